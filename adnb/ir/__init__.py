@@ -1,0 +1,1 @@
+"""The one intermediate representation: operations, primitives, builder, printer and verifier."""

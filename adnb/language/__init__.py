@@ -1,0 +1,1 @@
+"""What every other folder speaks: types, layouts, signatures, recipes, positions and errors."""

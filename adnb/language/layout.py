@@ -1,0 +1,69 @@
+"""How a value of any type is split into *leaves*: the scalars and buffers that the IR and C deal in.
+
+    class P:                        P               float64, buffer<float64, 1>, buffer<int64, 1>
+        mass: float                 Out[P]          buffer<float64, 0>, buffer<float64, 1>, buffer<buffer<int64, 1>, 0>
+        at: Array[float, 3]         Array[P]        buffer<float64, 1>, buffer<float64, 2>, buffer<buffer<int64, 1>, 1>
+        near: Array[int]
+
+So an array of structs is one strided buffer for each member, and `Diff[T]` puts each float leaf's tangent after it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A strided window on memory. Rank 0 is one cell; elements that are buffers are references."""
+
+    element: Scalar | Buffer
+    rank: int
+
+    def __str__(self) -> str:
+        return f"buffer<{self.element}, {self.rank}>"
+
+
+class Leaf(NamedTuple):
+    path: tuple[str | int, ...]
+    """The member names and tuple positions that lead to it."""
+    type: Scalar | Buffer
+
+
+def leaves(type: Type, shared: bool = False) -> list[Leaf]:
+    """The leaves of a value, in order. A `shared` scalar or struct (an `Out`) lives in cells of its owner."""
+    return _split(type, 0 if shared and not isinstance(type, Array) else None, by_reference=False)
+
+
+def _split(type: Type, rank: int | None, by_reference: bool) -> list[Leaf]:
+    """`rank` counts the array axes around `type`, and is None where it is not in memory at all."""
+    match type:
+        case Scalar():
+            return [Leaf((), type if rank is None else Buffer(type, rank))]
+        case Array() if by_reference and rank is not None:
+            return [Leaf(path, Buffer(inner, rank)) for path, inner in leaves(type)]
+        case Array(element, _, ragged):
+            return _split(element, (rank or 0) + 1, by_reference=ragged)
+        case Struct(_, members):
+            return [
+                Leaf((name, *path), leaf)
+                for name, member in members
+                for path, leaf in _split(member, rank, isinstance(member, Array) and member.length is None)
+            ]
+        case Tuple(items):
+            return [Leaf((k, *path), leaf) for k, item in enumerate(items) for path, leaf in _split(item, rank, False)]
+        case Callable():
+            return []
+
+
+def scalar_of(type: Scalar | Buffer) -> Scalar:
+    """The numbers that a leaf holds in the end."""
+    return type if isinstance(type, Scalar) else scalar_of(type.element)
+
+
+def words(type: Scalar | Buffer) -> int:
+    """How many 8-byte words a leaf takes in a call (see runtime/abi.h)."""
+    return 1 if isinstance(type, Scalar) else 2 + 2 * type.rank

@@ -1,0 +1,94 @@
+"""Recipes: names for every function that can be built, whether the user wrote it or it is derived from one.
+
+A recipe is plain data. With the definitions that it mentions it determines the function, so it serves as the callee of
+a call in the IR, as a part of a cache key, and as what a handle such as `grad(loss)` remembers.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
+
+
+@dataclass(frozen=True)
+class Written:
+    """A function in the source. A method is named `Struct.method`."""
+
+    name: str
+    functions: tuple[Recipe, ...] = ()
+    """What its `Callable` parameters stand for, in order."""
+    ragged: tuple[int, ...] = ()
+    """The positions of the parameters whose type is `make_ragged` of the declared one."""
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A derivative with a public signature: see `signatures.transformed`."""
+
+    kind: TransformKind
+    of: Recipe
+    wrt: tuple[int, ...] = ()
+    single: bool = True
+    """`wrt` was given as one parameter, not as a tuple."""
+    has_aux: bool = False
+    memory: int | None = None
+
+
+@dataclass(frozen=True)
+class Tangent:
+    """A callee in forward mode. Each `active` parameter leaf, and each float result, is followed by its tangent."""
+
+    of: Recipe
+    active: tuple[bool, ...]
+
+
+@dataclass(frozen=True)
+class Half:
+    """One sweep of a callee in reverse mode: see `autodiff.halves`. The flags are for each parameter leaf."""
+
+    of: Recipe
+    active: tuple[bool, ...]
+    overwritten: tuple[bool, ...]
+    aliased: bool
+    backward: bool = False
+
+
+Recipe = Written | Transform | Tangent | Half
+
+
+@dataclass(frozen=True)
+class Request:
+    """One artefact: a function, and what its machine code may assume of the buffers that it is given."""
+
+    recipe: Recipe
+    steps: tuple[int, ...]
+    """For each parameter leaf, the stride of its last axis in elements; 0 where that is unknown or there is none."""
+    aliased: bool = False
+    """A cell that is written through one leaf may also be reached through another, or twice through the same."""
+
+
+def written(recipe: Recipe) -> Written:
+    """The source function that a recipe starts from."""
+    return recipe if isinstance(recipe, Written) else written(recipe.of)
+
+
+def mentions(recipe: Recipe) -> list[str]:
+    """The functions that a recipe names directly."""
+    source = written(recipe)
+    return [source.name, *(name for function in source.functions for name in mentions(function))]
+
+
+def artefact_name(recipe: Recipe) -> str:
+    """The name in reports: `loss`, `_d_rev_loss`, `_d_fwd__d_rev_loss`."""
+    match recipe:
+        case Written(name):
+            return name
+        case Tangent(of) | Transform("fwd_diff" | "jvp", of):
+            return f"_d_fwd_{artefact_name(of)}"
+        case Transform("hessian" | "hvp", of):
+            return f"_d_fwd__d_rev_{artefact_name(of)}"
+        case Transform("jacobian", of):
+            return f"_d_jac_{artefact_name(of)}"
+    return f"_d_rev_{artefact_name(recipe.of)}"

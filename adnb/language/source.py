@@ -1,0 +1,39 @@
+"""Source text, the definitions in it, and positions that survive moving them."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+
+@dataclass(frozen=True)
+class Source:
+    """A cell, file or string, with the options that it was given."""
+
+    name: str
+    text: str
+    precision: int = 64
+
+
+class Site(NamedTuple):
+    """A place in a program: a definition, and the ordinal of a node in `Definition.nodes`."""
+
+    definition: str
+    node: int
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """One name that the top level of a source binds."""
+
+    name: str
+    kind: Literal["function", "struct", "constant", "derivative", "import"]
+    node: ast.stmt
+    source: Source
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        """Every node, in an order that comments, blank lines and position do not affect."""
+        return list(ast.walk(self.node))

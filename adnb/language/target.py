@@ -1,0 +1,32 @@
+"""What the compiler is told about the machine, and what it hands back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from adnb.language.recipes import Request
+
+
+@dataclass(frozen=True)
+class Target:
+    vector_bytes: int
+    """16, 32 or 64."""
+    fma: bool
+    vector_maths: frozenset[str]
+    """The C names (`exp`, `expf`) that glibc's libmvec has at this width; empty where there is no libmvec."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One artefact as C, with what loading and calling it needs."""
+
+    c: str
+    """Compiles alone, once runtime/abi.h is put before it."""
+    links: tuple[Request, ...]
+    """The artefacts that it calls, in the order of its `links` table. They may lead back to it."""
+    libraries: tuple[str, ...]
+    """To link with, as in `-lm`."""
+    writes: tuple[bool, ...]
+    """For each parameter leaf, whether the call may write it, or anything that it refers to."""
+    recursive: bool
+    """It may reach a recursion, so it needs a deep stack."""

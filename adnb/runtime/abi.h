@@ -1,0 +1,101 @@
+/* The contract between generated code and the runtime. It stands at the top of every generated file, so it includes
+   nothing. Generated code reaches the runtime only through `adnb_thread`, and exports only `adnb_exported`. */
+typedef __INT64_TYPE__ adnb_int;
+
+/* A scalar is one word: ints and bools in `i`, floats of either width in `f`.
+   A buffer of rank r is 2 + 2r words: data, owner, shape[r], strides[r]. Strides count elements.
+   In memory, a bool is one byte and an element that is itself a buffer is those same words. */
+typedef union {
+    adnb_int i;
+    double f;
+    void *p;
+} adnb_word;
+
+/* The owner of a buffer: the head of a heap block. Memory that the caller lends, and the arena, have none (0).
+   Generated code adds references itself, atomically, and drops them with `release`. */
+typedef struct {
+    adnb_int references;
+} adnb_block;
+
+/* A stack of saved values. `grow` may move it; nothing points into it. */
+typedef struct {
+    char *top, *end;
+} adnb_tape;
+
+typedef struct adnb_thread adnb_thread;
+
+/* `words` holds the arguments, which are borrowed and left unchanged, and then room for the results, which the caller
+   comes to own. A function that fails does not return. */
+typedef void adnb_function(adnb_thread *t, adnb_word *words);
+
+/* A loop whose iterations are independent. */
+typedef struct {
+    /* Runs iterations [begin, end). `sums` holds the words of each shared sum, one buffer after another: the buffer
+       itself, or a zeroed C-contiguous copy that is private to this chunk. It sets all of `partials`. */
+    void (*run)(adnb_thread *t, const void *captured, adnb_int begin, adnb_int end, const adnb_word *sums,
+                adnb_word *partials);
+    /* Two letters for each shared sum: its element (d, f: floats of 64 and 32 bits; l, i: ints), then '0' + its rank. */
+    const char *sums;
+    /* A letter for each partial result, saying how the chunks' values combine: + < > are the sum, minimum and maximum of
+       floats (a NaN is passed on), and s l g those of ints (the sum wraps). */
+    const char *partials;
+} adnb_kernel;
+
+typedef struct {
+    /* `site` is JSON: {"error": "IndexError", "text": "index {0} is ...", "values": "ii", "definition": "f", "node": 7}.
+       `text` is for str.format, and `values` has a letter for each word: i, b, d (float64) or f (float32).
+       Unwinds to the nearest `spread`, or else ends the call, whose blocks and tapes are then freed. */
+    void (*fail)(adnb_thread *t, const char *site, const adnb_word *values) __attribute__((noreturn));
+    /* Writes `text`, formatted likewise, to sys.stdout. Only the calling thread prints. */
+    void (*print)(adnb_thread *t, const char *site, const adnb_word *values);
+    /* Called when `attention` is set. Does not return if the call was interrupted, or another chunk has failed. */
+    void (*attend)(adnb_thread *t);
+
+    /* A block with one reference, for the product of `shape` elements of `element_bytes`, which start at `*data`,
+       aligned to 64. Fails with MemoryError at `site` (which has no "error" or "text") on overflow or exhaustion. */
+    adnb_block *(*allocate)(adnb_thread *t, const char *site, int rank, const adnb_int *shape, adnb_int element_bytes,
+                            int flags, void **data);
+    /* Drops a reference to a block that is not 0. Any thread of the call may. */
+    void (*release)(adnb_thread *t, adnb_block *block);
+
+    /* Tapes are opened and closed in last-in, first-out order on each thread, and their memory is reused. */
+    adnb_tape *(*open_tape)(adnb_thread *t);
+    void (*close_tape)(adnb_thread *t, adnb_tape *tape);
+    /* Makes room for `bytes` more above `top`, or fails with MemoryError. */
+    void (*grow)(adnb_thread *t, adnb_tape *tape, adnb_int bytes);
+
+    /* Runs a kernel over [0, count), count >= 1, in chunks that threads claim. `work` estimates the nanoseconds that all
+       of it takes on one core, and `setup` what each further chunk costs besides copying `sums`. The chunks depend
+       only on these arguments and the thread count, and their sums and partials are combined in order; inside
+       another `spread` there is one chunk. Returns 1, or 0 if a chunk called `fail`: the caller then runs the loop
+       serially to find the first iteration's error, and calls `fail_again` should that find none.
+       MemoryError, RecursionError and interrupts end the call at once instead. */
+    int (*spread)(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work,
+                  double setup, const adnb_word *sums, adnb_word *partials);
+    void (*fail_again)(adnb_thread *t) __attribute__((noreturn));
+} adnb_services;
+
+/* Flags of `allocate`. Under ADNB_REFERENCES the elements are buffers, whose owners are released with the block. */
+enum { ADNB_ZEROED = 1, ADNB_REFERENCES = 2 };
+
+struct adnb_thread {
+    const adnb_services *services;
+    /* Set from outside about every 50 ms while a call runs. Loops test it, and call `attend`. */
+    volatile int attention;
+    /* Scratch that lives for one block of code is cut from here, in multiples of 64 bytes; the block resets `arena` when
+       it ends. What does not fit goes to `allocate`. */
+    char *arena, *arena_end;
+    /* A recursive function fails with RecursionError when its frame lies below this. */
+    char *stack_limit;
+    /* `spread` keeps work below this many nanoseconds on one thread, so a kernel that cannot fail is called directly. */
+    double thread_work;
+    /* The bytes that tapes may hold before loops recompute instead, unless the transform was given its own figure. */
+    adnb_int tape_budget;
+};
+
+typedef struct adnb_artefact {
+    /* The function; for a callee in reverse mode, its forward half and then its backward half. */
+    adnb_function *functions[2];
+    /* The loader fills this in, in the order of `Translation.links`. */
+    const struct adnb_artefact **links;
+} adnb_artefact;
