@@ -1,0 +1,157 @@
+"""The operators and built-in functions."""
+
+import ast
+import functools
+import math
+import operator
+
+from . import duals
+from .duals import primal
+from .loma_types import FLOAT, ArrayType
+from .values import Array, Struct, convert, copy_array, is_floating, map_floats, truncate, wrap, zero
+
+CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+SMOOTH = ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh")
+SMOOTH += ("exp", "expm1", "log", "log1p", "sqrt", "hypot", "erf", "lgamma")
+OTHER_SPELLINGS = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "fabs": "abs"}
+OTHER_SPELLINGS |= {"power": "pow", "minimum": "min", "maximum": "max", "int2float": "float"}
+
+# For each operator: the method of a struct, the meaning on ints, and the meaning on floats.
+OPERATORS = {
+    ast.Add: ("add", operator.add, duals.add),
+    ast.Sub: ("sub", operator.sub, duals.subtract),
+    ast.Mult: ("mul", operator.mul, duals.multiply),
+    ast.Div: ("truediv", operator.truediv, duals.divide),
+    ast.FloorDiv: ("floordiv", operator.floordiv, duals.floor_divide),
+    ast.Mod: ("mod", operator.mod, duals.modulo),
+    ast.Pow: ("pow", lambda a, b: pow(a, b, 1 << 64) if b >= 0 else a**b, duals.power),
+    ast.BitAnd: ("and", operator.and_, None),
+    ast.BitOr: ("or", operator.or_, None),
+    ast.BitXor: ("xor", operator.xor, None),
+    ast.LShift: ("lshift", lambda a, b: a << min(b, 64), None),
+    ast.RShift: ("rshift", operator.rshift, None),
+    ast.MatMult: ("matmul", None, None),
+}
+COMPARISONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+COMPARISONS |= {ast.Eq: operator.eq, ast.NotEq: operator.ne}
+
+_MASK = (1 << 64) - 1
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+def _mix(z):
+    z &= _MASK
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9 & _MASK
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EB & _MASK
+    return z ^ (z >> 31)
+
+
+def _hash(counters):
+    return functools.reduce(lambda state, counter: _mix(state + counter + _GOLDEN), counters, 0)
+
+
+def _unit(bits):
+    return ((bits >> 12) + 0.5) * 2.0**-52
+
+
+def uniform(*counters):
+    return _unit(_hash(counters))
+
+
+def normal(*counters):
+    bits = _hash(counters)
+    return math.sqrt(-2 * math.log(_unit(bits))) * math.cos(2 * math.pi * _unit(_mix(bits + _GOLDEN)))
+
+
+def _on_floats(function):
+    return lambda *arguments: function(*[x if is_floating(x) else float(x) for x in arguments])
+
+
+def _filled(shape, element, make):
+    if shape[0] < 0:
+        raise ValueError("negative dimensions are not allowed")
+    if len(shape) == 1:
+        return Array([make(element) for _ in range(shape[0])], element)
+    row = functools.reduce(lambda inner, _: ArrayType(inner), shape[1:], element)
+    return Array([_filled(shape[1:], element, make) for _ in range(shape[0])], row, shape[1:])
+
+
+def _zeros_like(array):
+    cells = [_zeros_like(cell) if type(cell) is Array else zero(array.element) for cell in array.cells]
+    return Array(cells, array.element, array.row_shape)
+
+
+def built_in_functions(types, doubts):
+    """The table of one program, whose precision and doubts the functions use."""
+    default_float, default_int = types.named["float"], types.named["int"]
+
+    def extreme(beats):
+        def pick(a, b):
+            if not is_floating(a) and not is_floating(b):
+                return b if beats(b, a) else a
+            doubts.kink(a, b)
+            takes_second = beats(primal(b), primal(a)) or (math.isnan(primal(b)) and not math.isnan(primal(a)))
+            return convert(b if takes_second else a, FLOAT)
+
+        return lambda *items: functools.reduce(pick, items if len(items) > 1 else items[0].cells)
+
+    def absolute(x):
+        if not is_floating(x):
+            return wrap(abs(x), default_int.bits)
+        doubts.kink(x, 0.0)
+        return duals.absolute(x)
+
+    def stepped(function):
+        def step(x):
+            doubts.rounding(x)
+            return float(function(primal(x))) if math.isfinite(primal(x)) else primal(x)
+
+        return step
+
+    def to_int(target, checked):
+        def cast(x):
+            if is_floating(x):
+                doubts.rounding(x)
+                if checked and truncate(x, target.bits) != int(primal(x)):
+                    raise OverflowError("the float does not fit an int")
+            return convert(x, target)
+
+        return cast
+
+    def allocate(make):
+        def array(*shape, dtype=default_float):
+            return _filled(shape[0] if type(shape[0]) is tuple else shape, dtype, make)
+
+        return array
+
+    def eye(size):
+        matrix = _filled((size, size), default_float, zero)
+        for index, row in enumerate(matrix.cells):
+            row.cells[index] = 1.0
+        return matrix
+
+    table = {name: _on_floats(getattr(duals, name)) for name in SMOOTH}
+    table |= {name: functools.partial(convert, annotated=scalar) for name, scalar in types.named.items()}
+    table |= {name: to_int(types.named[name], checked=True) for name in ("int", "int32", "int64")}
+    table |= {
+        "pow": _on_floats(duals.power),
+        "min": extreme(operator.lt),
+        "max": extreme(operator.gt),
+        "abs": absolute,
+        "floor": stepped(math.floor),
+        "ceil": stepped(math.ceil),
+        "isnan": lambda x: math.isnan(primal(x)),
+        "isfinite": lambda x: math.isfinite(primal(x)),
+        "float2int": to_int(default_int, checked=False),
+        "uniform": uniform,
+        "normal": normal,
+        "len": lambda array: len(array.cells),
+        "zeros": allocate(zero),
+        "ones": allocate(lambda element: convert(1, element)),
+        "zeros_like": _zeros_like,
+        "eye": eye,
+        "array": lambda array: copy_array(array, array.element),
+        "stop_gradient": lambda x: map_floats(primal, x),
+        "make__dfloat": _on_floats(lambda a, b: Struct(types.differential(default_float), {"val": a, "dval": b})),
+    }
+    return table | {spelling: table[name] for spelling, name in OTHER_SPELLINGS.items()}

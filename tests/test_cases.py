@@ -1,0 +1,17 @@
+"""Programs with known answers, through what users call. tests/cases/README.md has the format."""
+
+import pytest
+
+import adnb
+from tests.reference.case_files import CASES, checks_of, refused_line, run_checks
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_case(path):
+    source = path.read_text(encoding="utf-8")
+    if line := refused_line(source):
+        with pytest.raises(adnb.CompileError) as refusal:
+            adnb.compile(source)
+        assert refusal.value.lineno == line
+    else:
+        run_checks(adnb, source, checks_of(source))
