@@ -1,0 +1,1 @@
+"""Bytes under keys, on disk. Nothing here knows what the bytes are."""
