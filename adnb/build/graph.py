@@ -1,0 +1,138 @@
+"""The definitions in force, what each depends on, and a fingerprint of each that ignores how it is laid out."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from adnb.cache.store import digest
+from adnb.language.definitions import imports, rule_target, uses
+from adnb.language.diagnostics import clean
+from adnb.language.recipes import Recipe, mentions
+from adnb.language.source import Definition
+
+
+class Node(NamedTuple):
+    definition: Definition
+    text: str
+    """The lines that it stands on. While they stay the same, so do the fields below."""
+    fingerprint: str
+    uses: tuple[str, ...]
+    rule: tuple[str, str] | None
+
+
+class Graph:
+    """Never changed, so that a cell can be tried out before it takes effect."""
+
+    def __init__(self, nodes: Mapping[str, Node] | None = None) -> None:
+        self.nodes = nodes or {}
+        self.definitions = {name: node.definition for name, node in self.nodes.items()}
+        self._rules: dict[str, list[str]] = defaultdict(list)
+        for name, node in self.nodes.items():
+            if node.rule:
+                self._rules[node.rule[1]].append(name)
+
+    def updated(self, definitions: Iterable[Definition]) -> Graph:
+        """With `definitions` in place of those of the same names. A new rule replaces the old one under any name."""
+        lines = cache(lambda source: clean(source.text).split("\n"))
+        new = {each.name: _node(each, lines(each.source), self.nodes.get(each.name)) for each in definitions}
+        rules = {node.rule for node in new.values() if node.rule}
+        return Graph({name: node for name, node in self.nodes.items() if node.rule not in rules} | new)
+
+    def dependencies(self, name: str) -> list[str]:
+        """What a definition uses directly, and its rules."""
+        return [used for used in self.nodes[name].uses if used in self.nodes] + self._rules.get(name, [])
+
+    def reach(self, names: Iterable[str]) -> set[str]:
+        """`names` and all that they depend on."""
+        return _closure(names, self.dependencies)
+
+    def affected_since(self, earlier: Graph) -> set[str]:
+        """The names whose meaning may differ from what it was in `earlier`."""
+        changed = set()
+        for name in self.nodes.keys() | earlier.nodes.keys():
+            before, after = earlier.nodes.get(name), self.nodes.get(name)
+            if before is not after and _meaning(before) != _meaning(after):
+                changed.add(name)
+                if before and before.rule:
+                    changed.add(before.rule[1])
+        return _closure(changed, self._users.__getitem__)
+
+    @cached_property
+    def derivative_users(self) -> set[str]:
+        """The declared derivatives, and all that depends on them."""
+        declared = [name for name, definition in self.definitions.items() if definition.kind == "derivative"]
+        return _closure(declared, self._users.__getitem__)
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        """Also of names that are not defined: defining `sum` changes what its users mean."""
+        users: dict[str, list[str]] = defaultdict(list)
+        for name, node in self.nodes.items():
+            for used in (*node.uses, *self._rules.get(name, [])):
+                users[used].append(name)
+        return users
+
+
+def roots(recipe: Recipe) -> list[str]:
+    """The definitions that a recipe names. A method lives in its struct."""
+    return [name.partition(".")[0] for name in mentions(recipe)]
+
+
+def precision(definition: Definition) -> int | None:
+    return None if definition.kind == "import" else definition.source.precision
+
+
+def _meaning(node: Node | None) -> tuple[str, int | None] | None:
+    return None if node is None else (node.fingerprint, precision(node.definition))
+
+
+def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    seen = set(names)
+    pending = list(seen)
+    while pending:
+        for name in neighbours(pending.pop()):
+            if name not in seen:
+                seen.add(name)
+                pending.append(name)
+    return seen
+
+
+def _node(definition: Definition, lines: list[str], earlier: Node | None) -> Node:
+    statement = definition.node
+    # A decorator's expression may start below its `@`, but nothing other than brackets can come between.
+    first = min(part.lineno for part in [statement, *getattr(statement, "decorator_list", [])])
+    text = "\n".join([str(statement.col_offset), *lines[first - 1 : statement.end_lineno]])
+    if earlier and earlier.text == text:
+        return earlier._replace(definition=definition)
+    return Node(definition, text, _fingerprint(definition), tuple(uses(definition)), rule_target(definition))
+
+
+def _fingerprint(definition: Definition) -> str:
+    """A hash of the syntax tree without positions or the words of docstrings. `ast.dump` would overflow the stack."""
+    if isinstance(definition.node, ast.Import | ast.ImportFrom):
+        return digest(imports(definition.node).get(definition.name, ""))
+    docstrings: set[ast.AST] = set()
+    words: list[object] = []
+    for node in definition.nodes:
+        words.append(type(node).__name__)
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            match node.body[0]:
+                case ast.Expr(ast.Constant(str()) as docstring):
+                    docstrings.add(docstring)
+        if node not in docstrings:
+            words += [_shape(getattr(node, field, None)) for field in node._fields]
+    return digest(repr(words))
+
+
+def _shape(value: object) -> object:
+    """A field without the nodes in it, which come later in the walk."""
+    if isinstance(value, ast.AST):
+        return ()
+    if isinstance(value, list):
+        return [_shape(item) for item in value]
+    # Python refuses to print a very long int in decimal.
+    return (hex(value),) if type(value) is int else value

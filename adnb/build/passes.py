@@ -1,0 +1,115 @@
+"""The door to the compiler's passes: they are imported on first use, and what they raise becomes a user's exception."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from adnb.build.graph import Graph, roots
+from adnb.build.machine import current_machine
+from adnb.build.manifests import Description
+from adnb.language.diagnostics import compile_error
+from adnb.language.errors import CompileError, Finding, InternalError, Refusal, ToolchainError
+from adnb.language.recipes import Recipe, Request, Written, artefact_name, written
+from adnb.language.signatures import Signature
+from adnb.language.target import Target, Translation
+from adnb.language.types import Callable
+
+if TYPE_CHECKING:
+    from adnb.build.compiler import Compiler
+    from adnb.frontend.program import Program
+
+
+class Passes:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._program: Program | None = None
+        self._compilers: dict[Target, Compiler] = {}
+
+    def check(self, names: Sequence[str]) -> list[Description]:
+        """Raises one `CompileError` for all the mistakes in `names`."""
+        with self._running(f"checking {', '.join(names[:5])}") as program:
+            program.check(names)
+            descriptions, findings = [], list[Finding]()
+            for name in names:
+                try:
+                    descriptions.append(self._describe_name(program, name))
+                except Refusal as refusal:
+                    findings += refusal.findings
+            if findings:
+                raise Refusal(findings)
+            return descriptions
+
+    def describe(self, recipe: Recipe) -> Description:
+        with self._running(f"checking {artefact_name(recipe)}") as program:
+            return self._describe_recipe(program, recipe)
+
+    def constant(self, name: str) -> object:
+        with self._running(f"evaluating {name}") as program:
+            return program.constant(name)
+
+    def translate(self, request: Request) -> Translation:
+        with self._running(f"compiling {artefact_name(request.recipe)}") as program:
+            return self._compiler(program).translate(request)
+
+    def show(self, request: Request, stage: str) -> str:
+        from adnb.build.compiler import STAGES
+
+        if stage not in STAGES:
+            raise ValueError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
+        with self._running(f"showing {artefact_name(request.recipe)}") as program:
+            return self._compiler(program).show(request, stage)
+
+    def _describe_name(self, program: Program, name: str) -> Description:
+        match self._graph.definitions[name].kind:
+            case "function" | "derivative":
+                return self._describe_recipe(program, program.recipe(name))
+            case "struct":
+                return Description(struct=program.struct(name))
+        return Description()
+
+    def _describe_recipe(self, program: Program, recipe: Recipe) -> Description:
+        signature = program.signature(recipe)
+        if lacks_functions(recipe, signature) or not self._differentiates(recipe):
+            return Description(recipe, signature)
+        return Description(recipe, signature, warnings=tuple(self._compiler(program).warnings(recipe)))
+
+    def _differentiates(self, recipe: Recipe) -> bool:
+        if not isinstance(recipe, Written) or recipe.functions:
+            return True
+        return not self._graph.derivative_users.isdisjoint(roots(recipe))
+
+    def _compiler(self, program: Program) -> Compiler:
+        from adnb.build.compiler import Compiler
+
+        target = current_machine().target
+        if target not in self._compilers:
+            self._compilers[target] = Compiler(program, target, bool(os.environ.get("ADNB_VERIFY")))
+        return self._compilers[target]
+
+    @contextmanager
+    def _running(self, activity: str) -> Iterator[Program]:
+        from adnb.frontend.program import Program
+
+        try:
+            self._program = self._program or Program(self._graph.definitions)
+            yield self._program
+        except BaseException as error:
+            # What a pass was in the middle of remembering cannot be trusted.
+            self._program, self._compilers = None, {}
+            if isinstance(error, Refusal):
+                raise compile_error(error.findings, self._graph.definitions) from None
+            expected = CompileError | InternalError | ToolchainError | MemoryError
+            if isinstance(error, expected) or not isinstance(error, Exception):
+                raise
+            raise InternalError(
+                f"adnb failed while {activity}: {type(error).__name__}: {error}\n"
+                "This is a bug in adnb, not in your program. Please report it with the source."
+            ) from error
+
+
+def lacks_functions(recipe: Recipe, signature: Signature) -> bool:
+    """Whether there are `Callable` parameters that stand for nothing yet, so that there is nothing to build."""
+    return not written(recipe).functions and any(isinstance(p.type, Callable) for p in signature.parameters)

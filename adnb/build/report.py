@@ -1,0 +1,72 @@
+"""What was built, what was reused, and why."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from adnb.build.keys import Parts, explain
+from adnb.cache.store import Store, digest
+from adnb.language.recipes import Request, artefact_name
+
+
+@dataclass(frozen=True)
+class Record:
+    """One artefact in a report."""
+
+    name: str
+    key: str
+    status: Literal["compiled", "cached"]
+    reason: str
+    seconds: float
+    request: Request = field(repr=False)
+    links: tuple[Request, ...] = field(repr=False)
+
+
+class Report(list[Record]):
+    HEADINGS = ("artefact", "status", "time", "key", "reason")
+
+    def rows(self) -> list[tuple[str, ...]]:
+        return [(each.name, each.status, f"{each.seconds * 1e3:,.0f} ms", each.key[:8], each.reason) for each in self]
+
+    def summary(self) -> str:
+        compiled = sum(record.status == "compiled" for record in self)
+        return f"{compiled} compiled, {len(self) - compiled} cached"
+
+    def __repr__(self) -> str:
+        return f"{text_table([self.HEADINGS, *self.rows()])}\n{self.summary()}" if self else self.summary()
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+class History:
+    """The key that each artefact had last, to compare a miss with. The cache keeps it across restarts."""
+
+    def __init__(self, scope: str) -> None:
+        self._scope = scope
+        """Keeps apart the many functions called `loss`: a file's path, or else the working folder."""
+        self._last: dict[Request, Parts] = {}
+
+    def note_hit(self, request: Request, parts: Parts) -> None:
+        self._last[request] = parts
+
+    def note_build(self, store: Store, request: Request, parts: Parts) -> str:
+        """Returns the reason for it."""
+        key = digest(repr(("history", self._scope, request)))
+        before = self._last.get(request)
+        if before is None and (entry := store.read(key)):
+            before = json.loads(entry.data)
+        if before is not None:
+            reason = explain(before, parts) or "it was no longer in the cache, or was damaged"
+        elif any(other.recipe == request.recipe for other in self._last):
+            reason = "first use with this layout of arguments"
+        else:
+            reason = "first build"
+        self._last[request] = parts
+        store.write(key, f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
+        return reason
