@@ -1,0 +1,59 @@
+"""Exact derivatives of plain Python loops, compiled to vectorised C.
+
+    m = adnb.compile(source)
+    adnb.grad(m.loss)(w, x)
+
+In a notebook, `%load_ext adnb` adds the cell magic `%%loma`.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from adnb.checking import gradcheck as gradcheck
+    from adnb.functions import Function as Function
+    from adnb.language.errors import CompileError as CompileError
+    from adnb.language.errors import DerivativeWarning as DerivativeWarning
+    from adnb.language.errors import InternalError as InternalError
+    from adnb.language.errors import ToolchainError as ToolchainError
+    from adnb.modules import Module as Module
+    from adnb.modules import compile as compile
+    from adnb.modules import load as load
+    from adnb.runtime.structs import flatten as flatten
+    from adnb.transforms import *  # noqa: F403
+
+__version__ = "0.1.0"
+
+# Each is imported on first use, so that one folder of adnb can be imported without the rest, and without NumPy.
+_EXPORTS = {
+    "checking": "gradcheck",
+    "functions": "Function",
+    "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
+    "modules": "Module compile load",
+    "runtime.structs": "flatten",
+    "transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
+}
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'adnb' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"adnb.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    """What `%load_ext adnb` calls."""
+    from adnb.magics.extension import install
+
+    install(shell)

@@ -1,0 +1,1 @@
+"""adnb in IPython: the magics, and what they display."""

@@ -1,0 +1,171 @@
+"""The handles that Python calls. A handle names its function, so it always runs the latest definition."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import linecache
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from adnb.build.passes import lacks_functions
+from adnb.build.workspace import Workspace, build_lock, usual_request
+from adnb.expressions import Applied, Expression, Meaning, names, resolve, spelling, with_source
+from adnb.language import types
+from adnb.language.diagnostics import clean, locate
+from adnb.language.errors import CompileError
+from adnb.language.recipes import Request, Transform, written
+from adnb.language.signatures import Signature
+from adnb.language.source import Site
+from adnb.runtime.caller import Caller, python_signature
+from adnb.runtime.library import Library
+from adnb.travel import Parcel, pack, pack_together, unpack
+
+
+class _Binding:
+    """What the runtime asks of the build."""
+
+    def __init__(self, workspace: Workspace, expression: Expression) -> None:
+        self.workspace, self.expression = workspace, expression
+        self.name = spelling(expression)
+        self.known: Meaning | None = None
+
+    def meaning(self, ragged: tuple[int, ...] = ()) -> Meaning:
+        with build_lock():
+            edition = self.workspace.edition
+            self.known = self.known or resolve(self.expression, edition)
+            if not ragged:
+                return self.known
+            recipe = with_source(self.known.recipe, replace(written(self.known.recipe), ragged=ragged))
+            return Meaning(recipe, edition.describe(recipe).signature or self.known.signature)
+
+    @property
+    def two_inputs(self) -> bool:
+        recipe = self.meaning().recipe
+        return isinstance(recipe, Transform)
+
+    def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
+        return self.meaning(ragged).signature
+
+    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool) -> Library:
+        with build_lock():
+            return self.workspace.edition.library(Request(self.meaning(ragged).recipe, steps, aliased))
+
+    def locate(self, site: Site) -> tuple[str, int, str]:
+        definitions = self.workspace.edition.graph.definitions
+        try:
+            file, line = locate(site, definitions)
+        except LookupError:
+            # Another thread has redefined the function while it ran.
+            return "<loma>", 1, site.definition
+        text = clean(definitions[site.definition].source.text)
+        # With no time of change, linecache keeps these lines even if the file has been edited since.
+        linecache.cache[file] = (len(text), None, [f"{each}\n" for each in text.split("\n")], file)
+        return file, line, site.definition
+
+
+class _Docstring:
+    """An instance has the loma function's docstring, and the class keeps its own."""
+
+    def __get__(self, function: Function | None, owner: type) -> str | None:
+        if function is None:
+            return "A compiled loma function, or a derivative of one."
+        expression = function.expression
+        definition = function.workspace.edition.graph.definitions.get(names(expression)[0])
+        if definition and isinstance(definition.node, ast.Assign):
+            return f"`{ast.unparse(definition.node)}`"
+        own = (
+            ast.get_docstring(definition.node) if definition and isinstance(definition.node, ast.FunctionDef) else None
+        )
+        return own if isinstance(expression, str) else f"`{spelling(expression)}`\n\n{own or ''}".strip()
+
+
+class Function(Caller):
+    __doc__ = _Docstring()  # type: ignore[assignment]
+
+    def __init__(self, workspace: Workspace, expression: Expression) -> None:
+        self.workspace, self.expression = workspace, expression
+        self._link = _Binding(workspace, expression)
+        self._specialised: dict[tuple[Applied, Parcel | None], Function] = {}
+        self.__name__ = self.__qualname__ = self._link.name
+        super().__init__(self._link)
+        with build_lock():
+            workspace.followers.add(self)
+
+    def derive(self, expression: Expression) -> Function:
+        """A handle in the same workspace. A mistake in `expression` is raised now, not at the first call."""
+        function = Function(self.workspace, expression)
+        function.meaning()
+        return function
+
+    def meaning(self) -> Meaning:
+        return self._link.meaning()
+
+    def follow(self, affected: Collection[str]) -> None:
+        if any(name in affected for name in names(self.expression)):
+            self._link.known = None
+            self._specialised = {}
+            self.forget()
+
+    def show(self, stage: str) -> str:
+        """The function at one stage of the compiler: `normal`, `loops`, `trace`, `reverse` or `c`."""
+        with build_lock():
+            meaning = self.meaning()
+            if lacks_functions(*meaning):
+                raise TypeError(f"`{self.__name__}` takes a function, so show a loma function that calls it")
+            return self.workspace.edition.passes.show(usual_request(*meaning), stage)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return python_signature(self.meaning().signature)
+
+    def __repr__(self) -> str:
+        try:
+            return f"<loma function {self.__name__}{self.__signature__}>"
+        except (CompileError, ValueError):
+            return f"<loma function {self.__name__}, which no longer compiles>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        graph = self.workspace.edition.graph
+        return _unpickled, (pack(graph, names(self.expression)), self.expression)
+
+    # A copy made by pickling would stop following redefinitions. Python's own functions are not copied either.
+    def __copy__(self) -> Function:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Function:
+        return self
+
+    def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
+        """The runtime comes here whenever its path in C does not apply, as it never does to a function's argument."""
+        recipe, signature = self._link.known or self.meaning()
+        if not lacks_functions(recipe, signature):
+            return super()._call_in_full(arguments, keywords)
+        try:
+            bound = python_signature(signature).bind(*arguments, **keywords or {})
+        except TypeError as error:
+            raise TypeError(f"{self.__name__}(): {error}") from None
+        bound.apply_defaults()
+        functions = []
+        for parameter in signature.parameters:
+            if isinstance(parameter.type, types.Callable):
+                functions.append(given := bound.arguments.pop(parameter.name))
+                if not isinstance(given, Function):
+                    wanted = f"a loma function ({parameter.type})"
+                    raise TypeError(f"{self.__name__}(): `{parameter.name}` needs {wanted}, not {type(given).__name__}")
+        return self._specialise(functions)(*bound.arguments.values())
+
+    def _specialise(self, functions: list[Function]) -> Function:
+        expression = Applied(self.expression, tuple(function.expression for function in functions))
+        parcel = None
+        if any(function.workspace is not self.workspace for function in functions):
+            parcel = pack_together((f.workspace.edition.graph, names(f.expression)) for f in (self, *functions))
+        if (function := self._specialised.get((expression, parcel))) is None:
+            workspace = self.workspace if parcel is None else unpack(parcel, self.workspace.cache_dir)
+            function = self._specialised[expression, parcel] = Function(workspace, expression)
+        return function
+
+
+def _unpickled(parcel: Parcel, expression: Expression) -> Function:
+    return Function(unpack(parcel), expression)

@@ -1,0 +1,130 @@
+"""`%%loma`, `%loma_report`, `%loma_show` and `%loma_cache`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+from IPython.display import display
+
+from adnb import options
+from adnb.build.progress import Line, Progress
+from adnb.build.workspace import Workspace, build_lock
+from adnb.cache.store import Store
+from adnb.cache_actions import ACTIONS
+from adnb.functions import Function
+from adnb.language.errors import CompileError, ToolchainError
+from adnb.magics.listing import Listing
+from adnb.magics.report import ReportView
+from adnb.modules import variables
+from adnb.sources import cell_source, definitions_of
+
+
+def install(shell: InteractiveShell) -> None:
+    # Reloading the extension keeps the definitions, so that earlier handles go on following them.
+    earlier = shell.magics_manager.registry.get(LomaMagics.__name__)
+    shell.register_magics(earlier or LomaMagics(shell))
+    for error in (CompileError, ToolchainError):
+        error._render_traceback_ = _message_alone  # type: ignore[union-attr]
+    if hasattr(shell, "kernel"):
+        Progress.open_line = _notebook_line
+
+
+def _message_alone(error: Exception) -> list[str]:
+    """IPython shows these lines in place of a traceback, whose frames would all be ours."""
+    return [f"\x1b[31m{type(error).__name__}\x1b[0m: {str(error).removeprefix('error: ')}"]
+
+
+def _notebook_line() -> Line:
+    """An output that starts and ends empty, so that a tool which compares outputs sees nothing."""
+    output = display({}, raw=True, display_id=True)
+    return lambda text: output.update({"text/plain": text} if text else {}, raw=True)
+
+
+@magics_class
+class LomaMagics(Magics):
+    shell: InteractiveShell
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self._workspace = Workspace()
+        self._exported: dict[str, object] = {}
+
+    @no_var_expand
+    @cell_magic
+    def loma(self, line: str, cell: str) -> None:
+        """Compiles the cell. Its functions, structs and derivatives become Python variables.
+
+        %%loma [--precision 32] [--const NAME ...] [--report]
+
+        --precision  the bits of `float` and `int`: 64, or 32 as in classic loma
+        --const      notebook variables to use as constants, with the values that they have now
+        --report     show what was built and why, as %loma_report does
+        """
+        chosen = options.cell_options(line)
+        if missing := [name for name in chosen.const if name not in self.shell.user_ns]:
+            raise NameError(f"--const {missing[0]}: the notebook has no variable of that name")
+        source = cell_source(f"<loma cell {self._cell_number()}>", cell, chosen.precision)
+        definitions = definitions_of(source, {name: self.shell.user_ns[name] for name in chosen.const})
+        names = [definition.name for definition in definitions]
+        with build_lock():
+            affected = self._workspace.define(definitions)
+            self._refresh_structs(affected.difference(names), chosen.precision)
+            self._export(variables(self._workspace, names, chosen.precision))
+        if chosen.report:
+            self.loma_report("")
+
+    @line_magic
+    def loma_report(self, line: str) -> None:
+        """Shows each artefact: whether it was compiled or cached, the time taken, and why it was rebuilt."""
+        options.MagicParser("%loma_report").parse(line)
+        with build_lock():
+            edition = self._workspace.edition
+            display(ReportView(edition.report, edition.graph))
+
+    @line_magic
+    def loma_show(self, line: str) -> None:
+        """Shows a function at one stage of the compiler.
+
+        %loma_show NAME [--stage normal|loops|trace|reverse|c]
+
+        NAME is a function, a declared derivative, or a variable that holds a transform such as `grad(loss)`.
+        """
+        parser = options.MagicParser("%loma_show")
+        options.add_view(parser)
+        chosen = parser.parse(line)
+        function = self.shell.user_ns.get(chosen.name)
+        if not isinstance(function, Function):
+            if chosen.name not in self._workspace.edition.graph.definitions:
+                raise NameError(f"%loma_show: `{chosen.name}` is not a loma function")
+            function = Function(self._workspace, chosen.name)
+        display(Listing(function.show(chosen.stage), is_c=chosen.stage == "c"))
+
+    @line_magic
+    def loma_cache(self, line: str) -> None:
+        """Looks at the cache, or tidies it.
+
+        %loma_cache [info|list|verify|prune|clear]
+        """
+        parser = options.MagicParser("%loma_cache")
+        options.add_cache_action(parser)
+        print(ACTIONS[parser.parse(line).action](Store()))
+
+    def _cell_number(self) -> int:
+        """As in the prompt `In [3]`."""
+        return len(self.shell.history_manager.input_hist_raw) - 1 if self.shell.history_manager else 0
+
+    def _export(self, values: dict[str, object]) -> None:
+        self._exported |= values
+        self.shell.push(values)
+
+    def _refresh_structs(self, names: set[str], precision: int) -> None:
+        """A class cannot follow a redefinition of its members as a handle does, so its variable gets a new one."""
+        definitions = self._workspace.edition.graph.definitions
+        for name in names.intersection(definitions):
+            if definitions[name].kind == "struct":
+                with suppress(CompileError):
+                    values = variables(self._workspace, [name], precision).items()
+                    ours = {each for each, _ in values if self.shell.user_ns.get(each) is self._exported.get(each)}
+                    self._export({each: value for each, value in values if each in ours})

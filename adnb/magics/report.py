@@ -1,0 +1,45 @@
+"""A report as a table and a picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from html import escape
+
+from adnb.build.graph import Graph
+from adnb.build.report import Report
+from adnb.magics import palette
+from adnb.magics.picture import picture
+
+
+@dataclass(frozen=True)
+class ReportView:
+    report: Report
+    graph: Graph
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        if not self.report:
+            return "<p>Nothing has been built yet: a function is built when it is first called.</p>"
+        head = "".join(_cell("th", heading) for heading in Report.HEADINGS)
+        body = "".join(
+            "<tr>"
+            + _cell("td", name, f"font-family:{palette.CODE_FONT}")
+            + _cell("td", status, f"color:{palette.STATUS[status]};font-weight:600")
+            + _cell("td", time, "text-align:right;white-space:nowrap")
+            + _cell("td", key, f"font-family:{palette.CODE_FONT}")
+            + _cell("td", reason)
+            + "</tr>"
+            for name, status, time, key, reason in self.report.rows()
+        )
+        return (
+            f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+            f'<p>{self.report.summary()}</p><div style="overflow-x:auto">{picture(self.report, self.graph)}</div>'
+        )
+
+
+def _cell(tag: str, text: str, style: str = "") -> str:
+    # What a message puts between backticks is code.
+    parts = [f"<code>{part}</code>" if k % 2 else part for k, part in enumerate(escape(text).split("`"))]
+    return f'<{tag} style="text-align:left;{style}">{"".join(parts)}</{tag}>'

@@ -1,0 +1,61 @@
+"""Turns what a user gives (a string, a file, a cell, Python numbers) into definitions."""
+
+from __future__ import annotations
+
+import keyword
+import math
+import numbers
+import os
+from collections.abc import Mapping
+
+import numpy as np
+
+from adnb.language.definitions import split
+from adnb.language.errors import CompileError
+from adnb.language.source import Definition, Source
+
+
+def definitions_of(source: Source, constants: Mapping[str, object] | None = None) -> list[Definition]:
+    """A constant from outside replaces one that the source defines, so the source can hold a default."""
+    if source.precision not in (32, 64):
+        raise ValueError(f"precision must be 32 or 64, not {source.precision!r}")
+    definitions = {each.name: each for each in split(source)}
+    for name, value in (constants or {}).items():
+        if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
+            raise ValueError(f"{name!r} cannot be the name of a constant")
+        [constant] = split(Source(f"<constant {name}>", f"{name} = {_literal(name, value)}", source.precision))
+        if (own := definitions.get(constant.name)) and own.kind != "constant":
+            raise ValueError(f"`{name}` is given as a constant, but the source defines it as a {own.kind}")
+        definitions[constant.name] = constant
+    return list(definitions.values())
+
+
+def cell_source(name: str, body: str, precision: int) -> Source:
+    """The line with `%%loma` counts as the first, as it does in an editor's margin."""
+    return Source(name, "\n" + body, precision)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb") as file:
+        data = file.read()
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise CompileError(f"error: this line is not UTF-8 text\n --> {os.fspath(path)}:{line}", line) from None
+
+
+def _literal(name: str, value: object) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    match value:
+        case bool():
+            return repr(value)
+        case numbers.Integral():
+            return repr(int(value))
+        case numbers.Real():
+            # The names `inf` and `nan` could be the user's own.
+            return "1e999 - 1e999" if math.isnan(value) else repr(float(value)).replace("inf", "1e999")
+        case list() | tuple():
+            return f"[{', '.join(_literal(name, item) for item in value)}]"
+    raise TypeError(f"the constant `{name}` must be a number or a table of numbers, not {type(value).__name__}")
