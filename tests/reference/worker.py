@@ -27,7 +27,7 @@ class Workers:
     """One process for even seeds, and one for odd seeds in which even tiny loops go on threads."""
 
     def __init__(self, implementation_name="adnb", timeout=60.0):
-        self._implementation_name, self._timeout = implementation_name, timeout
+        self._implementation_name, self.timeout = implementation_name, timeout
         self._cache = tempfile.TemporaryDirectory(prefix="adnb-fuzz-", ignore_cleanup_errors=True)
         self._running = {}
 
@@ -66,7 +66,7 @@ class Workers:
         check, length = "start", None
         try:
             connection.send((program, checks))
-            while connection.poll(self._timeout):
+            while connection.poll(self.timeout):
                 message = connection.recv()
                 if isinstance(message, Outcome):
                     return message
@@ -76,4 +76,4 @@ class Workers:
             process.join(5)
             return Outcome(Failure(check, "crash", f"exit code {self._stop(threaded)} (length {length})"))
         self._stop(threaded)
-        return Outcome(Failure(check, "hang", f"no answer in {self._timeout:g} s (length {length})"))
+        return Outcome(Failure(check, "hang", f"no answer in {self.timeout:g} s (length {length})"))

@@ -6,7 +6,7 @@ BOUNDED = ["sin({})", "cos({})", "tanh({})", "atan({})", "erf({})", "sin({})", "
 UNARY = ["exp(0.5 * sin({}))", "log(1.5 + cos({}))", "sqrt(1.25 + sin({}))", "abs({})", "(-{})", "abs({}) ** 2"]
 UNARY += ["log1p(abs({}))", "expm1(tanh({}))", "tan(sin({}))", "asin(0.7 * sin({}))", "acos(0.7 * cos({}))"]
 UNARY += ["sinh(cos({}))", "cosh(sin({}))", "lgamma(2.0 + sin({}))", "sin({}) ** 2", "pow(cos({}), 3.0)"]
-UNARY += ["floor(1.7 * sin({}) + 0.13)", "ceil(cos({}) + 0.21)"]
+UNARY += ["0.9 * floor(1.7 * sin({}) + 0.13)", "0.7 * ceil(cos({}) + 0.21)"]
 BINARY = ["({} + {})", "({} - {})"] * 4 + ["{} * sin({})", "tanh({}) * {}", "{} / (2.0 + cos({}))"] * 2
 BINARY += ["min({}, {})", "max({}, {})"] * 2 + ["hypot({}, 1.5 + sin({}))", "atan2({}, 2.0 + sin({}))"]
 BINARY += ["pow(1.5 + sin({}), cos({}))"]
@@ -21,7 +21,7 @@ def index(scope, extent):
     known = scope.indices_of(extent)
     if known and scope.chance(0.7):
         plain = known[-1] if scope.chance(0.7) else scope.pick(known)
-        if "bad index" in scope.effects and scope.chance(0.05):
+        if "bad index" in scope.effects and scope.chance(0.12):
             return scope.pick([f"{plain} + 1", f"{plain} - 1", f"2 * {plain}", f"{plain} + {plain} // 16"])
         return plain
     options = []

@@ -170,7 +170,7 @@ def _ruled(scope, name):
 
 def _declared(transform):
     def declare(scope, name):
-        original = name.replace("_", "_of_", 1)
+        original = f"original_of_{name}"
         option = scope.pick(["", ', wrt="b"']) if transform == "grad" else ""
         return f"{_scalar(scope, original)}\n\n{name} = {transform}({original}{option})"
 

@@ -125,7 +125,7 @@ def _main_function(scope):
         scope.effects = [effect for effect, chance in chances.items() if scope.chance(chance)]
         scope.jumps = ["return"] * scope.chance(0.25)
     lines = ["n = len(x)", f"d = {scope.pick(['len(w)', 'w.shape[0]'])}", *block(scope, scope.pick([0, 0, 1, 2]))]
-    if scope.chance(0.75):
+    if scope.chance(0.8):
         pieces = [(6, data_loop), (2.5, time_stepping), (2, simd_call), (scope.everyday, array_of_structs)]
     else:
         pieces = [(2, full_loop), (1, lambda scope: block(scope, 4))]

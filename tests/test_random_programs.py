@@ -1,0 +1,30 @@
+"""A quick, seeded share of the random programs. For long runs: python -m tests.reference.fuzz --help"""
+
+import pytest
+
+from tests.reference.comparison import CHECKS
+from tests.reference.generator.programs import FEATURES, generate
+from tests.reference.worker import Workers
+
+# Each check is one more compilation, so the dearer ones get fewer seeds.
+SHARES = {
+    "core": (("core",), ("value", "grad"), range(20)),
+    "everyday": (("core", "everyday"), ("value", "grad"), range(20)),
+    "higher_order": (("core",), ("jvp", "hvp", "nested"), range(20, 28)),
+    "everything": (FEATURES, CHECKS, range(12)),
+}
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with Workers(timeout=120.0) as running:
+        yield running
+
+
+@pytest.mark.parametrize(("share", "seed"), [(share, seed) for share in SHARES for seed in SHARES[share][2]])
+def test_agrees_with_the_interpreter(workers, share, seed):
+    features, checks, _ = SHARES[share]
+    outcome = workers.compare(generate(seed, features), checks)
+    command = f"python -m tests.reference.fuzz --features {','.join(features)} --checks {','.join(checks)}"
+    assert outcome.failure is None, f"{outcome.failure}\nFor a smaller program: {command} --shrink {seed}"
+    assert outcome.compared, "every run was too delicate to compare, so this seed tests nothing"
