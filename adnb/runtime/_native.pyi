@@ -1,0 +1,43 @@
+"""The C extension, whose source is in native/."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adnb.runtime.reports import Reporter
+from adnb.runtime.shortcuts import LeafDescription, Shortcut
+
+ffi: Any
+lib: Any
+
+class Entry:
+    """The function at `address`, which stays loaded as long as `library` lives."""
+
+    def __new__(
+        cls,
+        library: object,
+        address: int,
+        recursive: bool,
+        reporter: Reporter,
+        parameters: tuple[LeafDescription, ...],
+        results: tuple[LeafDescription, ...],
+        /,
+    ) -> Entry: ...
+    def run(self, *leaves: object) -> tuple[Any, ...]:
+        """Takes and gives a number or an array for each leaf. It trusts their shapes, strides and alignment."""
+
+class Dispatcher:
+    """When called, it tries `_shortcut`, and otherwise `self._call_in_full(arguments, keywords or None)`."""
+
+    _shortcut: Shortcut | None
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
+
+def extent(array: NDArray[Any], /) -> tuple[int, int]:
+    """The addresses [low, high) between which the cells lie."""
+
+def describe(array: NDArray[Any], /) -> bytes:
+    """The words of a buffer that has no owner."""
+
+def adopt(words: bytes, dtype: np.dtype[Any], share: bool, /) -> NDArray[Any]:
+    """An array on a buffer's block, or a copy if it has none. It adds a reference if `share`, and else takes one."""

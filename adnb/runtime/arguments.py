@@ -1,0 +1,265 @@
+"""Takes arguments apart into leaves: a number for each scalar, and a holding for each buffer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adnb.language.layout import Buffer, leaves, scalar_of
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.runtime.coercion import (
+    ArgumentError,
+    as_array,
+    as_number,
+    assign,
+    check_fit,
+    converts,
+    description,
+    mismatch,
+    without_byref,
+)
+from adnb.runtime.holdings import Cell, Holding, Link, Numbers, Reference, Slot, Stack, View
+from adnb.runtime.shapes import OBJECT, Cells, Number, arrays_around, axes, dtype_of, members
+from adnb.runtime.structs import zero
+
+
+class NeedsRagged(ArgumentError):
+    """An argument cannot be one block of memory, but may do if its rows are passed by reference."""
+
+    def __init__(self, message: str, parameter: int = -1) -> None:
+        super().__init__(ValueError, message)
+        self.parameter = parameter
+
+
+class Seen(NamedTuple):
+    value: Any
+    type: Type
+    holdings: list[Holding]
+
+
+class Splitter:
+    """Splits the arguments of one call. An object that it meets twice gets the same holdings, and so aliases."""
+
+    def __init__(self) -> None:
+        self._seen: dict[int, list[Seen]] = {}
+
+    def arrays(self) -> Iterator[Seen]:
+        return (seen for entries in self._seen.values() for seen in entries if isinstance(seen.type, Array))
+
+    def by_value(self, value: Any, type: Type, place: str) -> Sequence[Holding | Number]:
+        """The leaves of `language.layout.leaves(type)`."""
+        if isinstance(type, Scalar):
+            return [as_number(value, type, place)]
+        if isinstance(type, Struct | Tuple):
+            return [
+                leaf
+                for slot, member, inner in _member_slots(without_byref(value), type, place)
+                for leaf in self.by_value(_unboxed(slot.get(), member, slot)[0], member, inner)
+            ]
+        return self.shared(value, type, place, None)
+
+    def shared(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[Holding]:
+        """The leaves of `language.layout.leaves(type, shared=True)`. `slot` is where `value` came from."""
+        value, slot = _unboxed(value, type, slot)
+        if isinstance(type, Scalar):
+            return [_scalar(without_byref(value), type, place, slot)]
+        if not isinstance(type, Array):
+            value = without_byref(value)
+        entries = self._seen.setdefault(id(value), [])
+        for seen in entries:
+            if seen.type == type:
+                return seen.holdings
+        assert isinstance(type, Array | Struct | Tuple)
+        holdings = self._array(value, type, place) if isinstance(type, Array) else self._struct(value, type, place)
+        entries.append(Seen(value, type, holdings))
+        return holdings
+
+    def _struct(self, value: Any, type: Struct | Tuple, place: str) -> list[Holding]:
+        if isinstance(value, np.ndarray) and not value.dtype.names and not _has_references(type):
+            return _views(as_array(value, type, place), value, type, place)
+        holdings = []
+        for slot, member, inner in _member_slots(value, type, place):
+            by_reference = isinstance(type, Struct) and isinstance(member, Array) and member.length is None
+            holdings += (self._reference if by_reference else self.shared)(slot.get(), member, inner, slot)
+        return holdings
+
+    def _reference(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[Holding]:
+        value, slot = _unboxed(value, type, slot)
+        assert isinstance(type, Array) and slot is not None
+        reference = Reference(type, place, slot, self.shared(value, type, place, slot))
+        return [Holding(np.array(Link(reference, k), OBJECT), place) for k in range(len(reference.holdings))]
+
+    def _array(self, value: Any, type: Array, place: str) -> list[Holding]:
+        if isinstance(value, list | tuple | range):
+            _check_length(len(value), value, type, place)
+            if isinstance(type.element, Scalar) and (numbers := _numbers(value, type.element, place)):
+                return [numbers]
+            return self._items([Slot(value, k) for k in range(len(value))], type, place)
+        array = as_array(value, type, place)
+        if array.ndim == 0:
+            raise mismatch(TypeError, place, type, description(value))
+        if not array.dtype.hasobject and not _has_references(type):
+            return _views(array, value, type, place)
+        _check_length(len(array), array, type, place)
+        return self._items([Slot(array, (k, ...)) for k in range(len(array))], type, place)
+
+    def _items(self, slots: list[Slot], type: Array, place: str) -> list[Holding]:
+        if not slots:
+            return _empty(type, place)
+        split = self._reference if type.ragged else self.shared
+        items = [split(slot.get(), type.element, f"{place}[{k}]", slot) for k, slot in enumerate(slots)]
+        columns = zip(_buffers(type), zip(*items, strict=True), strict=True)
+        return [_stack(list(parts), buffer, place) for buffer, parts in columns]
+
+
+@cache
+def _buffers(type: Type) -> list[Buffer]:
+    return [leaf.type for leaf in leaves(type, shared=True) if isinstance(leaf.type, Buffer)]
+
+
+def _has_references(type: Type) -> bool:
+    return any(isinstance(buffer.element, Buffer) for buffer in _buffers(type))
+
+
+def _held_dtype(buffer: Buffer) -> np.dtype[Any]:
+    return dtype_of(buffer.element) if isinstance(buffer.element, Scalar) else OBJECT
+
+
+def _unboxed(value: Any, type: Type, slot: Slot | None) -> tuple[Any, Slot | None]:
+    """What a cell of an array of objects holds, and that cell as its slot."""
+    if not (isinstance(value, np.ndarray) and value.dtype == OBJECT and value.ndim == 0):
+        return value, slot
+    inner = value[()]
+    # `np.zeros(n, P.dtype)` leaves the int 0 where an unsized member belongs.
+    is_blank = isinstance(type, Array) and isinstance(inner, int) and inner == 0
+    return zero(type) if is_blank else inner, Slot(value, ())
+
+
+def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Slot, Type, str]]:
+    """The slot, type and place of each member."""
+    is_record = isinstance(value, np.ndarray | np.void) and value.dtype.names is not None and value.size == 1
+    if is_record:
+        value = np.asarray(value).reshape(())
+    elif isinstance(type, Tuple) and not (isinstance(value, list | tuple) and len(value) == len(type.items)):
+        raise mismatch(TypeError, place, type, description(value))
+    slots = []
+    for key, member in members(type):
+        slot = Slot(value, str(key) if is_record else key)
+        try:
+            slot.get()
+        except (AttributeError, LookupError, ValueError):
+            raise mismatch(TypeError, place, type, f"{description(value)}, which has no `{key}`") from None
+        slots.append((slot, member, f"{place}.{key}" if isinstance(key, str) else f"{place}[{key}]"))
+    return slots
+
+
+def _scalar(value: Any, scalar: Scalar, place: str, slot: Slot | None) -> Holding:
+    if not isinstance(value, int | float | np.generic):
+        array = as_array(value, scalar, place)
+        if array.dtype != OBJECT:
+            # Within a list, an array of one element is a row too many.
+            if array.size != 1 or array.ndim and slot is not None and not isinstance(slot.key, str):
+                raise mismatch(ValueError, place, f"one {scalar}", description(array))
+            return _views(array.reshape(()), value, scalar, place)[0]
+    cell = np.empty((), dtype_of(scalar))
+    assign(cell, as_number(value, scalar, place))
+    return Cell(cell, place, slot)
+
+
+def _numbers(sequence: Sequence[Any], scalar: Scalar, place: str) -> Numbers | None:
+    """A sequence of plain numbers, converted all at once; None for any other, which goes item by item."""
+    if not all(issubclass(kind, int | float | np.generic) for kind in set(map(type, sequence))):
+        return None
+    array = np.array(sequence)
+    if not converts(array, scalar):
+        return None
+    check_fit(array, scalar, place)
+    converted = np.empty(len(array), dtype_of(scalar))
+    assign(converted, array)
+    return Numbers(converted, place, sequence)
+
+
+def _check_length(length: int, value: Any, type: Array, place: str) -> None:
+    if type.length not in (None, length):
+        raise mismatch(ValueError, place, type, description(value))
+
+
+def _empty(type: Array, place: str) -> list[Holding]:
+    shapes = [[array.length or 0 for array in arrays_around(type, leaf)] for leaf in leaves(type)]
+    return [Holding(np.zeros(shape, _held_dtype(b)), place) for shape, b in zip(shapes, _buffers(type), strict=True)]
+
+
+def _stack(parts: list[Holding], buffer: Buffer, place: str) -> Stack:
+    first = parts[0]
+    array = np.empty((len(parts), *first.array.shape), _held_dtype(buffer))
+    for position, part in enumerate(parts):
+        if part.array.shape != first.array.shape:
+            raise NeedsRagged(
+                f"`{place}` wants rows of one shape, but `{first.place}` has {first.array.shape} "
+                f"and `{part.place}` has {part.array.shape}"
+            )
+        assign(array[position, ...], part.array)
+    return Stack(array, place, parts)
+
+
+def _views(whole: Cells, source: Any, whole_type: Type, place: str) -> list[Holding]:
+    """Splits an array of numbers or records into a view for each leaf of a type that has no references."""
+
+    def refusal(kind: type[Exception], advice: str = "") -> ArgumentError:
+        return mismatch(kind, place, whole_type, description(whole), advice)
+
+    def split(array: Cells, type: Type, outer: int, place: str) -> Iterator[Holding]:
+        """The first `outer` axes are those of the arrays around `type`."""
+        match type:
+            case Scalar():
+                if not converts(array, type):
+                    raise refusal(TypeError, "`.astype(int)` truncates floats" if array.dtype.kind == "f" else "")
+                if array.ndim != outer:
+                    raise refusal(ValueError)
+                check_fit(array, type, place)
+                yield View(array, place, source)
+            case Array(element, length):
+                if array.ndim == outer or length not in (None, array.shape[outer]):
+                    raise refusal(ValueError)
+                yield from split(array, element, outer + 1, place)
+            case Struct() | Tuple():
+                for (key, member), field in zip(members(type), fields(array, type, outer), strict=True):
+                    yield from split(field, member, outer, f"{place}.{key}")
+
+    def fields(array: Cells, type: Struct | Tuple, outer: int) -> list[Cells]:
+        if array.dtype.names is not None:
+            if missing := [str(key) for key, _ in members(type) if str(key) not in array.dtype.names]:
+                raise refusal(TypeError, f"it has no `{missing[0]}`")
+            if array.ndim != outer:
+                raise refusal(ValueError)
+            return [array[str(key)] for key, _ in members(type)]
+        shapes = _plain_shapes(type)
+        if shapes is None:
+            raise refusal(TypeError, f"the members of {type} are not all alike, so use its `.dtype`")
+        ends = [0, *np.cumsum([math.prod(shape) for shape in shapes]).tolist()]
+        if array.shape[outer:] != (ends[-1],):
+            raise refusal(ValueError, f"as plain numbers, each {type} takes a last axis of length {ends[-1]}")
+        pieces = zip(ends, ends[1:], shapes, strict=False)
+        return [array[..., start:end].reshape(array.shape[:outer] + shape) for start, end, shape in pieces]
+
+    return list(split(whole, whole_type, 0, place))
+
+
+@cache
+def _plain_shapes(type: Struct | Tuple) -> list[tuple[int, ...]] | None:
+    """The shape of each member where a struct is laid out as a row of numbers; None if it cannot be."""
+    scalars = {scalar_of(leaf.type) for leaf in leaves(type)}
+    if len(scalars) != 1 or dtype_of(type).hasobject:
+        return None
+    number_bytes = dtype_of(scalars.pop()).itemsize
+
+    def shape(member: Type) -> tuple[int, ...]:
+        if isinstance(member, Array):
+            return dtype_of(member).shape + shape(axes(member)[1])
+        return () if isinstance(member, Scalar) else (dtype_of(member).itemsize // number_bytes,)
+
+    return [shape(member) for _, member in members(type)]

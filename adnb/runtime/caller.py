@@ -1,0 +1,215 @@
+"""A compiled function as Python calls it: from the arguments given to the value returned."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from adnb.language.layout import Buffer, Leaf, leaves
+from adnb.language.signatures import Parameter, Signature
+from adnb.language.source import Site
+from adnb.language.types import Array, Callable, Scalar, Struct, Type, has_floats, make_ragged
+from adnb.runtime._native import Dispatcher, Entry
+from adnb.runtime.aliasing import Role, sharing
+from adnb.runtime.arguments import NeedsRagged, Splitter
+from adnb.runtime.coercion import ArgumentError, mismatch
+from adnb.runtime.holdings import Holding, Slot
+from adnb.runtime.library import Library
+from adnb.runtime.loans import Loan
+from adnb.runtime.reports import Reporter
+from adnb.runtime.results import assemble, followed, zero_like
+from adnb.runtime.shapes import OBJECT, Number, default_steps, dtype_of, types_along
+from adnb.runtime.shortcuts import Shortcut, describe_leaf, make_shortcut, trailing_defaults
+from adnb.runtime.structs import zero
+
+__all__ = ["Binding", "Caller", "default_steps", "python_signature"]
+
+
+class Binding(Protocol):
+    """What the build knows of one function. `ragged` lists the `origin`s of parameters given unequal rows."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def two_inputs(self) -> bool:
+        """One array passed twice counts as two inputs, so it is refused if the function writes it."""
+
+    def signature(self, ragged: tuple[int, ...] = ()) -> Signature: ...
+
+    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool) -> Library:
+        """The machine code for a `Request`, built if need be."""
+
+    def locate(self, site: Site) -> tuple[str, int, str]:
+        """A file name that linecache knows, the line, and the function."""
+
+
+class Caller(Dispatcher):
+    """Calls a function. It asks the binding nothing until then, and remembers the answers until `forget`."""
+
+    def __init__(self, binding: Binding) -> None:
+        # These names are private because a subclass may well be its own binding.
+        self.__binding = binding
+        self.__variants: dict[tuple[int, ...], _Variant] = {}
+
+    def forget(self) -> None:
+        self.__variants = {}
+        self._shortcut = None
+
+    def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
+        variants, ragged = self.__variants, tuple[int, ...]()
+        while True:
+            variant = variants.get(ragged) or variants.setdefault(ragged, _Variant(self.__binding, ragged))
+            try:
+                values = variant.bind(arguments, keywords or {})
+                return Dispatcher.__call__(self, *values) if keywords else variant.call(values)
+            except ArgumentError as error:
+                origin = variant.origin_to_loosen(error.parameter) if isinstance(error, NeedsRagged) else None
+                if origin is None:
+                    refusal = error.kind(f"{self.__binding.name}(): {error}")
+                    break
+                ragged = tuple(sorted((*ragged, origin)))
+            finally:
+                # A redefinition during the call may have made all this stale.
+                if not ragged and variants is self.__variants:
+                    self._shortcut = variant.shortcut
+        raise refusal
+
+
+class _Variant:
+    """The function, with some parameters ragged or none. It has one artefact for most calls, and one for aliases."""
+
+    def __init__(self, binding: Binding, ragged: tuple[int, ...]) -> None:
+        self._binding = binding
+        self._ragged = ragged
+        self._signature = binding.signature(ragged)
+        self._parameters = {k: p for k, p in enumerate(self._signature.parameters) if not isinstance(p.type, Callable)}
+        self._result_leaves = [] if self._signature.result is None else leaves(self._signature.result)
+        self._steps = default_steps(self._signature)
+        self._artefacts: dict[bool, tuple[Entry, list[Role]]] = {}
+        self.shortcut: Shortcut | None = None
+
+    def bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
+        """A value for each parameter, in order."""
+        if len(arguments) == len(self._parameters) and not keywords:
+            return arguments
+        names = [parameter.name for parameter in self._parameters.values()]
+        if len(arguments) > len(names):
+            raise ArgumentError(TypeError, f"got {len(arguments)} arguments for ({', '.join(names)})")
+        for name in keywords:
+            if name not in names[len(arguments) :]:
+                problem = "is given twice" if name in names else f"is none of the parameters ({', '.join(names)})"
+                raise ArgumentError(TypeError, f"`{name}` {problem}")
+        rest = list(self._parameters.values())[len(arguments) :]
+        if missing := [f"`{p.name}`" for p in rest if p.name not in keywords and p.default is None]:
+            raise ArgumentError(TypeError, f"no argument is given for {', '.join(missing)}")
+        return (*arguments, *(keywords.get(p.name, p.default) for p in rest))
+
+    def origin_to_loosen(self, position: int) -> int | None:
+        """What to add to `ragged` so that a parameter's rows are passed by reference, if that is possible."""
+        parameter = self._parameters[position]
+        helps = parameter.origin not in self._ragged and make_ragged(parameter.type) != parameter.type
+        return parameter.origin if helps else None
+
+    def call(self, values: Sequence[Any]) -> Any:
+        splitter = Splitter()
+        given, made = self._split(values, splitter)
+        entry, roles = self._artefact(aliased=False)
+        loan, steps = Loan(given, roles), self._steps
+        if loan.groups:
+            if self._binding.two_inputs:
+                raise ArgumentError(ValueError, f"{sharing(loan.groups[0])}; pass copies")
+            entry, steps = self._artefact(aliased=True)[0], (0,) * len(steps)
+        results = entry.run(*loan.lend(steps))
+        parts = [followed(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
+        loan.give_back(splitter.arrays())
+        outputs = [] if self._signature.result is None else [assemble(self._signature.result, iter(parts))]
+        outputs += [slot.get() for slot in made]
+        return tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
+
+    def _split(self, values: Sequence[Any], splitter: Splitter) -> tuple[list[Holding | Number], list[Slot]]:
+        """The leaves of all the arguments, and the slots of the `Out`s that are made here and returned."""
+        split: dict[int, Sequence[Holding | Number]] = {}
+        made = []
+        for (position, parameter), value in zip(self._parameters.items(), values, strict=True):
+            slot = None
+            if parameter.mode == "out" and value is None:
+                value = _blank(parameter, split)
+                slot = Slot([value], 0)
+                if parameter.adjoint_of is None or has_floats(parameter.type):
+                    made.append(slot)
+            try:
+                if parameter.mode == "out":
+                    split[position] = splitter.shared(value, parameter.type, parameter.name, slot)
+                else:
+                    split[position] = splitter.by_value(value, parameter.type, parameter.name)
+            except NeedsRagged as error:
+                error.parameter = position
+                raise
+        return [leaf for each in split.values() for leaf in each], made
+
+    def _artefact(self, aliased: bool) -> tuple[Entry, list[Role]]:
+        if aliased not in self._artefacts:
+            self._artefacts[aliased] = self._load(aliased)
+        return self._artefacts[aliased]
+
+    def _load(self, aliased: bool) -> tuple[Entry, list[Role]]:
+        library = self._binding.library(self._ragged, (0,) * len(self._steps) if aliased else self._steps, aliased)
+        each_leaf = [(position, p, leaf) for position, p in self._parameters.items() for leaf in p.leaves]
+        roles, descriptions = [], []
+        for (position, parameter, leaf), written in zip(each_leaf, library.writes, strict=True):
+            buffer = leaf.type if isinstance(leaf.type, Buffer) else None
+            roles.append(Role(position, buffer, written and buffer is not None, _is_private(parameter, leaf)))
+            descriptions.append(describe_leaf(parameter.type, leaf, written))
+        result = self._signature.result
+        results = () if result is None else tuple(describe_leaf(result, leaf) for leaf in self._result_leaves)
+        reporter = Reporter(self._binding.locate)
+        entry = Entry(library, library.address, library.recursive, reporter, tuple(descriptions), results)
+        if not aliased and not any(role.private and role.written for role in roles):
+            self.shortcut = make_shortcut(entry, list(self._parameters.values()), result)
+        return entry, roles
+
+
+def _is_private(parameter: Parameter, leaf: Leaf) -> bool:
+    """Whether a leaf is copied with the struct that it is part of."""
+    if parameter.mode == "out" or isinstance(leaf.type, Scalar) or isinstance(leaf.type.element, Buffer):
+        return False
+    outer: Type | None = None
+    for type in types_along(parameter.type, leaf):
+        if isinstance(type, Array):
+            return isinstance(outer, Struct) and type.length is not None
+        outer = type
+    return False
+
+
+def _blank(parameter: Parameter, split: dict[int, Sequence[Holding | Number]]) -> Any:
+    """What None stands for as an `Out`."""
+    if parameter.adjoint_of is not None:
+        types = [leaf.type for leaf in leaves(parameter.type)]
+        return assemble(parameter.type, map(zero_like, split[parameter.adjoint_of], types))
+    if isinstance(parameter.type, Array) and dtype_of(parameter.type) == OBJECT:
+        raise mismatch(TypeError, parameter.name, parameter.type, "None", "its size is not known, so pass an array")
+    value = zero(parameter.type)
+    return list(value) if isinstance(value, tuple) else value
+
+
+class _Annotation(str):
+    """Shows without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def python_signature(signature: Signature) -> inspect.Signature:
+    required = len(signature.parameters) - len(trailing_defaults(signature.parameters))
+    parameters = [
+        inspect.Parameter(
+            p.name,
+            inspect.Parameter.POSITIONAL_OR_KEYWORD,
+            default=inspect.Parameter.empty if position < required else p.default,
+            annotation=_Annotation(p.type if p.mode == "plain" else f"{p.mode.title()}[{p.type}]"),
+        )
+        for position, p in enumerate(signature.parameters)
+    ]
+    return inspect.Signature(parameters, return_annotation=signature.result and _Annotation(signature.result))

@@ -1,0 +1,158 @@
+"""Where the caller keeps the numbers of one leaf, and how what a function writes gets back there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adnb.language.types import Array
+from adnb.runtime.coercion import ArgumentError, assign, description, misfit
+from adnb.runtime.shapes import Cells, DType
+
+
+class Slot(NamedTuple):
+    """An attribute or an item of one of the caller's objects."""
+
+    container: Any
+    key: Any
+
+    @property
+    def is_attribute(self) -> bool:
+        return isinstance(self.key, str) and not isinstance(self.container, Mapping | np.ndarray)
+
+    def get(self) -> Any:
+        return getattr(self.container, self.key) if self.is_attribute else self.container[self.key]
+
+    def put(self, value: object, place: str) -> None:
+        try:
+            if self.is_attribute:
+                setattr(self.container, self.key, value)
+            else:
+                self.container[self.key] = value
+        except (AttributeError, TypeError, ValueError):
+            raise unwritable(TypeError, place, f"is part of {description(self.container)} that cannot change") from None
+
+
+def unwritable(kind: type[Exception], place: str, reason: str) -> ArgumentError:
+    return ArgumentError(kind, f"`{place}` is written by the function, but {reason}")
+
+
+@dataclass(eq=False, slots=True)
+class Holding:
+    """`array` is the caller's own memory where there is any, and else a copy of what its objects hold.
+
+    For a leaf of references it is an array of `Link`s. A plain holding has nowhere to write back to.
+    """
+
+    array: Cells
+    place: str
+
+    def check_writable(self, dtype: DType) -> None:
+        """Refuses, before the call, if numbers of `dtype` could not get back."""
+
+    def receive(self, values: Cells) -> None:
+        """Gives the caller `values`, which may be `array` itself."""
+
+    def copied_from(self) -> Iterator[Holding]:
+        """The holdings whose numbers `array` is a copy of."""
+        return iter(())
+
+
+@dataclass(eq=False, slots=True)
+class View(Holding):
+    """Part or all of the array that NumPy made of `source`."""
+
+    source: Any
+
+    def check_writable(self, dtype: DType) -> None:
+        if not self.array.size:
+            return
+        if not self.array.flags.writeable:
+            raise unwritable(ValueError, self.place, "is read-only; pass a copy")
+        if self.array.dtype.kind not in {"f": "f", "i": "iu", "b": "iub"}[dtype.kind]:
+            raise unwritable(TypeError, self.place, f"is an array of {self.array.dtype}, which cannot hold {dtype}")
+        # An object that gives NumPy a copy gives it another one each time.
+        if not isinstance(self.source, np.ndarray) and not np.may_share_memory(self.array, np.asarray(self.source)):
+            raise unwritable(TypeError, self.place, f"is {description(self.source)}, which does not share its memory")
+
+    def receive(self, values: Cells) -> None:
+        if values is self.array or not values.size:
+            return
+        if (number := misfit(values, self.array.dtype)) is not None:
+            raise unwritable(ValueError, self.place, f"is an array of {self.array.dtype}, which cannot hold {number}")
+        assign(self.array, values)
+
+
+@dataclass(eq=False, slots=True)
+class Cell(Holding):
+    """A Python number, which is changed by replacing it in its slot."""
+
+    slot: Slot | None
+
+    def check_writable(self, dtype: DType) -> None:
+        if self.slot is None:
+            raise unwritable(TypeError, self.place, "is a plain number; pass None to have it returned, or an array")
+        self.slot.put(self.slot.get(), self.place)
+
+    def receive(self, values: Cells) -> None:
+        assert self.slot is not None
+        self.slot.put(values.item(), self.place)
+
+
+@dataclass(eq=False, slots=True)
+class Numbers(Holding):
+    """A list, or another sequence of Python numbers."""
+
+    sequence: Any
+
+    def check_writable(self, dtype: DType) -> None:
+        if self.array.size and not isinstance(self.sequence, list):
+            raise unwritable(TypeError, self.place, f"is {description(self.sequence)}; pass a list or an array")
+
+    def receive(self, values: Cells) -> None:
+        if values.size:
+            self.sequence[:] = values.tolist()
+
+
+@dataclass(eq=False, slots=True)
+class Stack(Holding):
+    """The same leaf of each item of a sequence."""
+
+    parts: list[Holding]
+
+    def check_writable(self, dtype: DType) -> None:
+        for part in self.parts:
+            part.check_writable(dtype)
+
+    def receive(self, values: Cells) -> None:
+        for position, part in enumerate(self.parts):
+            part.receive(values[position, ...])
+
+    def copied_from(self) -> Iterator[Holding]:
+        for part in self.parts:
+            yield from part.copied_from() if isinstance(part, Stack) else (part,)
+
+
+@dataclass(eq=False, slots=True)
+class Reference:
+    """A ragged row or an unsized member. The function may make its slot refer to another array."""
+
+    type: Array
+    place: str
+    slot: Slot
+    holdings: list[Holding]
+
+
+@dataclass(eq=False, slots=True)
+class Link:
+    """One leaf of a reference."""
+
+    reference: Reference
+    position: int
+
+    @property
+    def holding(self) -> Holding:
+        return self.reference.holdings[self.position]

@@ -1,0 +1,41 @@
+"""One artefact's machine code, loaded into the process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from adnb.runtime._native import ffi, lib
+
+ABI_HEADER = os.path.join(os.path.dirname(__file__), "abi.h")
+
+
+class Library:
+    """It is unloaded when nothing refers to it any more. A running call does, as do the libraries that link to it.
+
+    The loader takes a path that it has seen for the code that it already has, so each library needs a path of its own.
+    """
+
+    def __init__(self, path: str, writes: tuple[bool, ...], recursive: bool) -> None:
+        self.writes = writes
+        self.recursive = recursive
+        # A bare file name would be looked for among the system's libraries.
+        handle = lib.dlopen(os.fsencode(os.path.join(os.curdir, path)), lib.RTLD_NOW | lib.RTLD_LOCAL)
+        if not handle:
+            raise OSError(os.fsdecode(ffi.string(lib.dlerror())))
+        self._handle = ffi.gc(handle, lib.dlclose)
+        self._artefact = ffi.cast("adnb_artefact *", lib.dlsym(handle, b"adnb_exported"))
+        if not self._artefact:
+            raise OSError(f"{path} is not an artefact of adnb's")
+        self._callees: list[Library] = []
+
+    @property
+    def address(self) -> int:
+        """Where its function starts."""
+        return int(ffi.cast("uintptr_t", self._artefact.functions[0]))
+
+    def link(self, callees: Sequence[Library]) -> None:
+        """Fills the table of links, in the order of `Translation.links`."""
+        self._callees += callees
+        for position, callee in enumerate(callees):
+            self._artefact.links[position] = callee._artefact

@@ -1,0 +1,164 @@
+/* `Dispatcher`, the base of every compiled function. A call whose arguments need no conversion never leaves C.
+   On any doubt it goes to `_call_in_full` instead, so no rule about arguments and no message lives here. */
+#include "bridge.h"
+
+#include <structmember.h>
+
+enum { MOST_LEAVES = 64, MOST_WORDS = 384 };
+
+/* The items of a `Shortcut` and of a `Form`: see shortcuts.py. */
+enum { ENTRY, PARAMETER_FORMS, DEFAULTS, RESULT_FORM, SHORTCUT_ITEMS };
+enum { CLASS, NAMES, PARTS };
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *shortcut;
+} dispatcher;
+
+/* The leaves taken so far. They are owned, since another thread may rebind a struct's member during the call. */
+typedef struct {
+    const leaf *leaves;
+    Py_ssize_t count;
+    adnb_word *next_word;
+    PyObject *objects[MOST_LEAVES];
+} gathering;
+
+static bool is_clean(const leaf *l, PyObject *value) {
+    if (!PyArray_CheckExact(value)) return false;
+    PyArrayObject *array = (PyArrayObject *)value;
+    if (PyArray_TYPE(array) != l->dtype->type_num || PyArray_NDIM(array) != l->rank) return false;
+    if (!(l->written ? PyArray_ISCARRAY(array) : PyArray_ISCARRAY_RO(array))) return false;
+    for (int axis = 0; l->lengths != Py_None && axis < l->rank; axis++) {
+        PyObject *length = PyTuple_GET_ITEM(l->lengths, axis);
+        if (length != Py_None && PyLong_AsSsize_t(length) != PyArray_DIM(array, axis)) return false;
+    }
+    return true;
+}
+
+static bool gather_leaf(gathering *g, PyObject *value) {
+    const leaf *l = &g->leaves[g->count];
+    if (l->rank == SCALAR ? !number_to_word(l, value, g->next_word) : !is_clean(l, value)) return false;
+    if (l->rank != SCALAR) array_to_words((PyArrayObject *)value, g->next_word);
+    g->next_word += words_of(l);
+    g->objects[g->count++] = Py_NewRef(value);
+    return true;
+}
+
+static bool gather(gathering *g, PyObject *form, PyObject *value) {
+    if (form == Py_None) return gather_leaf(g, value);
+    if ((PyObject *)Py_TYPE(value) != PyTuple_GET_ITEM(form, CLASS)) return false;
+    PyObject *names = PyTuple_GET_ITEM(form, NAMES), *parts = PyTuple_GET_ITEM(form, PARTS);
+    bool is_tuple = PyTuple_CheckExact(value), well = !is_tuple || PyTuple_GET_SIZE(value) == PyTuple_GET_SIZE(parts);
+    for (Py_ssize_t k = 0; well && k < PyTuple_GET_SIZE(parts); k++) {
+        PyObject *part = is_tuple ? Py_NewRef(PyTuple_GET_ITEM(value, k)) : PyObject_GetAttr(value, PyTuple_GET_ITEM(names, k));
+        if (!part) PyErr_Clear();
+        well = part && gather(g, PyTuple_GET_ITEM(parts, k), part);
+        Py_XDECREF(part);
+    }
+    return well;
+}
+
+static bool gather_arguments(gathering *g, PyObject *forms, PyObject *defaults, PyObject *arguments) {
+    Py_ssize_t wanted = PyTuple_GET_SIZE(forms), given = PyTuple_GET_SIZE(arguments);
+    Py_ssize_t required = wanted - PyTuple_GET_SIZE(defaults);
+    if (given < required || given > wanted) return false;
+    for (Py_ssize_t k = 0; k < wanted; k++) {
+        PyObject *value = k < given ? PyTuple_GET_ITEM(arguments, k) : PyTuple_GET_ITEM(defaults, k - required);
+        if (!gather(g, PyTuple_GET_ITEM(forms, k), value)) return false;
+    }
+    return true;
+}
+
+static bool overlap(PyObject *first, PyObject *second) {
+    char *low[2], *high[2];
+    extent_of((PyArrayObject *)first, &low[0], &high[0]);
+    extent_of((PyArrayObject *)second, &low[1], &high[1]);
+    return low[0] < high[1] && low[1] < high[0];
+}
+
+static bool is_aliased(const gathering *g) {
+    for (Py_ssize_t k = 0; k < g->count; k++)
+        for (Py_ssize_t other = 0; g->leaves[k].written && other < g->count; other++)
+            if (other != k && g->leaves[other].rank != SCALAR && overlap(g->objects[k], g->objects[other])) return true;
+    return false;
+}
+
+/* Builds a result from the leaves at `*next`, which it borrows. */
+static PyObject *assemble(PyObject *form, PyObject ***next) {
+    if (form == Py_None) return Py_NewRef(*(*next)++);
+    PyTypeObject *class = (PyTypeObject *)PyTuple_GET_ITEM(form, CLASS);
+    PyObject *names = PyTuple_GET_ITEM(form, NAMES), *parts = PyTuple_GET_ITEM(form, PARTS);
+    PyObject *whole = class == &PyTuple_Type ? PyTuple_New(PyTuple_GET_SIZE(parts)) : class->tp_alloc(class, 0);
+    for (Py_ssize_t k = 0; whole && k < PyTuple_GET_SIZE(parts); k++) {
+        PyObject *part = assemble(PyTuple_GET_ITEM(parts, k), next);
+        if (part && class == &PyTuple_Type)
+            PyTuple_SET_ITEM(whole, k, Py_NewRef(part));
+        else if (!part || PyObject_SetAttr(whole, PyTuple_GET_ITEM(names, k), part) < 0)
+            Py_CLEAR(whole);
+        Py_XDECREF(part);
+    }
+    return whole;
+}
+
+/* Whether the shortcut applied. If so, `*result` is the result, or NULL with an exception set. */
+static bool take_shortcut(PyObject *shortcut, PyObject *arguments, PyObject **result) {
+    entry *e = (entry *)PyTuple_GET_ITEM(shortcut, ENTRY);
+    if (e->parameter_count > MOST_LEAVES || e->result_count > MOST_LEAVES) return false;
+    if (e->parameter_words + e->result_words > MOST_WORDS) return false;
+    adnb_word words[MOST_WORDS];
+    PyObject *results[MOST_LEAVES], **next = results;
+    gathering g;
+    g.leaves = e->leaves, g.count = 0, g.next_word = words;
+    PyObject *forms = PyTuple_GET_ITEM(shortcut, PARAMETER_FORMS), *form = PyTuple_GET_ITEM(shortcut, RESULT_FORM);
+    bool applies = gather_arguments(&g, forms, PyTuple_GET_ITEM(shortcut, DEFAULTS), arguments) && !is_aliased(&g);
+    if (applies && run_entry(e, g.objects, words, results)) {
+        *result = form == Py_None && !e->result_count ? Py_NewRef(Py_None) : assemble(form, &next);
+        for (Py_ssize_t k = 0; k < e->result_count; k++) Py_DECREF(results[k]);
+    }
+    for (Py_ssize_t k = 0; k < g.count; k++) Py_DECREF(g.objects[k]);
+    return applies;
+}
+
+static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject *keywords) {
+    PyObject *shortcut = self->shortcut, *result = NULL;
+    bool positional = !keywords || !PyDict_GET_SIZE(keywords);
+    if (positional && shortcut && PyTuple_Check(shortcut) && PyTuple_GET_SIZE(shortcut) == SHORTCUT_ITEMS) {
+        /* This reference keeps the machine code loaded, should the function be redefined meanwhile. */
+        Py_INCREF(shortcut);
+        bool applied = take_shortcut(shortcut, arguments, &result);
+        Py_DECREF(shortcut);
+        if (applied) return result;
+    }
+    return PyObject_CallMethod((PyObject *)self, "_call_in_full", "OO", arguments, positional ? Py_None : keywords);
+}
+
+static int dispatcher_traverse(dispatcher *self, visitproc visit, void *arg) {
+    Py_VISIT(self->shortcut);
+    return 0;
+}
+
+static int dispatcher_clear(dispatcher *self) {
+    Py_CLEAR(self->shortcut);
+    return 0;
+}
+
+static void dispatcher_dealloc(dispatcher *self) {
+    PyObject_GC_UnTrack(self);
+    dispatcher_clear(self);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMemberDef dispatcher_members[] = {{"_shortcut", T_OBJECT, offsetof(dispatcher, shortcut), 0, NULL}, {0}};
+
+PyTypeObject dispatcher_type = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "adnb.runtime._native.Dispatcher",
+    .tp_basicsize = sizeof(dispatcher),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE,
+    .tp_new = PyType_GenericNew,
+    .tp_call = (ternaryfunc)dispatcher_call,
+    .tp_dealloc = (destructor)dispatcher_dealloc,
+    .tp_traverse = (traverseproc)dispatcher_traverse,
+    .tp_clear = (inquiry)dispatcher_clear,
+    .tp_members = dispatcher_members,
+};

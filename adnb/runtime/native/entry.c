@@ -1,0 +1,169 @@
+/* `Entry`: calls an artefact with leaves that are ready for it, and turns its output and failures over to Python. */
+#include "bridge.h"
+
+static PyObject *values_as_bytes(const adnb_word *values, Py_ssize_t count) {
+    return PyBytes_FromStringAndSize((const char *)values, count * sizeof *values);
+}
+
+static bool write_log(call *c, PyObject *reporter) {
+    size_t bytes = c->log_bytes;
+    if (!bytes) return true;
+    c->log_bytes = 0;
+    PyObject *messages = PyList_New(0);
+    for (size_t at = 0; messages && at < bytes;) {
+        const message *m = (const message *)(c->log + at);
+        PyObject *pair = Py_BuildValue("yN", m->site, values_as_bytes(m->values, m->count));
+        if (!pair || PyList_Append(messages, pair) < 0) Py_CLEAR(messages);
+        Py_XDECREF(pair);
+        at += sizeof *m + m->count * sizeof *m->values;
+    }
+    PyObject *result = messages ? PyObject_CallMethod(reporter, "write", "N", messages) : NULL;
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+typedef struct {
+    PyThreadState *thread;
+    PyObject *reporter;
+} host;
+
+/* Python's own handler only notes a signal. This runs what the user set for it, which for Ctrl-C raises. */
+static bool consult_python(call *c) {
+    host *h = c->host;
+    PyEval_RestoreThread(h->thread);
+    bool go_on = write_log(c, h->reporter) && PyErr_CheckSignals() == 0;
+    h->thread = PyEval_SaveThread();
+    return go_on;
+}
+
+static void raise_failure(const failure *f, PyObject *reporter) {
+    const char *method = f->outcome == OUT_OF_MEMORY ? "memory_error" : "error";
+    PyObject *error = PyObject_CallMethod(reporter, method, "yN", f->site, values_as_bytes(f->values, f->count));
+    if (!error) return;
+    PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_DECREF(error);
+}
+
+/* Makes an object of each result, or else frees them all. */
+static bool collect_results(entry *e, PyObject *const *arguments, const adnb_word *words, PyObject **results,
+                            bool wanted) {
+    const leaf *l = e->leaves + e->parameter_count;
+    for (Py_ssize_t k = 0; k < e->result_count; words += words_of(l), l++, k++) {
+        results[k] = NULL;
+        if (wanted)
+            wanted = (results[k] = leaf_from_words(l, words, arguments, e->parameter_count)) != NULL;
+        else if (l->rank != SCALAR && words[OWNER].p)
+            release(NULL, words[OWNER].p);
+    }
+    for (Py_ssize_t k = 0; !wanted && k < e->result_count; k++) Py_CLEAR(results[k]);
+    return wanted;
+}
+
+/* `words` holds the `arguments`, and has room for the results. False means that an exception is set. */
+bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject **results) {
+    call *c = take_call();
+    if (!c) return PyErr_NoMemory();
+    host h = {.reporter = e->reporter};
+    c->host = &h;
+    c->consult = consult_python;
+    h.thread = PyEval_SaveThread();
+    outcome result = run_call(c, e->function, words, e->recursive);
+    PyEval_RestoreThread(h.thread);
+
+    bool well = result != INTERRUPTED && write_log(c, e->reporter);
+    if (well && result != SUCCEEDED) raise_failure(&c->caller.failure, e->reporter);
+    return_call(c);
+    return result == SUCCEEDED && collect_results(e, arguments, words + e->parameter_words, results, well);
+}
+
+static bool arguments_to_words(entry *e, PyObject *const *arguments, adnb_word *words) {
+    for (Py_ssize_t k = 0; k < e->parameter_count; words += words_of(&e->leaves[k++])) {
+        const leaf *l = &e->leaves[k];
+        PyArrayObject *array = PyArray_Check(arguments[k]) ? (PyArrayObject *)arguments[k] : NULL;
+        if (l->rank == SCALAR && number_to_word(l, arguments[k], words)) continue;
+        if (!array || PyArray_NDIM(array) != l->rank || !PyArray_EquivTypes(PyArray_DESCR(array), l->dtype)) {
+            PyErr_Format(PyExc_SystemError, "leaf %zd of the arguments does not suit its parameter", k);
+            return false;
+        }
+        array_to_words(array, words);
+    }
+    return true;
+}
+
+static PyObject *entry_run(entry *e, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != e->parameter_count) return PyErr_Format(PyExc_SystemError, "%zd leaves are wanted", e->parameter_count);
+    adnb_word *words = PyMem_New(adnb_word, e->parameter_words + e->result_words);
+    PyObject *results = words ? PyTuple_New(e->result_count) : PyErr_NoMemory();
+    if (results && !(arguments_to_words(e, arguments, words) && run_entry(e, arguments, words, PySequence_Fast_ITEMS(results))))
+        Py_CLEAR(results);
+    PyMem_Free(words);
+    return results;
+}
+
+/* Returns the number of words that the leaves take, or -1. */
+static Py_ssize_t read_leaves(PyObject *descriptions, leaf *l) {
+    Py_ssize_t words = 0;
+    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(descriptions); k++, l++) {
+        int written;
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(descriptions, k), "O!ipO", &PyArrayDescr_Type, &l->dtype, &l->rank,
+                              &written, &l->lengths))
+            return -1;
+        if (l->rank > MOST_RANK) {
+            PyErr_Format(PyExc_ValueError, "NumPy's arrays have at most %d axes", MOST_RANK);
+            return -1;
+        }
+        l->written = written;
+        words += words_of(l);
+    }
+    return words;
+}
+
+static PyObject *entry_new(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED(keywords)) {
+    entry *e = (entry *)type->tp_alloc(type, 0);
+    if (!e) return NULL;
+    e->given = Py_NewRef(given);
+    PyObject *library, *parameters, *results;
+    unsigned long long address;
+    if (!PyArg_ParseTuple(given, "OKpOO!O!", &library, &address, &e->recursive, &e->reporter, &PyTuple_Type,
+                          &parameters, &PyTuple_Type, &results))
+        goto failed;
+    e->function = (adnb_function *)(uintptr_t)address;
+    e->parameter_count = PyTuple_GET_SIZE(parameters);
+    e->result_count = PyTuple_GET_SIZE(results);
+    if (!(e->leaves = PyMem_New(leaf, e->parameter_count + e->result_count))) {
+        PyErr_NoMemory();
+        goto failed;
+    }
+    if ((e->parameter_words = read_leaves(parameters, e->leaves)) >= 0 &&
+        (e->result_words = read_leaves(results, e->leaves + e->parameter_count)) >= 0)
+        return (PyObject *)e;
+failed:
+    Py_DECREF(e);
+    return NULL;
+}
+
+/* Like a tuple, an entry never changes, so any cycle through it has some other object that can be cleared. */
+static int entry_traverse(entry *e, visitproc visit, void *arg) {
+    Py_VISIT(e->given);
+    return 0;
+}
+
+static void entry_dealloc(entry *e) {
+    PyObject_GC_UnTrack(e);
+    Py_XDECREF(e->given);
+    PyMem_Free(e->leaves);
+    Py_TYPE(e)->tp_free(e);
+}
+
+static PyMethodDef entry_methods[] = {{"run", (PyCFunction)(void (*)(void))entry_run, METH_FASTCALL, NULL}, {0}};
+
+PyTypeObject entry_type = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "adnb.runtime._native.Entry",
+    .tp_basicsize = sizeof(entry),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_new = entry_new,
+    .tp_dealloc = (destructor)entry_dealloc,
+    .tp_traverse = (traverseproc)entry_traverse,
+    .tp_methods = entry_methods,
+};

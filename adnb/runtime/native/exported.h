@@ -1,0 +1,4 @@
+/* What Python reaches through cffi, besides the dynamic loader. cffi reads this file too, so it has no directives. */
+int adnb_complete_module(void);
+void adnb_forget_settings(void);
+size_t adnb_held_bytes(void);

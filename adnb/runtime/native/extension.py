@@ -1,0 +1,24 @@
+"""Describes the extension `adnb.runtime._native` to cffi. Only the installer runs this: see setup.py."""
+
+from pathlib import Path
+
+import numpy
+from cffi import FFI
+
+# setuptools wants paths relative to the project, which is where it runs.
+HERE = Path("adnb/runtime/native")
+
+builder = FFI()
+builder.cdef((HERE / "loader.h").read_text() + (HERE / "exported.h").read_text())
+builder.set_source(
+    "adnb.runtime._native",
+    "".join(f"#include <{header}>\n" for header in ("dlfcn.h", "abi.h", "native/exported.h")),
+    sources=sorted(map(str, HERE.glob("*.c"))),
+    depends=sorted(map(str, HERE.parent.rglob("*.h"))),
+    include_dirs=[str(HERE.parent), numpy.get_include()],
+    define_macros=[("_GNU_SOURCE", "1"), ("_CFFI_NO_LIMITED_API", "1")],
+    extra_compile_args=["-std=gnu11", "-O3", "-fvisibility=hidden", "-pthread"],
+    extra_link_args=["-pthread"],
+    libraries=["dl"],
+    py_limited_api=False,
+)

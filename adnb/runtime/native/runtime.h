@@ -1,0 +1,176 @@
+/* What the runtime's own files share. Nothing here knows of Python: see bridge.h for that half. */
+#ifndef ADNB_RUNTIME_H
+#define ADNB_RUNTIME_H
+
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "../abi.h"
+
+#define KILOBYTE ((size_t)1 << 10)
+#define MEGABYTE ((size_t)1 << 20)
+
+enum { CACHE_LINE = 64, MOST_THREADS = 256, MOST_RANK = 64, MOST_VALUES = 64, SPARE_CLASSES = 56, LEDGERS = 16 };
+
+/* The words of a buffer, of which the shape is followed by the strides. */
+enum { DATA, OWNER, SHAPE };
+
+typedef struct block block;
+typedef struct call call;
+typedef struct job job;
+typedef struct deep_stack deep_stack;
+
+typedef enum {
+    SUCCEEDED,
+    FAILED,        /* Generated code called `fail`. Only this stops at a `spread`. */
+    EXHAUSTED,     /* It did so with a RecursionError or a MemoryError. */
+    OUT_OF_MEMORY, /* The runtime refused as many bytes as the one value says. */
+    CANCELLED,     /* Another chunk failed. */
+    INTERRUPTED,   /* Python has an exception waiting. */
+} outcome;
+
+typedef struct {
+    outcome outcome;
+    const char *site;
+    int count;
+    adnb_word values[MOST_VALUES];
+} failure;
+
+/* A thread's tapes form a chain, of which the closed ones keep their memory. */
+typedef struct tape {
+    adnb_tape public;
+    char *base;
+    struct tape *outer, *inner;
+} tape;
+
+/* The live blocks of a call. It has several, so that threads seldom wait for one another. */
+typedef struct {
+    _Alignas(CACHE_LINE) atomic_bool locked;
+    block *first;
+} ledger;
+
+/* A thread that runs generated code: a caller, or a worker of the pool. */
+typedef struct {
+    _Alignas(CACHE_LINE) adnb_thread public;
+    int number; /* 0 for a caller. */
+    call *call;
+    job *job; /* The outermost `spread` that it is in. */
+    jmp_buf *handler;
+    tape no_tape, *open_tape;
+    deep_stack *deep_stack;
+    block *spares[SPARE_CLASSES];
+    failure failure;
+} runner;
+
+/* One printed message. In a call's log, each is followed by the next. */
+typedef struct {
+    const char *site;
+    adnb_int count;
+    adnb_word values[];
+} message;
+
+typedef enum { IDLE, RUNNING, JUST_ENDED } call_state;
+
+struct call {
+    runner caller;
+    ledger ledgers[LEDGERS];
+    bool recursive;
+    char *log;
+    size_t log_bytes, log_room;
+    /* Lets the host empty the log and look for signals, on the caller's own stack. False means that it raised. */
+    bool (*consult)(call *);
+    void *host;
+    _Atomic call_state state;
+    call *next, *next_unused;
+};
+
+typedef void task(runner *, void *argument);
+
+static inline runner *runner_of(adnb_thread *t) { return (runner *)t; }
+static inline void set_attention(runner *r, int on) { __atomic_store_n(&r->public.attention, on, __ATOMIC_SEQ_CST); }
+static inline bool has_attention(runner *r) { return __atomic_load_n(&r->public.attention, __ATOMIC_RELAXED); }
+
+/* settings.c */
+typedef struct {
+    int threads;
+    double thread_work;
+    size_t memory_limit;
+    size_t kept_bytes; /* The most that freed blocks, and again that closed tapes, keep for later calls. */
+} machine_settings;
+extern machine_settings settings;
+void read_settings(void);
+void adnb_forget_settings(void);
+size_t resident_bytes(void);
+
+/* memory.c */
+void *obtain(size_t bytes);
+bool comes_zeroed(size_t bytes);
+void *enlarge(void *memory, size_t bytes, size_t new_bytes);
+void surrender(void *memory, size_t bytes);
+size_t adnb_held_bytes(void);
+
+/* heap.c */
+adnb_block *allocate(adnb_thread *, const char *site, int rank, const adnb_int *shape, adnb_int element_bytes,
+                     int flags, void **data);
+void release(adnb_thread *, adnb_block *);
+void settle_blocks(call *, bool keep);
+void empty_cache(void);
+void lock_cache(void);
+void unlock_cache(void);
+
+/* tapes.c */
+adnb_tape *open_tape(adnb_thread *);
+void close_tape(adnb_thread *, adnb_tape *);
+void grow(adnb_thread *, adnb_tape *, adnb_int bytes);
+void trim_tapes(runner *);
+
+/* failures.c */
+outcome attempt(runner *, task *, void *argument);
+_Noreturn void unwind(runner *, outcome);
+_Noreturn void fail(adnb_thread *, const char *site, const adnb_word *values);
+_Noreturn void fail_again(adnb_thread *);
+_Noreturn void fail_for_memory(runner *, const char *site, double bytes);
+outcome note_lack_of_memory(runner *, const char *site, double bytes);
+int count_values(const char *site);
+
+/* stacks.c */
+outcome attempt_with_room(runner *, task *, void *argument);
+bool consult_host(runner *);
+
+/* calls.c */
+extern call *_Atomic all_calls;
+bool prepare_runner(runner *, int number);
+void join_call(runner *, call *);
+call *take_call(void);
+void return_call(call *);
+outcome run_call(call *, adnb_function *, adnb_word *words, bool recursive);
+
+/* ticker.c */
+void start_ticker(void);
+void forget_ticker(void);
+bool start_thread(void *(*body)(void *), void *argument, size_t stack_bytes);
+
+/* spread.c */
+int spread(adnb_thread *, const adnb_kernel *, const void *captured, adnb_int count, double work, double setup,
+           const adnb_word *sums, adnb_word *partials);
+void run_chunk(runner *, job *, int chunk);
+bool is_stopped(job *);
+void interrupt_job(job *);
+
+/* sums.c */
+int count_sum_words(const char *sums);
+double count_sum_bytes(const char *sums, const adnb_word *buffers);
+void make_private_sums(runner *, const char *sums, const adnb_word *buffers, adnb_word *copies);
+void merge_private_sums(runner *, const char *sums, const adnb_word *buffers, const adnb_word *copies);
+void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials);
+
+/* pool.c */
+enum { CHUNKS_A_THREAD = 4 };
+void run_on_pool(runner *caller, job *, int chunks);
+void alert_workers(job *);
+void forget_pool(void);
+
+#endif

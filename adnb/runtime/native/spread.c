@@ -1,0 +1,162 @@
+/* A loop in chunks: how many there are, running one, and what becomes of their sums and failures.
+   Nothing here depends on which thread ran a chunk or when, so every run gives the same bits. */
+#include "runtime.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+
+/* Estimates, in nanoseconds. */
+#define CLAIMING_A_CHUNK 150.0
+#define ZEROING_A_BYTE 0.05
+#define ADDING_A_BYTE 0.15
+/* What more chunks than threads may cost. They even out uneven iterations, and cores that are busy. */
+#define BALANCE_ALLOWANCE 1.04
+
+struct job {
+    const adnb_kernel *kernel;
+    const void *captured;
+    adnb_int count;
+    const adnb_word *sums;
+    adnb_word *partials;
+    call *call;
+    int chunks;
+    /* For each chunk but the first, which uses the caller's: the words of its sums, and then its partials. */
+    adnb_word *private;
+    int sum_words, private_words;
+
+    atomic_bool stopped, locked;
+    int failed_chunk;
+    failure failure;
+};
+
+typedef struct {
+    job *job;
+    int number;
+} chunk;
+
+static double estimated_time(int chunks, double work, double setup, double bytes) {
+    int rounds = (chunks + settings.threads - 1) / settings.threads;
+    double each = work / chunks + (chunks > 1 ? setup + bytes * ZEROING_A_BYTE : 0);
+    return rounds * each + (chunks - 1) * (CLAIMING_A_CHUNK + bytes * ADDING_A_BYTE);
+}
+
+static int choose_chunks(double work, double setup, double bytes) {
+    int threads = settings.threads, best = 1;
+    if (settings.thread_work == 0) return CHUNKS_A_THREAD * threads;
+    if (threads == 1 || !(work >= settings.thread_work)) return 1;
+    if (work > 1e18) work = 1e18;
+    double affordable = 1 + settings.memory_limit / 8 / (bytes + 1);
+    for (int more = 2; more <= threads && more <= affordable && 2 * work >= more * settings.thread_work; more++) {
+        if (estimated_time(more, work, setup, bytes) >= estimated_time(best, work, setup, bytes)) break;
+        best = more;
+    }
+    if (best < threads) return best;
+    double allowed = BALANCE_ALLOWANCE * estimated_time(threads, work, setup, bytes);
+    for (int more = CHUNKS_A_THREAD * threads; more > threads; more /= 2)
+        if (more <= affordable && estimated_time(more, work, setup, bytes) <= allowed) return more;
+    return threads;
+}
+
+static adnb_int start_of(const job *j, int number) {
+    if (number == j->chunks) return j->count;
+    adnb_int length = j->count / j->chunks, longer = j->count % j->chunks;
+    adnb_int start = number * length + (number < longer ? number : longer);
+    /* Long chunks start on whole vectors and cache lines. */
+    return length >= 256 ? start & ~(adnb_int)15 : start;
+}
+
+static adnb_word *private_words(const job *j, int number) { return j->private + (number - 1) * j->private_words; }
+
+static void run_kernel(runner *r, void *argument) {
+    const job *j = ((chunk *)argument)->job;
+    int number = ((chunk *)argument)->number;
+    const adnb_word *sums = j->sums;
+    adnb_word *partials = j->partials;
+    if (number) {
+        adnb_word *private = private_words(j, number);
+        make_private_sums(r, j->kernel->sums, j->sums, private);
+        sums = private;
+        partials = private + j->sum_words;
+    }
+    j->kernel->run(&r->public, j->captured, start_of(j, number), start_of(j, number + 1), sums, partials);
+}
+
+bool is_stopped(job *j) { return j->stopped; }
+
+/* Keeps the failure of the lowest chunk, and tells every thread to give up. */
+static void stop(job *j, int number, const failure *why) {
+    while (atomic_exchange(&j->locked, true)) sched_yield();
+    if (number < j->failed_chunk) {
+        j->failed_chunk = number;
+        j->failure = *why;
+    }
+    j->locked = false;
+    j->stopped = true;
+    set_attention(&j->call->caller, 1);
+    alert_workers(j);
+}
+
+/* Python's exception is already raised, so it comes before that of any chunk. */
+void interrupt_job(job *j) { stop(j, -1, &(failure){.outcome = INTERRUPTED}); }
+
+void run_chunk(runner *r, job *j, int number) {
+    if (j->stopped) return;
+    join_call(r, j->call);
+    r->job = j;
+    /* Loops inside get one chunk, so generated code may as well call their kernels directly. */
+    r->public.thread_work = INFINITY;
+    outcome result = attempt_with_room(r, run_kernel, &(chunk){j, number});
+    r->public.thread_work = settings.thread_work;
+    r->job = NULL;
+    if (result == INTERRUPTED)
+        interrupt_job(j);
+    else if (result != SUCCEEDED && result != CANCELLED)
+        stop(j, number, &r->failure);
+}
+
+static outcome outcome_of(runner *r, job *j) {
+    if (!j->stopped) return SUCCEEDED;
+    r->failure = j->failure;
+    return r->failure.outcome;
+}
+
+static outcome run_in_chunks(runner *r, job *j) {
+    j->sum_words = count_sum_words(j->kernel->sums);
+    j->private_words = j->sum_words + strlen(j->kernel->partials);
+    void *private;
+    adnb_int shape[] = {j->chunks - 1, j->private_words};
+    adnb_block *owner = allocate(&r->public, NULL, 2, shape, sizeof(adnb_word), 0, &private);
+    j->private = private;
+    run_on_pool(r, j, j->chunks);
+    for (int number = 1; number < j->chunks && !j->stopped; number++) {
+        merge_private_sums(r, j->kernel->sums, j->sums, private_words(j, number));
+        merge_partials(j->kernel->partials, j->partials, private_words(j, number) + j->sum_words);
+    }
+    release(&r->public, owner);
+    return outcome_of(r, j);
+}
+
+int spread(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work, double setup,
+           const adnb_word *sums, adnb_word *partials) {
+    runner *r = runner_of(t);
+    /* An initialiser would also clear the large `failure`, which is seldom needed. */
+    job j;
+    memset(&j, 0, offsetof(job, failure));
+    j.kernel = kernel, j.captured = captured, j.count = count, j.sums = sums, j.partials = partials, j.call = r->call;
+    j.chunks = r->job ? 1 : choose_chunks(work, setup, count_sum_bytes(kernel->sums, sums));
+    if (j.chunks > count) j.chunks = count > 1 ? count : 1;
+    j.failed_chunk = j.chunks;
+
+    outcome result;
+    if (r->job) {
+        result = attempt(r, run_kernel, &(chunk){&j, 0});
+    } else if (j.chunks == 1) {
+        run_chunk(r, &j, 0);
+        result = outcome_of(r, &j);
+    } else {
+        result = run_in_chunks(r, &j);
+    }
+    if (result != SUCCEEDED && result != FAILED) unwind(r, result);
+    return result == SUCCEEDED;
+}

@@ -1,0 +1,86 @@
+/* The deep stack on which a thread runs recursive code, whatever the size of its own. */
+#ifdef __APPLE__
+#define _XOPEN_SOURCE 700
+#define _DARWIN_C_SOURCE
+#endif
+#include "runtime.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#define LEAST_BYTES (96 * MEGABYTE)
+#define MOST_BYTES (256 * MEGABYTE)
+/* Room below the limit, for the frame that finds itself there and for whatever that calls. */
+#define MARGIN (8 * MEGABYTE)
+#define GUARD (64 * KILOBYTE)
+
+struct deep_stack {
+    char *memory;
+    size_t bytes;
+    ucontext_t home, away;
+    task *run;
+    void *argument;
+    outcome outcome;
+    bool in_use, host_agrees;
+};
+
+/* `makecontext` cannot pass a pointer. */
+static _Thread_local runner *arriving;
+
+static deep_stack *new_stack(void) {
+    /* A runaway recursion touches every thread's whole stack before it is stopped. */
+    size_t bytes = settings.memory_limit / 4 / settings.threads / MEGABYTE * MEGABYTE;
+    bytes = bytes < LEAST_BYTES ? LEAST_BYTES : bytes > MOST_BYTES ? MOST_BYTES : bytes;
+    deep_stack *s = calloc(1, sizeof *s);
+    if (!s) return NULL;
+    s->bytes = bytes;
+    s->memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (s->memory == MAP_FAILED) {
+        free(s);
+        return NULL;
+    }
+    mprotect(s->memory, GUARD, PROT_NONE);
+    return s;
+}
+
+static void arrive(void) {
+    runner *r = arriving;
+    deep_stack *s = r->deep_stack;
+    s->outcome = attempt(r, s->run, s->argument);
+    s->in_use = false;
+}
+
+static void run_away(runner *r, deep_stack *s) {
+    getcontext(&s->away);
+    s->away.uc_stack.ss_sp = s->memory;
+    s->away.uc_stack.ss_size = s->bytes;
+    s->away.uc_link = &s->home;
+    makecontext(&s->away, arrive, 0);
+    arriving = r;
+    s->in_use = true;
+    for (swapcontext(&s->home, &s->away); s->in_use; swapcontext(&s->home, &s->away))
+        s->host_agrees = r->call->consult(r->call);
+}
+
+/* As `attempt`, on a stack that is deep enough for the runner's call. */
+outcome attempt_with_room(runner *r, task *run, void *argument) {
+    if (!r->call->recursive || r->public.stack_limit) return attempt(r, run, argument);
+    if (!r->deep_stack && !(r->deep_stack = new_stack())) return note_lack_of_memory(r, NULL, LEAST_BYTES);
+    deep_stack *s = r->deep_stack;
+    s->run = run;
+    s->argument = argument;
+    r->public.stack_limit = s->memory + MARGIN;
+    run_away(r, s);
+    r->public.stack_limit = NULL;
+    if (s->outcome != SUCCEEDED) madvise(s->memory, s->bytes, MADV_DONTNEED);
+    return s->outcome;
+}
+
+/* Python measures its recursion against the bounds of the thread's own stack, so it is only ever entered there. */
+bool consult_host(runner *r) {
+    deep_stack *s = r->deep_stack;
+    if (!s || !s->in_use) return r->call->consult(r->call);
+    swapcontext(&s->away, &s->home);
+    return s->host_agrees;
+}

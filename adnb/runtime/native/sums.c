@@ -1,0 +1,84 @@
+/* What the chunks of a loop add up: private copies of shared buffers, and partial results. See `adnb_kernel`. */
+#include "runtime.h"
+
+static int rank_of(const char *sum) { return sum[1] - '0'; }
+static int words_of(const char *sum) { return SHAPE + 2 * rank_of(sum); }
+static int element_bytes(const char *sum) { return *sum == 'd' || *sum == 'l' ? 8 : 4; }
+
+int count_sum_words(const char *sums) {
+    int words = 0;
+    for (; *sums; sums += 2) words += words_of(sums);
+    return words;
+}
+
+double count_sum_bytes(const char *sums, const adnb_word *buffer) {
+    double total = 0;
+    for (; *sums; buffer += words_of(sums), sums += 2) {
+        double bytes = element_bytes(sums);
+        for (int axis = 0; axis < rank_of(sums); axis++) bytes *= buffer[SHAPE + axis].i;
+        total += bytes;
+    }
+    return total;
+}
+
+void make_private_sums(runner *r, const char *sums, const adnb_word *buffer, adnb_word *copy) {
+    for (; *sums; buffer += words_of(sums), copy += words_of(sums), sums += 2) {
+        int rank = rank_of(sums);
+        adnb_int shape[MOST_RANK];
+        uint64_t stride = 1;
+        for (int axis = rank - 1; axis >= 0; stride *= shape[axis--]) {
+            copy[SHAPE + axis].i = shape[axis] = buffer[SHAPE + axis].i;
+            copy[SHAPE + rank + axis].i = stride;
+        }
+        copy[OWNER].p = allocate(&r->public, NULL, rank, shape, element_bytes(sums), ADNB_ZEROED, &copy[DATA].p);
+    }
+}
+
+/* Ints are added unsigned, so that they wrap. */
+#define ADD_ROW(type)                                                                                                  \
+    for (adnb_int k = 0; k < length; k++) ((type *)to)[k * step] += ((const type *)from)[k];                           \
+    break
+
+static void add_row(char element, char *restrict to, adnb_int step, const char *restrict from, adnb_int length) {
+    switch (element) {
+    case 'd': ADD_ROW(double);
+    case 'f': ADD_ROW(float);
+    case 'l': ADD_ROW(uint64_t);
+    case 'i': ADD_ROW(uint32_t);
+    }
+}
+
+/* Adds the contiguous cells at `from` to the axes of `buffer` from `axis` on, and returns where those cells end. */
+static const char *add_axes(const char *sum, const adnb_word *buffer, int axis, char *to, const char *from) {
+    int rank = rank_of(sum), bytes = element_bytes(sum);
+    adnb_int length = rank ? buffer[SHAPE + axis].i : 1, step = rank ? buffer[SHAPE + rank + axis].i : 1;
+    if (axis + 1 >= rank) {
+        add_row(*sum, to, step, from, length);
+        return from + length * bytes;
+    }
+    for (adnb_int k = 0; k < length; k++) from = add_axes(sum, buffer, axis + 1, to + k * step * bytes, from);
+    return from;
+}
+
+/* Adds one chunk's copies to the shared buffers, and frees them. */
+void merge_private_sums(runner *r, const char *sums, const adnb_word *buffer, const adnb_word *copy) {
+    for (; *sums; buffer += words_of(sums), copy += words_of(sums), sums += 2) {
+        add_axes(sums, buffer, 0, buffer[DATA].p, copy[DATA].p);
+        release(&r->public, copy[OWNER].p);
+    }
+}
+
+void merge_partials(const char *letters, adnb_word *total, const adnb_word *partial) {
+    for (; *letters; letters++, total++, partial++) {
+        bool replaces = false;
+        switch (*letters) {
+        case '+': total->f += partial->f; break;
+        case 's': total->i = (uint64_t)total->i + (uint64_t)partial->i; break;
+        case '<': replaces = partial->f < total->f || partial->f != partial->f; break;
+        case '>': replaces = partial->f > total->f || partial->f != partial->f; break;
+        case 'l': replaces = partial->i < total->i; break;
+        case 'g': replaces = partial->i > total->i; break;
+        }
+        if (replaces) *total = *partial;
+    }
+}

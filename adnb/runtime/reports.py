@@ -1,0 +1,96 @@
+"""Words what compiled code prints, and makes the exceptions that it raises."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import json
+import struct
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from adnb.language.errors import InternalError
+from adnb.language.source import Site
+
+_NEGATIVE_INDEX = "; only a literal counts from the end, so write `% len(a)` to wrap around"
+
+
+class Reporter:
+    """C calls these methods with sites and values as abi.h describes them."""
+
+    def __init__(self, locate: Callable[[Site], tuple[str, int, str]]) -> None:
+        self._locate = locate
+
+    def write(self, messages: list[tuple[bytes, bytes]]) -> None:
+        texts = (_parsed(site)["text"].format(*_values(_parsed(site), words)) for site, words in messages)
+        if sys.stdout is not None:
+            sys.stdout.write("".join(texts))
+
+    def error(self, site: bytes, words: bytes) -> BaseException:
+        fields = _parsed(site)
+        values = _values(fields, words)
+        kind, message = _exception_class(fields["error"]), fields["text"].format(*values)
+        if kind is IndexError and fields["values"].startswith("i") and values[0] < 0:
+            message += _NEGATIVE_INDEX
+        return self._placed(kind(message) if message else kind(), fields)
+
+    def memory_error(self, site: bytes | None, words: bytes) -> BaseException:
+        (size,) = struct.unpack("d", words)
+        return self._placed(MemoryError(f"no memory for {size:.3g} bytes"), _parsed(site) if site else {})
+
+    def _placed(self, error: BaseException, fields: dict[str, Any]) -> BaseException:
+        if not fields.get("definition"):
+            return error
+        return _raised_at(error, *self._locate(Site(fields["definition"], fields["node"])))
+
+
+@lru_cache(maxsize=256)
+def _parsed(site: bytes) -> Any:
+    return json.loads(site)
+
+
+class _Float32(float):
+    """Shows the fewest digits that tell it from other float32s, as NumPy's does."""
+
+    def __repr__(self) -> str:
+        return str(np.float32(self))
+
+    def __format__(self, specification: str) -> str:
+        return super().__format__(specification) if specification else repr(self)
+
+
+_KINDS: dict[str, tuple[str, type]] = {"i": ("q", int), "b": ("q", bool), "d": ("d", float), "f": ("d", _Float32)}
+
+
+def _values(fields: dict[str, Any], words: bytes) -> list[Any]:
+    kinds = [_KINDS[letter] for letter in fields["values"]]
+    # A failure has room for only so many values.
+    numbers = struct.unpack("".join(code for code, _ in kinds), words.ljust(8 * len(kinds), b"\0"))
+    return [kind(number) for (_, kind), number in zip(kinds, numbers, strict=True)]
+
+
+def _exception_class(name: str) -> type[BaseException]:
+    if name.endswith("LinAlgError"):
+        return np.linalg.LinAlgError
+    kind = getattr(builtins, name, None)
+    return kind if isinstance(kind, type) and issubclass(kind, BaseException) else InternalError
+
+
+def _raised_at(error: BaseException, file: str, line: int, function: str) -> BaseException:
+    """Gives `error` a traceback of one frame, by raising it from code that claims to stand on that line."""
+    # Without columns, a traceback underlines nothing.
+    position: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": -1, "end_col_offset": -1}
+    module = ast.Module([ast.Raise(ast.Name("error", ast.Load(), **position), **position)], [])
+    code = compile(module, file, "exec").replace(co_name=function, co_qualname=function)
+    variables = {"error": error}
+    try:
+        exec(code, variables)
+    except type(error) as raised:
+        assert raised.__traceback__ is not None
+        error.__traceback__ = raised.__traceback__.tb_next
+    variables.clear()
+    return error

@@ -1,0 +1,74 @@
+"""Puts leaves together into Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from adnb.language.layout import Buffer, leaves
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.runtime._native import adopt
+from adnb.runtime.holdings import Holding
+from adnb.runtime.shapes import OBJECT, Cells, Number, axes, dtype_of, members
+from adnb.runtime.structs import struct_class
+
+
+def assemble(type: Type, parts: Iterator[Any]) -> Any:
+    """Takes the leaves of one value from `parts`. A leaf of references is an array whose objects are leaves."""
+    match type:
+        case Struct():
+            return struct_class(type)(*(assemble(member, parts) for _, member in type.members))
+        case Tuple(items):
+            return tuple(assemble(item, parts) for item in items)
+        case Array() if not isinstance(axes(type)[1], Scalar):
+            lengths, element = axes(type)
+            own = list(islice(parts, len(leaves(type))))
+            ragged = isinstance(element, Array)
+            shape = own[0].shape[: len(lengths)] if own else [length or 0 for length in lengths]
+            array = np.zeros(shape, OBJECT if ragged else dtype_of(element))
+            _fill(array, element, iter(own))
+            return array.tolist() if ragged else array
+    return next(parts)
+
+
+def _fill(target: Cells, type: Type, parts: Iterator[Any]) -> None:
+    if target.dtype == OBJECT:
+        own = list(islice(parts, len(leaves(type))))
+        for index in np.ndindex(target.shape):
+            target[index] = assemble(type, (part[index] for part in own))
+    elif isinstance(type, Struct | Tuple):
+        for key, member in members(type):
+            _fill(target[str(key)], member, parts)
+    elif isinstance(type, Array):
+        _fill(target, type.element, parts)
+    else:
+        target[...] = next(parts)
+
+
+def _objects(items: Iterable[Any], shape: tuple[int, ...]) -> Cells:
+    return np.fromiter(items, OBJECT).reshape(shape)
+
+
+def followed(leaf: Any, type: Scalar | Buffer) -> Any:
+    """A leaf that C gave, with each reference in it replaced by the array that it refers to."""
+    if isinstance(type, Scalar) or isinstance(type.element, Scalar):
+        return leaf
+    inner = type.element
+    return _objects((referred_to(words, inner) for words in leaf.reshape(-1).tolist()), leaf.shape)
+
+
+def referred_to(words: bytes, buffer: Buffer) -> Any:
+    return followed(adopt(words, dtype_of(buffer.element), True), buffer)
+
+
+def zero_like(leaf: Holding | Number, type: Scalar | Buffer) -> Any:
+    """A leaf of zeros, in the shape of one of an argument's."""
+    if isinstance(type, Scalar):
+        return dtype_of(type).type().item()
+    assert isinstance(leaf, Holding)
+    if isinstance(type.element, Scalar):
+        return np.zeros(leaf.array.shape, dtype_of(type.element))
+    return _objects((zero_like(link.holding, type.element) for link in leaf.array.flat), leaf.array.shape)

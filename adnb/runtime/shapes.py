@@ -1,0 +1,75 @@
+"""The language's types as NumPy sees them: dtypes, lengths and strides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from adnb.language.layout import Buffer, Leaf, words
+from adnb.language.signatures import Signature
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+
+# numpy.typing would add to the time that importing takes.
+Cells = np.ndarray[Any, np.dtype[Any]]
+DType = np.dtype[Any]
+Number = bool | int | float
+
+OBJECT = np.dtype(object)
+
+
+def members(type: Struct | Tuple) -> Sequence[tuple[str | int, Type]]:
+    return type.members if isinstance(type, Struct) else list(enumerate(type.items))
+
+
+@cache
+def dtype_of(type: Type | Buffer) -> DType:
+    """One value as an element of an array. An array whose size is not fixed is an object there."""
+    match type:
+        case Scalar():
+            return np.dtype(str(type))
+        case Buffer():
+            return np.dtype((np.void, 8 * words(type)))
+        case Array(element, int(length)) if dtype_of(element) != OBJECT:
+            inner = dtype_of(element)
+            return np.dtype((inner.base, (length, *inner.shape)))
+        case Struct() | Tuple():
+            fields = np.dtype([(str(key), dtype_of(member)) for key, member in members(type)], align=True)
+            # The elements of such an array have their members as attributes, as instances do.
+            return np.dtype((np.record, fields))
+    return OBJECT
+
+
+def axes(type: Array) -> tuple[list[int | None], Type]:
+    """The lengths of the axes that one NumPy array spans, and what its elements are."""
+    if isinstance(type.element, Array) and not type.ragged:
+        lengths, element = axes(type.element)
+        return [type.length, *lengths], element
+    return [type.length], type.element
+
+
+def types_along(type: Type, leaf: Leaf) -> Iterator[Type]:
+    """The types on the way from a value down to the numbers of one of its leaves."""
+    keys = iter(leaf.path)
+    while isinstance(type, Array | Struct | Tuple):
+        yield type
+        type = type.element if isinstance(type, Array) else dict(members(type))[next(keys)]
+
+
+def arrays_around(type: Type, leaf: Leaf) -> list[Array]:
+    """For each axis of a leaf of `type`, the array that it comes from."""
+    rank = leaf.type.rank if isinstance(leaf.type, Buffer) else 0
+    return [each for each in types_along(type, leaf) if isinstance(each, Array)][:rank]
+
+
+def default_steps(signature: Signature) -> tuple[int, ...]:
+    """`Request.steps` for C-contiguous arguments, in which arrays of structs have their class's dtype."""
+    return tuple(_step(parameter.type, leaf) for parameter in signature.parameters for leaf in parameter.leaves)
+
+
+def _step(type: Type, leaf: Leaf) -> int:
+    if isinstance(leaf.type, Scalar) or isinstance(leaf.type.element, Buffer) or leaf.type.rank == 0:
+        return 0
+    return dtype_of(arrays_around(type, leaf)[-1].element).itemsize // dtype_of(leaf.type.element).itemsize

@@ -1,0 +1,184 @@
+"""The Python classes of structs, and their floats as one vector."""
+
+from __future__ import annotations
+
+import copyreg
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, parts, with_parts
+from adnb.runtime.shapes import OBJECT, Cells, DType, axes, dtype_of
+
+
+class StructClass(type):
+    """The type of the classes, by which pickle knows to save one as its description."""
+
+    __struct__: Struct
+
+
+class Instance(metaclass=StructClass):
+    """Members keep what they are given. It is checked when the instance is passed to a function."""
+
+    dtype: ClassVar[DType]
+
+    def __init__(self, /, *values: object, **named: object) -> None:
+        struct = type(self).__struct__
+        names = [name for name, _ in struct.members]
+        if len(values) > len(names):
+            raise TypeError(f"{struct.name}() has {len(names)} members, but got {len(values)} values")
+        given = dict(zip(names, values, strict=False))
+        for name in named:
+            if name in given:
+                raise TypeError(f"{struct.name}() got two values for `{name}`")
+            if name not in names:
+                raise TypeError(f"{struct.name}() has no member `{name}`; it has {', '.join(names)}")
+        given |= named
+        for name, member in struct.members:
+            setattr(self, name, given[name] if name in given else zero(member))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in _members(self).items())})"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Instance) or type(other) is not type(self):
+            return NotImplemented
+        return all(map(_equal, _members(self).values(), _members(other).values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self).__struct__, *_members(self).values())
+
+
+def struct_class(struct: Struct) -> type:
+    """The same class for the same name and members, whether or not their rows are ragged."""
+    return _class_of(_dense(struct))
+
+
+@cache
+def _class_of(struct: Struct) -> type:
+    attributes = {
+        "__struct__": struct,
+        "__module__": "adnb",
+        "__doc__": f"{struct.name}({', '.join(f'{name}: {member}' for name, member in struct.members)})",
+        "__match_args__": tuple(name for name, _ in struct.members),
+        "dtype": dtype_of(struct),
+    }
+    return StructClass(struct.name, (Instance,), attributes)
+
+
+def _dense(type: Type) -> Type:
+    type = with_parts(type, [_dense(part) for part in parts(type)])
+    return Array(type.element, type.length) if isinstance(type, Array) else type
+
+
+def _rebuild(struct: Struct, *values: object) -> object:
+    return struct_class(struct)(*values)
+
+
+def _reduce_class(cls: StructClass) -> Any:
+    return cls.__qualname__ if cls is Instance else (struct_class, (cls.__struct__,))
+
+
+copyreg.pickle(StructClass, _reduce_class)
+
+
+def _members(instance: Instance) -> dict[str, Any]:
+    return {name: getattr(instance, name) for name, _ in type(instance).__struct__.members}
+
+
+def _equal(first: Any, second: Any) -> bool:
+    if isinstance(first, np.void) and isinstance(second, np.void):
+        return first.dtype == second.dtype and all(map(_equal, first.item(), second.item()))
+    sequences = [isinstance(each, list | tuple) or np.ndim(each) > 0 for each in (first, second)]
+    if not any(sequences):
+        return bool(first == second)
+    if all(isinstance(each, np.ndarray) and not each.dtype.names and each.dtype != OBJECT for each in (first, second)):
+        return np.array_equal(first, second)
+    return all(sequences) and len(first) == len(second) and all(map(_equal, first, second))
+
+
+def zero(type: Type) -> Any:
+    """A new value that is zero throughout. Arrays whose length is not fixed are empty."""
+    match type:
+        case Scalar():
+            return dtype_of(type).type().item()
+        case Struct():
+            return struct_class(type)()
+        case Tuple(items):
+            return tuple(map(zero, items))
+        case Array():
+            lengths, element = axes(Array(_dense(type.element), type.length))
+            return np.zeros([length or 0 for length in lengths], dtype_of(element))
+
+
+def flatten(x: Any) -> tuple[Cells, Callable[[Any], Any]]:
+    """The floats of `x` as a vector, and a function that makes a value like `x` from such a vector.
+
+    Members come in the order of their declaration, tuples in order, and arrays element by element in C order.
+    """
+    pieces: list[Cells] = []
+
+    def collect(floats: Cells) -> Cells:
+        pieces.append(floats)
+        return floats
+
+    model = _map_floats(x, None, collect)
+    vector = np.concatenate(pieces) if pieces else np.zeros(0)
+    size, ends = vector.size, np.cumsum([len(piece) for piece in pieces], dtype=int)
+
+    def unflatten(vector: Any) -> Any:
+        if np.shape(vector) != (size,):
+            raise ValueError(f"unflatten wants a vector of {size} floats, but got shape {np.shape(vector)}")
+        replacements = iter(np.split(np.asarray(vector), ends))
+        return _map_floats(model, None, lambda _: next(replacements))
+
+    return vector, unflatten
+
+
+def _map_floats(value: Any, declared: Type | None, replace: Callable[[Cells], Cells]) -> Any:
+    """A copy of `value` whose floats have gone through `replace`, in order. A `declared` float may hold an int."""
+    if declared is not None and not has_floats(declared):
+        return value
+    if isinstance(value, Instance):
+        struct = type(value).__struct__
+        return type(value)(*(_map_floats(getattr(value, name), member, replace) for name, member in struct.members))
+    if isinstance(value, dict):
+        return {key: _map_floats(item, None, replace) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        element = declared.element if isinstance(declared, Array) else None
+        if element is None and isinstance(value, list) and any(isinstance(item, float) for item in value):
+            element = F64
+        items = [_map_floats(item, element, replace) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    array = np.array(value, order="C")
+    if array.dtype == OBJECT and not isinstance(value, np.ndarray):
+        raise TypeError(f"flatten wants numbers, arrays, structs, or tuples of them, but got {type(value).__name__}")
+    if declared is not None and array.dtype.kind in "biu":
+        array = array.astype(float)
+    _map_cells(array.reshape(-1), replace)
+    return array if isinstance(value, np.ndarray) or array.ndim else array[()] if array.dtype.names else array.item()
+
+
+def _map_cells(cells: Cells, replace: Callable[[Cells], Cells]) -> None:
+    if cells.dtype.hasobject:
+        for position in range(len(cells)):
+            for column in _columns(cells[position : position + 1]):
+                column[0] = _map_floats(column[0], None, replace)
+    elif columns := [column for column in _columns(cells) if column.dtype.kind == "f"]:
+        table = np.stack(columns, axis=1)
+        for column, new in zip(columns, replace(table.reshape(-1)).reshape(table.shape).T, strict=True):
+            column[...] = new
+
+
+def _columns(array: Cells) -> Iterator[Cells]:
+    """A view along the first axis for each number in an element, in order."""
+    if array.ndim > 1:
+        for position in range(array.shape[1]):
+            yield from _columns(array[:, position])
+    elif array.dtype.names is not None:
+        for name in array.dtype.names:
+            yield from _columns(array[name])
+    else:
+        yield array
