@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from adnb.language.errors import CompileError
 from adnb.language.layout import leaves, scalar_of
 from adnb.language.recipes import Transform
 from adnb.language.signatures import dense_rank
-from adnb.language.types import F32, Tuple, Type, has_floats
-from adnb.runtime.structs import flatten
+from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats
+from adnb.runtime.structs import flatten, struct_class
 from adnb.transforms import Wrt, jvp, vjp
 
 Floats = NDArray[np.float64]
@@ -49,31 +50,31 @@ class _Flat(NamedTuple):
 
 
 def _flat(value: Any, type: Type) -> _Flat:
-    """By the declared type, so that a list of ints given for floats counts as floats."""
-    if not has_floats(type):
-        return _Flat(np.empty(0), lambda _: value)
-    if isinstance(type, Tuple):
-        parts = [_flat(*pair) for pair in zip(value, type.items, strict=True)]
-        ends = np.cumsum([len(part.vector) for part in parts])[:-1]
-        return _Flat(
-            np.concatenate([part.vector for part in parts]),
-            lambda vector: tuple(
-                part.rebuild(piece) for part, piece in zip(parts, np.split(vector, ends), strict=True)
-            ),
-        )
-    if dense_rank(type) is not None and not _is_ragged(value):
-        array = np.array(getattr(value, "value", value), np.float64)
-        shape = array.shape if dense_rank(type) else ()
-        return _Flat(array.ravel(), lambda vector: vector.reshape(shape).copy()[()])
-    vector, rebuild = flatten(value)
-    return _Flat(np.array(vector, np.float64), rebuild)
+    """As `flatten`, but by the declared type: ints given for floats count, and a dict's keys may be in any order."""
+    match type:
+        case _ if not has_floats(type):
+            return _Flat(np.empty(0), lambda _: value)
+        case Tuple(items):
+            return _joined([_flat(*pair) for pair in zip(value, items, strict=True)], tuple)
+        case Struct(_, members):
+            get = value.__getitem__ if isinstance(value, dict | np.void) else partial(getattr, value)
+            return _joined([_flat(get(name), each) for name, each in members], lambda parts: struct_class(type)(*parts))
+        case Array(element) if isinstance(value, list | tuple) and dense_rank(element) != 0:
+            return _joined([_flat(item, element) for item in value], list)
+    if dense_rank(type) is None or (isinstance(value, np.ndarray) and value.dtype.hasobject):
+        vector, rebuild = flatten(value)
+        return _Flat(np.array(vector, np.float64), rebuild)
+    array = np.array(value, np.float64)
+    shape = array.shape if dense_rank(type) else ()
+    return _Flat(array.ravel(), lambda vector: vector.reshape(shape).copy()[()])
 
 
-def _is_ragged(value: Any) -> bool:
-    try:
-        return bool(np.asarray(value).dtype == object)
-    except ValueError:
-        return True
+def _joined(parts: list[_Flat], make: Callable[[list[Any]], Any]) -> _Flat:
+    ends = np.cumsum([len(part.vector) for part in parts], dtype=int)
+    return _Flat(
+        np.concatenate([np.empty(0), *(part.vector for part in parts)]),
+        lambda vector: make([part.rebuild(piece) for part, piece in zip(parts, np.split(vector, ends), strict=False)]),
+    )
 
 
 class _Check:

@@ -42,8 +42,7 @@ class _Binding:
 
     @property
     def two_inputs(self) -> bool:
-        recipe = self.meaning().recipe
-        return isinstance(recipe, Transform)
+        return isinstance(self.meaning().recipe, Transform)
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
         return self.meaning(ragged).signature
@@ -82,7 +81,7 @@ class _Docstring:
 
 
 class Function(Caller):
-    __doc__ = _Docstring()  # type: ignore[assignment]
+    __doc__ = _Docstring()
 
     def __init__(self, workspace: Workspace, expression: Expression) -> None:
         self.workspace, self.expression = workspace, expression

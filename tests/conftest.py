@@ -1,5 +1,7 @@
 """Every test runs with the verifier on, and away from the user's own cache."""
 
+import sys
+
 import pytest
 
 
@@ -17,3 +19,19 @@ def cache(tmp_path, monkeypatch):
     folder = tmp_path / "cache"
     monkeypatch.setenv("ADNB_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def shell(cache, tmp_path, monkeypatch):
+    """An IPython shell in this process, with adnb loaded."""
+    from IPython.core.interactiveshell import InteractiveShell
+    from traitlets.config import Config
+
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    # A shell takes this over.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    shell.display_formatter.active_types = ["text/plain", "text/html"]
+    shell.run_line_magic("load_ext", "adnb")
+    yield shell
+    InteractiveShell.clear_instance()

@@ -19,6 +19,8 @@ from adnb.runtime.library import ABI_HEADER
 
 _SOURCE, _OUTPUT = "artefact.c", "artefact.so"
 _MOST_MESSAGE_CHARACTERS = 3000
+# How ELF and Mach-O files start. Anything else must not get into the cache.
+_LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 class _Job(NamedTuple):
@@ -97,7 +99,7 @@ class Jobs:
         status = job.process.wait()
         if status == 0:
             with suppress(OSError), open(os.path.join(job.folder, _OUTPUT), "rb") as file:
-                if code := file.read():
+                if (code := file.read()).startswith(_LIBRARY_MARKS):
                     return code
         outcome = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         messages = b"".join(job.messages).decode(errors="replace").replace(job.folder + os.sep, "").strip()

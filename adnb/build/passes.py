@@ -19,23 +19,39 @@ from adnb.language.types import Callable
 
 if TYPE_CHECKING:
     from adnb.build.compiler import Compiler
-    from adnb.frontend.program import Program
+
+
+class _Memos:
+    """The objects in which the passes remember their results."""
+
+    def __init__(self, graph: Graph) -> None:
+        from adnb.frontend.program import Program
+
+        self.program = Program(graph.definitions)
+        self._compilers: dict[Target, Compiler] = {}
+
+    def compiler(self) -> Compiler:
+        from adnb.build.compiler import Compiler
+
+        target = current_machine().target
+        if target not in self._compilers:
+            self._compilers[target] = Compiler(self.program, target, bool(os.environ.get("ADNB_VERIFY")))
+        return self._compilers[target]
 
 
 class Passes:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._program: Program | None = None
-        self._compilers: dict[Target, Compiler] = {}
+        self._memos: _Memos | None = None
 
     def check(self, names: Sequence[str]) -> list[Description]:
         """Raises one `CompileError` for all the mistakes in `names`."""
-        with self._running(f"checking {', '.join(names[:5])}") as program:
-            program.check(names)
+        with self._running(f"checking {', '.join(names[:5])}") as memos:
+            memos.program.check(names)
             descriptions, findings = [], list[Finding]()
             for name in names:
                 try:
-                    descriptions.append(self._describe_name(program, name))
+                    descriptions.append(self._describe_name(memos, name))
                 except Refusal as refusal:
                     findings += refusal.findings
             if findings:
@@ -43,67 +59,57 @@ class Passes:
             return descriptions
 
     def describe(self, recipe: Recipe) -> Description:
-        with self._running(f"checking {artefact_name(recipe)}") as program:
-            return self._describe_recipe(program, recipe)
+        with self._running(f"checking {artefact_name(recipe)}") as memos:
+            return self._describe_recipe(memos, recipe)
 
     def constant(self, name: str) -> object:
-        with self._running(f"evaluating {name}") as program:
-            return program.constant(name)
+        with self._running(f"evaluating {name}") as memos:
+            return memos.program.constant(name)
 
     def translate(self, request: Request) -> Translation:
-        with self._running(f"compiling {artefact_name(request.recipe)}") as program:
-            return self._compiler(program).translate(request)
+        with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
+            return memos.compiler().translate(request)
 
     def show(self, request: Request, stage: str) -> str:
         from adnb.build.compiler import STAGES
 
         if stage not in STAGES:
             raise ValueError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
-        with self._running(f"showing {artefact_name(request.recipe)}") as program:
-            return self._compiler(program).show(request, stage)
+        with self._running(f"showing {artefact_name(request.recipe)}") as memos:
+            return memos.compiler().show(request, stage)
 
-    def _describe_name(self, program: Program, name: str) -> Description:
+    def _describe_name(self, memos: _Memos, name: str) -> Description:
         match self._graph.definitions[name].kind:
             case "function" | "derivative":
-                return self._describe_recipe(program, program.recipe(name))
+                return self._describe_recipe(memos, memos.program.recipe(name))
             case "struct":
-                return Description(struct=program.struct(name))
+                return Description(struct=memos.program.struct(name))
         return Description()
 
-    def _describe_recipe(self, program: Program, recipe: Recipe) -> Description:
-        signature = program.signature(recipe)
+    def _describe_recipe(self, memos: _Memos, recipe: Recipe) -> Description:
+        signature = memos.program.signature(recipe)
         if lacks_functions(recipe, signature) or not self._differentiates(recipe):
             return Description(recipe, signature)
-        return Description(recipe, signature, warnings=tuple(self._compiler(program).warnings(recipe)))
+        return Description(recipe, signature, warnings=tuple(memos.compiler().warnings(recipe)))
 
     def _differentiates(self, recipe: Recipe) -> bool:
         if not isinstance(recipe, Written) or recipe.functions:
             return True
         return not self._graph.derivative_users.isdisjoint(roots(recipe))
 
-    def _compiler(self, program: Program) -> Compiler:
-        from adnb.build.compiler import Compiler
-
-        target = current_machine().target
-        if target not in self._compilers:
-            self._compilers[target] = Compiler(program, target, bool(os.environ.get("ADNB_VERIFY")))
-        return self._compilers[target]
-
     @contextmanager
-    def _running(self, activity: str) -> Iterator[Program]:
-        from adnb.frontend.program import Program
-
+    def _running(self, activity: str) -> Iterator[_Memos]:
+        """The memos are put back only after a success: an exception or a fork may leave them half made."""
+        memos, self._memos = self._memos, None
         try:
-            self._program = self._program or Program(self._graph.definitions)
-            yield self._program
-        except BaseException as error:
-            # What a pass was in the middle of remembering cannot be trusted.
-            self._program, self._compilers = None, {}
-            if isinstance(error, Refusal):
-                raise compile_error(error.findings, self._graph.definitions) from None
-            expected = CompileError | InternalError | ToolchainError | MemoryError
-            if isinstance(error, expected) or not isinstance(error, Exception):
-                raise
+            memos = memos or _Memos(self._graph)
+            yield memos
+            self._memos = memos
+        except Refusal as refusal:
+            raise compile_error(refusal.findings, self._graph.definitions) from None
+        except (CompileError, InternalError, ToolchainError, MemoryError):
+            raise
+        except Exception as error:
             raise InternalError(
                 f"adnb failed while {activity}: {type(error).__name__}: {error}\n"
                 "This is a bug in adnb, not in your program. Please report it with the source."

@@ -109,7 +109,7 @@ class Store:
 
         So each write measures with a chance in proportion to its size, and its key serves as the dice.
         """
-        return int(key, 16) / 16**KEY_LENGTH * self.limit <= size * _MEASUREMENTS
+        return int(key[:12], 16) / 2**48 * self.limit <= size * _MEASUREMENTS
 
 
 def open_private(path: str, flags: int) -> int:

@@ -73,15 +73,13 @@ class LomaMagics(Magics):
             self._refresh_structs(affected.difference(names), chosen.precision)
             self._export(variables(self._workspace, names, chosen.precision))
         if chosen.report:
-            self.loma_report("")
+            self._show_report()
 
     @line_magic
     def loma_report(self, line: str) -> None:
         """Shows each artefact: whether it was compiled or cached, the time taken, and why it was rebuilt."""
         options.MagicParser("%loma_report").parse(line)
-        with build_lock():
-            edition = self._workspace.edition
-            display(ReportView(edition.report, edition.graph))
+        self._show_report()
 
     @line_magic
     def loma_show(self, line: str) -> None:
@@ -110,6 +108,11 @@ class LomaMagics(Magics):
         parser = options.MagicParser("%loma_cache")
         options.add_cache_action(parser)
         print(ACTIONS[parser.parse(line).action](Store()))
+
+    def _show_report(self) -> None:
+        with build_lock():
+            edition = self._workspace.edition
+            display(ReportView(edition.report, edition.graph))
 
     def _cell_number(self) -> int:
         """As in the prompt `In [3]`."""

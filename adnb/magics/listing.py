@@ -7,7 +7,7 @@ from html import escape
 from itertools import groupby
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Token
+from pygments.token import Token, _TokenType
 
 from adnb.magics import palette
 
@@ -35,7 +35,11 @@ class Listing:
         # Pygments' own formatter brings fixed colours, or a style sheet that would restyle the whole page.
         tokens = get_lexer_by_name("c" if self.is_c else "python").get_tokens(self.text)
         pieces = []
-        for colour, run in groupby(tokens, lambda token: next((c for kind, c in _COLOURS if token[0] in kind), None)):
+        for colour, run in groupby(tokens, lambda token: _colour(token[0])):
             text = escape("".join(text for _, text in run))
             pieces.append(f'<span style="color:{colour}">{text}</span>' if colour else text)
         return f'<pre style="font-family:{palette.CODE_FONT};margin:0;overflow-x:auto">{"".join(pieces)}</pre>'
+
+
+def _colour(token: _TokenType) -> str | None:
+    return next((colour for kind, colour in _COLOURS if token[: len(kind)] == kind), None)
