@@ -40,6 +40,15 @@ def _refill_scratch(scope, scratch):
     return lines
 
 
+def _fold_row(scope, row):
+    """Rows differ in length, so each lane has its own trip count and its own base address."""
+    folded, position = scope.fresh("t"), scope.fresh("j")
+    step = f"    {folded} = 0.5 * {folded} + {row}[{position}] * {bounded(scope)}"
+    lines = [f"{folded} = {leaf(scope)}", f"for {position} in range(len({row})):", step]
+    scope.add_float(folded)
+    return lines
+
+
 class _DataLoop:
     """Chooses what the loop produces, then writes a body that reads only what the loop leaves alone."""
 
@@ -93,6 +102,8 @@ class _DataLoop:
         if self.target and len(self.target.extents) == 1 and scope.chance(0.3):
             scope.add_float(cell(scope, self.target, [name]))
         lines = _refill_scratch(scope, self.scratch) if self.scratch else []
+        if scope.ragged and scope.chance(0.6):
+            lines += _fold_row(scope, f"{scope.pick(scope.ragged)}[{name}]")
         lines += block(scope, scope.random.randint(1, 4))
         if scope.chance(0.15):
             scope.floats.append(self._dependence(scope, name))
