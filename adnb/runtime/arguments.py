@@ -23,7 +23,7 @@ from adnb.runtime.coercion import (
     without_byref,
 )
 from adnb.runtime.holdings import Cell, Holding, Link, Numbers, Reference, Slot, Stack, View
-from adnb.runtime.shapes import OBJECT, Cells, Number, arrays_around, axes, dtype_of, members
+from adnb.runtime.shapes import OBJECT, Cells, Number, arrays_around, axes, dtype_of, has_objects, members
 from adnb.runtime.structs import zero
 
 
@@ -79,7 +79,7 @@ class Splitter:
         return holdings
 
     def _struct(self, value: Any, type: Struct | Tuple, place: str) -> list[Holding]:
-        if isinstance(value, np.ndarray) and not value.dtype.names and not _has_references(type):
+        if isinstance(value, np.ndarray) and not value.dtype.names:
             return _views(as_array(value, type, place), value, type, place)
         holdings = []
         for slot, member, inner in _member_slots(value, type, place):
@@ -102,7 +102,7 @@ class Splitter:
         array = as_array(value, type, place)
         if array.ndim == 0:
             raise mismatch(TypeError, place, type, description(value))
-        if not array.dtype.hasobject and not _has_references(type):
+        if not array.dtype.hasobject and not has_objects(type):
             return _views(array, value, type, place)
         _check_length(len(array), array, type, place)
         return self._items([Slot(array, (k, ...)) for k in range(len(array))], type, place)
@@ -119,10 +119,6 @@ class Splitter:
 @cache
 def _buffers(type: Type) -> list[Buffer]:
     return [leaf.type for leaf in leaves(type, shared=True) if isinstance(leaf.type, Buffer)]
-
-
-def _has_references(type: Type) -> bool:
-    return any(isinstance(buffer.element, Buffer) for buffer in _buffers(type))
 
 
 def _held_dtype(buffer: Buffer) -> np.dtype[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from adnb.language.layout import Buffer, Leaf, words
 from adnb.language.signatures import Signature
-from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type, parts
 
 # numpy.typing would add to the time that importing takes.
 Cells = np.ndarray[Any, np.dtype[Any]]
@@ -48,6 +48,13 @@ def axes(type: Array) -> tuple[list[int | None], Type]:
         lengths, element = axes(type.element)
         return [type.length, *lengths], element
     return [type.length], type.element
+
+
+def has_objects(type: Type, shared: bool = False) -> bool:
+    """Whether NumPy would hold some part of it as objects: ragged rows, or unsized members of structs in memory."""
+    if isinstance(type, Array):
+        return dtype_of(axes(type)[1]).hasobject
+    return dtype_of(type).hasobject if shared else any(map(has_objects, parts(type)))
 
 
 def types_along(type: Type, leaf: Leaf) -> Iterator[Type]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from adnb.language.layout import Buffer, Leaf
+from adnb.language.layout import Buffer, Leaf, leaves
 from adnb.language.signatures import Default, Parameter
-from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.language.types import Array, Struct, Tuple, Type, parts
 from adnb.runtime._native import Entry
-from adnb.runtime.shapes import DType, arrays_around, axes, dtype_of, members
+from adnb.runtime.results import assemble
+from adnb.runtime.shapes import DType, arrays_around, axes, dtype_of, has_objects, members
 from adnb.runtime.structs import struct_class
 
 _SCALAR = -1
@@ -25,10 +26,11 @@ class LeafDescription(NamedTuple):
 
 
 class Form(NamedTuple):
-    """A tuple or an instance, and the forms of its parts. The form of a leaf is None."""
+    """A value that has parts, and the forms of those. The form of a leaf is None."""
 
-    kind: type
-    names: tuple[str | int, ...]
+    kind: type | DType | Callable[[tuple[Any, ...]], Any]
+    """`tuple`, or a struct's class. For an array of structs: its dtype going in, and what makes one coming out."""
+    keys: tuple[str | int, ...]
     parts: tuple[Form | None, ...]
 
 
@@ -38,10 +40,6 @@ class Shortcut(NamedTuple):
     defaults: tuple[Default, ...]
     """Those of the last parameters."""
     result: Form | None
-
-
-class _NeedsPython(Exception):
-    pass
 
 
 def describe_leaf(type: Type, leaf: Leaf, written: bool = False) -> LeafDescription:
@@ -57,20 +55,33 @@ def trailing_defaults(parameters: Sequence[Parameter]) -> tuple[Default, ...]:
 
 
 def make_shortcut(entry: Entry, parameters: Sequence[Parameter], result: Type | None) -> Shortcut | None:
-    """None if every call needs Python, to take an argument apart or put the result together."""
-    if any(p.mode == "out" and isinstance(p.type, Struct | Tuple) for p in parameters):
+    """None if every call needs Python, to build tables of references or to follow them."""
+    if result is not None and has_objects(result) or any(has_objects(p.type, p.mode == "out") for p in parameters):
         return None
-    try:
-        forms = tuple(_form(parameter.type) for parameter in parameters)
-        return Shortcut(entry, forms, trailing_defaults(parameters), None if result is None else _form(result))
-    except _NeedsPython:
-        return None
+    forms = tuple(_fields(p.type) if p.mode == "out" else _parameter_form(p.type) for p in parameters)
+    return Shortcut(entry, forms, trailing_defaults(parameters), None if result is None else _result_form(result))
 
 
-def _form(type: Type) -> Form | None:
+def _whole(type: Struct | Tuple, form_of: Callable[[Type], Form | None]) -> Form:
+    kind = struct_class(type) if isinstance(type, Struct) else tuple
+    return Form(kind, tuple(key for key, _ in members(type)), tuple(map(form_of, parts(type))))
+
+
+def _parameter_form(type: Type) -> Form | None:
+    return _whole(type, _parameter_form) if isinstance(type, Struct | Tuple) else _fields(type)
+
+
+def _fields(type: Type) -> Form | None:
+    """A value that lies in one NumPy array."""
+    element = axes(type)[1] if isinstance(type, Array) else type
+    if not isinstance(element, Struct | Tuple):
+        return None
+    return Form(dtype_of(element), tuple(str(key) for key, _ in members(element)), tuple(map(_fields, parts(element))))
+
+
+def _result_form(type: Type) -> Form | None:
     if isinstance(type, Struct | Tuple):
-        kind = struct_class(type) if isinstance(type, Struct) else tuple
-        return Form(kind, tuple(key for key, _ in members(type)), tuple(_form(part) for _, part in members(type)))
-    if isinstance(axes(type)[1] if isinstance(type, Array) else type, Scalar):
+        return _whole(type, _result_form)
+    if _fields(type) is None:
         return None
-    raise _NeedsPython
+    return Form(lambda given: assemble(type, iter(given)), (), (None,) * len(leaves(type)))

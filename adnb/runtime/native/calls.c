@@ -83,12 +83,15 @@ static call *new_call(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
     call *c = aligned_alloc(CACHE_LINE, sizeof *c);
-    if (!c || !prepare_runner(&((call *)memset(c, 0, sizeof *c))->caller, 0)) {
+    if (!c) return NULL;
+    memset(c, 0, sizeof *c);
+    if (!prepare_runner(&c->caller, 0)) {
         free(c);
         return NULL;
     }
     c->next = all_calls;
-    return all_calls = c;
+    all_calls = c;
+    return c;
 }
 
 /* The state for one call, or NULL. The host keeps its calls to this and `return_call` apart, as with the GIL. */

@@ -8,7 +8,7 @@ enum { MOST_LEAVES = 64, MOST_WORDS = 384 };
 
 /* The items of a `Shortcut` and of a `Form`: see shortcuts.py. */
 enum { ENTRY, PARAMETER_FORMS, DEFAULTS, RESULT_FORM, SHORTCUT_ITEMS };
-enum { CLASS, NAMES, PARTS };
+enum { KIND, KEYS, PARTS };
 
 typedef struct {
     PyObject_HEAD
@@ -21,13 +21,20 @@ typedef struct {
     Py_ssize_t count;
     adnb_word *next_word;
     PyObject *objects[MOST_LEAVES];
+    /* The fields of one structured array lie between one another and yet share nothing. They have the same number. */
+    Py_ssize_t origins[MOST_LEAVES];
 } gathering;
 
-static bool is_clean(const leaf *l, PyObject *value) {
-    if (!PyArray_CheckExact(value)) return false;
-    PyArrayObject *array = (PyArrayObject *)value;
-    if (PyArray_TYPE(array) != l->dtype->type_num || PyArray_NDIM(array) != l->rank) return false;
-    if (!(l->written ? PyArray_ISCARRAY(array) : PyArray_ISCARRAY_RO(array))) return false;
+enum { NOT_A_FIELD = -1 };
+
+static bool is_contiguous(PyObject *value) {
+    return PyArray_CheckExact(value) && PyArray_ISCARRAY_RO((PyArrayObject *)value);
+}
+
+static bool suits(const leaf *l, PyArrayObject *array) {
+    if (PyArray_TYPE(array) != l->dtype->type_num || (l->written && !PyArray_ISWRITEABLE(array))) return false;
+    if (l->rank == 0) return PyArray_SIZE(array) == 1;
+    if (PyArray_NDIM(array) != l->rank) return false;
     for (int axis = 0; l->lengths != Py_None && axis < l->rank; axis++) {
         PyObject *length = PyTuple_GET_ITEM(l->lengths, axis);
         if (length != Py_None && PyLong_AsSsize_t(length) != PyArray_DIM(array, axis)) return false;
@@ -35,24 +42,36 @@ static bool is_clean(const leaf *l, PyObject *value) {
     return true;
 }
 
-static bool gather_leaf(gathering *g, PyObject *value) {
+static bool gather_leaf(gathering *g, PyObject *value, Py_ssize_t origin) {
     const leaf *l = &g->leaves[g->count];
-    if (l->rank == SCALAR ? !number_to_word(l, value, g->next_word) : !is_clean(l, value)) return false;
-    if (l->rank != SCALAR) array_to_words((PyArrayObject *)value, g->next_word);
+    if (l->rank == SCALAR) {
+        if (!number_to_word(l, value, g->next_word)) return false;
+    } else {
+        if ((origin == NOT_A_FIELD && !is_contiguous(value)) || !suits(l, (PyArrayObject *)value)) return false;
+        array_to_words((PyArrayObject *)value, l->rank, g->next_word);
+    }
     g->next_word += words_of(l);
+    g->origins[g->count] = origin == NOT_A_FIELD ? g->count : origin;
     g->objects[g->count++] = Py_NewRef(value);
     return true;
 }
 
-static bool gather(gathering *g, PyObject *form, PyObject *value) {
-    if (form == Py_None) return gather_leaf(g, value);
-    if ((PyObject *)Py_TYPE(value) != PyTuple_GET_ITEM(form, CLASS)) return false;
-    PyObject *names = PyTuple_GET_ITEM(form, NAMES), *parts = PyTuple_GET_ITEM(form, PARTS);
-    bool is_tuple = PyTuple_CheckExact(value), well = !is_tuple || PyTuple_GET_SIZE(value) == PyTuple_GET_SIZE(parts);
-    for (Py_ssize_t k = 0; well && k < PyTuple_GET_SIZE(parts); k++) {
-        PyObject *part = is_tuple ? Py_NewRef(PyTuple_GET_ITEM(value, k)) : PyObject_GetAttr(value, PyTuple_GET_ITEM(names, k));
+static bool has_kind(PyObject *value, PyObject *kind, Py_ssize_t parts) {
+    if (PyArray_DescrCheck(kind))
+        return is_contiguous(value) && PyArray_EquivTypes(PyArray_DESCR((PyArrayObject *)value), (PyArray_Descr *)kind);
+    return (PyObject *)Py_TYPE(value) == kind && (!PyTuple_CheckExact(value) || PyTuple_GET_SIZE(value) == parts);
+}
+
+static bool gather(gathering *g, PyObject *form, PyObject *value, Py_ssize_t origin) {
+    if (form == Py_None) return gather_leaf(g, value, origin);
+    PyObject *kind = PyTuple_GET_ITEM(form, KIND), *keys = PyTuple_GET_ITEM(form, KEYS);
+    if (origin == NOT_A_FIELD && !has_kind(value, kind, PyTuple_GET_SIZE(keys))) return false;
+    if (origin == NOT_A_FIELD && PyArray_DescrCheck(kind)) origin = g->count;
+    bool by_item = origin != NOT_A_FIELD || PyTuple_CheckExact(value), well = true;
+    for (Py_ssize_t k = 0; well && k < PyTuple_GET_SIZE(keys); k++) {
+        PyObject *part = (by_item ? PyObject_GetItem : PyObject_GetAttr)(value, PyTuple_GET_ITEM(keys, k));
         if (!part) PyErr_Clear();
-        well = part && gather(g, PyTuple_GET_ITEM(parts, k), part);
+        well = part && gather(g, PyTuple_GET_ITEM(PyTuple_GET_ITEM(form, PARTS), k), part, origin);
         Py_XDECREF(part);
     }
     return well;
@@ -64,7 +83,7 @@ static bool gather_arguments(gathering *g, PyObject *forms, PyObject *defaults, 
     if (given < required || given > wanted) return false;
     for (Py_ssize_t k = 0; k < wanted; k++) {
         PyObject *value = k < given ? PyTuple_GET_ITEM(arguments, k) : PyTuple_GET_ITEM(defaults, k - required);
-        if (!gather(g, PyTuple_GET_ITEM(forms, k), value)) return false;
+        if (!gather(g, PyTuple_GET_ITEM(forms, k), value, NOT_A_FIELD)) return false;
     }
     return true;
 }
@@ -79,24 +98,33 @@ static bool overlap(PyObject *first, PyObject *second) {
 static bool is_aliased(const gathering *g) {
     for (Py_ssize_t k = 0; k < g->count; k++)
         for (Py_ssize_t other = 0; g->leaves[k].written && other < g->count; other++)
-            if (other != k && g->leaves[other].rank != SCALAR && overlap(g->objects[k], g->objects[other])) return true;
+            if (g->origins[other] != g->origins[k] && g->leaves[other].rank != SCALAR &&
+                overlap(g->objects[k], g->objects[other]))
+                return true;
     return false;
+}
+
+static PyObject *new_instance(PyTypeObject *class, PyObject *names, PyObject *parts) {
+    PyObject *instance = class->tp_alloc(class, 0);
+    for (Py_ssize_t k = 0; instance && k < PyTuple_GET_SIZE(names); k++)
+        if (PyObject_SetAttr(instance, PyTuple_GET_ITEM(names, k), PyTuple_GET_ITEM(parts, k)) < 0) Py_CLEAR(instance);
+    return instance;
 }
 
 /* Builds a result from the leaves at `*next`, which it borrows. */
 static PyObject *assemble(PyObject *form, PyObject ***next) {
     if (form == Py_None) return Py_NewRef(*(*next)++);
-    PyTypeObject *class = (PyTypeObject *)PyTuple_GET_ITEM(form, CLASS);
-    PyObject *names = PyTuple_GET_ITEM(form, NAMES), *parts = PyTuple_GET_ITEM(form, PARTS);
-    PyObject *whole = class == &PyTuple_Type ? PyTuple_New(PyTuple_GET_SIZE(parts)) : class->tp_alloc(class, 0);
-    for (Py_ssize_t k = 0; whole && k < PyTuple_GET_SIZE(parts); k++) {
-        PyObject *part = assemble(PyTuple_GET_ITEM(parts, k), next);
-        if (part && class == &PyTuple_Type)
-            PyTuple_SET_ITEM(whole, k, Py_NewRef(part));
-        else if (!part || PyObject_SetAttr(whole, PyTuple_GET_ITEM(names, k), part) < 0)
-            Py_CLEAR(whole);
-        Py_XDECREF(part);
+    PyObject *kind = PyTuple_GET_ITEM(form, KIND), *forms = PyTuple_GET_ITEM(form, PARTS);
+    PyObject *parts = PyTuple_New(PyTuple_GET_SIZE(forms));
+    for (Py_ssize_t k = 0; parts && k < PyTuple_GET_SIZE(forms); k++) {
+        PyObject *part = assemble(PyTuple_GET_ITEM(forms, k), next);
+        PyTuple_SET_ITEM(parts, k, part);
+        if (!part) Py_CLEAR(parts);
     }
+    if (!parts || kind == (PyObject *)&PyTuple_Type) return parts;
+    PyObject *whole = PyType_Check(kind) ? new_instance((PyTypeObject *)kind, PyTuple_GET_ITEM(form, KEYS), parts)
+                                         : PyObject_CallOneArg(kind, parts);
+    Py_DECREF(parts);
     return whole;
 }
 

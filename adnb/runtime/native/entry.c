@@ -85,17 +85,17 @@ static bool arguments_to_words(entry *e, PyObject *const *arguments, adnb_word *
             PyErr_Format(PyExc_SystemError, "leaf %zd of the arguments does not suit its parameter", k);
             return false;
         }
-        array_to_words(array, words);
+        array_to_words(array, l->rank, words);
     }
     return true;
 }
 
 static PyObject *entry_run(entry *e, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != e->parameter_count) return PyErr_Format(PyExc_SystemError, "%zd leaves are wanted", e->parameter_count);
+    if (count != e->parameter_count) return PyErr_Format(PyExc_SystemError, "the number of leaves is wrong");
     adnb_word *words = PyMem_New(adnb_word, e->parameter_words + e->result_words);
     PyObject *results = words ? PyTuple_New(e->result_count) : PyErr_NoMemory();
-    if (results && !(arguments_to_words(e, arguments, words) && run_entry(e, arguments, words, PySequence_Fast_ITEMS(results))))
-        Py_CLEAR(results);
+    bool ready = results && arguments_to_words(e, arguments, words);
+    if (!ready || !run_entry(e, arguments, words, PySequence_Fast_ITEMS(results))) Py_CLEAR(results);
     PyMem_Free(words);
     return results;
 }

@@ -18,14 +18,15 @@ bool number_to_word(const leaf *l, PyObject *number, adnb_word *word) {
         fits = word->f != -1 || !PyErr_Occurred();
     } else if (is_integer(number)) {
         word->i = PyLong_AsLongLong(number);
-        fits = (word->i != -1 || !PyErr_Occurred()) && (PyDataType_ELSIZE(l->dtype) == 8 || word->i == (int32_t)word->i);
+        fits = word->i != -1 || !PyErr_Occurred();
+        if (PyDataType_ELSIZE(l->dtype) == sizeof(int32_t)) fits &= word->i == (int32_t)word->i;
     }
     if (!fits) PyErr_Clear();
     return fits;
 }
 
-void array_to_words(PyArrayObject *array, adnb_word *words) {
-    int rank = PyArray_NDIM(array);
+/* `rank` is the array's own, or 0 for its first cell. */
+void array_to_words(PyArrayObject *array, int rank, adnb_word *words) {
     bool contiguous = PyArray_IS_C_CONTIGUOUS(array);
     words[DATA].p = PyArray_DATA(array);
     words[OWNER].p = NULL;
@@ -86,8 +87,9 @@ static PyObject *lender_of(const char *data, PyObject *const *lent, Py_ssize_t l
 /* An array keeps its memory alive through its base: the block, or the argument that it is a view of.
    Anything else, such as a constant table, goes away with its artefact and is copied. */
 static PyObject *array_from_words(const leaf *l, const adnb_word *words, PyObject *const *lent, Py_ssize_t lent_count) {
-    PyObject *base = words[OWNER].p ? hold_block(words[OWNER].p) : Py_XNewRef(lender_of(words[DATA].p, lent, lent_count));
-    if (words[OWNER].p && !base) return NULL;
+    adnb_block *owner = words[OWNER].p;
+    PyObject *base = owner ? hold_block(owner) : Py_XNewRef(lender_of(words[DATA].p, lent, lent_count));
+    if (owner && !base) return NULL;
     PyObject *view = view_of(l, words, !base || !PyArray_Check(base) || PyArray_ISWRITEABLE((PyArrayObject *)base));
     if (!view)
         Py_XDECREF(base);

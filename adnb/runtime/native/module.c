@@ -20,7 +20,7 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *object) {
     PyArrayObject *array = as_array(object);
     if (!array) return NULL;
     adnb_word words[SHAPE + 2 * NPY_MAXDIMS];
-    array_to_words(array, words);
+    array_to_words(array, PyArray_NDIM(array), words);
     return PyBytes_FromStringAndSize((char *)words, (SHAPE + 2 * PyArray_NDIM(array)) * sizeof *words);
 }
 

@@ -75,12 +75,13 @@ static void sleep_until(bell *b, bool (*ready)(void), int64_t nanoseconds) {
     pthread_mutex_unlock(&b->lock);
 }
 
+/* Wakes one sleeper. */
 static void ring(bell *b) {
     if (!b->sleepers) return;
     /* Passing through the lock makes sure that a sleeper who found nothing ready is already waiting. */
     pthread_mutex_lock(&b->lock);
     pthread_mutex_unlock(&b->lock);
-    pthread_cond_broadcast(&b->rung);
+    pthread_cond_signal(&b->rung);
 }
 
 static bool is_offered(void) { return pool.unclaimed > 0; }
@@ -99,8 +100,16 @@ static int claim(const runner *r) {
     }
 }
 
+/* Waking a thread takes microseconds, so each one that starts on a chunk wakes two more, if the job can use them. */
+static void wake_helpers(void) {
+    for (int turn = 0; turn < 2 && pool.work_offered.sleepers; turn++)
+        if (is_offered() && pool.worker_count - pool.work_offered.sleepers + turn < pool.threads - 1)
+            ring(&pool.work_offered);
+}
+
 static void run_chunks(runner *r) {
     for (int number; (number = claim(r)) >= 0;) {
+        wake_helpers();
         run_chunk(r, pool.job, number);
         if (r->number) trim_tapes(r);
         if (--pool.unfinished == 0) ring(&pool.work_finished);
@@ -157,7 +166,6 @@ void run_on_pool(runner *caller, job *j, int chunks) {
     for (int k = 0; k < chunks; k++) atomic_store_explicit(&pool.taken[k], false, memory_order_relaxed);
     atomic_store_explicit(&pool.unfinished, chunks, memory_order_relaxed);
     pool.unclaimed = chunks;
-    ring(&pool.work_offered);
     run_chunks(caller);
     await_workers(caller, j);
     atomic_store_explicit(&pool.job, NULL, memory_order_release);

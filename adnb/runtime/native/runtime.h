@@ -10,6 +10,8 @@
 
 #include "../abi.h"
 
+/* Spelled as in abi.h, since clang takes `_Noreturn` for another type of function. */
+#define NO_RETURN __attribute__((noreturn))
 #define KILOBYTE ((size_t)1 << 10)
 #define MEGABYTE ((size_t)1 << 20)
 
@@ -129,10 +131,10 @@ void trim_tapes(runner *);
 
 /* failures.c */
 outcome attempt(runner *, task *, void *argument);
-_Noreturn void unwind(runner *, outcome);
-_Noreturn void fail(adnb_thread *, const char *site, const adnb_word *values);
-_Noreturn void fail_again(adnb_thread *);
-_Noreturn void fail_for_memory(runner *, const char *site, double bytes);
+NO_RETURN void unwind(runner *, outcome);
+NO_RETURN void fail(adnb_thread *, const char *site, const adnb_word *values);
+NO_RETURN void fail_again(adnb_thread *);
+NO_RETURN void fail_for_memory(runner *, const char *site, double bytes);
 outcome note_lack_of_memory(runner *, const char *site, double bytes);
 int count_values(const char *site);
 

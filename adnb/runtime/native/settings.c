@@ -104,7 +104,7 @@ void read_settings(void) {
     settings.threads = least(threads ? threads : usable_cores(), MOST_THREADS);
     settings.thread_work = from_environment("ADNB_THREAD_WORK", 0, DEFAULT_THREAD_WORK);
     settings.memory_limit = least(memory, from_environment("ADNB_MEMORY_LIMIT", MEGABYTE, memory));
-    settings.kept_bytes = least(settings.memory_limit / 16, 1024 * MEGABYTE);
+    settings.kept_bytes = least(settings.memory_limit / 16, 512 * MEGABYTE);
     known = true;
 }
 

@@ -1,0 +1,47 @@
+"""Builds and calls the artefacts of services.c."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from adnb.language.signatures import Parameter, Signature
+from adnb.language.types import F64, I64, Array
+from adnb.runtime.caller import Caller
+from adnb.runtime.library import ABI_HEADER, Library
+
+PLAIN, FAILING, ENDLESS_WORKERS, RECURSIVE, NESTED, CHUNKS, EXHAUSTING = range(7)
+SIGNATURE = Signature((Parameter("mode", I64), Parameter("n", I64), Parameter("a", Array(F64))), F64)
+
+
+def build(entry: str, folder: Path) -> str:
+    path = str(folder / f"{entry}.so")
+    flags = ["-O1", "-shared", "-fPIC", f"-DENTRY={entry}", f"-I{os.path.dirname(ABI_HEADER)}"]
+    subprocess.run([os.environ.get("CC", "cc"), *flags, Path(__file__).with_name("services.c"), "-o", path], check=True)
+    return path
+
+
+def load(path: str, recursive: bool = False) -> Library:
+    return Library(path, (False, False, True), recursive)
+
+
+@dataclass
+class Fixed:
+    """A binding whose one library serves every request."""
+
+    code: Library
+    name: str = "f"
+    two_inputs: bool = False
+
+    def signature(self, ragged=()):
+        return SIGNATURE
+
+    def library(self, ragged, steps, aliased):
+        return self.code
+
+    def locate(self, site):
+        return __file__, 1, site.definition
+
+
+def function(path: str, recursive: bool = False) -> Caller:
+    return Caller(Fixed(load(path, recursive)))
