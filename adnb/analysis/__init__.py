@@ -1,0 +1,1 @@
+"""Facts about IR, which change nothing: loops, aliasing, effects, bounds, dependence, activity."""

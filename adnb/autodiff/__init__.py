@@ -1,0 +1,1 @@
+"""Derivatives of IR, which are IR again."""

@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
 from adnb.language.errors import Finding
-from adnb.language.recipes import Half, Recipe, Request, Tangent, Transform, Written
+from adnb.language.recipes import Half, Quiet, Recipe, Request, Tangent, Transform, Written
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
 from adnb.language.types import Array, Callable, Scalar, Struct, Tuple
@@ -37,7 +37,7 @@ _CLASSES: dict[str, Any] = {
     for each in (
         *(Description, Header, Finding, Site, Signature, Parameter),
         *(Scalar, Array, Struct, Tuple, Callable),
-        *(Written, Transform, Tangent, Half, Request),
+        *(Written, Transform, Tangent, Half, Quiet, Request),
     )
 }
 

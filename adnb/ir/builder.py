@@ -35,7 +35,7 @@ from adnb.ir.primitives import PRIMITIVES, normalised
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site
-from adnb.language.types import BOOL, I64, Scalar
+from adnb.language.types import BOOL, F64, I64, Scalar
 
 Operand = Value | Number
 
@@ -98,7 +98,7 @@ class Builder:
         key = (name, type, pinned, lanes, *args)
         if primitive.commutes and (swapped := self._known.get((*key[:4], args[1], args[0]))):
             return swapped
-        return self._shared(key, lambda: Prim(name, pinned, args=args), type, lanes or widest)
+        return self._shared(key, lambda: Prim(name, args=args, pinned=pinned), type, lanes or widest)
 
     def add(self, x: Operand, y: Operand) -> Value:
         return self.prim("add", x, y)
@@ -136,6 +136,13 @@ class Builder:
 
     def shape(self, buffer: Value) -> list[Value]:
         return [self.dim(buffer, axis) for axis in range(buffer.buffer.rank)]
+
+    def cells(self, buffer: Value) -> Value:
+        """How many it has, as a float, for estimates."""
+        count: Value = Const(F64, 1.0)
+        for length in self.shape(buffer):
+            count = self.mul(count, self.cast(length, F64))
+        return count
 
     def view(
         self,
@@ -179,10 +186,12 @@ class Builder:
         buffer, indices = self._through(buffer, indices)
         self.emit(Store(args=[buffer, mask, *indices, value]))
 
-    def accumulate(self, buffer: Value, indices: Sequence[Value], value: Value, mask: Value = TRUE) -> None:
+    def accumulate(
+        self, buffer: Value, indices: Sequence[Value], value: Value, mask: Value = TRUE, pinned: bool = False
+    ) -> None:
         if not (isinstance(value, Const) and value.value == 0):
             buffer, indices = self._through(buffer, indices)
-            self.emit(Accumulate(args=[buffer, mask, *indices, value]))
+            self.emit(Accumulate(args=[buffer, mask, *indices, value], pinned=pinned))
 
     def check(self, condition: Value, error: str, text: str, values: Sequence[Value] = ()) -> None:
         """Raises `error` unless `condition`. Code after a check of `FALSE` never runs, and may use any constants."""

@@ -89,6 +89,8 @@ class Op:
     results: list[Value] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     site: Site | None = None
+    pinned: bool = False
+    """A replay decides something by it, so every copy must give the same bits: never fused, never reordered."""
 
     @property
     def result(self) -> Value:
@@ -100,8 +102,6 @@ class Prim(Op):
     """An entry of the table of primitives. It has no effect and cannot fail, whatever its arguments."""
 
     name: str
-    pinned: bool = False
-    """A replay decides something by it, so every copy must give the same bits: on lanes or not, never fused."""
 
 
 @dataclass(eq=False)
@@ -314,6 +314,9 @@ class Spread(Op):
 
     combine: tuple[str, ...]
     """For each partial, the primitive that combines them: add, min or max."""
+    width: int
+    """The lanes in one machine vector. The vectors in `body` are a whole number of those."""
+    threads: bool
 
     @property
     def sums(self) -> list[Value]:
@@ -322,6 +325,16 @@ class Spread(Op):
     @property
     def body(self) -> Block:
         return self.blocks[0]
+
+
+@dataclass(eq=False)
+class Confirm(Op):
+    """Raises what stopped a `Spread`, unless `args[0]`. The serial loop before it has normally raised already."""
+
+
+@dataclass(eq=False)
+class Apart(Op):
+    """Whether the memory that two buffers span does not overlap."""
 
 
 @dataclass(eq=False)

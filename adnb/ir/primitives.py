@@ -66,7 +66,6 @@ PRIMITIVES: dict[str, Primitive] = {
     "neg": Primitive(1, "fi", "-", operator.neg, (lambda x, r: -1,)),
     # The product of the chain rule: zero if either factor is, even where the other is infinite or NaN.
     "chain": Primitive(2, "f", fold=lambda x, y: x * y if x and y else 0.0, partials=_PRODUCT_RULE, commutes=True),
-    "fma": Primitive(3, "f"),
     # The int divisions give 0 for a divisor of 0; a Check raises before that matters.
     "floordiv": Primitive(2, "fi", fold=operator.floordiv),
     "truncdiv": Primitive(2, "i", fold=_truncated_quotient),

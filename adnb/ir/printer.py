@@ -62,8 +62,8 @@ class Printer:
 
     def _describe(self, op: Op) -> str:
         match op:
-            case Prim(name, pinned):
-                return f"{name}({self.names(op.args)})" + "  # pinned" * pinned
+            case Prim(name):
+                return f"{name}({self.names(op.args)})" + "  # pinned" * op.pinned
             case Access():
                 cell = f"{self.name(op.buffer)}[{self.names(op.indices)}]"
                 value = f", {self.name(op.value)}" if isinstance(op, Write) else ""

@@ -38,7 +38,9 @@ class Transform:
 
 @dataclass(frozen=True)
 class Tangent:
-    """A callee in forward mode. Each `active` parameter leaf, and each float result, is followed by its tangent."""
+    """A callee in forward mode. After its parameters come the tangents of the `active` leaves, and after its results
+    those of the float ones.
+    """
 
     of: Recipe
     active: tuple[bool, ...]
@@ -46,7 +48,7 @@ class Tangent:
 
 @dataclass(frozen=True)
 class Half:
-    """One sweep of a callee in reverse mode: see `autodiff.halves`. The flags are for each parameter leaf."""
+    """One sweep of a callee in reverse mode: see `autodiff.callees`. The flags are for each parameter leaf."""
 
     of: Recipe
     active: tuple[bool, ...]
@@ -55,7 +57,14 @@ class Half:
     backward: bool = False
 
 
-Recipe = Written | Transform | Tangent | Half
+@dataclass(frozen=True)
+class Quiet:
+    """A function without its `print`s, for when it is run more often than the user asked."""
+
+    of: Recipe
+
+
+Recipe = Written | Transform | Tangent | Half | Quiet
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,8 @@ def artefact_name(recipe: Recipe) -> str:
             return name
         case Tangent(of) | Transform("fwd_diff" | "jvp", of):
             return f"_d_fwd_{artefact_name(of)}"
+        case Quiet(of):
+            return artefact_name(of)
         case Transform("hessian" | "hvp", of):
             return f"_d_fwd__d_rev_{artefact_name(of)}"
         case Transform("jacobian", of):

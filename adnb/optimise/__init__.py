@@ -1,0 +1,1 @@
+"""Passes that make IR faster: inlining, simplification, memory, lanes and threads."""

@@ -1,0 +1,146 @@
+"""Primitives in C, on scalars and on lanes. Multiply-adds are fused here and nowhere else."""
+
+from __future__ import annotations
+
+from adnb.backend.code import Code
+from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
+from adnb.ir.primitives import PRIMITIVES
+from adnb.language.types import BOOL, F32, Scalar
+
+_ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "stop_gradient", "not", "within"}
+_INSTRUCTIONS = {"sqrt", "floor", "ceil"}
+_SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
+_VECTOR_ABI = {16: "b", 32: "d", 64: "e"}
+
+
+def fusions(code: Code, block: Block, uses: dict[Value, int]) -> dict[Op, Prim]:
+    """For each addition in a block that can swallow a product, that product."""
+    found: dict[Op, Prim] = {}
+    products: set[Op | None] = set()
+    for op in block.ops if code.target.fma else ():
+        if isinstance(op, Prim) and op.name in ("mul", "chain"):
+            result = op.result
+            usable = result.scalar.kind == "float" and (result.lanes == 1 or code.is_native(result.scalar))
+            if usable and uses[result] == 1 and not op.pinned:
+                products.add(op)
+            continue
+        if isinstance(op, Prim) and op.name in ("add", "sub"):
+            terms = [term for term in reversed(op.args) if term.lanes == op.result.lanes]
+        elif isinstance(op, Accumulate) and op.mask == TRUE and all(index.lanes == 1 for index in op.indices):
+            terms = [op.value] * ((op.buffer.lanes > 1) == (op.value.lanes > 1))
+        else:
+            continue
+        product = next((term.op for term in terms if term.op in products), None)
+        if isinstance(product, Prim) and not op.pinned:
+            found[op] = product
+    return found
+
+
+def fused(code: Code, product: Prim, part: int, addend: str, sign: str = "") -> str:
+    """`sign product + addend`, rounded once."""
+    result = product.result
+    x, y = (code.part(arg, part, result) for arg in product.args)
+    if result.lanes > 1:
+        if product.name == "chain":
+            x, y = f"FACTOR({x}, {y})", f"FACTOR({y}, {x})"
+        return f"fma{result.scalar.bits}({sign}{x}, {y}, {addend})"
+    text = f"__builtin_fma{'f' * (result.type == F32)}({sign}{x}, {y}, {addend})"
+    return f"chain_add({text}, {x}, {y}, {addend})" if product.name == "chain" else text
+
+
+def write_primitive(code: Code, op: Prim, product: Prim | None) -> None:
+    result = op.result
+    if op.name == "ramp":  # Spelt out where it is used, which for most is as an address.
+        return
+    if op.name == "any" or op.name.startswith("across"):
+        _across(code, op)
+        return
+    for part in code.parts(result):
+        if product is not None:
+            first = op.args[0] is product.result
+            other = code.part(op.args[first], part, result)
+            minus = "-" * (op.name == "sub")
+            text = fused(code, product, part, minus + other) if first else fused(code, product, part, other, minus)
+        elif result.lanes == 1:
+            text = _scalar(code, op, [code.name(arg) for arg in op.args])
+        else:
+            text = _vector(code, op, part)
+        code.define(result, text, part)
+
+
+def _scalar(code: Code, op: Prim, args: list[str]) -> str:
+    name, primitive, type = op.name, PRIMITIVES[op.name], op.args[-1].scalar
+    if primitive.c:
+        return f"{primitive.c}{args[0]}" if len(args) == 1 else f" {primitive.c} ".join(args)
+    if name == "select":
+        return "{} ? {} : {}".format(*args)
+    if name == "cast":
+        to = code.type(op.result.type)
+        return f"truncate_{to}({args[0]})" if (type.kind, to[0]) == ("float", "i") else f"({to}){args[0]}"
+    if not primitive.library:
+        return f"{name}_{type.kind}({', '.join(args)})"
+    if name == "polygamma":
+        code.headers["polygamma.h"] = None
+        return f"polygamma({', '.join(args)})"
+    if op.pinned and (function := _vector_maths(code, name, type, len(args))):
+        # libm and libmvec round differently, and another copy of this operation may be on lanes.
+        return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
+    return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
+
+
+def _vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
+    """libmvec's version of a function, at the machine's width."""
+    name += "f" * (type == F32)
+    if name not in code.target.vector_maths:
+        return None
+    size, wide = code.target.vector_bytes, f"wide{type.bits}"
+    function = f"_ZGV{_VECTOR_ABI[size]}N{8 * size // type.bits}{'v' * arity}_{name}"
+    code.headers["lanes.h"] = code.libraries["mvec"] = None
+    code.declare(f"{wide} {function}({', '.join([wide] * arity)}) __attribute__((const));")
+    return function
+
+
+def _vector(code: Code, op: Prim, part: int) -> str:
+    name, primitive, type = op.name, PRIMITIVES[op.name], op.args[-1].scalar
+    args = [code.part(arg, part) for arg in op.args]
+    result = code.type(op.result.type, op.result.lanes)
+    native = code.is_native(type)
+    text: str | None = None
+    if primitive.c:
+        text = _scalar(code, op, args)
+    elif name in _ON_LANES:
+        text = f"{name}_lanes({', '.join(args)})"
+    elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):
+        text = f"{args[0]} != 0" if op.result.type == BOOL else f"CONVERT({'-' * (type == BOOL)}{args[0]}, {result})"
+    elif name in _SHIFTS and isinstance(count := op.args[1], Const) and 0 <= count.value < type.bits:
+        shifted = result if name == "shr" else code.vector(f"__UINT{type.bits}_TYPE__", code.width)
+        text = f"({result})(({shifted}){args[0]} {_SHIFTS[name]} {count.value})"
+    elif name in _INSTRUCTIONS and native:
+        text = f"{name}{type.bits}({args[0]})"
+    elif primitive.library and native and (function := _vector_maths(code, name, type, len(args))):
+        text = f"{function}({', '.join(args)})"
+    if text is None:
+        return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
+    return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text
+
+
+def _across(code: Code, op: Prim) -> None:
+    """Combines the lanes of a vector in a fixed order: the parts first, then in halves."""
+    (vector,), result = op.args, op.result
+    parts = [code.part(vector, part) for part in code.parts(vector)]
+    if op.name == "any":
+        code.define(result, f"ANY({' | '.join(parts)}) != 0")
+        return
+    name = op.name.removeprefix("across_")
+
+    def combined(terms: list[str], lanes: int) -> str:
+        if len(terms) == 1:
+            return terms[0]
+        x, y = combined(terms[::2], lanes), combined(terms[1::2], lanes)
+        text = f"{x} + {y}" if name == "add" else f"{name}_{'lanes' if lanes > 1 else result.scalar.kind}({x}, {y})"
+        partial = code.unique(name)
+        code.line(f"{code.type(result.type, lanes)} {partial} = {text};")
+        return partial
+
+    whole = combined(parts, code.width)
+    code.define(result, combined([f"{whole}[{lane}]" for lane in range(code.width)], 1))

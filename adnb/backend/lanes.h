@@ -1,0 +1,72 @@
+/* Vectors. A mask has all bits set in the lanes that are on. VECTOR_BYTES is the machine's width: `wide64` and `wide32`
+   have it, and the macros ending in their number use the machine's own instructions where C has no spelling. */
+#define VECTOR(element, lanes) element __attribute__((vector_size(lanes * sizeof(element)), aligned(1)))
+typedef VECTOR(f64, VECTOR_BYTES / 8) wide64;
+typedef VECTOR(f32, VECTOR_BYTES / 4) wide32;
+typedef VECTOR(long long, VECTOR_BYTES / 8) mask64;
+typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
+
+#define CONVERT __builtin_convertvector
+#define BITS(x) __typeof__((x) == (x))
+#define KEEP(mask, x) ((__typeof__(x))((mask) & (BITS(x))(x)))
+#define PICK(mask, x, y) ((__typeof__(x))(((mask) & (BITS(x))(x)) | (~(mask) & (BITS(x))(y))))
+#define EACH(x, expression) ({ \
+    __typeof__(x) each; \
+    for (int l = 0; l < sizeof(x) / sizeof((x)[0]); l++) each[l] = expression; \
+    each; })
+
+#define select_lanes(mask, x, y) PICK(CONVERT(mask, BITS(x)), x, y)
+#define FACTOR(x, other) KEEP((other) != 0, x)
+#define chain_lanes(x, y) (FACTOR(x, y) * FACTOR(y, x))
+#define min_lanes(x, y) PICK(((y) < (x)) | ((y) != (y)), y, x)
+#define max_lanes(x, y) PICK(((y) > (x)) | ((y) != (y)), y, x)
+#define abs_lanes(x) PICK((BITS(x))(x) < 0, -(x), x)
+#define sign_lanes(x) PICK((x) != (x), x, CONVERT(((x) < 0) - ((x) > 0), __typeof__(x)))
+#define matters_lanes(x) ((x) != 0)
+#define stop_gradient_lanes(x) (x)
+#define not_lanes(x) (~(x))
+#define within_lanes(x, y) (((x) >= 0) & ((x) < (y)))
+
+#if VECTOR_BYTES == 32 && defined __AVX2__ && defined __FMA__
+#define fma64 __builtin_ia32_vfmaddpd256
+#define fma32 __builtin_ia32_vfmaddps256
+#define sqrt64 __builtin_ia32_sqrtpd256
+#define sqrt32 __builtin_ia32_sqrtps256
+#define floor64(x) __builtin_ia32_roundpd256(x, 9)
+#define floor32(x) __builtin_ia32_roundps256(x, 9)
+#define ceil64(x) __builtin_ia32_roundpd256(x, 10)
+#define ceil32(x) __builtin_ia32_roundps256(x, 10)
+#define ANY(mask) __builtin_ia32_movmskps256((wide32)(mask))
+#define load64(p, mask) __builtin_ia32_maskloadpd256((void *)(p), (mask64)(mask))
+#define load32(p, mask) __builtin_ia32_maskloadps256((void *)(p), (mask32)(mask))
+#define store64(p, mask, x) __builtin_ia32_maskstorepd256((void *)(p), (mask64)(mask), (wide64)(x))
+#define store32(p, mask, x) __builtin_ia32_maskstoreps256((void *)(p), (mask32)(mask), (wide32)(x))
+#else
+#if VECTOR_BYTES == 64 && defined __AVX512DQ__
+#define fma64(x, y, z) __builtin_ia32_vfmaddpd512_mask(x, y, z, -1, 4)
+#define fma32(x, y, z) __builtin_ia32_vfmaddps512_mask(x, y, z, -1, 4)
+#define ON64(mask) __builtin_ia32_cvtq2mask512((mask64)(mask))
+#define ON32(mask) __builtin_ia32_cvtd2mask512((mask32)(mask))
+#define ANY(mask) ON32(mask)
+#define load64(p, mask) __builtin_ia32_loadupd512_mask((void *)(p), (wide64){0}, ON64(mask))
+#define load32(p, mask) __builtin_ia32_loadups512_mask((void *)(p), (wide32){0}, ON32(mask))
+#define store64(p, mask, x) __builtin_ia32_storeupd512_mask((void *)(p), (wide64)(x), ON64(mask))
+#define store32(p, mask, x) __builtin_ia32_storeups512_mask((void *)(p), (wide32)(x), ON32(mask))
+#else
+#define fma64(x, y, z) EACH(x, __builtin_fma((x)[l], (y)[l], (z)[l]))
+#define fma32(x, y, z) EACH(x, __builtin_fmaf((x)[l], (y)[l], (z)[l]))
+#define ANY(mask) ({ i64 any = 0; for (int l = 0; l < VECTOR_BYTES / 8; l++) any |= ((mask64)(mask))[l]; any; })
+#define load64(p, mask) EACH((wide64){0}, (mask)[l] ? ((f64 *)(p))[l] : 0)
+#define load32(p, mask) EACH((wide32){0}, (mask)[l] ? ((f32 *)(p))[l] : 0)
+#define STORE(p, mask, x) for (int l = 0; l < sizeof(x) / sizeof((x)[0]); l++) if ((mask)[l]) (p)[l] = (x)[l]
+#define store64 STORE
+#define store32 STORE
+#endif
+/* C compilers turn these loops into single instructions. */
+#define sqrt64(x) EACH(x, __builtin_sqrt((x)[l]))
+#define sqrt32(x) EACH(x, __builtin_sqrtf((x)[l]))
+#define floor64(x) EACH(x, __builtin_floor((x)[l]))
+#define floor32(x) EACH(x, __builtin_floorf((x)[l]))
+#define ceil64(x) EACH(x, __builtin_ceil((x)[l]))
+#define ceil32(x) EACH(x, __builtin_ceilf((x)[l]))
+#endif

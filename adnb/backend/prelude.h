@@ -1,0 +1,85 @@
+/* What generated code is written in. Nearly all of it is macros, which cost the C compiler nothing until they are used.
+   Their arguments are names or constants, so evaluating one twice is harmless. */
+typedef double f64;
+typedef float f32;
+typedef __INT64_TYPE__ i64;
+typedef __INT32_TYPE__ i32;
+typedef _Bool b8;
+
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define QUOTED(text) #text
+#define EXPANDED(macro) QUOTED(macro)
+#define SYMBOL_PREFIX EXPANDED(__USER_LABEL_PREFIX__)
+#define BUFFER(rank) struct { void *data; adnb_block *owner; i64 shape[rank], strides[rank]; }
+typedef struct { void *data; adnb_block *owner; } buffer0;
+
+/* Primitives, by the kind of their operands. */
+#define chain_float(x, y) (RARELY((x) * (y) != (x) * (y)) && ((x) == 0 || (y) == 0) ? 0 : (x) * (y))
+#define chain_add(fused, x, y, z) (RARELY((fused) != (fused)) && ((x) == 0 || (y) == 0) ? (z) : (fused))
+#define min_int(x, y) ((y) < (x) ? (y) : (x))
+#define max_int(x, y) ((y) > (x) ? (y) : (x))
+#define min_float(x, y) (RARELY((y) != (y)) ? (y) : min_int(x, y))
+#define max_float(x, y) (RARELY((y) != (y)) ? (y) : max_int(x, y))
+#define abs_int(x) ((x) < 0 ? -(x) : (x))
+#define abs_float __builtin_fabs
+#define sign_float(x) ((x) != (x) ? (x) : ((x) > 0) - ((x) < 0))
+#define floor_float __builtin_floor
+#define ceil_float __builtin_ceil
+#define sqrt_float __builtin_sqrt
+#define matters_float(x) ((x) != 0)
+#define stop_gradient_float(x) (x)
+#define not_bool(x) (!(x))
+#define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))
+#define truncdiv_int(x, y) (RARELY((y) == 0) ? 0 : RARELY((y) == -1) ? -(x) : (x) / (y))
+#define REMAINDER(x, y) (RARELY((y) == 0 || (y) == -1) ? 0 : (x) % (y))
+#define floordiv_int(x, y) (truncdiv_int(x, y) - (REMAINDER(x, y) != 0 && ((x) ^ (y)) < 0))
+#define mod_int(x, y) \
+    (!__builtin_constant_p(y) && (y) > 0 && within_int(x, y) ? (x) \
+     : REMAINDER(x, y) + (REMAINDER(x, y) != 0 && ((x) ^ (y)) < 0 ? (y) : 0))
+#define UNSIGNED(x) (sizeof(x) == 4 ? (__UINT64_TYPE__)(__UINT32_TYPE__)(x) : (__UINT64_TYPE__)(x))
+#define shl_int(x, y) (within_int(y, 8 * sizeof(x)) ? UNSIGNED(x) << (y) : 0)
+#define lshr_int(x, y) (within_int(y, 8 * sizeof(x)) ? UNSIGNED(x) >> (y) : 0)
+#define shr_int(x, y) ((x) >> (within_int(y, 8 * sizeof(x)) ? (y) : 8 * sizeof(x) - 1))
+#define truncate_i64(x) ((x) >= -0x1p63 && (x) < 0x1p63 ? (i64)(x) : -__INT64_MAX__ - 1)
+#define truncate_i32(x) ((x) > -2147483649.0 && (x) < 0x1p31 ? (i32)(x) : -__INT32_MAX__ - 1)
+
+static inline f64 mod_float(f64 x, f64 y) {
+    f64 r = __builtin_fmod(x, y);
+    return r == 0 ? __builtin_copysign(0, y) : (r < 0) != (y < 0) ? r + y : r;
+}
+
+/* Consistent with `mod_float`, which floor(x / y) is not: 1 // 0.1 is 9. */
+static inline f64 floordiv_float(f64 x, f64 y) {
+    if (y == 0) return x / y;
+    f64 r = __builtin_fmod(x, y), q = __builtin_round((x - r) / y) - (r != 0 && (r < 0) != (y < 0));
+    return q == 0 ? __builtin_copysign(0, x / y) : q;
+}
+
+/* Memory. */
+#define RETAIN(b) if ((b).owner) __atomic_fetch_add(&(b).owner->references, 1, __ATOMIC_RELAXED)
+#define RELEASE(b) if ((b).owner) t->services->release(t, (b).owner)
+#define ALLOCATE(b, site, bytes, flags, rank, ...) { \
+    void *data; \
+    (b).owner = t->services->allocate(t, site, rank, (i64[]){__VA_ARGS__}, bytes, flags, &data); \
+    (b).data = data; }
+/* `cells` is a double, which cannot overflow. */
+#define SCRATCH(b, cells, site, bytes, flags, rank, ...) \
+    if (RARELY((cells) * bytes > (f64)(t->arena_end - t->arena - 64))) ALLOCATE(b, site, bytes, flags, rank, __VA_ARGS__) \
+    else { \
+        i64 size = (i64)(cells) * bytes; \
+        (b).data = t->arena; \
+        t->arena += (size + 63) & -64; \
+        if (flags) __builtin_memset((b).data, 0, size); }
+#define PUSH(tape, x) { \
+    if (RARELY(tape->end - tape->top < (i64)sizeof(x))) t->services->grow(t, tape, sizeof(x)); \
+    char *top = tape->top; \
+    __builtin_memcpy(top, &x, sizeof(x)); \
+    tape->top = top + sizeof(x); }
+#define POP(tape, x) __builtin_memcpy(&x, tape->top -= sizeof(x), sizeof(x))
+#define PUT(words, b) __builtin_memcpy(words, &b, sizeof(b))
+#define GET(b, words) __builtin_memcpy(&b, words, sizeof(b))
+#define ATTEND if (RARELY(t->attention)) t->services->attend(t)
+
+static __attribute__((noinline, noreturn, cold, unused)) void fail_with_ints(adnb_thread *t, const char *site, i64 x, i64 y) {
+    t->services->fail(t, site, (adnb_word[]){{.i = x}, {.i = y}});
+}

@@ -1,0 +1,129 @@
+"""The compiler as the build sees it: the order of the passes, from a request to C."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+
+from adnb.analysis.aliases import Aliases
+from adnb.autodiff.trace_report import describe_plan
+from adnb.backend.artefact import PROGRAM_STARTS, write_artefact
+from adnb.build.functions import Functions, both_halves
+from adnb.frontend.program import Program
+from adnb.ir import printer, verifier
+from adnb.ir.operations import Call, Function, Value, walk
+from adnb.ir.steps import UNKNOWN, known_steps
+from adnb.language.diagnostics import locate
+from adnb.language.errors import Finding
+from adnb.language.layout import Buffer
+from adnb.language.recipes import Half, Recipe, Request, Transform, written
+from adnb.language.source import Site
+from adnb.language.target import Target, Translation
+from adnb.optimise.dead_code import remove_dead_code
+from adnb.optimise.hoist import hoist, hoist_memory
+from adnb.optimise.lanes import put_on_lanes
+from adnb.optimise.parallel import add_fast_versions
+from adnb.optimise.schedule import Verdict, describe_loops
+
+STAGES = ("normal", "loops", "trace", "reverse", "c")
+# Passes recurse once for each level of nesting, which the front end and the inliner bound.
+_PYTHON_FRAMES = 10_000
+
+
+class Compiler:
+    def __init__(self, program: Program, target: Target, verify: bool) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+        self._program = program
+        self._target = target
+        self._verify = verifier.verify if verify else lambda function, after: None
+        self._functions = Functions(program, self._verify)
+
+    def warnings(self, recipe: Recipe) -> list[Finding]:
+        """Runs the differentiability check on every derivative that a function is or calls."""
+        self._functions.summary(recipe)
+        return list(dict.fromkeys(finding for entry in self._functions.reach(recipe) for finding in entry.warnings))
+
+    def _optimised(self, recipe: Recipe, steps: tuple[int, ...], aliased: bool) -> tuple[Function, list[Verdict]]:
+        """The passes that follow the last differentiation. `Functions` runs those before it."""
+
+        function = self._functions.tidied(recipe, aliased, final=True)
+
+        def aliases() -> Aliases:
+            return Aliases(function.body, self._functions.summary, aliased)
+
+        hoist(function.body)
+        facts = aliases()
+        hoist_memory(function.body, facts)
+        self._verify(function, "hoisting")
+        function, lanes, verdicts = add_fast_versions(function, facts, known_steps(function.body, steps), self._target)
+        self._verify(function, "versioning")
+        if lanes:
+            hoist(function.body)
+            facts = aliases()
+            hoist_memory(function.body, facts)
+            function = put_on_lanes(function, facts, lanes)
+            self._verify(function, "lanes")
+        hoist(function.body)
+        remove_dead_code(function.body, aliases())
+        self._verify(function, "the last clean-up")
+        return function, verdicts
+
+    def translate(self, request: Request) -> Translation:
+        recipe, functions = request.recipe, []
+        recipes = both_halves(recipe) if isinstance(recipe, Half) else [recipe]
+        steps: dict[Value, int] = {}
+        links: dict[Request, int] = {}
+        calls: dict[Call, int] = {}
+        for each in recipes:
+            given = request.steps * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
+            function = self._optimised(each, given, request.aliased)[0]
+            functions.append(function)
+            steps |= known_steps(function.body, given)
+            aliases = Aliases(function.body, self._functions.summary, request.aliased)
+            for op in walk(function.body):
+                if isinstance(op, Call):
+                    calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
+        recursive = any(entry.recursive for each in recipes for entry in self._functions.reach(each))
+        c, libraries = write_artefact(functions, steps, calls, recursive, self._target)
+        return Translation(c, tuple(links), libraries, self._writes(recipe), recursive)
+
+    def _writes(self, recipe: Recipe) -> tuple[bool, ...]:
+        summary = self._functions.summary(recipe)
+        written = summary.stores | summary.adds
+        flags = [k in written for k in range(len(self._functions.body(recipe).body.params))]
+        if isinstance(recipe, Transform) and recipe.kind != "fwd_diff":  # It works on copies of its inputs.
+            modes = [p.mode for p in self._functions.signature(recipe).parameters for _ in p.leaves]
+            return tuple(flag and mode == "out" for flag, mode in zip(flags, modes, strict=True))
+        return tuple(flags)
+
+    def _line(self, site: Site | None) -> str:
+        if site is None:
+            return "no line"
+        return f"line {locate(site, self._program.definitions)[1]} of `{site.definition}`"
+
+    def show(self, request: Request, stage: str) -> str:
+        recipe = request.recipe
+        if stage == "normal":
+            return printer.show(self._functions.body(written(recipe)))
+        if stage == "loops":
+            return describe_loops(self._optimised(recipe, request.steps, request.aliased)[1], self._line)
+        if stage == "c":
+            return self.translate(request).c.partition(PROGRAM_STARTS)[2].strip()
+        if not any(entry.plans for entry in self._functions.reach(recipe)):
+            recipe = Transform("rev_diff", recipe)
+        if stage == "reverse":
+            return printer.show(self._functions.tidied(recipe, request.aliased, final=True))
+        plans = {id(plan): plan for entry in self._functions.reach(recipe) for plan in entry.plans}
+        return "\n\n".join(describe_plan(plan, self._line) for plan in plans.values())
+
+
+def _callee_request(call: Call, steps: dict[Value, int], aliases: Aliases) -> Request:
+    own = tuple(
+        steps.get(arg, UNKNOWN) if isinstance(arg.type, Buffer) and arg.type.rank else UNKNOWN for arg in call.args
+    )
+    if not isinstance(call.callee, Half):
+        return Request(call.callee, own, aliases.args_overlap(call))
+    # The halves share an artefact but not their parameters, so one step stands for all of them.
+    contiguous = all(step == 1 for step, arg in zip(own, call.args, strict=True) if getattr(arg.type, "rank", 0))
+    aliased = call.callee.aliased or aliases.args_overlap(call)
+    return Request(replace(call.callee, backward=False), (int(contiguous),), aliased)

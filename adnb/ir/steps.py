@@ -1,0 +1,43 @@
+"""The stride of each buffer's last axis, where it is a known constant. That is what makes an access contiguous."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adnb.ir.operations import Alloc, Block, Const, If, Loop, Op, Spread, Table, Value, View, walk
+from adnb.language.layout import Buffer
+
+UNKNOWN = 0
+
+
+def known_steps(body: Block, given: Sequence[int]) -> dict[Value, int]:
+    """The step of every buffer in a function, from those of its parameters. The empty buffer has any step."""
+    steps = dict(zip(body.params, given, strict=True))
+    ops = [op for op in walk(body) if isinstance(op, Spread) or any(isinstance(r.type, Buffer) for r in op.results)]
+    while True:
+        before = dict(steps)
+        for op in ops:
+            for value, step in _flows(op, steps):
+                if step is not None and isinstance(value.type, Buffer):
+                    steps[value] = step if steps.get(value, step) == step else UNKNOWN
+        if steps == before:
+            return steps
+
+
+def _flows(op: Op, steps: dict[Value, int]) -> list[tuple[Value, int | None]]:
+    match op:
+        case Alloc() | Table():
+            return [(op.result, 1)]
+        case View(axes):
+            inner = steps.get(op.args[0])
+            if axes and axes[-1] == op.args[0].buffer.rank - 1 and isinstance(stride := op.steps[-1], Const):
+                return [(op.result, None if inner is None else inner * int(stride.value))]
+        case If():
+            return [(r, steps.get(y)) for arm in op.blocks for r, y in zip(op.results, arm.yields, strict=True)]
+        case Loop():
+            pairs = [(to, source) for to in (op.carried, op.finals) for source in (op.inits, op.nexts)]
+            return [(value, steps.get(x)) for to, source in pairs for value, x in zip(to, source, strict=True)]
+        case Spread():  # A private copy is contiguous, so only a step of 1 holds for both it and the original.
+            copies = zip(op.body.params[2:], op.sums, strict=True)
+            return [(copy, int(steps[shared] == 1)) for copy, shared in copies if shared in steps]
+    return [(result, UNKNOWN) for result in op.results]

@@ -1,0 +1,111 @@
+"""Rough costs of a parallel loop: which loop of a nest goes on lanes, on how many, and how long it all takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+
+from adnb.analysis.bounds import Bounds
+from adnb.analysis.loop_tree import LoopNode
+from adnb.ir.builder import Builder
+from adnb.ir.operations import Access, Block, Call, Const, If, Load, Loop, Op, Prim, Value, walk
+from adnb.ir.primitives import PRIMITIVES
+from adnb.ir.uses import size
+from adnb.language.target import Target
+from adnb.language.types import F32, F64
+
+_USUAL_TRIPS = 24
+_LOOP_ON_LANES = 6.0
+"""Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
+
+
+def nanoseconds(op: Op) -> float:
+    """On one lane."""
+    if isinstance(op, Prim):
+        slow = op.name in ("div", "sqrt", "mod", "floordiv", "truncdiv")
+        return (
+            8.0 if PRIMITIVES[op.name].library else 1.5 if slow else 0.25 if op.result.scalar.kind == "float" else 0.1
+        )
+    return 200.0 if isinstance(op, Call) else 0.25
+
+
+def write_work(b: Builder, node: LoopNode, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
+    """Computes an estimate of the nanoseconds that one iteration takes on one lane."""
+
+    def trips(loop: Loop) -> Value:
+        if loop.counted and loop.limit not in node.local:
+            return b.cast(value_of(loop.limit), F64)
+        most = bounds.least(-bounds.trips(loop)[0], node.local.__contains__) if loop.counted else None
+        if most is None:
+            return Const(F64, float(_USUAL_TRIPS))
+        return b.mul(b.prim("abs", b.cast(bounds.write(b, most.bounds[0], value_of), F64)), 0.5)
+
+    def cost(block: Block) -> Value:
+        terms: list[Value] = [Const(F64, sum(map(nanoseconds, block.ops), 0.0))]
+        for op in block.ops:
+            terms += [b.mul(cost(inner), trips(op) if isinstance(op, Loop) else 0.5) for inner in op.blocks]
+        return reduce(b.add, terms)
+
+    return cost(node.loop.body)
+
+
+def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int, int]:
+    """The lanes in one machine vector, and the vectors to run together so that they hide each other's latency."""
+    types = {value.type for value in varying}
+    width = target.vector_bytes // (4 if F32 in types and F64 not in types else 8)
+    length = size(node.loop.body)
+    leaves = [inner.loop for inner in node.nest() if not inner.children]
+    busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
+    if not node.children:
+        parts = 1 if not node.loop.carried or length > 40 else 2 if node.parent or length > 10 else 4
+    elif length > 600:
+        parts = 1
+    else:
+        divergent = any(inner.loop.trips in varying for inner in node.nest())
+        parts = 2 if divergent or busiest > 16 else 4
+    return width, max(1, min(parts, 32 // width if width > 4 and target.vector_bytes > 32 else 16 // width))
+
+
+class Estimate:
+    """Nanoseconds for one iteration of a nest, supposing that unknown trip counts are all alike."""
+
+    def __init__(self, bounds: Bounds, steps: dict[Value, int], width: int) -> None:
+        self.bounds = bounds
+        self.steps = steps
+        self.width = width
+
+    def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op]) -> float:
+        def cost(op: Op) -> float:
+            scattered = isinstance(op, Access) and op not in packed and self._is_scattered(op, node, varying)
+            if scattered:
+                return 0.35 if isinstance(op, Load) else 0.8
+            return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 2)
+
+        return self._block(node.loop.body, cost, lambda loop: None)
+
+    def with_inner_lanes(self, node: LoopNode, inner: Callable[[Loop], float | None]) -> float:
+        """`inner` gives the cost of an iteration of an inner loop on lanes, if it can go there."""
+        return self._block(node.loop.body, nanoseconds, inner)
+
+    def _block(self, block: Block, cost: Callable[[Op], float], inner: Callable[[Loop], float | None]) -> float:
+        total = 0.0
+        for op in block.ops:
+            if isinstance(op, Loop):
+                trips = op.limit.value if op.counted and isinstance(op.limit, Const) else _USUAL_TRIPS
+                vector = inner(op)
+                total += (
+                    trips * self._block(op.body, cost, inner) if vector is None else trips * vector + _LOOP_ON_LANES
+                )
+            elif isinstance(op, If):
+                total += sum(self._block(arm, cost, inner) for arm in op.blocks)
+            else:
+                total += cost(op)
+        return total
+
+    def _is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
+        if varying.isdisjoint(op.indices):
+            return False
+        if op.buffer in varying or self.steps.get(op.buffer) != 1 or not varying.isdisjoint(op.indices[:-1]):
+            return True
+        parts = self.bounds.polynomial(op.indices[-1]).split(self.bounds.variable(node.loop.index))
+        return not parts or parts[0].constant != 1 or any(self.bounds.atoms[v] in varying for v in parts[1].variables)

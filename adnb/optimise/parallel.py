@@ -1,0 +1,137 @@
+"""Gives each parallel loop a fast version, for lanes and threads, in front of the loop as it was.
+
+    for i in range(n):          if 0 <= n <= len(x):                    # every check at once
+        check(i < len(x))           done, s = spread(n // 8) { ... }    # no checks
+        s += x[i]        ->     for i in range(8 * (n // 8) if done else 0, n):
+                                    check(i < len(x))
+                                    s += x[i]
+
+The serial loop does the iterations that are left over. It does them all if the test fails, or if a check fails inside
+the fast version, and so raises the error of the first iteration that has one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from adnb.analysis.aliases import Aliases
+from adnb.analysis.bounds import Bounds
+from adnb.analysis.loop_tree import LoopTree
+from adnb.ir.operations import TRUE, ZERO, Apart, Block, Confirm, Const, Function, Loop, Op, Spread, Value, walk
+from adnb.ir.rewriter import Rewriter, fresh
+from adnb.language.target import Target
+from adnb.language.types import BOOL, F64, I64
+from adnb.optimise.costs import write_work
+from adnb.optimise.lanes import Lanes, identity
+from adnb.optimise.packing import write_row
+from adnb.optimise.schedule import Kernel, Schedule, Verdict
+
+
+def add_fast_versions(
+    function: Function, aliases: Aliases, steps: dict[Value, int], target: Target
+) -> tuple[Function, dict[Loop, Lanes], list[Verdict]]:
+    """Also gives the loops of the new function that are to go on lanes."""
+    bounds = Bounds(function.body)
+    schedule = Schedule(LoopTree(function.body, aliases), bounds, steps, target)
+    if not schedule.kernels:
+        return function, {}, schedule.verdicts
+    versioner = _Versioner(schedule, bounds, aliases)
+    return versioner.function(function), versioner.on_lanes, schedule.verdicts
+
+
+class _Versioner(Rewriter):
+    def __init__(self, schedule: Schedule, bounds: Bounds, aliases: Aliases) -> None:
+        super().__init__()
+        self.kernels = schedule.kernels
+        self.bounds = bounds
+        self.aliases = aliases
+        self.on_lanes: dict[Loop, Lanes] = {}
+        self.inside: list[Kernel] = []
+        self.packed: dict[Op, tuple[Value, Value]] = {}
+        self.serial = False
+
+    def op(self, op: Op) -> Sequence[Value]:
+        for kernel in self.inside:
+            if op in kernel.settled:
+                return []
+            if op in kernel.widened:
+                return [self.bounds.write(self.b, self.bounds.polynomial(op.result), self.__getitem__)]
+        if op in self.packed:
+            row, index = self.packed[op]
+            return [self.b.load(row, [self[index]])]
+        if isinstance(op, Loop) and op in self.kernels and not self.serial:
+            return self._versions(self.kernels[op])
+        return super().op(op)
+
+    def _versions(self, kernel: Kernel) -> list[Value]:
+        b, loop = self.b, kernel.node.loop
+        limit, inits = self[loop.limit], self.values(loop.inits)
+        groups = b.prim("floordiv", limit, kernel.lanes)
+        may_fail = any(self.aliases.fails(op) and op not in kernel.settled for op in walk(loop.body))
+
+        def fast() -> list[Value]:
+            done, *partials = self._spread(kernel, groups)
+            kinds = zip(kernel.node.reductions, inits, partials, strict=True)
+            totals = [b.prim(kind or "add", init, partial) for kind, init, partial in kinds]
+            done = done if may_fail else TRUE
+            after = zip([b.mul(groups, kernel.lanes), *totals], [ZERO, *inits], strict=True)
+            return [done, *(b.select(done, new, old) for new, old in after)]
+
+        test = b.prim("and", b.prim("gt", groups, 0), self._test(kernel))
+        done, first, *state = b.branch(test, fast, lambda: [TRUE, ZERO, *inits])
+
+        def serial(index: Value, *carried: Value) -> list[Value]:
+            return self.splice(loop.body, [b.add(first, index), *carried])[1:]
+
+        outer, self.serial = self.serial, True
+        finals = b.repeat(b.sub(limit, first), state, serial, backward=loop.backward)
+        self.serial = outer
+        if may_fail:
+            b.emit(Confirm(args=[done]))
+        return [limit, *finals]
+
+    def _test(self, kernel: Kernel) -> Value:
+        b, needs = self.b, kernel.independence
+        tests = [
+            self.bounds.write_test(b, kernel.conditions + needs.conditions, self.__getitem__),
+            *self.values(kernel.invariants),
+            *(b.prim("ne", self[x], self[y]) for x, y in needs.different),
+            *(b.emit(Apart(args=[self[x], self[y]]), [BOOL])[0] for x, y in needs.apart),
+        ]
+        return reduce(lambda x, y: b.prim("and", x, y), tests)
+
+    def _spread(self, kernel: Kernel, groups: Value) -> list[Value]:
+        b, node, loop = self.b, kernel.node, kernel.node.loop
+        per_group = b.mul(write_work(b, node, self.bounds, self.__getitem__), kernel.lanes / kernel.width)
+        shared = kernel.independence.sums
+        sums = self.values(shared)
+        with b.inside(Block([Value(I64, "begin"), Value(I64, "end"), *fresh(sums)])) as body:
+            begin, end, *copies = body.params
+            self.bind(shared, copies)
+            count = b.sub(end, begin)
+            work = b.mul(b.cast(count, F64), per_group)
+
+            def iteration(index: Value, *carried: Value) -> list[Value]:
+                self.bind(loop.body.params, [b.add(b.mul(begin, kernel.lanes), index), *carried])
+                for row in kernel.rows:
+                    packed = write_row(b, row, self.bounds, self.__getitem__)
+                    self.packed.update((load, (packed, along)) for load, along in row.loads.items())
+                self.ops(loop.body.ops)
+                return self.values(loop.nexts)
+
+            kinds = tuple(kind or "add" for kind in node.reductions)
+            self.inside.append(kernel)
+            starts = [identity(kind, value) for kind, value in zip(kinds, loop.carried, strict=True)]
+            body.yields = b.repeat(b.mul(count, kernel.lanes), starts, iteration)
+            self.inside.pop()
+            self.packed.clear()
+            if kernel.lanes > 1 and isinstance(fast := body.ops[-1], Loop):
+                self.on_lanes[fast] = Lanes(kernel.width, kernel.lanes, work)
+        self.bind(shared, sums)
+        setup: Value = Const(F64, 0.0)
+        for buffer in sums if kernel.lanes > 1 else ():  # The copies for each lane, which have a cap.
+            setup = b.add(setup, b.prim("min", b.mul(b.cells(buffer), 2), 50_000))
+        args = [groups, b.mul(b.cast(groups, F64), per_group), setup, *sums]
+        spread = Spread(kinds, kernel.width, kernel.threads, args=args, blocks=[body])
+        return b.emit(spread, [BOOL, *(value.type for value in body.yields)])
