@@ -1,0 +1,1 @@
+"""From Python's `ast` to a checked, typed tree (check/), and from that to the IR (normalise/). Start at program.py."""

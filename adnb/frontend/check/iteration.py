@@ -1,0 +1,120 @@
+"""What a `for` runs over, as a count and a way to get each item. So every `for` becomes one counted loop."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+from adnb.frontend import tree
+from adnb.frontend.check import access, builtins, calls, conversions, expressions
+from adnb.frontend.check.context import each, spell
+from adnb.frontend.check.scope import Scope
+from adnb.frontend.shapes import kind
+from adnb.language.types import I64, Array, Scalar, Struct, Tuple
+
+
+class Iteration(NamedTuple):
+    total: tree.Expr
+    """An int64 that is never negative. Evaluating it evaluates, once, all that `item` needs."""
+    item: Callable[[tree.Expr], tree.Expr]
+    """Given the position, which it may use more than once."""
+
+
+def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
+    name = calls.builtin_called(scope, node.func) if isinstance(node, ast.Call) else None
+    if not (isinstance(node, ast.Call) and name in builtins.ITERATORS and depth < expressions.MAX_DEPTH // 4):
+        return _elements(scope, node)
+    use = builtins.Use(scope, node, name)
+    if name == "range":
+        return _range(use)
+    if name == "zip":
+        inner = each(lambda x: iteration(scope, x, depth + 1), use.arguments(1, builtins.MANY))
+        total = reduce(lambda x, y: _int64(node, "min", x, y), [each.total for each in inner])
+        return Iteration(total, lambda k: _tuple(node, [each.item(k) for each in inner]))
+    if name == "reversed":
+        total, item = iteration(scope, use.arguments(1)[0], depth + 1)
+        first, again = scope.kept(total)
+        return Iteration(first, lambda k: item(_int64(node, "sub", _int64(node, "sub", again, 1), k)))
+    return _enumerate(use, depth)
+
+
+def _int64(node: ast.AST, name: str, *operands: tree.Expr | int) -> tree.Expr:
+    return tree.Primitive(I64, node, [conversions.index(node, x) if isinstance(x, int) else x for x in operands], name)
+
+
+def _tuple(node: ast.AST, items: list[tree.Expr]) -> tree.Expr:
+    return tree.Gather(Tuple(tuple(item.type for item in items)), node, items)
+
+
+def _one_of(node: ast.AST, values: list[tree.Expr], position: int) -> tree.Expr:
+    """One of `values`, after evaluating them all."""
+    return tree.Member(values[position].type, node, _tuple(node, values), position % len(values))
+
+
+def _counter(scope: Scope, bounds: list[tree.Expr]) -> Scalar:
+    return conversions.promotion([tree.Literal(scope.int, bounds[0].node, 0), *bounds])[0]
+
+
+def _elements(scope: Scope, node: ast.expr) -> Iteration:
+    value = expressions.expression(scope, node)
+    if isinstance(value, tree.Gather) and isinstance(node, ast.Tuple) and all(kind(x.type) for x in value.operands):
+        type, _ = conversions.promotion(value.operands)
+        numbers = [conversions.cast(scope, operand, type) for operand in value.operands]
+        value = tree.Pack(Array(type, len(numbers)), node, numbers)
+    if not isinstance(value.type, Array):
+        fix = f"write `range({spell(node)})`" if kind(value.type) == "int" else "run over an array or a `range`"
+        raise scope.mistake(node, f"a `for` cannot run over `{scope.show(value.type)}`", fix)
+    element = value.type.element
+    first, again = scope.kept(value)
+    return Iteration(access.length(node, first, I64), lambda k: tree.Index(element, node, again, k, None))
+
+
+def _range(use: builtins.Use) -> Iteration:
+    scope, node = use.scope, use.node
+    bounds = each(
+        lambda x: expressions.whole_number(scope, expressions.expression(scope, x), use.role), use.arguments(1, 3)
+    )
+    type = _counter(scope, bounds)
+    given = conversions.exactly(scope, bounds, I64)
+    given = [conversions.index(node, 0), *given] if len(given) == 1 else given
+    stride = given[2] if len(given) == 3 else conversions.index(node, 1)
+    known = int(stride.value) if isinstance(stride, tree.Literal) else 0
+    if not known:
+        stride = tree.Intrinsic(I64, stride.node, [stride], "step")
+    firsts, (start, stop, step) = zip(*map(scope.kept, [*given[:2], stride]), strict=True)
+    if known:
+        span = _int64(node, "sub", *((stop, start) if known > 0 else (start, stop)))
+        steps = _int64(node, "floordiv", _int64(node, "add", span, abs(known) - 1), abs(known))
+    else:
+        steps = _int64(node, "neg", _int64(node, "floordiv", _int64(node, "sub", start, stop), step))
+
+    def item(k: tree.Expr) -> tree.Expr:
+        return tree.Intrinsic(type, node, [_int64(node, "add", start, _int64(node, "mul", k, step))], "narrow")
+
+    return Iteration(_one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item)
+
+
+def _enumerate(use: builtins.Use, depth: int) -> Iteration:
+    scope, node = use.scope, use.node
+    source, *rest = use.arguments(1, 1 if use.keyword("start") else 2, ("start",))
+    total, item = iteration(scope, source, depth + 1)
+    given = rest[0] if rest else use.keyword("start")
+    offset = expressions.expression(scope, given) if given else conversions.literal(scope, node, 0)
+    type = _counter(scope, [expressions.whole_number(scope, offset, "the start of `enumerate`")])
+    first, start = scope.kept(conversions.exactly(scope, [offset], I64)[0])
+
+    def numbered(k: tree.Expr) -> tree.Expr:
+        return _tuple(node, [tree.Intrinsic(type, node, [_int64(node, "add", start, k)], "narrow"), item(k)])
+
+    return Iteration(_one_of(node, [total, first], 0), numbered)
+
+
+def mark_copies(scope: Scope, target: ast.expr, item: tree.Expr) -> None:
+    """Python's `for p in bodies: p.x = 0` changes the array. Ours would change a copy, so it has to be refused."""
+    if isinstance(target, ast.Name) and isinstance(item.type, Struct) and isinstance(item.node, ast.expr):
+        scope.bindings[target.id].element_of = item.node
+    elif isinstance(target, ast.Tuple | ast.List) and isinstance(item, tree.Gather):
+        for inner, operand in zip(target.elts, item.operands, strict=False):
+            mark_copies(scope, inner, operand)

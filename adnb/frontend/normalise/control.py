@@ -1,0 +1,190 @@
+"""Statements, with `break`, `continue` and `return` turned into plain regions.
+
+Where just one arm of an `if` goes on, the rest of the block moves into that arm. Otherwise it runs under a flag:
+
+    if a:                       if a: A                     if a:                   stop = if a: (yield b) else: false
+        A; continue             else: B                         if b: continue      if not stop: B
+    B                                                       B
+
+Past `_NESTING` levels, both that and `elif` use flags alone, side by side, so depth does not grow with length.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+from adnb.frontend import tree
+from adnb.frontend.normalise import arrays, places
+from adnb.frontend.normalise.expressions import evaluate, is_cheap, locate, scalar, when
+from adnb.frontend.normalise.frame import Frame, Leaves, blanks
+from adnb.ir.operations import FALSE, FOREVER, TRUE, Block, Print, Value
+from adnb.language.types import I64
+
+_NESTING = 24
+
+
+def block(frame: Frame, statements: list[tree.Statement], last: bool) -> None:
+    """`last` says that nothing follows these statements in their loop or function."""
+    position = 0
+    while position < len(statements) and not frame.failed:
+        (running,) = frame[frame.running]
+        nests = frame.depth < _NESTING
+        if running == FALSE:
+            return
+        if running != TRUE:
+            stop = len(statements) if nests else _past_next_jump(statements, position)
+            ends = last and stop == len(statements)
+            guarded = partial(_resumed, frame, statements[position:stop], ends)
+            frame.at(statements[position].node)
+            frame.branch(running, guarded, partial(frame.__setitem__, frame.running, [FALSE]), ends)
+            position = stop
+            continue
+        statement = statements[position]
+        position += 1
+        if not isinstance(statement, tree.If):
+            _statement(frame, statement)
+        elif not nests:
+            _flat_chain(frame, statement)
+        elif _one_arm_jumps(statement):
+            _if(frame, statement, statements[position:], last)
+            return
+        else:
+            _if(frame, statement, [], last and position == len(statements))
+
+
+def _resumed(frame: Frame, statements: list[tree.Statement], last: bool) -> None:
+    frame.resume()
+    block(frame, statements, last)
+
+
+def _past_next_jump(statements: list[tree.Statement], start: int) -> int:
+    for position in range(start, len(statements)):
+        match statements[position]:
+            case tree.If(then=tree.Suite(jumps=True)) | tree.If(otherwise=tree.Suite(jumps=True)):
+                return position + 1
+            case tree.Loop(returns=True):
+                return position + 1
+    return len(statements)
+
+
+def _one_arm_jumps(statement: tree.If) -> bool:
+    return any(arm.jumps and not arm.goes_on for arm in (statement.then, statement.otherwise))
+
+
+def _if(frame: Frame, statement: tree.If, rest: list[tree.Statement], last: bool) -> None:
+    condition = scalar(frame, statement.condition)
+    match statement.then.statements:
+        case [tree.Raise() as failure] if all(map(is_cheap, failure.values)):
+            _raise_unless(frame, frame.at(failure.node).prim("not", condition), failure)
+            block(frame, statement.otherwise.statements + rest, last)
+            return
+
+    def arm(suite: tree.Suite) -> None:
+        block(frame, suite.statements + rest if suite.goes_on else suite.statements, last)
+
+    frame.at(statement.node)
+    frame.branch(condition, partial(arm, statement.then), partial(arm, statement.otherwise), last)
+
+
+def _flat_chain(frame: Frame, first: tree.If) -> None:
+    """An `if` and its `elif`s side by side: each is tested only while none before it has held."""
+    pending: Value = TRUE
+    statements: list[tree.Statement] = [first]
+    while len(statements) == 1 and isinstance(link := statements[0], tree.If):
+        taken = when(frame, pending, link.condition, FALSE)
+        frame.at(link.node)
+        frame.branch(taken, partial(_resumed, frame, link.then.statements, False), partial=True)
+        pending = frame.builder.prim("and", pending, frame.builder.prim("not", taken))
+        statements = link.otherwise.statements
+    if statements:
+        frame.branch(pending, partial(_resumed, frame, statements, False), partial=True)
+    if not first.then.goes_on and not first.otherwise.goes_on:
+        frame[frame.running] = [FALSE]
+
+
+def _raise_unless(frame: Frame, condition: Value, failure: tree.Raise) -> None:
+    values = [scalar(frame, value) for value in failure.values]
+    frame.at(failure.node).check(condition, failure.error, failure.text, values)
+
+
+def _statement(frame: Frame, statement: tree.Statement) -> None:
+    match statement:
+        case tree.Update(node, target, value, before):
+            place = locate(frame, target)
+            frame[before] = places.read(frame, place, target)
+            places.write(frame, place, target, evaluate(frame, value))
+        case tree.AtomicAdd(node, target, value):
+            place = locate(frame, target)
+            places.add(frame, place, target, scalar(frame, value))
+        case tree.Fill(node, target, value):
+            source = evaluate(frame, value)
+            buffers = evaluate(frame, target)
+            arrays.fill(frame.at(node), target.type, buffers, value.type, source)
+        case tree.Assign(node, target, value):
+            source = evaluate(frame, value)
+            places.write(frame, locate(frame, target), target, source)
+        case tree.Loop():
+            _loop(frame, statement)
+        case tree.Evaluate(node, value):
+            evaluate(frame, value)
+        case tree.Print(node, text, values):
+            arguments = [scalar(frame, value) for value in values]
+            frame.at(node).emit(Print(text, args=arguments))
+        case tree.Raise():
+            _raise_unless(frame, FALSE, statement)
+            frame.failed = True
+        case tree.Continue():
+            frame[frame.running] = [FALSE]
+        case tree.Break():
+            frame[frame.running] = frame[frame.go] = [FALSE]
+        case tree.Return(node, result):
+            if result is not None:
+                frame[frame.result] = evaluate(frame, result)
+            _return_if(frame, TRUE)
+
+
+def _return_if(frame: Frame, returned: Value) -> None:
+    frame[frame.running] = [frame.builder.prim("not", returned)]
+    if frame.go in frame.needed:
+        frame[frame.go], frame[frame.returned] = frame[frame.running], [returned]
+
+
+def _loop(frame: Frame, loop: tree.Loop) -> None:
+    header = scalar(frame, loop.header)
+    for variable in [*loop.introduces, *[frame.result] * loop.returns]:
+        frame[variable] = blanks(variable.type)
+    carried = [variable for variable in loop.assigns if variable in frame]
+    carried += [frame.returned, frame.result] * loop.returns
+    inits = [leaf for variable in carried for leaf in frame[variable]]
+    params = [Value(leaf.type, variable.name) for variable in carried for leaf in frame[variable]]
+
+    outer, frame.needed = frame.needed, {frame.go, *carried}
+    with frame.region(Block([Value(I64, loop.index.name if loop.index else "trip"), *params])) as region:
+        _distribute(frame, carried, params)
+        frame.resume()
+        if loop.index:
+            frame[loop.index] = region.block.params[:1]
+        block(frame, loop.body.statements, last=True)
+        (go,) = frame[frame.go]
+        if loop.index is None:
+            go = when(frame, go, loop.header, FALSE)
+        region.block.yields = [go, *(leaf for variable in carried for leaf in frame[variable])]
+    frame.needed = outer
+
+    limit, enter = (header, TRUE) if loop.index else (FOREVER, header)
+    finals = frame.at(loop.node).loop_(limit, enter, inits, region.block)[1:]
+    for final, param in zip(finals, params, strict=True):
+        final.name = param.name
+    _distribute(frame, carried, finals)
+    if loop.returns:
+        _return_if(frame, frame[frame.returned][0] if loop.goes_on else TRUE)
+    elif not loop.goes_on:
+        frame.failed = True
+
+
+def _distribute(frame: Frame, variables: list[tree.Variable], leaves: Leaves) -> None:
+    start = 0
+    for variable in variables:
+        stop = start + len(frame[variable])
+        frame[variable] = leaves[start:stop]
+        start = stop

@@ -1,0 +1,86 @@
+"""Questions about types that both halves of the front end ask."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from adnb.language.layout import Buffer, leaves
+from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts, with_parts
+
+
+@lru_cache(maxsize=1024)
+def leaf_types(type: Type, shared: bool = False) -> tuple[Scalar | Buffer, ...]:
+    return tuple(leaf.type for leaf in leaves(type, shared))
+
+
+@lru_cache(maxsize=1024)
+def leaf_span(type: Type, position: int) -> tuple[int, int]:
+    """Where the leaves of one part of a struct or tuple start and stop."""
+    start = sum(len(leaf_types(part)) for part in parts(type)[:position])
+    return start, start + len(leaf_types(parts(type)[position]))
+
+
+@lru_cache(maxsize=1024)
+def owned_leaves(type: Type, member: bool = False) -> tuple[bool, ...]:
+    """For each leaf, whether it is a struct's sized array: those are copied with the struct, and others are shared."""
+    if isinstance(type, Struct | Tuple):
+        return tuple(flag for part in parts(type) for flag in owned_leaves(part, isinstance(type, Struct)))
+    return (member and isinstance(type, Array) and type.length is not None,) * len(leaf_types(type))
+
+
+def fixed_shapes(type: Type, member: bool = False) -> list[tuple[int, ...]]:
+    """For each leaf, the axes that one zeroed value of this type adds to the buffer that holds it."""
+    if isinstance(type, Array):
+        if member and type.length is None:
+            return [()] * len(leaf_types(type))
+        return [(type.length or 0, *shape) for shape in fixed_shapes(type.element, member=type.ragged)]
+    if isinstance(type, Struct | Tuple):
+        return [shape for part in parts(type) for shape in fixed_shapes(part, isinstance(type, Struct))]
+    return [()]
+
+
+def axes(type: Type) -> list[Array]:
+    """The array types from `type` inwards that lie in one buffer: they end with the first that is ragged."""
+    found: list[Array] = []
+    while isinstance(type, Array) and not (found and found[-1].ragged):
+        found.append(type)
+        type = type.element
+    return found
+
+
+def innermost(type: Type) -> Type:
+    """What an array holds in the end."""
+    return innermost(type.element) if isinstance(type, Array) else type
+
+
+def with_innermost(type: Type, element: Type) -> Type:
+    return with_parts(type, [with_innermost(type.element, element)]) if isinstance(type, Array) else element
+
+
+def rank(type: Type) -> int:
+    return 1 + rank(type.element) if isinstance(type, Array) else 0
+
+
+def is_ragged(type: Type) -> bool:
+    return (isinstance(type, Array) and type.ragged) or any(map(is_ragged, parts(type)))
+
+
+def holds_references(type: Type) -> bool:
+    """Whether a copy of this type's memory still shares arrays with the original."""
+    if isinstance(type, Struct) and any(isinstance(part, Array) and part.length is None for part in parts(type)):
+        return True
+    return (isinstance(type, Array) and type.ragged) or any(map(holds_references, parts(type)))
+
+
+def outline(type: Type) -> Type:
+    """`type` without lengths or raggedness: two types with one outline differ only in what is known of their shapes."""
+    if isinstance(type, Array):
+        return Array(outline(type.element))
+    if isinstance(type, Callable):
+        return Callable(tuple(map(outline, type.parameters)), type.result and outline(type.result))
+    return with_parts(type, [outline(part) for part in parts(type)])
+
+
+def kind(type: Type) -> str:
+    """`float`, `int` or `bool` for a scalar, and otherwise nothing."""
+    return type.kind if isinstance(type, Scalar) else ""

@@ -1,0 +1,113 @@
+"""Which arrays a function may write, directly or through its callees.
+
+Two things depend on it. A constant table must never be written, and an `In` struct is a private copy, which is worth
+making only if something could tell the difference.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from adnb.frontend import tree
+from adnb.frontend.shapes import holds_references, owned_leaves
+from adnb.language.recipes import Written
+from adnb.language.source import Site
+from adnb.language.types import Array, Scalar, Struct, Tuple
+
+
+class Sharing:
+    """What one function does with the memory that its variables lead to, on any path."""
+
+    def __init__(self) -> None:
+        self.aliases: dict[tree.Variable, list[tree.Variable]] = defaultdict(list)
+        self.passed: dict[tree.Variable, list[tuple[Written, int]]] = defaultdict(list)
+        self.written: dict[tree.Variable, Site] = {}
+        self.escaped: set[tree.Variable] = set()
+        """Returned, or stored in a struct, after which it is not followed."""
+
+    def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
+        for root in _roots(value):
+            self.aliases[root].append(variable)
+
+    def pass_to(self, callee: Written, position: int, value: tree.Expr) -> None:
+        for root in _roots(value):
+            self.passed[root].append((callee, position))
+
+    def write(self, holder: tree.Expr, site: Site) -> None:
+        for root in _roots(holder, whole=True):
+            self.written.setdefault(root, site)
+
+    def escape(self, value: tree.Expr) -> None:
+        self.escaped.update(_roots(value))
+
+    def store(self, value: tree.Expr, member: bool = False) -> None:
+        """Copying a value shares the arrays that it refers to, and an unsized array as a `member` is itself shared."""
+        if holds_references(value.type) or (member and isinstance(value.type, Array) and value.type.length is None):
+            self.escape(value)
+
+
+class Checked(NamedTuple):
+    function: tree.Function
+    sharing: Sharing
+    truncations: set[Site]
+
+
+class Fate(NamedTuple):
+    written_at: Site | None
+    escapes: bool
+
+
+def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[Written], Checked]) -> Fate:
+    """What may become of the memory of these variables."""
+    pending = [(start, variable) for variable in variables]
+    seen = {variable for _, variable in pending}
+    escapes = False
+    while pending:
+        holder, variable = pending.pop()
+        if site := holder.sharing.written.get(variable):
+            return Fate(site, escapes)
+        escapes = escapes or variable in holder.sharing.escaped
+        reached = [(holder, alias) for alias in holder.sharing.aliases.get(variable, ())]
+        for written, position in holder.sharing.passed.get(variable, ()):
+            callee = checked(written)
+            reached.append((callee, callee.function.parameters[position]))
+        pending += [each for each in reached if each[1] not in seen]
+        seen.update(variable for _, variable in reached)
+    return Fate(None, escapes)
+
+
+def private_variables(start: Checked, checked: Callable[[Written], Checked]) -> set[tree.Variable]:
+    """The tables and `In` structs that a function must copy."""
+    function = start.function
+    private = {table.variable for table in function.tables if fate(start, [table.variable], checked).escapes}
+    pairs = zip(function.parameters, function.signature.parameters, strict=True)
+    structs = {variable for variable, p in pairs if p.mode == "in" and any(owned_leaves(p.type))}
+    # Any other parameter may be the same memory as one of these.
+    if structs and fate(start, function.parameters, checked) != Fate(None, False):
+        private |= structs
+    return private
+
+
+def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
+    """The variables whose memory a value may share. A scalar shares none, unless it is being written as a `whole`."""
+    if isinstance(value.type, Scalar) and not whole:
+        return
+    match value:
+        case tree.Local(variable=variable):
+            yield variable
+        case tree.Member(base=base) | tree.Index(base=base):
+            yield from _roots(base)
+        case tree.Choose(then=then, otherwise=otherwise):
+            yield from _roots(then)
+            yield from _roots(otherwise)
+        case tree.Bind(operands=[operand]) | tree.Intrinsic(operands=[operand], name="conform"):
+            yield from _roots(operand)
+        case tree.Gather(type=Tuple(), operands=operands):
+            for operand in operands:
+                yield from _roots(operand)
+        case tree.Intrinsic(operands=[operand], name="own") if not isinstance(value.type, Struct) or holds_references(
+            value.type
+        ):
+            yield from _roots(operand)
