@@ -1,0 +1,21 @@
+"""The examples in the manual, run in order as a notebook would run them."""
+
+import doctest
+import re
+
+import pytest
+
+from tests.build.notebook import ROOT
+
+
+@pytest.mark.parametrize("page", ["interface.md", "cache.md"])
+def test_examples(shell, page):
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+    assert blocks
+    for block in blocks:
+        if block.startswith(">>>"):
+            example = doctest.DocTestParser().get_doctest(block, {}, page, page, 0)
+            example.globs = shell.user_ns
+            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+        else:
+            shell.run_cell(block).raise_error()
