@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from adnb.analysis.aliases import Aliases, Touch
-from adnb.ir.operations import Access, Alloc, Block, Loop, Op, Pop, Push, Value
+from adnb.ir.operations import Access, Alloc, Block, Call, Loop, Op, Pop, Push, Value
 from adnb.ir.uses import base, holds_references
 
 
@@ -39,6 +39,13 @@ class Overwrites:
             for inner in op.blocks:
                 self._visit(inner, [*loops, op] if isinstance(op, Loop) else loops, writes)
             self._end[op] = len(self._position)
+
+    def is_writable(self, buffer: Value) -> bool:
+        """Whether all the memory that a buffer may be is written by someone, so that none of it is read-only."""
+        roots = self._aliases.roots(buffer)
+        return all(
+            isinstance(root.op, Alloc | Call) or root in self._spans or root in self._afterwards for root in roots
+        )
 
     def changes(self, buffer: Value, op: Op) -> bool:
         """Whether `buffer` may be written from the start of `op` on; or, but for a load, what it refers to."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from adnb.analysis.aliases import is_memory
 from adnb.analysis.dependence import Serial
 from adnb.analysis.loop_tree import LoopNode
-from adnb.ir.operations import Alloc, Block, Call, Dim, If, Load, Loop, Op, Pop, Prim, Push, Value, View, Write
+from adnb.ir.operations import Alloc, Block, Call, Dim, Held, If, Load, Loop, Op, Pop, Prim, Push, Value, View, Write
 from adnb.ir.uses import holds_references
 
 
@@ -57,6 +57,8 @@ class _Uniformity:
         match op:
             case Call():
                 raise Serial("it calls a function that is recursive, or too large to inline")
+            case Held():
+                raise Serial("a loop within it is checkpointed")
             case Alloc():
                 self.mask_of[op.result] = mask
                 if varies:

@@ -25,7 +25,9 @@ from adnb.language.recipes import Half, artefact_name
 def halves(library: Library, recipe: Half) -> tuple[Function, Function]:
     source = library.tidied(recipe.of, recipe.aliased)
     count, results = len(source.body.params), len(source.body.yields)
-    linearised = linearise(library, source, recipe.active, [True] * results, recipe.overwritten, recipe.aliased)
+    linearised = linearise(
+        library, source, recipe.active, [True] * results, recipe.overwritten, recipe.aliased, recipe.memory
+    )
     body = linearised.function.body
     flagged = list(zip(body.params, recipe.overwritten, strict=False))
     kept = [param for param, changed in flagged if is_memory(param) and not changed] + body.params[count:]

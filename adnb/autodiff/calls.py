@@ -36,6 +36,7 @@ class Callee:
     library: Library
     recipe: Recipe
     signature: Signature
+    memory: int | None
 
     @property
     def written(self) -> frozenset[int]:
@@ -99,7 +100,9 @@ class Callee:
         b, library = self.b, self.library
         given = [shadow is not None or flag for shadow, flag in zip(shadows, scalars, strict=True)]
         source = library.tidied(self.recipe, aliased=False)
-        linearised = linearise(library, source, given, [seed is not None for seed in seeds], [False] * len(args), False)
+        linearised = linearise(
+            library, source, given, [seed is not None for seed in seeds], [False] * len(args), False, self.memory
+        )
         body = linearised.function.body
         plan = Plan(linearised, Aliases(body, library.summary))
         library.note(plan)

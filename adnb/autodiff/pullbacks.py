@@ -56,9 +56,12 @@ class Pullback:
 @dataclass
 class Linearised:
     function: Function
+    memory: int | None
+    """The budget of its tape, if it has one."""
     pullbacks: dict[Op, Pullback] = field(default_factory=dict)
     """A branch or loop has one, with no captures, if anything in it has, or if it gives an active scalar."""
     active: set[Value] = field(default_factory=set)
+    shadows: set[Value] = field(default_factory=set)
     decisions: set[Op] = field(default_factory=set)
     """The user's operations that turn floats into something discrete."""
     twins: dict[Op, Op] = field(default_factory=dict)
@@ -74,25 +77,27 @@ def linearise(
     wanted: Sequence[bool],
     overwritten: Sequence[bool],
     aliased: bool,
+    memory: int | None,
 ) -> Linearised:
     """`overwritten` marks the parameters that may change before the reverse sweep. For the rest, see `Companions`."""
     if any(isinstance(op, Call) and library.rule(op.callee, "rev") for op in walk(source.body)):
         source = isolate_outputs(source, library)
-    return _Lineariser(library, source, given, wanted).run(overwritten, aliased)
+    return _Lineariser(library, source, given, wanted).run(overwritten, aliased, memory)
 
 
 class _Lineariser(Companions):
     mode = "rev"
 
-    def run(self, overwritten: Sequence[bool], aliased: bool) -> Linearised:
+    def run(self, overwritten: Sequence[bool], aliased: bool, memory: int | None) -> Linearised:
         body = self.source.body
         self.overlaps = Aliases(body, self.library.summary, aliased) if aliased else self.aliases
         later = [param for param, flag in zip(body.params, overwritten, strict=True) if flag]
         self.overwrites = Overwrites(body, self.overlaps, later)
         self.homes: dict[Op | None, Block] = {}
-        self.result = Linearised(self.source, useful=[self.activity.is_useful(param) for param in body.params])
+        self.result = Linearised(self.source, memory, useful=[self.activity.is_useful(param) for param in body.params])
         self.result.function = self.build(self.source.name)
         self.result.active = {new for old, new in self.env.items() if self.activity.has(old)}
+        self.result.shadows = set(self.companions.values())
         return self.result
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -158,7 +163,7 @@ class _Lineariser(Companions):
             self.pair(buffers, [seed for seed in seeds if seed and is_float(seed)])
             self.result.pullbacks[call] = Pullback([*kept, *shadows, *seeds])
             return results
-        half = Half(op.callee, active, changed, self.overlaps.args_overlap(op))
+        half = Half(op.callee, active, changed, self.overlaps.args_overlap(op), self.result.memory)
         results = self.b.call(op.callee, [*args, *filter(None, shadows)], types + [b.type for b in buffers])
         self.pair(buffers, results[len(types) :])
         again = [arg if is_memory(arg) and not flag else None for arg, flag in zip(args, changed, strict=True)]

@@ -5,11 +5,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from adnb.analysis.activity import is_float
 from adnb.analysis.aliases import is_memory
+from adnb.autodiff.buffers import zeros_like
+from adnb.autodiff.checkpoints import Checkpointer
 from adnb.autodiff.early import EarlyAdjoints
 from adnb.autodiff.library import Library
 from adnb.autodiff.partials import is_zero, plus, times
@@ -37,6 +40,7 @@ from adnb.ir.operations import (
 )
 from adnb.ir.rewriter import Rewriter, fresh
 from adnb.ir.uses import free_values, within
+from adnb.language.recipes import Quiet
 
 Adjoints = dict[Value, Value]
 """For the active scalars of the linearised function. One that is missing is zero."""
@@ -54,7 +58,22 @@ class Sweeps(Rewriter):
         self.recording = True
         self._early: dict[Op, Adjoints] = {}
         """What each operation that was reversed at once has to add to the adjoints of the values around it."""
-        self._slots = {block: f"{plan.linearised.function.name}.{k}" for k, block in enumerate(plan.payloads)}
+        self._numbers = {block: k for k, block in enumerate(plan.payloads)}
+
+    def slot(self, block: Block) -> str:
+        return f"{self.plan.linearised.function.name}.{self._numbers[block]}"
+
+    @contextmanager
+    def not_recording(self) -> Iterator[None]:
+        outer, self.recording = self.recording, False
+        yield
+        self.recording = outer
+
+    @contextmanager
+    def replaying(self, ops: set[Op | Value]) -> Iterator[None]:
+        outer, self.replayed = self.replayed, ops
+        yield
+        self.replayed = outer
 
     def add(self, adjoints: Adjoints, value: Value, term: Value | None) -> None:
         if term is not None and value in self.plan.linearised.active and not is_memory(value):
@@ -94,21 +113,34 @@ class Sweeps(Rewriter):
         elif payload.storage == "stack":
             assert self.tape is not None
             for k, value in enumerate(payload.saved):
-                self.b.emit(Push(f"{self._slots[block]}.{k}", args=[self.tape, self[value]]))
+                self.b.emit(Push(f"{self.slot(block)}.{k}", args=[self.tape, self[value]]))
         return self.values(block.yields)
 
     def op(self, op: Op) -> Sequence[Value]:
         if self.replayed is not None and op not in self.replayed:
             return [constant(result.type) for result in op.results]
+        if isinstance(op, Call):
+            return self._forward_call(op)
         pullback = self.pullbacks.get(op) if self.recording else None
-        if pullback and pullback.half:
-            assert self.tape is not None
-            return self.b.call(pullback.half, [*self.values(op.args), self.tape], [r.type for r in op.results])
         if pullback and isinstance(op, If):
             return self._forward_if(op)
         if pullback and isinstance(op, Loop):
             return self._forward_loop(op)
         return super().op(op)
+
+    def _forward_call(self, op: Call) -> list[Value]:
+        half = self.pullbacks[op].half if op in self.pullbacks else None
+        callee, args, types = op.callee, self.values(op.args), [result.type for result in op.results]
+        if half and self.recording:
+            assert self.tape is not None
+            callee, args = half, [*args, self.tape]
+        elif half:
+            args, types = args[: len(half.active)], types[: len(self.library.body(callee).body.yields)]
+        quiet = self.replayed is not None and self.plan.aliases.speaks(op)
+        results = self.b.call(Quiet(callee) if quiet else callee, args, types)
+        if len(results) < len(op.results):
+            return [*results, *(zeros_like(self.b, x) for x in results if is_memory(x) and is_float(x))]
+        return results
 
     def _forward_if(self, op: If) -> list[Value]:
         payloads = [self.plan.payloads[arm] for arm in op.blocks]
@@ -128,10 +160,10 @@ class Sweeps(Rewriter):
         for snapshot in trace.snapshots:
             self.env[snapshot.copy] = write_snapshot(self.b, snapshot, self.plan.bounds, self.__getitem__)
         if trace.how == "replay":
-            self.recording = False
-            results = super().op(op)
-            self.recording = True
-            return results
+            with self.not_recording():
+                return super().op(op)
+        if trace.checkpoints:
+            return Checkpointer(self, op, trace.checkpoints).forward()
         for array, loops in trace.arrays:
             element = array.buffer.element
             shape = [self[loop.limit] for loop in loops]
@@ -206,7 +238,7 @@ class Sweeps(Rewriter):
         elif payload.storage == "stack":
             assert self.tape is not None
             for k, value in reversed(list(enumerate(payload.saved))):
-                self.bind([value], self.b.emit(Pop(f"{self._slots[block]}.{k}", args=[self.tape]), [value.type]))
+                self.bind([value], self.b.emit(Pop(f"{self.slot(block)}.{k}", args=[self.tape]), [value.type]))
         for op in payload.recomputed:
             self.bind(op.results, self.copy(op, self.values(op.args)))
         for op in reversed(block.ops):
@@ -291,16 +323,17 @@ class Sweeps(Rewriter):
             for k, seed in zip(positions, state, strict=False):
                 self.add(inner, op.nexts[k], seed)
             if trace.how == "replay":
-                outer, self.replayed = self.replayed, trace.replayed
                 self._forget(op.body)
                 self.bind(op.carried, _values({}, op.carried))
-                self._both(op.body, inner)
-                self.replayed = outer
+                with self.replaying(trace.replayed):
+                    self._both(op.body, inner)
             else:
                 self.backward(op.body, inner)
             return _values(inner, carried + around)
 
         def sweep() -> list[Value]:
+            if trace.checkpoints:
+                return Checkpointer(self, op, trace.checkpoints).backward(starts, iteration)
             trips = self[op.limit if op.counted else op.trips]
             return b.repeat(trips, starts, iteration, backward=not op.backward, promised=op.promised)
 

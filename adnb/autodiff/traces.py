@@ -12,12 +12,14 @@ be recomputed; what is invariant or still in scope is left to the block around. 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from adnb.analysis.aliases import Aliases, is_memory
 from adnb.analysis.bounds import Bounds
+from adnb.analysis.dependence import Serial, independence
 from adnb.analysis.liveness import Slicer
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.overwrites import Overwrites
@@ -39,6 +41,7 @@ from adnb.ir.operations import (
     OpenTape,
     Pop,
     Prim,
+    Print,
     Push,
     Table,
     Tape,
@@ -47,8 +50,10 @@ from adnb.ir.operations import (
     walk,
 )
 from adnb.ir.primitives import PRIMITIVES
-from adnb.ir.uses import base, escaping, holds_references, operands, within
+from adnb.ir.rewriter import fresh
+from adnb.ir.uses import base, escaping, free_values, holds_references, operands, within
 from adnb.language.layout import Buffer
+from adnb.language.types import I64
 
 _MOST_REPLAYS = 2
 Storage = Literal["scope", "result", "array", "stack"]
@@ -67,6 +72,22 @@ class Payload:
 
 
 @dataclass
+class Checkpoints:
+    """See `autodiff.checkpoints`."""
+
+    budget: int
+    restored: list[Value]
+    """The buffers, carried or from outside, whose contents are part of the loop's state."""
+    shadows: list[int]
+    """The positions of the shadows among the carried values."""
+    replayed: set[Op | Value]
+    window: Value
+    """Stands for the number of iterations that the forward sweep recorded; and the next two for the state after them."""
+    state: list[Value]
+    copies: list[Value]
+
+
+@dataclass
 class Trace:
     """Of a branch or a loop."""
 
@@ -75,6 +96,7 @@ class Trace:
     """To allocate before it, each with an axis for each of these loops."""
     snapshots: list[Snapshot] = field(default_factory=list)
     replayed: set[Op | Value] = field(default_factory=set)
+    checkpoints: Checkpoints | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +134,8 @@ class Plan:
         self.tree = LoopTree(body, aliases)
         self.payloads: dict[Block, Payload] = {}
         self.traces: dict[Op, Trace] = {}
+        self.may_outgrow_memory = False
+        """Some loop's tape grows with its length, and a budget would bound it."""
         self.early: dict[Block, EarlyAdjoints] = {}
         calls = (op for op in walk(body) if isinstance(op, Call))
         self._escaping = escaping(body) | {base(arg) for call in calls for arg in call.args}
@@ -149,6 +173,8 @@ class Plan:
         trace = self.traces[op]
         payloads = [self.payloads[block] for block in op.blocks]
         results = [value for payload in payloads if payload.storage == "result" for value in payload.saved]
+        if plan := trace.checkpoints:
+            return [plan.window, *plan.state, *plan.copies]
         return [*results, *(array for array, _ in trace.arrays), *(snapshot.copy for snapshot in trace.snapshots)]
 
     def _specialise(self, block: Block, payload: Payload, needs: Needs, local: Needs, context: _Context) -> Needs:
@@ -239,6 +265,7 @@ class Plan:
         loop = node.loop
         parallel = loop.counted and all(node.reductions)
         snapshots = self._snapshots(node, context) if parallel else []
+        outer = context
         context = replace(context, copied=context.copied | {snapshot.buffer for snapshot in snapshots})
         arrays_before = [len(self.traces[root].arrays) for root in context.loops[:1]]
         self.traces[loop] = trace = Trace("store")
@@ -252,6 +279,15 @@ class Plan:
             used = (value for op in walk(loop.body) if op in replayed for value in operands(op))
             captured = (value for value in self._captured(loop.body) if isinstance(value, Value))
             needs = {v: None for v in (*used, *captured) if v not in node.local and not isinstance(v, Const)}
+        elif checkpoints := self._checkpoints(node, context):
+            for root, count in zip(context.loops, arrays_before, strict=False):
+                del self.traces[root].arrays[count:]
+            self.traces[loop] = Trace("store", checkpoints=checkpoints)
+            on_stack = replace(outer, storage="stack", loops=(), in_branch=False, frugal=False)
+            needs = self._block(loop.body, on_stack, free=[loop.index])
+            needs.pop(loop.index, None)
+            finals = [loop.finals[k] for k in checkpoints.shadows]
+            return needs | dict.fromkeys([loop.trips, *finals, *free_values(loop.body), *self._made_for(loop)])
         trace.snapshots = [snapshot for snapshot in snapshots if snapshot.buffer in needs]
         for snapshot in trace.snapshots:
             del needs[snapshot.buffer]
@@ -298,6 +334,42 @@ class Plan:
         writes = any(touch.kind != "read" for touch in node.outer_touches)
         return bool(node.children and own) and not context.fused and not (writes and len(own) <= 2)
 
+    def _checkpoints(self, node: LoopNode, context: _Context) -> Checkpoints | None:
+        """Given the plan to store: how to keep that within the budget, if there is one and the loop allows."""
+        loop, aliases, shadows = node.loop, self.aliases, self.linearised.shadows
+        ops = list(within([loop]))
+        calls = [op for op in ops if isinstance(op, Call) and op in self.linearised.pullbacks]
+        stores = calls or any(self.payloads[block].saved for op in ops for block in op.blocks if block in self.payloads)
+        if not stores or loop.backward or (isinstance(loop.limit, Const) and loop.limit.value < 4):
+            return None
+        self.may_outgrow_memory = True
+        if self.linearised.memory is None or any(aliases.summaries(call.callee).keeps for call in calls):
+            return None
+        with suppress(Serial):
+            if not calls and not node.children and independence(node, self.bounds):
+                return None  # Its tape is as long as the arrays that it works on.
+        writes = [touch for touch in node.outer_touches if touch.kind != "read"]
+        if any(holds_references(write.buffer.type) and not isinstance(write.op, Call) for write in writes):
+            return None
+        read = {root for touch in node.outer_touches if touch.kind == "read" for root in aliases.roots(touch.buffer)}
+        read.update(root for write in writes if isinstance(write.op, Call) for root in aliases.roots(write.buffer))
+        buffers = [v for v in (*free_values(loop.body), *loop.carried) if is_memory(v) and v not in shadows]
+        restored = [v for v in buffers if context.overwrites.changes(v, loop) and not read.isdisjoint(aliases.roots(v))]
+        if any(isinstance(v.type, Tape) for v in buffers) or not all(map(context.overwrites.is_writable, restored)):
+            return None
+        unread = {
+            w.op for w in writes if read.isdisjoint(roots := aliases.roots(w.buffer)) and roots.isdisjoint(node.local)
+        }
+        return Checkpoints(
+            self.linearised.memory,
+            restored,
+            [k for k, value in enumerate(loop.carried) if value in shadows],
+            {op for op in ops if op not in unread and not isinstance(op, Print)},
+            Value(I64, "window"),
+            fresh(loop.carried),
+            fresh(restored),
+        )
+
     def _captured(self, block: Block) -> list[Op | Value]:
         """All that the pullbacks in a block read, and the branches and loops that lead to them."""
         pullbacks = self.linearised.pullbacks
@@ -327,6 +399,7 @@ class Plan:
         """Where the reverse sweep makes a decision again, has it computed from the same bits."""
         again: set[Op | Value] = {op for payload in self.payloads.values() for op in payload.recomputed}
         again = again.union(*(trace.replayed for trace in self.traces.values()))
+        again = again.union(*(trace.checkpoints.replayed for trace in self.traces.values() if trace.checkpoints))
         decisions = [op for op in self.linearised.decisions if op in again]
         if decisions:
             for op in Slicer(self.linearised.function.body, self.aliases).slice(decisions) & again:

@@ -31,7 +31,7 @@ def transform_function(library: Library, recipe: Transform) -> Function:
     b = Builder(params)
     b.site = library.site(recipe)
     inner = replace(recipe, kind="grad") if recipe.kind in ("hvp", "hessian") else recipe.of
-    callee = Callee(b, library, inner, library.signature(inner))
+    callee = Callee(b, library, inner, library.signature(inner), recipe.memory)
     if recipe.kind in ("rev_diff", "fwd_diff"):
         _warn_if_pointless(callee, recipe)
         b.block.yields = (_rev_diff if recipe.kind == "rev_diff" else _fwd_diff)(callee, params)

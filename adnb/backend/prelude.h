@@ -55,6 +55,20 @@ static inline f64 floordiv_float(f64 x, f64 y) {
     return q == 0 ? __builtin_copysign(0, x / y) : q;
 }
 
+/* With room for s more states, and no window run more than r times, C(s + r + 1, r) windows can be reversed. */
+static inline i64 binomial_step_int(i64 windows, i64 room) {
+    if (room <= 0) return windows - 1;
+    f64 fewer = 0, reach = 1, r = 0;
+    while (reach < windows) {
+        fewer = reach;
+        r++;
+        reach = reach * (room + r + 1) / r;
+    }
+    /* What lies beyond the new state has to be reversed with one state less. */
+    i64 step = windows - (i64)(reach - fewer), cheaper = fewer * (r - 1) / (room + r);
+    return min_int(max_int(max_int(step, cheaper), 1), windows - 1);
+}
+
 /* Memory. */
 #define RETAIN(b) if ((b).owner) __atomic_fetch_add(&(b).owner->references, 1, __ATOMIC_RELAXED)
 #define RELEASE(b) if ((b).owner) t->services->release(t, (b).owner)

@@ -24,6 +24,7 @@ from adnb.ir.operations import (
     Const,
     Dim,
     Extern,
+    Held,
     If,
     Loop,
     Op,
@@ -161,6 +162,8 @@ class Statements:
                 for part in reversed(code.parts(op.result)):
                     code.define(op.result, part=part)
                     code.line(f"POP({code.name(op.args[0])}, {code.name(op.result, part)});")
+            case Held():
+                code.define(op.result, "t->services->held(t)")
             case Apart():
                 code.define(op.result, apart(code, *op.args))
             case Confirm():

@@ -338,6 +338,11 @@ class Apart(Op):
 
 
 @dataclass(eq=False)
+class Held(Op):
+    """The bytes of heap and tape that the call holds now."""
+
+
+@dataclass(eq=False)
 class Function:
     name: str
     body: Block

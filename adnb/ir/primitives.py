@@ -118,6 +118,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "shl": Primitive(2, "i"),
     "shr": Primitive(2, "i"),
     "lshr": Primitive(2, "i"),
+    # How many of x windows to run before keeping a state, with room for y more states: see `autodiff.checkpoints`.
+    "binomial_step": Primitive(2, "i"),
     # Between scalars and lanes. `ramp(x, y)` is x, x + y, x + 2y, ...
     "ramp": Primitive(2, "i"),
     "any": Primitive(1, "b"),

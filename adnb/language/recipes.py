@@ -54,6 +54,7 @@ class Half:
     active: tuple[bool, ...]
     overwritten: tuple[bool, ...]
     aliased: bool
+    memory: int | None
     backward: bool = False
 
 
