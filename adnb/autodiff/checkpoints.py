@@ -1,0 +1,176 @@
+"""Checkpointing: the reverse of a long loop within a memory budget, whether or not its length is known.
+
+The forward sweep records iterations as usual until they have used their share of the budget. That many iterations make
+a *window*. It then notes the loop's state and runs the rest without a tape. The backward sweep takes the rest a window
+at a time, last first: it goes back to the nearest state that it has kept, runs on to the window, keeping further states
+on the way as Griewank's binomial schedule says, records the window, and reverses it.
+
+Memory is restored in place, so buffers that alias one another still do, and it is put right again at the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from adnb.analysis.aliases import is_memory
+from adnb.autodiff.buffers import copy_back, each_number, private_copy
+from adnb.autodiff.traces import Checkpoints
+from adnb.ir.builder import constant
+from adnb.ir.operations import FOREVER, TRUE, ZERO, Apart, Block, Held, Loop, OpenTape, Pop, Push, Tape, Value
+from adnb.ir.rewriter import fresh
+from adnb.language.types import BOOL, F64, I64
+
+if TYPE_CHECKING:
+    from adnb.autodiff.reverse import Sweeps
+
+Values = list[Value]
+_SMALLEST_SHARE = 2**16
+
+
+class Checkpointer:
+    def __init__(self, sweeps: Sweeps, loop: Loop, plan: Checkpoints) -> None:
+        self.sweeps = sweeps
+        self.b = sweeps.b
+        self.loop = loop
+        self.plan = plan
+
+    def _held(self) -> Value:
+        return self.b.emit(Held(), [I64])[0]
+
+    def _while(self, limit: Value, go: Value, inits: Sequence[Value], body: Callable[..., Values]) -> Values:
+        """`body(index, *carried)` gives the next `go` and the next carried values."""
+        with self.b.inside(Block([Value(I64, "k"), *fresh(inits)])) as block:
+            block.yields = body(*block.params)
+        return self.b.loop_(limit, go, inits, block)
+
+    def _iteration(self, index: Value, state: Sequence[Value], recording: bool) -> Values:
+        sweeps, body = self.sweeps, self.loop.body
+        sweeps.bind(body.params, [index, *state])
+        if recording:
+            return sweeps.forward(body)
+        with sweeps.not_recording():
+            return sweeps.splice(body, [index, *state])
+
+    def _changing(self, state: Sequence[Value]) -> Values:
+        """The memory that is part of a state."""
+        self.sweeps.bind(self.loop.carried, state)
+        return self.sweeps.values(self.plan.restored)
+
+    def _copies(self, state: Sequence[Value]) -> Values:
+        return [private_copy(self.b, buffer) for buffer in self._changing(state)]
+
+    def _copies_if(self, condition: Value, state: Sequence[Value]) -> Values:
+        return self.b.branch(
+            condition, lambda: self._copies(state), lambda: [constant(x.type) for x in self.plan.copies]
+        )
+
+    def _restore(self, state: Sequence[Value], copies: Sequence[Value]) -> None:
+        for buffer, copy in zip(self._changing(state), copies, strict=True):
+            copy_back(self.b, buffer, copy)
+
+    def forward(self) -> Values:
+        b, plan = self.b, self.plan
+        limit, go, *inits = self.sweeps.values(self.loop.args)
+        held = self._held()
+        share = b.prim("max", b.prim("floordiv", b.sub(plan.budget, held), 4), max(_SMALLEST_SHARE, plan.budget // 64))
+        most = b.add(held, share)
+
+        def recorded(index: Value, _: Value, *state: Value) -> Values:
+            going, *nexts = self._iteration(index, state, recording=True)
+            return [b.prim("and", going, b.prim("lt", self._held(), most)), going, *nexts]
+
+        window, go, *state = self._while(limit, go, [go, *inits], recorded)
+        go = TRUE if self.loop.counted else go
+        copies = self._copies_if(b.prim("and", go, b.prim("lt", window, limit)), state)
+        self.sweeps.bind([plan.window, *plan.state, *plan.copies], [window, *state, *copies])
+
+        def unrecorded(index: Value, *carried: Value) -> Values:
+            return self._iteration(b.add(window, index), carried, recording=False)
+
+        trips, *finals = self._while(b.sub(limit, window), go, state, unrecorded)
+        return [b.add(window, trips), *finals]
+
+    def backward(self, adjoints: Values, reverse: Callable[..., Values]) -> Values:
+        """`reverse(index, *adjoints)` writes the reverse of one recorded iteration, and gives the next adjoints."""
+        b, sweeps, plan = self.b, self.sweeps, self.plan
+        window, trips = sweeps[plan.window], sweeps[self.loop.trips]
+        first, first_copies = sweeps.values(plan.state), sweeps.values(plan.copies)
+        holders = [sweeps[self.loop.finals[k]] for k in plan.shadows]
+        overflowed = b.prim("gt", trips, window)
+        latest = self._copies_if(overflowed, first)
+        (self.kept,) = b.emit(OpenTape(), [Tape()])
+        self.kept_types = [value.type for value in (window, *first, *first_copies)]
+        b.branch(overflowed, lambda: self._keep([window, *first, *first_copies]))
+        sizes = (b.mul(b.cells(value), 8) for value in (*first, *first_copies) if is_memory(value))
+        state_bytes = reduce(b.add, sizes, b.cast(constant(I64, 64 + 8 * len(first)), F64))
+        room = b.cast(b.prim("div", b.mul(b.cast(b.sub(plan.budget, self._held()), F64), 0.5), state_bytes), I64)
+
+        def segment(_: Value, end: Value, free: Value, *rest: Value) -> Values:
+            shadows, state = list(rest[: len(holders)]), rest[len(holders) :]
+            start, free, *shadows = b.branch(
+                b.prim("gt", end, window),
+                lambda: self._record(end, window, free, shadows),
+                lambda: [ZERO, free, *shadows],
+            )
+            after = b.repeat(b.sub(end, start), state, lambda k, *now: reverse(b.add(start, k), *now), backward=True)
+            return [b.prim("gt", start, 0), start, free, *shadows, *after]
+
+        finals = self._while(FOREVER, b.prim("gt", trips, 0), [trips, room, *holders, *adjoints], segment)
+        b.branch(overflowed, lambda: self._restore(first, latest))
+        return finals[3 + len(holders) :]
+
+    def _keep(self, values: Values) -> None:
+        for k, value in enumerate(values):
+            self.b.emit(Push(f"{self.sweeps.slot(self.loop.body)}.kept.{k}", args=[self.kept, value]))
+
+    def _take(self) -> Values:
+        slot = self.sweeps.slot(self.loop.body)
+        pops = reversed(list(enumerate(self.kept_types)))
+        return [self.b.emit(Pop(f"{slot}.kept.{k}", args=[self.kept]), [type])[0] for k, type in pops][::-1]
+
+    def _run(self, start: Value, count: Value, state: Sequence[Value], recording: bool) -> Values:
+        def iteration(k: Value, *carried: Value) -> Values:
+            return self._iteration(self.b.add(start, k), carried, recording)[1:]
+
+        with self.sweeps.replaying(self.plan.replayed):
+            return self.b.repeat(count, state, iteration)
+
+    def _record(self, end: Value, window: Value, free: Value, holders: Values) -> Values:
+        """Records the window that ends at `end`. Gives its start, the room for states, and the shadows at its start."""
+        b, count = self.b, len(self.loop.carried)
+        position, *kept = self._take()
+        self._restore(kept[:count], kept[count:])
+
+        def is_far(position: Value) -> Value:
+            return b.prim("gt", b.sub(end, position), window)
+
+        def advance(_: Value, position: Value, free: Value, *state: Value) -> Values:
+            windows = b.prim("floordiv", b.add(b.sub(end, position), b.sub(window, 1)), window)
+            steps = b.mul(b.prim("binomial_step", windows, free), window)
+            reached, position = self._run(position, steps, state, recording=False), b.add(position, steps)
+            going = is_far(position)
+            b.branch(going, lambda: self._keep([position, *reached, *self._copies(reached)]))
+            return [going, position, b.sub(free, b.cast(going, I64)), *reached]
+
+        # A state is kept for as long as there is a window after it that is still to be reversed.
+        needed = is_far(position)
+        b.branch(needed, lambda: self._keep([position, *kept]))
+        free = b.add(free, b.cast(b.prim("not", needed), I64))
+        _, start, free, *state = self._while(FOREVER, needed, [position, free, *kept[:count]], advance)
+        ends = self._run(start, b.sub(end, start), state, recording=True)
+        for holder, k in zip(holders, self.plan.shadows, strict=True):
+            self._move_adjoint(holder, ends[k])
+        return [start, free, *(state[k] for k in self.plan.shadows)]
+
+    def _move_adjoint(self, old: Value, new: Value) -> None:
+        """An array that the loop allocates has another shadow each time that its iteration is run."""
+        b = self.b
+
+        def move(pair: Sequence[Value], at: Values) -> None:
+            adjoint = b.load(pair[0], at)
+            b.store(pair[0], at, constant(adjoint.type))
+            b.accumulate(pair[1], at, adjoint)
+
+        b.branch(b.emit(Apart(args=[old, new]), [BOOL])[0], lambda: each_number(b, [old, new], move))
