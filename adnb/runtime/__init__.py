@@ -1,11 +1,14 @@
 """Runs compiled code: the C services of abi.h (in native/), and Python's arguments and results on their way to C.
 
-caller      a call from start to end             library     one loaded artefact
-shortcuts   the calls that never leave C         reports     printed text and errors
-holdings    where an argument's numbers are      coercion    what counts as a number or an array
-loans       what C is given, and what returns    overlaps    which arguments share memory
-results     leaves to Python values              shapes      types as NumPy sees them
-structs     the classes of structs
+A call goes through `caller`, unless `shortcuts` has told C how to make it alone:
+
+    arguments, views, coercion    take each argument apart into leaves, or refuse it
+    holdings                      say where the caller keeps a leaf, and write it back there
+    aliasing, overlaps            find written memory that can be reached in two ways
+    loans                         give C each leaf, in place or as a copy
+    results, reports              turn what comes out into values, text and exceptions
+
+`library` loads an artefact, `structs` makes the classes of structs, and `shapes` gives types their NumPy form.
 """
 
 try:

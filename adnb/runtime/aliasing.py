@@ -20,11 +20,12 @@ class Role(NamedTuple):
     parameter: int
     buffer: Buffer | None
     written: bool
+    is_member: bool
     private: bool
     """It is a sized member of a struct that is passed by value."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Use:
     """What it does with one holding of numbers, through all the leaves and references that lead there."""
 
@@ -36,20 +37,20 @@ class Use:
 
 def find_uses(leaves: Sequence[Holding | Number], roles: Sequence[Role]) -> dict[Holding, Use]:
     uses: dict[Holding, Use] = {}
-
-    def visit(holding: Holding, buffer: Buffer, role: Role) -> None:
-        if isinstance(buffer.element, Buffer):
-            for link in holding.array.flat:
-                visit(link.holding, buffer.element, role)
-        elif holding.array.size:
-            use = uses.setdefault(holding, Use(role, dtype_of(buffer.element)))
-            use.written |= role.written
-            use.count += 1
-
     for leaf, role in zip(leaves, roles, strict=True):
         if isinstance(leaf, Holding) and role.buffer:
-            visit(leaf, role.buffer, role)
+            _note_uses(leaf, role.buffer, role, uses)
     return uses
+
+
+def _note_uses(holding: Holding, buffer: Buffer, role: Role, uses: dict[Holding, Use]) -> None:
+    if isinstance(buffer.element, Buffer):
+        for link in holding.array.flat:
+            _note_uses(link.holding, buffer.element, role, uses)
+    elif holding.array.size:
+        use = uses.setdefault(holding, Use(role, dtype_of(buffer.element)))
+        use.written |= role.written
+        use.count += 1
 
 
 def aliased_groups(uses: dict[Holding, Use]) -> list[list[Holding]]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnb.language.layout import Buffer, leaves, scalar_of
+from adnb.language.layout import Buffer, leaves
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type
 from adnb.runtime.coercion import (
     ArgumentError,
@@ -22,9 +21,12 @@ from adnb.runtime.coercion import (
     mismatch,
     without_byref,
 )
-from adnb.runtime.holdings import Cell, Holding, Link, Numbers, Reference, Slot, Stack, View
-from adnb.runtime.shapes import OBJECT, Cells, Number, arrays_around, axes, dtype_of, has_objects, members
+from adnb.runtime.holdings import Cell, Holding, Link, Numbers, Reference, Slot, Stack
+from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
 from adnb.runtime.structs import zero
+from adnb.runtime.views import split_array
+
+_NUMBERS = (int, float, np.generic)
 
 
 class NeedsRagged(ArgumentError):
@@ -66,7 +68,7 @@ class Splitter:
         """The leaves of `language.layout.leaves(type, shared=True)`. `slot` is where `value` came from."""
         value, slot = _unboxed(value, type, slot)
         if isinstance(type, Scalar):
-            return [_scalar(without_byref(value), type, place, slot)]
+            return [_scalar(value, type, place, slot)]
         if not isinstance(type, Array):
             value = without_byref(value)
         entries = self._seen.setdefault(id(value), [])
@@ -80,7 +82,7 @@ class Splitter:
 
     def _struct(self, value: Any, type: Struct | Tuple, place: str) -> list[Holding]:
         if isinstance(value, np.ndarray) and not value.dtype.names:
-            return _views(as_array(value, type, place), value, type, place)
+            return split_array(as_array(value, type, place), value, type, place)
         holdings = []
         for slot, member, inner in _member_slots(value, type, place):
             by_reference = isinstance(type, Struct) and isinstance(member, Array) and member.length is None
@@ -103,7 +105,7 @@ class Splitter:
         if array.ndim == 0:
             raise mismatch(TypeError, place, type, description(value))
         if not array.dtype.hasobject and not has_objects(type):
-            return _views(array, value, type, place)
+            return split_array(array, value, type, place)
         _check_length(len(array), array, type, place)
         return self._items([Slot(array, (k, ...)) for k in range(len(array))], type, place)
 
@@ -142,9 +144,10 @@ def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Sl
         value = np.asarray(value).reshape(())
     elif isinstance(type, Tuple) and not (isinstance(value, list | tuple) and len(value) == len(type.items)):
         raise mismatch(TypeError, place, type, description(value))
+    has_attributes = isinstance(type, Struct) and not is_record and not isinstance(value, Mapping)
     slots = []
     for key, member in members(type):
-        slot = Slot(value, str(key) if is_record else key)
+        slot = Slot(value, str(key) if is_record else key, has_attributes)
         try:
             slot.get()
         except (AttributeError, LookupError, ValueError):
@@ -154,21 +157,22 @@ def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Sl
 
 
 def _scalar(value: Any, scalar: Scalar, place: str, slot: Slot | None) -> Holding:
-    if not isinstance(value, int | float | np.generic):
+    if not isinstance(value, _NUMBERS):
+        value = without_byref(value)
         array = as_array(value, scalar, place)
         if array.dtype != OBJECT:
             # Within a list, an array of one element is a row too many.
             if array.size != 1 or array.ndim and slot is not None and not isinstance(slot.key, str):
                 raise mismatch(ValueError, place, f"one {scalar}", description(array))
-            return _views(array.reshape(()), value, scalar, place)[0]
+            return split_array(array.reshape(()), value, scalar, place)[0]
     cell = np.empty((), dtype_of(scalar))
-    assign(cell, as_number(value, scalar, place))
+    assign(cell, np.array(as_number(value, scalar, place)))
     return Cell(cell, place, slot)
 
 
 def _numbers(sequence: Sequence[Any], scalar: Scalar, place: str) -> Numbers | None:
     """A sequence of plain numbers, converted all at once; None for any other, which goes item by item."""
-    if not all(issubclass(kind, int | float | np.generic) for kind in set(map(type, sequence))):
+    if not all(issubclass(kind, _NUMBERS) for kind in set(map(type, sequence))):
         return None
     array = np.array(sequence)
     if not converts(array, scalar):
@@ -200,62 +204,3 @@ def _stack(parts: list[Holding], buffer: Buffer, place: str) -> Stack:
             )
         assign(array[position, ...], part.array)
     return Stack(array, place, parts)
-
-
-def _views(whole: Cells, source: Any, whole_type: Type, place: str) -> list[Holding]:
-    """Splits an array of numbers or records into a view for each leaf of a type that has no references."""
-
-    def refusal(kind: type[Exception], advice: str = "") -> ArgumentError:
-        return mismatch(kind, place, whole_type, description(whole), advice)
-
-    def split(array: Cells, type: Type, outer: int, place: str) -> Iterator[Holding]:
-        """The first `outer` axes are those of the arrays around `type`."""
-        match type:
-            case Scalar():
-                if not converts(array, type):
-                    raise refusal(TypeError, "`.astype(int)` truncates floats" if array.dtype.kind == "f" else "")
-                if array.ndim != outer:
-                    raise refusal(ValueError)
-                check_fit(array, type, place)
-                yield View(array, place, source)
-            case Array(element, length):
-                if array.ndim == outer or length not in (None, array.shape[outer]):
-                    raise refusal(ValueError)
-                yield from split(array, element, outer + 1, place)
-            case Struct() | Tuple():
-                for (key, member), field in zip(members(type), fields(array, type, outer), strict=True):
-                    yield from split(field, member, outer, f"{place}.{key}")
-
-    def fields(array: Cells, type: Struct | Tuple, outer: int) -> list[Cells]:
-        if array.dtype.names is not None:
-            if missing := [str(key) for key, _ in members(type) if str(key) not in array.dtype.names]:
-                raise refusal(TypeError, f"it has no `{missing[0]}`")
-            if array.ndim != outer:
-                raise refusal(ValueError)
-            return [array[str(key)] for key, _ in members(type)]
-        shapes = _plain_shapes(type)
-        if shapes is None:
-            raise refusal(TypeError, f"the members of {type} are not all alike, so use its `.dtype`")
-        ends = [0, *np.cumsum([math.prod(shape) for shape in shapes]).tolist()]
-        if array.shape[outer:] != (ends[-1],):
-            raise refusal(ValueError, f"as plain numbers, each {type} takes a last axis of length {ends[-1]}")
-        pieces = zip(ends, ends[1:], shapes, strict=False)
-        return [array[..., start:end].reshape(array.shape[:outer] + shape) for start, end, shape in pieces]
-
-    return list(split(whole, whole_type, 0, place))
-
-
-@cache
-def _plain_shapes(type: Struct | Tuple) -> list[tuple[int, ...]] | None:
-    """The shape of each member where a struct is laid out as a row of numbers; None if it cannot be."""
-    scalars = {scalar_of(leaf.type) for leaf in leaves(type)}
-    if len(scalars) != 1 or dtype_of(type).hasobject:
-        return None
-    number_bytes = dtype_of(scalars.pop()).itemsize
-
-    def shape(member: Type) -> tuple[int, ...]:
-        if isinstance(member, Array):
-            return dtype_of(member).shape + shape(axes(member)[1])
-        return () if isinstance(member, Scalar) else (dtype_of(member).itemsize // number_bytes,)
-
-    return [shape(member) for _, member in members(type)]

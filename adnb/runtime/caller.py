@@ -67,14 +67,12 @@ class Caller(Dispatcher):
             except ArgumentError as error:
                 origin = variant.origin_to_loosen(error.parameter) if isinstance(error, NeedsRagged) else None
                 if origin is None:
-                    refusal = error.kind(f"{self.__binding.name}(): {error}")
-                    break
+                    raise error.kind(f"{self.__binding.name}(): {error}") from None
                 ragged = tuple(sorted((*ragged, origin)))
             finally:
                 # A redefinition during the call may have made all this stale.
                 if not ragged and variants is self.__variants:
                     self._shortcut = variant.shortcut
-        raise refusal
 
 
 class _Variant:
@@ -160,7 +158,8 @@ class _Variant:
         roles, descriptions = [], []
         for (position, parameter, leaf), written in zip(each_leaf, library.writes, strict=True):
             buffer = leaf.type if isinstance(leaf.type, Buffer) else None
-            roles.append(Role(position, buffer, written and buffer is not None, _is_private(parameter, leaf)))
+            written = written and buffer is not None
+            roles.append(Role(position, buffer, written, bool(leaf.path), _is_private(parameter, leaf)))
             descriptions.append(describe_leaf(parameter.type, leaf, written))
         result = self._signature.result
         results = () if result is None else tuple(describe_leaf(result, leaf) for leaf in self._result_leaves)

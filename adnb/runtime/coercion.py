@@ -50,6 +50,8 @@ def without_byref(value: Any) -> Any:
 
 
 def as_number(value: Any, scalar: Scalar, place: str) -> Number:
+    if type(value) is float and scalar.kind == "float":
+        return value
     number = value
     if not isinstance(value, int | float):
         array = as_array(value, scalar, place)
@@ -111,9 +113,9 @@ def check_fit(array: Cells, scalar: Scalar, place: str) -> None:
         raise mismatch(ValueError, place, f"elements of {scalar}", f"{number}, which does not fit")
 
 
-def assign(target: Cells, values: Cells | Number) -> None:
+def assign(target: Cells, values: Cells) -> None:
     """A float too large for its new width becomes infinite, as it does in compiled code."""
-    if isinstance(values, np.ndarray) and values.itemsize <= target.itemsize:
+    if values.itemsize <= target.itemsize:
         target[...] = values
         return
     with np.errstate(over="ignore"):

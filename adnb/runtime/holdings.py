@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,10 +18,7 @@ class Slot(NamedTuple):
 
     container: Any
     key: Any
-
-    @property
-    def is_attribute(self) -> bool:
-        return isinstance(self.key, str) and not isinstance(self.container, Mapping | np.ndarray)
+    is_attribute: bool = False
 
     def get(self) -> Any:
         return getattr(self.container, self.key) if self.is_attribute else self.container[self.key]
@@ -40,7 +37,7 @@ def unwritable(kind: type[Exception], place: str, reason: str) -> ArgumentError:
     return ArgumentError(kind, f"`{place}` is written by the function, but {reason}")
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Holding:
     """`array` is the caller's own memory where there is any, and else a copy of what its objects hold.
 
@@ -61,7 +58,7 @@ class Holding:
         return iter(())
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class View(Holding):
     """Part or all of the array that NumPy made of `source`."""
 
@@ -86,7 +83,7 @@ class View(Holding):
         assign(self.array, values)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Cell(Holding):
     """A Python number, which is changed by replacing it in its slot."""
 
@@ -102,7 +99,7 @@ class Cell(Holding):
         self.slot.put(values.item(), self.place)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Numbers(Holding):
     """A list, or another sequence of Python numbers."""
 
@@ -117,7 +114,7 @@ class Numbers(Holding):
             self.sequence[:] = values.tolist()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Stack(Holding):
     """The same leaf of each item of a sequence."""
 
@@ -136,7 +133,7 @@ class Stack(Holding):
             yield from part.copied_from() if isinstance(part, Stack) else (part,)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Reference:
     """A ragged row or an unsized member. The function may make its slot refer to another array."""
 
@@ -146,7 +143,7 @@ class Reference:
     holdings: list[Holding]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Link:
     """One leaf of a reference."""
 

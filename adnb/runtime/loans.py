@@ -22,6 +22,8 @@ class Table(NamedTuple):
 
     words: Cells
     links: list[Link]
+    rows: list[Cells]
+    """Words keep nothing alive, so these do."""
     before: list[bytes]
     buffer: Buffer
 
@@ -51,18 +53,18 @@ class Loan:
         for leaf, role, step in zip(self._given, self._roles, steps, strict=True):
             if isinstance(leaf, Holding):
                 assert role.buffer is not None
-                lent.append(self._lend(leaf, role.buffer, step, role.written))
+                lent.append(self._lend(leaf, role.buffer, step, role.is_member))
             else:
                 lent.append(leaf)
         return lent
 
-    def _lend(self, holding: Holding, buffer: Buffer, step: int, written: bool) -> Cells:
+    def _lend(self, holding: Holding, buffer: Buffer, step: int = 0, is_member: bool = False) -> Cells:
         if isinstance(buffer.element, Buffer):
-            array = self._table(holding, buffer.element, written)
+            array = self._lent[holding] if holding in self._lent else self._table(holding, buffer.element)
         else:
             # A holding is lent in two ways only if it is not written, or it would be in a group.
             array, dtype = self._lent.get(holding, holding.array), dtype_of(buffer.element)
-            if not _suits(array, dtype, step):
+            if not _suits(array, dtype, step, is_member):
                 array = self._room(holding.array.shape, dtype, step)
                 assign(array, holding.array)
         self._lent[holding] = array
@@ -79,12 +81,12 @@ class Loan:
             return block[..., 0]
         return column
 
-    def _table(self, holding: Holding, buffer: Buffer, written: bool) -> Cells:
+    def _table(self, holding: Holding, buffer: Buffer) -> Cells:
         links = list(holding.array.flat)
-        rows = [self._lend(link.holding, buffer, 0, written) for link in links]
+        rows = [self._lend(link.holding, buffer) for link in links]
         before = list(map(describe, rows))
         words = np.frombuffer(bytearray().join(before), dtype_of(buffer))
-        self._tables.append(Table(words, links, before, buffer))
+        self._tables.append(Table(words, links, rows, before, buffer))
         return words.reshape(holding.array.shape)
 
     def give_back(self, arrays: Iterable[Seen]) -> None:
@@ -124,12 +126,8 @@ def _detached(leaf: Holding | Number) -> Holding:
     return Holding(leaf.array.copy(), leaf.place)
 
 
-def _suits(array: Cells, dtype: DType, step: int) -> bool:
+def _suits(array: Cells, dtype: DType, step: int, is_member: bool) -> bool:
+    """Only the members of structs may have gaps: a window on a matrix must behave as a clean one does, reshaped too."""
     if array.dtype == dtype and array.flags.c_contiguous and step <= 1:
         return array.flags.aligned
-    return is_usable(array, dtype) and (step == 0 or array.strides[-1] == step * dtype.itemsize and _is_in_order(array))
-
-
-def _is_in_order(array: Cells) -> bool:
-    """Loops are tuned for C order, so a copy pays for itself where the rows run any other way."""
-    return all(outer >= inner for outer, inner in zip(array.strides, array.strides[1:], strict=False))
+    return is_usable(array, dtype) and (step == 0 or is_member and array.strides[-1] == step * dtype.itemsize)

@@ -2,7 +2,9 @@
 
 import array
 import ctypes
+import gc
 import inspect
+import weakref
 from fractions import Fraction
 
 import numpy as np
@@ -222,6 +224,24 @@ def test_one_list_as_every_row(m):
     assert rows[0] == [8, 16]
 
 
+def test_a_derivative_refuses_an_array_that_is_written_and_passed_twice(m):
+    w = np.ones(3)
+    with pytest.raises(ValueError, match="passed twice"):
+        m.d_power(3.0, None, 2, None, w, w, 1.0)
+
+
+def test_no_argument_is_kept_after_the_call(m):
+    gc.disable()
+    try:
+        rows = [np.zeros(2, np.float32), np.zeros(3)]
+        alive = list(map(weakref.ref, rows))
+        m.double_matrix(rows), m.double(rows[0]), m.double(rows[1]), m.double(rows[1])
+        del rows
+        assert [row() for row in alive] == [None, None]
+    finally:
+        gc.enable()
+
+
 def test_overlap_in_different_dtypes_is_refused(m):
     a = np.zeros(4)
     with pytest.raises(ValueError, match="`source` and `target` share memory|`target` and `source` share memory"):
@@ -246,7 +266,7 @@ def test_overlap_in_different_dtypes_is_refused(m):
         (b"12", TypeError, "text"),
         (np.array([1], "timedelta64[s]"), TypeError, "timedelta"),
         (np.ones((2, 2), np.int32), ValueError, r"shape \(2, 2\)"),
-        ([[1], [2]], TypeError, "a list of length 1"),
+        ([[1], [2]], ValueError, "wants one int32"),
         (3, TypeError, "the int 3"),
         (None, TypeError, "None"),
         ({1, 2}, TypeError, "set"),
@@ -314,7 +334,7 @@ def test_keywords_and_defaults(m):
         m.scalars(1.0, 2, x=1.0)
     with pytest.raises(TypeError, match="`z` is none of the parameters"):
         m.scalars(1.0, 2, z=1.0)
-    assert str(inspect.signature(m.bump)) == "(counts: Array[int32], by: int32 = 1)"
+    assert str(inspect.signature(m.bump)) == "(counts: Array[int32], by: int32 = 1) -> None"
 
 
 @pytest.mark.parametrize("passed", [lambda cell: cell, ctypes.byref])

@@ -23,7 +23,6 @@ def quotient(a: int, b: int) -> int:
 
 def show(x: float32, y: float, n: int, flag: bool):
     print(x, y, n, flag)
-    print(f"{x:.3f} {{}}")
 
 def count(n: int):
     for i in range(n):
@@ -74,7 +73,12 @@ def test_errors_are_the_built_in_ones(m):
 
 def test_numbers_print_as_in_numpy(m, capsys):
     m.show(0.1, 0.1, -3, True)
-    assert capsys.readouterr().out == "0.1 0.1 -3 True\n0.100 {}\n"
+    assert capsys.readouterr().out == "0.1 0.1 -3 True\n"
+
+
+def test_a_format_applies_to_a_float32_too(capsys):
+    adnb.compile('def show(x: float32):\n    print(f"{x:.3f} {x} {{}}")').show(0.1)
+    assert capsys.readouterr().out == "0.100 0.1 {}\n"
 
 
 @pytest.mark.parametrize("n", [3, 20_000])

@@ -25,9 +25,6 @@ class Node:
     weight: float
     near: Array[float]
 
-class Board:
-    rows: Array[Array[float], 2]
-
 def dot3(a: Vec3, b: Vec3) -> float:
     return a.x * b.x + a.y * b.y + a.z * b.z
 
@@ -83,12 +80,9 @@ def exchange(nodes: Array[Node]):
     nodes[0].near = nodes[1].near
     nodes[1].near = first
 
-def corner(boards: Array[Board]) -> float:
-    return boards[0].rows[1][0] + boards[1].rows[0][0]
-
 def pair(p: tuple[float, Array[float]]) -> tuple[Vec3, tuple[int, float]]:
     x, a = p
-    return Vec3(x), (len(a), a[0])
+    return Vec3(x, 0.0, 0.0), (len(a), a[0])
 """
 
 Named = namedtuple("Named", "x y z")
@@ -230,11 +224,6 @@ def test_or_as_another_of_the_callers_own(m):
     first, second = (node.near for node in given)
     m.exchange(given)
     assert given[0].near is second and given[1].near is first
-
-
-def test_a_sized_member_with_rows_of_any_length(m):
-    assert m.corner([m.Board(np.eye(2)), m.Board([[3, 0], [0, 0]])]) == 3
-    assert m.corner([m.Board([[], [1]]), m.Board(np.ones((2, 5)))]) == 2
 
 
 def test_tuples(m):

@@ -1,0 +1,85 @@
+"""Splits one NumPy array, of numbers or of records, into a view for each leaf."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from adnb.language.layout import leaves, scalar_of
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.runtime.coercion import ArgumentError, check_fit, converts, description, mismatch
+from adnb.runtime.holdings import Holding, View
+from adnb.runtime.shapes import Cells, axes, dtype_of, members
+
+
+def split_array(array: Cells, source: Any, type: Type, place: str) -> list[Holding]:
+    """`array` is what NumPy made of `source`, and holds no objects."""
+    return list(_Whole(array, source, type, place).split(array, type, 0, place))
+
+
+class _Whole(NamedTuple):
+    """The array as it was given, which is what a refusal speaks of."""
+
+    array: Cells
+    source: Any
+    wanted: Type
+    place: str
+
+    def refusal(self, kind: type[Exception], advice: str = "") -> ArgumentError:
+        return mismatch(kind, self.place, self.wanted, description(self.array), advice)
+
+    def split(self, array: Cells, type: Type, outer: int, place: str) -> Iterator[Holding]:
+        """The first `outer` axes are those of the arrays around `type`."""
+        match type:
+            case Scalar():
+                if not converts(array, type):
+                    raise self.refusal(TypeError, "`.astype(int)` truncates floats" if array.dtype.kind == "f" else "")
+                if array.ndim != outer:
+                    raise self.refusal(ValueError)
+                check_fit(array, type, place)
+                yield View(array, place, self.source)
+            case Array(element, length):
+                if array.ndim == outer or length not in (None, array.shape[outer]):
+                    raise self.refusal(ValueError)
+                yield from self.split(array, element, outer + 1, place)
+            case Struct() | Tuple():
+                fields = self._plain_fields if array.dtype.names is None else self._named_fields
+                for (key, member), field in zip(members(type), fields(array, type, outer), strict=True):
+                    yield from self.split(field, member, outer, f"{place}.{key}")
+
+    def _named_fields(self, array: Cells, type: Struct | Tuple, outer: int) -> list[Cells]:
+        names = [str(key) for key, _ in members(type)]
+        if missing := [name for name in names if name not in (array.dtype.names or ())]:
+            raise self.refusal(TypeError, f"it has no `{missing[0]}`")
+        if array.ndim != outer:
+            raise self.refusal(ValueError)
+        return [array[name] for name in names]
+
+    def _plain_fields(self, array: Cells, type: Struct | Tuple, outer: int) -> list[Cells]:
+        shapes = _plain_shapes(type)
+        if shapes is None:
+            raise self.refusal(TypeError, f"the members of {type} are not all alike, so use its `.dtype`")
+        ends = list(accumulate(map(math.prod, shapes), initial=0))
+        if array.shape[outer:] != (ends[-1],):
+            raise self.refusal(ValueError, f"as plain numbers, each {type} takes a last axis of length {ends[-1]}")
+        pieces = zip(ends, ends[1:], shapes, strict=False)
+        return [array[..., start:end].reshape(array.shape[:outer] + shape) for start, end, shape in pieces]
+
+
+@cache
+def _plain_shapes(type: Struct | Tuple) -> list[tuple[int, ...]] | None:
+    """The shape of each member where a struct is laid out as a row of numbers; None if it cannot be."""
+    scalars = {scalar_of(leaf.type) for leaf in leaves(type)}
+    if len(scalars) != 1 or dtype_of(type).hasobject:
+        return None
+    number_bytes = dtype_of(scalars.pop()).itemsize
+
+    def shape(member: Type) -> tuple[int, ...]:
+        if isinstance(member, Array):
+            return dtype_of(member).shape + shape(axes(member)[1])
+        return () if isinstance(member, Scalar) else (dtype_of(member).itemsize // number_bytes,)
+
+    return [shape(member) for _, member in members(type)]
