@@ -59,7 +59,10 @@ class Context:
 
     def show_signature(self, name: str, signature: Signature) -> str:
         forms = {"plain": "{}: {}", "in": "{}: In[{}]", "out": "{}: Out[{}]"}
-        listed = ", ".join(forms[p.mode].format(p.name, self.show(p.type)) for p in signature.parameters)
+        listed = ", ".join(
+            forms[p.mode].format(p.name, self.show(p.type)) + ("" if p.default is None else f" = {p.default}")
+            for p in signature.parameters
+        )
         return f"{name}({listed})" + (f" -> {self.show(signature.result)}" if signature.result else "")
 
 
@@ -81,7 +84,8 @@ def suggestion(name: str, candidates: Iterable[str], otherwise: str = "") -> str
     from difflib import get_close_matches  # Only a mistake needs it, and it is slow to import.
 
     by_lower_case = {candidate.lower(): candidate for candidate in candidates if candidate != name}
-    close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7)
+    close = [other for other in sorted(by_lower_case) if len(name) > 2 and sorted(other) == sorted(name.lower())]
+    close += get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7)
     return f"did you mean `{by_lower_case[close[0]]}`?" if close else otherwise
 
 

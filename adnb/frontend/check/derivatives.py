@@ -137,7 +137,7 @@ def _with_inputs(
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             if node.value not in names:
                 fix = suggestion(node.value, names, f"it has {listed(names)}" if names else "")
-                raise context.mistake(node, f"`{function}` has no parameter {node.value!r}", fix)
+                raise context.mistake(node, f"`{function}` has no parameter `{node.value}`", fix)
             return names.index(node.value)
         number = constants.number(context, node) if node else 0
         if not isinstance(number, int) or not 0 <= number < len(names):

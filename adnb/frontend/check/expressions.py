@@ -14,7 +14,7 @@ from adnb.language import types
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, Array, Scalar, Tuple, Type
 
-MAX_DEPTH = 64
+MAX_DEPTH = 60
 
 
 def expression(scope: Scope, node: ast.expr, truncating: bool = False) -> tree.Expr:
@@ -172,7 +172,7 @@ def _compound(scope: Scope, node: ast.expr, truncating: bool) -> tree.Expr:
         case ast.Compare():
             return _comparison(scope, node)
         case ast.BoolOp(_, values):
-            return _short_circuit(node, each(lambda operand: _bool_operand(scope, operand), values))
+            return _short_circuit(node, [_bool_operand(scope, operand) for operand in values])
         case ast.IfExp(test, body, orelse):
             checked = each(
                 lambda x: condition(scope, x) if x is test else expression(scope, x, truncating), [body, test, orelse]
@@ -339,4 +339,4 @@ def _unassigned(scope: Scope, binding: Binding, node: ast.AST) -> Refusal:
     fix = f"give `{name}` a value first"
     if name in scope.program.definitions:
         fix = f"assigning to `{name}` makes it a local, which hides the top-level `{name}`; rename the local"
-    return scope.mistake(node, f"`{name}` is read before it is assigned", fix, *[note] * (binding.node is not node))
+    return scope.mistake(node, f"`{name}` is read before it is assigned", fix, *[note] * (binding.node.lineno > node.lineno))

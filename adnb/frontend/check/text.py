@@ -65,7 +65,7 @@ def _template(scope: Scope, node: ast.expr, values: list[tree.Expr]) -> str:
             return _template(scope, quoted, values)
         case ast.FormattedValue(inner, conversion, specification):
             value = _printable(scope, inner)
-            field = f"!{chr(conversion)}" * (conversion >= 0) + _format(scope, inner, specification)
+            field = (f"!{chr(conversion)}" if conversion >= 0 else "") + _format(scope, inner, specification)
         case ast.BinOp(ast.Constant(str()) | ast.JoinedStr()) | ast.Call(ast.Attribute(ast.Constant(str()))):
             raise scope.mistake(node, "text cannot be computed", 'use an f-string, as in `f"x is {x:.3f}"`')
         case _:
