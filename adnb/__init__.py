@@ -54,6 +54,4 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext adnb` calls."""
-    from adnb.magics.extension import install
-
-    install(shell)
+    import_module("adnb.magics.extension").install(shell)

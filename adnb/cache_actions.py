@@ -35,7 +35,7 @@ def _verify(store: Store) -> str:
     if place := store.unsafe_place():
         return f"nothing can be verified, because another user can write {place}"
     sound, bad = upkeep.verify(store)
-    return f"{sound:,} sound, {bad:,} damaged" + (" and removed" if bad else "")
+    return f"{sound:,} sound, {bad:,} damaged"
 
 
 def _prune(store: Store) -> str:

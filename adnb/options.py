@@ -9,9 +9,11 @@ from typing import NoReturn
 from adnb.cache_actions import ACTIONS
 
 
-class MagicParser(argparse.ArgumentParser):
-    """Raises an ordinary exception. IPython's `UsageError` is only printed, so nbval would not stop on it."""
+class OptionError(ValueError):
+    """An ordinary exception. IPython's `UsageError` is only printed, so nbval would not stop on it."""
 
+
+class MagicParser(argparse.ArgumentParser):
     def __init__(self, name: str) -> None:
         super().__init__(name, add_help=False, allow_abbrev=False)
 
@@ -19,7 +21,7 @@ class MagicParser(argparse.ArgumentParser):
         return self.parse_args(shlex.split(line, comments=True))
 
     def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{self.prog}: {message}\n{self.format_usage().strip()}") from None
+        raise OptionError(f"{self.prog}: {message}\n{self.format_usage().strip()}") from None
 
 
 def add_precision(parser: argparse.ArgumentParser) -> None:

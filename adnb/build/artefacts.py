@@ -14,6 +14,7 @@ from adnb.build.keys import COMPILER, Parts, artefact_parts, key_of
 from adnb.build.machine import Machine, current_machine
 from adnb.build.manifests import Header, decode, encode
 from adnb.build.passes import Passes
+from adnb.build.progress import Progress
 from adnb.build.report import History, Record
 from adnb.build.toolchain import Toolchain
 from adnb.cache.store import Store
@@ -53,13 +54,14 @@ class Build:
     def run(self, requests: Iterable[Request]) -> list[Request]:
         """Returns all that `requests` need, themselves included."""
         self._want(requests)
-        start = time.monotonic()
+        waiting_since: dict[Request, float] = {}
         elsewhere: list[Request] = []
         with self._cleanup:
             while True:
                 while self._pending:
                     request = self._pending.popleft()
-                    if not self._obtain(request, patient=time.monotonic() - start < PATIENCE_SECONDS):
+                    waited = time.monotonic() - waiting_since.setdefault(request, time.monotonic())
+                    if not self._obtain(request, patient=waited < PATIENCE_SECONDS):
                         elsewhere.append(request)
                 if self._miss is None or not (elsewhere or self._miss[1].running):
                     return list(self._seen)
@@ -122,7 +124,6 @@ class Build:
 
     def _prepare_to_compile(self) -> tuple[Claims, Jobs]:
         from adnb.build.jobs import Jobs
-        from adnb.build.progress import Progress
         from adnb.cache.claims import Claims
 
         def describe() -> str:
@@ -165,7 +166,6 @@ class Build:
             reason or "found in the cache",
             time.perf_counter() - start,
             request,
-            header.links,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)
         self._want(header.links)

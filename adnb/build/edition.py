@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from adnb.build.keys import key_of, source_parts
 from adnb.build.loading import load
 from adnb.build.manifests import Description, decode, encode
 from adnb.build.passes import Passes
+from adnb.build.progress import Progress
 from adnb.build.report import History, Report
 from adnb.cache.store import Store
 from adnb.language.diagnostics import locate, render
@@ -60,7 +62,8 @@ class Edition:
                 return tuple(found[name] for name in ordered)
 
             ordered = sorted(names)
-            self._names.update(zip(ordered, self._manifest(ordered, "definitions", ordered[0], run), strict=True))
+            title = ordered[0] + (f" and {len(ordered) - 1} more" if ordered[1:] else "")
+            self._names.update(zip(ordered, self._manifest(ordered, "definitions", title, run), strict=True))
         descriptions = [self._names[name] for name in names]
         self._recipes.update((each.recipe, each) for each in descriptions if each.recipe)
         return descriptions
@@ -112,6 +115,7 @@ class Edition:
         key = key_of(source_parts(self.graph, set(names)) | {"manifest": subject})
         if entry := store.read(key):
             return decode(entry.data)
-        result = run()
+        with closing(Progress(lambda: f"checking {title}")):
+            result = run()
         store.write(key, f"manifest of {title}", encode(result))
         return result

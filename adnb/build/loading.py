@@ -29,7 +29,9 @@ def load(artefact: Artefact) -> Library:
         with _private_copy(artefact.code) as path:
             return Library(path, artefact.header.writes, artefact.header.recursive)
     except OSError as error:
-        raise ToolchainError(f"cannot load the machine code of `{name}`: {error}") from None
+        # The loader starts with the path of the copy, which tells a user nothing.
+        reason = str(error).partition(": ")[2] if str(error).startswith(_DESCRIPTORS) else error
+        raise ToolchainError(f"cannot load the machine code of `{name}`: {reason}") from None
 
 
 @contextmanager

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import fields, is_dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from adnb.language.errors import Finding
-from adnb.language.recipes import Half, Quiet, Recipe, Request, Tangent, Transform, Written
+from adnb.language.recipes import Recipe, Request
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
-from adnb.language.types import Array, Callable, Scalar, Struct, Tuple
+from adnb.language.types import Struct, Type
 
 
 class Description(NamedTuple):
@@ -34,11 +34,7 @@ class Header(NamedTuple):
 # Reading can make nothing but these, which is why the cache holds no pickle.
 _CLASSES: dict[str, Any] = {
     each.__name__: each
-    for each in (
-        *(Description, Header, Finding, Site, Signature, Parameter),
-        *(Scalar, Array, Struct, Tuple, Callable),
-        *(Written, Transform, Tangent, Half, Quiet, Request),
-    )
+    for each in (Description, Header, Finding, Site, Signature, Parameter, Request, *get_args(Type), *get_args(Recipe))
 }
 
 

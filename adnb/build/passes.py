@@ -12,7 +12,7 @@ from adnb.build.machine import current_machine
 from adnb.build.manifests import Description
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import CompileError, Finding, InternalError, Refusal, ToolchainError
-from adnb.language.recipes import Recipe, Request, Written, artefact_name, written
+from adnb.language.recipes import Recipe, Request, Transform, Written, artefact_name, written
 from adnb.language.signatures import Signature
 from adnb.language.target import Target, Translation
 from adnb.language.types import Callable
@@ -87,6 +87,7 @@ class Passes:
         return Description()
 
     def _describe_recipe(self, memos: _Memos, recipe: Recipe) -> Description:
+        assert isinstance(recipe, Written | Transform)
         signature = memos.program.signature(recipe)
         if lacks_functions(recipe, signature) or not self._differentiates(recipe):
             return Description(recipe, signature)

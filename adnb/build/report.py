@@ -22,7 +22,6 @@ class Record:
     reason: str
     seconds: float
     request: Request = field(repr=False)
-    links: tuple[Request, ...] = field(repr=False)
 
 
 class Report(list[Record]):

@@ -35,11 +35,11 @@ class Toolchain:
         """None where no compiler works."""
 
     def command(self, source: str, output: str, libraries: Sequence[str]) -> list[str]:
-        named = [name if name.startswith("-") else f"-l{name}" for name in libraries]
+        named = [f"-l{name}" for name in libraries]
         return [*self.program, "-pipe", *self.flags, source, "-o", output, *named, "-lm", *self._quick_link()]
 
     def _quick_link(self) -> list[str]:
-        """Linking takes half the time of a small build, and these flags save half of that.
+        """Linking takes half the time of a tiny build, and these flags halve it.
 
         The C library stays named. Without it the loader would bind the oldest version of each symbol, which is slower.
         A user's flags get the ordinary link, since a sanitizer needs its own libraries.

@@ -85,7 +85,7 @@ class Workspace:
         """Anew for each piece of work, so that a change to the environment or to the folder counts at once."""
         store = Store(self.cache_dir)
         if place := store.unsafe_place():
-            advice = f"make it private with `chmod go-w {place}`, or set ADNB_CACHE_DIR"
+            advice = "set ADNB_CACHE_DIR to a folder that only you can write"
             message = f"adnb is not using its cache, because another user can write {place}; {advice}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
         return store

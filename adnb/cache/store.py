@@ -77,12 +77,13 @@ class Store:
         path = self.path(key)
         temporary = f"{path}.{os.urandom(8).hex()}.tmp"
         body = label.encode() + b"\n" + data
+        checksum = _checksum(key, body)
         try:
             self.prepare(os.path.dirname(path))
             try:
                 # No fsync: what a crash leaves half written fails its checksum.
                 with open(temporary, "xb", opener=open_private) as file:
-                    file.write(_checksum(key, body) + b"\n" + body)
+                    file.write(checksum + b"\n" + body)
                 os.replace(temporary, path)
             except BaseException:
                 with suppress(OSError):
@@ -91,7 +92,7 @@ class Store:
         except OSError as error:
             self.trouble = error.strerror or str(error)
             return False
-        if self._is_due(key, len(body)):
+        if self._is_due(checksum, len(body)):
             from adnb.cache.upkeep import prune
 
             prune(self)
@@ -104,12 +105,12 @@ class Store:
         for place in (self.folder, self.home, *inner):
             os.makedirs(place, 0o700, exist_ok=True)
 
-    def _is_due(self, key: str, size: int) -> bool:
+    def _is_due(self, checksum: bytes, size: int) -> bool:
         """Measuring visits every entry, and a running total would be an index that writers fight over.
 
-        So each write measures with a chance in proportion to its size, and its key serves as the dice.
+        So each write measures with a chance in proportion to its size, and its checksum serves as the dice.
         """
-        return int(key[:12], 16) / 2**48 * self.limit <= size * _MEASUREMENTS
+        return int(checksum[-12:], 16) / 2**48 * self.limit <= size * _MEASUREMENTS
 
 
 def open_private(path: str, flags: int) -> int:

@@ -25,7 +25,7 @@ def install(shell: InteractiveShell) -> None:
     # Reloading the extension keeps the definitions, so that earlier handles go on following them.
     earlier = shell.magics_manager.registry.get(LomaMagics.__name__)
     shell.register_magics(earlier or LomaMagics(shell))
-    for error in (CompileError, ToolchainError):
+    for error in (CompileError, ToolchainError, options.OptionError):
         error._render_traceback_ = _message_alone  # type: ignore[union-attr]
     if hasattr(shell, "kernel"):
         Progress.open_line = _notebook_line

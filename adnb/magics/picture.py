@@ -1,127 +1,89 @@
-"""The build as an SVG graph: definitions on the left, leading to the artefacts that were made from them."""
+"""The build as an SVG graph. Each definition has a row, with its artefacts beside it and arcs from what it uses."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from html import escape
-from statistics import fmean
 
 from adnb.build.graph import Graph, roots
-from adnb.build.report import Report
+from adnb.build.report import Record
 from adnb.magics import palette
 
-MOST_BOXES = 60
-_CHARACTER_WIDTH, _PADDING, _HEIGHT = 7.3, 9, 24
-_COLUMN_GAP, _ROW_GAP, _MARGIN = 44, 12, 4
+MOST_ROWS = 60
+_CHARACTER_WIDTH, _PADDING, _HEIGHT, _ROW, _GAP = 7.3, 9, 22, 32, 12
+_ARC_ROOM = 90
 _LONGEST_LABEL = 32
+_CHANGED = palette.STATUS["compiled"]
 
 
-@dataclass(eq=False)
-class _Box:
-    label: str
-    tip: str
-    colour: str
-    filled: bool
-    inputs: list[_Box] = field(default_factory=list)
-    column: int | None = None
-    x: float = 0
-    y: float = 0
-
-    @property
-    def text(self) -> str:
-        return self.label if len(self.label) <= _LONGEST_LABEL else self.label[: _LONGEST_LABEL - 1] + "…"
-
-    @property
-    def width(self) -> float:
-        return len(self.text) * _CHARACTER_WIDTH + 2 * _PADDING
-
-
-def picture(report: Report, graph: Graph) -> str:
-    boxes = _boxes(report, graph)
-    if len(boxes) > MOST_BOXES:
-        boxes = _boxes(Report(record for record in report if record.status == "compiled"), graph)
-    if not 0 < len(boxes) <= MOST_BOXES:
+def picture(records: Sequence[Record], graph: Graph) -> str:
+    """A large build is cut down to what was compiled, and has no picture if that is still too much."""
+    names = _rows(records, graph)
+    if len(names) > MOST_ROWS:
+        records = [record for record in records if record.status == "compiled"]
+        names = _rows(records, graph)
+    if not 0 < len(names) <= MOST_ROWS:
         return ""
-    _arrange(boxes)
-    width = max(box.x + box.width for box in boxes) + _MARGIN
-    height = max(box.y for box in boxes) + _HEIGHT + _MARGIN
+    middles = {name: (row + 0.5) * _ROW for row, name in enumerate(names)}
+    artefacts = defaultdict(list)
+    for record in records:
+        artefacts[roots(record.request.recipe)[0]].append(record)
+    reasons = " ".join(record.reason for record in records)
+    edited = {name for name in names if f"`{name}`" in reasons}
+
+    shapes = []
+    first_artefact = _ARC_ROOM + max(map(_width, names)) + 3 * _GAP
+    width = first_artefact
+    for name, y in middles.items():
+        for used in graph.dependencies(name):
+            if used in middles and used != name:
+                shapes.append(_arc(middles[used], y, _CHANGED if edited & graph.reach([used]) else palette.NEUTRAL))
+        tip = f"{graph.definitions[name].kind} {name}"
+        shapes.append(_box(name, tip, _ARC_ROOM, y, _CHANGED if name in edited else palette.NEUTRAL, filled=False))
+        end, x = _ARC_ROOM + _width(name), first_artefact
+        for record in artefacts[name]:
+            shapes.append(f'<path d="M{end},{y} H{x}" stroke="{palette.NEUTRAL}" stroke-dasharray="2 3"/>')
+            tip = f"{record.status}: {record.reason}"
+            shapes.append(_box(record.name, tip, x, y, palette.STATUS[record.status], filled=True))
+            end = x + _width(record.name)
+            x = end + _GAP
+        width = max(width, x)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width:.0f}" height="{height:.0f}" '
-        f'style="font:12px {palette.CODE_FONT};max-width:none">'
-        + "".join(_edge(source, box) for box in boxes for source in box.inputs)
-        + "".join(map(_shape, boxes))
-        + "</svg>"
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{len(names) * _ROW}" '
+        f'style="font:12px {palette.CODE_FONT};max-width:none">{"".join(shapes)}</svg>'
     )
 
 
-def _boxes(report: Report, graph: Graph) -> list[_Box]:
-    """A definition is outlined, and marked if it is named as the cause of a rebuild. An artefact is filled."""
-    boxes: dict[Hashable, _Box] = {}
-    causes = " ".join(record.reason for record in report)
-    reached = graph.reach(name for record in report for name in roots(record.request.recipe))
-    names = [name for name in sorted(reached) if graph.definitions[name].kind != "import"]
-    for name in names:
-        colour = palette.STATUS["compiled"] if f"`{name}`" in causes else palette.NEUTRAL
-        boxes[name] = _Box(name, f"{graph.definitions[name].kind} {name}", colour, filled=False)
-    for record in report:
-        tip = f"{record.status}: {record.reason}"
-        boxes[record.request] = _Box(record.name, tip, palette.STATUS[record.status], filled=True)
-
-    inputs: dict[Hashable, list[Hashable]] = {name: [*graph.dependencies(name)] for name in names}
-    inputs |= {record.request: [*roots(record.request.recipe), *record.links] for record in report}
-    for key, sources in inputs.items():
-        boxes[key].inputs = [boxes[source] for source in dict.fromkeys(sources) if source in boxes and source != key]
-    return list(boxes.values())
+def _rows(records: Sequence[Record], graph: Graph) -> list[str]:
+    """A definition reaches more than anything that it uses, so in this order arcs run downwards, but for cycles."""
+    reached = graph.reach(name for record in records for name in roots(record.request.recipe))
+    names = [name for name in reached if graph.definitions[name].kind != "import"]
+    return sorted(names, key=lambda name: (len(graph.reach([name])), name))
 
 
-def _column(box: _Box) -> int:
-    if box.column is None:
-        # What a cycle sees when it comes back here.
-        box.column = -1
-        box.column = max((_column(source) + 1 for source in box.inputs), default=0)
-    return box.column
+def _shortened(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
-def _arrange(boxes: list[_Box]) -> None:
-    """Each box goes to the right of its inputs, and as level with them as there is room for."""
-    columns: dict[int, list[_Box]] = defaultdict(list)
-    for box in boxes:
-        columns[_column(box)].append(box)
-    x: float = _MARGIN
-    for _, column in sorted(columns.items()):
-        levels = {box: fmean([source.y for source in box.inputs] or [0]) for box in column}
-        free: float = _MARGIN
-        for box in sorted(column, key=levels.__getitem__):
-            box.x, box.y = x, max(free, levels[box])
-            while any(_crosses(source, box, boxes) for source in box.inputs) and box.y < free + 4 * _HEIGHT:
-                box.y += _HEIGHT + _ROW_GAP
-            free = box.y + _HEIGHT + _ROW_GAP
-        x += max(box.width for box in column) + _COLUMN_GAP
+def _width(label: str) -> int:
+    return round(len(_shortened(label)) * _CHARACTER_WIDTH) + 2 * _PADDING
 
 
-def _crosses(source: _Box, target: _Box, boxes: list[_Box]) -> bool:
-    """Whether the last stretch of an edge, which is level with its target, would run through another box."""
-    return any(source.x < box.x < target.x and abs(box.y - target.y) < _HEIGHT for box in boxes)
+def _arc(start: float, end: float, colour: str) -> str:
+    # Longer arcs swing wider, so that they nest. They leave below the middle of a box and arrive above it.
+    rows = abs(end - start) / _ROW
+    bend = _ARC_ROOM * (1 - 1.3 * rows / (rows + 3))
+    curve = f"M{_ARC_ROOM + 1},{start + 4} C{bend:.0f},{start + 4} {bend:.0f},{end - 3} {_ARC_ROOM},{end - 3}"
+    return f'<path d="{curve} m-5,-3 l5,3 l-5,3" fill="none" stroke="{colour}"/>'
 
 
-def _edge(source: _Box, target: _Box) -> str:
-    x0, y0, x1, y1 = source.x + source.width, source.y + _HEIGHT / 2, target.x, target.y + _HEIGHT / 2
-    bend = x0 + _COLUMN_GAP / 2
-    curve = f"M{x0:.0f},{y0:.0f} C{bend:.0f},{y0:.0f} {bend:.0f},{y1:.0f} {x0 + _COLUMN_GAP:.0f},{y1:.0f} H{x1:.0f}"
-    # An edge that closes a cycle runs backwards.
-    dashes = ' stroke-dasharray="3 3"' if x1 < x0 else ""
-    return f'<path d="{curve} m-5,-3 l5,3 l-5,3" fill="none" stroke="{palette.NEUTRAL}"{dashes}/>'
-
-
-def _shape(box: _Box) -> str:
+def _box(label: str, tip: str, x: int, y: float, colour: str, filled: bool) -> str:
     # The fill is see-through and the text takes the page's colour, so one picture serves every theme.
     return (
-        f"<g><title>{escape(box.tip)}</title>"
-        f'<rect x="{box.x:.0f}" y="{box.y:.0f}" width="{box.width:.0f}" height="{_HEIGHT}" '
-        f'rx="{4 if box.filled else _HEIGHT // 2}" stroke="{box.colour}" stroke-width="1.5" '
-        f'fill="{box.colour}" fill-opacity="{0.25 if box.filled else 0}"/>'
-        f'<text x="{box.x + box.width / 2:.0f}" y="{box.y + _HEIGHT / 2 + 4:.0f}" text-anchor="middle" '
-        f'fill="currentColor">{escape(box.text)}</text></g>'
+        f"<g><title>{escape(tip)}</title>"
+        f'<rect x="{x}" y="{y - _HEIGHT / 2}" width="{_width(label)}" height="{_HEIGHT}" rx="{3 if filled else 8}" '
+        f'stroke="{colour}" stroke-width="1.5" fill="{colour}" fill-opacity="{0.25 if filled else 0}"/>'
+        f'<text x="{x + _width(label) / 2}" y="{y + 4}" text-anchor="middle" fill="currentColor">'
+        f"{escape(_shortened(label))}</text></g>"
     )

@@ -119,7 +119,7 @@ def test_a_long_build_shows_a_line_and_removes_it(monkeypatch, tmp_path):
     slow = f'{ANSWERS_VERSION}until [ -e {seen} ]; do sleep 0.01; done\nexec cc "$@"'
     monkeypatch.setenv("CC", script(tmp_path / "slow-cc", slow))
     adnb.compile(SOURCE)
-    assert "0 of 1 done" in shown[0] and shown[-1] == ""
+    assert shown[0].startswith("adnb: ") and shown[-1] == ""
 
 
 def test_threads_that_want_the_same_function_compile_it_once(monkeypatch, tmp_path):
@@ -147,3 +147,10 @@ def test_a_child_forked_during_another_threads_build_can_build(monkeypatch, tmp_
     go.touch()
     thread.join(), child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(("library", "words"), [("m", "undefined symbol: absent"), ("absent", "-labsent")])
+def test_an_extern_that_does_not_exist(library, words):
+    module = adnb.compile(f'@extern("{library}")\ndef absent(x: float) -> float: ...')
+    with pytest.raises(adnb.ToolchainError, match=words):
+        module.absent(1.0)

@@ -70,8 +70,8 @@ def test_nothing_is_read_from_where_others_can_write(store, levels_up):
 
 
 def test_which_owners_and_groups_are_trusted():
-    def status(mode, owner=os.geteuid(), group=54321):  # noqa: B008
-        return os.stat_result((mode, 0, 0, 1, owner, group, 0, 0, 0, 0))
+    def status(mode, owner=None):
+        return os.stat_result((mode, 0, 0, 1, os.geteuid() if owner is None else owner, 54321, 0, 0, 0, 0))
 
     assert not settings.others_can_write(status(0o755))
     assert not settings.others_can_write(status(0o755, owner=0))

@@ -20,7 +20,7 @@ def test_progress_leaves_no_trace_and_an_error_has_no_frames(cache, tmp_path, mo
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
     NotebookClient(notebook, allow_errors=True, timeout=120).execute()
-    _, _, [progress], [error], [result] = (cell.outputs for cell in notebook.cells)
-    assert progress.data == {}
+    _, _, progress, [*_, error], [result] = (cell.outputs for cell in notebook.cells)
+    assert progress and all(output.data == {} for output in progress)
     assert error.ename == "CompileError" and len(error.traceback) == 1 and "<loma cell 4>:3" in error.traceback[0]
     assert result.data["text/plain"] == "6.0"
