@@ -1,0 +1,1 @@
+"""What every benchmark needs: options, timing, other processes, memory, agreement and tables."""

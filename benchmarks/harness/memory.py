@@ -1,0 +1,37 @@
+"""The peak resident memory of one call, in a process that does nothing else. Linux only."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.harness.processes import new_process
+from benchmarks.harness.timing import Call
+
+
+@dataclass(frozen=True)
+class Peak:
+    total: int
+    """The most bytes that the process held, Python and the arguments included."""
+    added: int
+    """How far that is above what it held just before the call."""
+
+
+def peak_memory(prepare: Callable[[], Call]) -> Peak:
+    """Build the code beforehand, or the compiler's memory counts too."""
+    with new_process() as process:
+        return process.submit(_measure, prepare).result()
+
+
+def _measure(prepare: Callable[[], Call]) -> Peak:
+    call = prepare()
+    before = _status_bytes("VmRSS")
+    call()
+    # Not `getrusage`, whose peak starts at the parent's.
+    peak = _status_bytes("VmHWM")
+    return Peak(peak, peak - before)
+
+
+def _status_bytes(field: str) -> int:
+    [kibibytes] = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024

@@ -1,0 +1,51 @@
+"""The programs that are timed. Each is NAME.loma, in plain loops, and NAME.py, which holds its `PROGRAM`.
+
+A JAX form imports JAX itself, so that a process which measures adnb alone never loads it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import adnb
+
+Arguments = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    """Of the files, and of the function to differentiate."""
+    size: int
+    unit: str
+    """What `size` counts. The work is in proportion to it."""
+    make_arguments: Callable[[np.random.Generator, int], Arguments]
+    jax_forms: tuple[Callable[..., Any], ...] = ()
+    """The ways in which a JAX user might write it. The fastest counts."""
+    wrt: tuple[int, ...] = (0,)
+
+    @property
+    def source(self) -> str:
+        return Path(__file__).with_name(f"{self.name}.loma").read_text()
+
+    def describe(self) -> str:
+        return f"{self.size:,} {self.unit}"
+
+    def arguments(self) -> Arguments:
+        """The same in every process."""
+        return self.make_arguments(np.random.default_rng(0), self.size)
+
+    def function(self) -> adnb.Function:
+        return getattr(adnb.compile(self.source), self.name)
+
+    def gradient_call(self, memory: int | None = None) -> Callable[[], Any]:
+        return partial(adnb.grad(self.function(), self.wrt, memory=memory), *self.arguments())
+
+
+def program_named(name: str) -> Program:
+    return import_module(f"{__name__}.{name}").PROGRAM
