@@ -6,7 +6,7 @@ making only if something could tell the difference.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -23,11 +23,13 @@ class Sharing:
     def __init__(self) -> None:
         self.aliases: dict[tree.Variable, list[tree.Variable]] = defaultdict(list)
         self.passed: dict[tree.Variable, list[tuple[Written, int]]] = defaultdict(list)
+        self.assignments: Counter[tree.Variable] = Counter()
         self.written: dict[tree.Variable, Site] = {}
         self.escaped: set[tree.Variable] = set()
         """Returned, or stored in a struct, after which it is not followed."""
 
     def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
+        self.assignments[variable] += 1
         for root in _roots(value):
             self.aliases[root].append(variable)
 
@@ -66,6 +68,10 @@ def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[
     escapes = False
     while pending:
         holder, variable = pending.pop()
+        if not isinstance(variable.type, Scalar) and _is_reassigned(holder, variable):
+            # After `a = a.copy()`, a write to `a` may or may not reach the original.
+            escapes = True
+            continue
         if site := holder.sharing.written.get(variable):
             return Fate(site, escapes)
         escapes = escapes or variable in holder.sharing.escaped
@@ -88,6 +94,10 @@ def private_variables(start: Checked, checked: Callable[[Written], Checked]) -> 
     if structs and fate(start, function.parameters, checked) != Fate(None, False):
         private |= structs
     return private
+
+
+def _is_reassigned(holder: Checked, variable: tree.Variable) -> bool:
+    return holder.sharing.assignments[variable] + (variable in holder.function.parameters) > 1
 
 
 def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:

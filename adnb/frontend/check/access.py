@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from functools import reduce
 
 from adnb.frontend import tree
@@ -63,9 +64,9 @@ def member(scope: Scope, node: ast.Attribute, base: tree.Expr) -> tree.Expr:
     raise no_member(scope, node, base)
 
 
-def length(node: ast.AST, array: tree.Expr, type: Scalar) -> tree.Expr:
+def length(scope: Scope, node: ast.AST, array: tree.Expr, type: Scalar) -> tree.Expr:
     assert isinstance(array.type, Array)
-    if isinstance(array, tree.Local) and array.type.length is not None:
+    if array.type.length is not None and (isinstance(array, tree.Local) or scope.constant):
         return tree.Literal(type, node, array.type.length)
     return tree.Intrinsic(type, node, [array], "shape")
 
@@ -142,6 +143,9 @@ def _element(scope: Scope, node: ast.Subscript, array: tree.Expr, position: tree
         raise scope.mistake(position.node, "an index is an int, but this is `bool`", "convert it with `int(...)`")
     (index,) = conversions.exactly(scope, [expressions.whole_number(scope, position, "an index")], I64)
     from_end = isinstance(index, tree.Literal) and index.value < 0 and not isinstance(position.node, ast.BinOp)
+    if scope.constant and isinstance(array, tree.Pack) and isinstance(index, tree.Literal):
+        with suppress(IndexError):
+            return array.operands[int(index.value)]
     shown = index.value if from_end and isinstance(index, tree.Literal) else "{0}"
     failure = f"index {shown} is out of range for {where}, which has length {{1}}"
     return tree.Index(array.type.element, node, array, index, failure, from_end)

@@ -179,7 +179,7 @@ def _store(scope: Scope, target: _Target, value: tree.Expr) -> tree.Assign:
     conversions.widen_elements(scope, place, innermost(value.type))
     role = f"`{spell(node)}`"
     if filled:
-        return tree.Fill(node, place, _filling(scope, place.type, value, role))
+        return tree.Fill(value.node, place, _filling(scope, place.type, value, role))
     value = conversions.convert(scope, value, place.type, role)
     scope.sharing.store(value, member=True)
     return tree.Assign(node, place, value)

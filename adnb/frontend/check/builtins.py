@@ -207,7 +207,7 @@ def _len(use: Use) -> tree.Expr:
         return calls.invoke(use.scope, use.node, callee, [value], [])
     if isinstance(value.type, Tuple):
         return conversions.literal(use.scope, use.node, len(value.type.items))
-    return access.length(use.node, use.array(value), use.scope.int)
+    return access.length(use.scope, use.node, use.array(value), use.scope.int)
 
 
 def _sizes(use: Use, most: int) -> list[tree.Expr]:

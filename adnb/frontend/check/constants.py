@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from adnb.frontend import tree
@@ -26,6 +27,10 @@ class Constant:
     """No width was given, so each user takes it at its own precision."""
     shape: tuple[int, ...]
     values: tuple[bool | int | float, ...]
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        return min(self.values), max(self.values)
 
     @property
     def python(self) -> Any:

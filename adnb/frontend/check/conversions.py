@@ -84,7 +84,8 @@ def convert(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Exp
         return value
     if isinstance(found, Tuple) and isinstance(wanted, Tuple) and len(found.items) == len(wanted.items):
         pairs = enumerate(zip(items(scope, value), wanted.items, strict=True))
-        return tree.Gather(wanted, value.node, [convert(scope, x, to, f"item {k} of {role}") for k, (x, to) in pairs])
+        converted = [owned(convert(scope, item, to, f"item {k} of {role}")) for k, (item, to) in pairs]
+        return tree.Gather(wanted, value.node, converted)
     if isinstance(value, tree.Pack) and isinstance(wanted, Array) and rank(found) == rank(wanted):
         value = repacked(scope, value, innermost(wanted), role)
     elif isinstance(found, Array) and isinstance(wanted, Array) and innermost(found) != innermost(wanted):

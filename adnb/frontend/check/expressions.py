@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from typing import Any
 
 from adnb.frontend import tree
 from adnb.frontend.check import access, builtins, calls, conversions, library, operators, unsupported
@@ -11,6 +12,7 @@ from adnb.frontend.check.context import each, joined, spell, suggestion
 from adnb.frontend.check.scope import Binding, Scope
 from adnb.frontend.shapes import innermost, is_ragged, kind
 from adnb.language import types
+from adnb.language.diagnostics import MAX_SHOWN
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, Array, Scalar, Tuple, Type
 
@@ -133,7 +135,9 @@ def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
         fix = suggestion(name, builtins.NAMES if called else library.QUALIFIED_NUMBERS, "write it as a function")
         return scope.once(name, scope.mistake(node, f"`{spell(node)}` is not built in", fix))
     defined = [each.name for each in scope.program.definitions.values() if each.name.isidentifier()]
-    if called:
+    if len(scope.reported) > MAX_SHOWN:
+        fix = ""  # No one will see it, and searching for each of thousands of names would be slow.
+    elif called:
         fix = suggestion(name, [*defined, *builtins.NAMES], "only loma functions can be called; define it as one")
     elif name in ("true", "false", "e"):
         fix = f"write `{'math.e' if name == 'e' else name.title()}`"
@@ -317,12 +321,22 @@ def _constant(scope: Scope, node: ast.Name) -> tree.Expr:
         (value,) = constant.values
         return conversions.literal(scope, node, value) if constant.weak else tree.Literal(type, node, value)
     if constant.weak:
-        type = conversions.promotion([conversions.literal(scope, node, f(constant.values)) for f in (min, max)])[0]
+        type = conversions.promotion([conversions.literal(scope, node, value) for value in constant.extremes])[0]
+    if scope.constant:
+        return _spelled_out(node, constant.python, type, constant.weak)
     key = node.id, type
     for length in reversed(constant.shape):
         type = Array(type, length)
     table = scope.tables.setdefault(key, tree.Table(tree.Variable(node.id, type), constant.shape, constant.values))
     return tree.Local(type, node, table.variable)
+
+
+def _spelled_out(node: ast.AST, value: Any, element: Type, weak: bool) -> tree.Expr:
+    """A table as the list that it came from, for another constant to pick from."""
+    if not isinstance(value, list):
+        return tree.Literal(element, node, value, weak=weak)
+    rows = [_spelled_out(node, row, element, weak) for row in value]
+    return tree.Pack(Array(rows[0].type, len(rows)), node, rows, weak=weak)
 
 
 def _not_a_value(scope: Scope, node: ast.expr, what: str) -> Refusal:
@@ -339,4 +353,6 @@ def _unassigned(scope: Scope, binding: Binding, node: ast.AST) -> Refusal:
     fix = f"give `{name}` a value first"
     if name in scope.program.definitions:
         fix = f"assigning to `{name}` makes it a local, which hides the top-level `{name}`; rename the local"
-    return scope.mistake(node, f"`{name}` is read before it is assigned", fix, *[note] * (binding.node.lineno > node.lineno))
+    return scope.mistake(
+        node, f"`{name}` is read before it is assigned", fix, *[note] * (binding.node.lineno > node.lineno)
+    )

@@ -68,7 +68,7 @@ def _elements(scope: Scope, node: ast.expr) -> Iteration:
         raise scope.mistake(node, f"a `for` cannot run over `{scope.show(value.type)}`", fix)
     element = value.type.element
     first, again = scope.kept(value)
-    return Iteration(access.length(node, first, I64), lambda k: tree.Index(element, node, again, k, None))
+    return Iteration(access.length(scope, node, first, I64), lambda k: tree.Index(element, node, again, k, None))
 
 
 def _range(use: builtins.Use) -> Iteration:

@@ -144,7 +144,9 @@ def _return(scope: Scope, node: ast.Return) -> tree.Statement:
         scope.sharing.escape(value)
     elif value:
         fix = f"add `-> {scope.show(value.type)}` to its `def`"
-        raise scope.once("result", scope.mistake(node, f"`{scope.name}` returns a value but declares no result", fix))
+        raise scope.once(
+            "-> result", scope.mistake(node, f"`{scope.name}` returns a value but declares no result", fix)
+        )
     elif scope.result:
         raise scope.mistake(node, f"`{scope.name}` must return `{scope.show(scope.result)}`", "give this a value")
     if scope.live:
