@@ -58,7 +58,7 @@ def uses(definition: Definition) -> list[str]:
     node = definition.node
     names: dict[str, None] = {}
     for part in node.body + node.decorator_list if isinstance(node, ast.ClassDef) else [node]:
-        for name in _free_names(part):
+        for name in _free_names(part, definition.nodes if part is node else list(ast.walk(part))):
             names[name] = None
             while name.startswith("_d") and len(name) > 2:
                 name = name[2:]
@@ -134,9 +134,8 @@ def _bindings(statement: ast.stmt) -> list[tuple[str, Kind]]:
     return [("", "constant")]
 
 
-def _free_names(root: ast.AST) -> Iterator[str]:
+def _free_names(root: ast.AST, nodes: list[ast.AST]) -> Iterator[str]:
     """A local hides a top-level name in the function's body, but not in a call or an annotation."""
-    nodes = list(ast.walk(root))
     local: set[str] = set()
     if isinstance(root, ast.FunctionDef):
         local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -1,4 +1,4 @@
-"""Generated code is ordinary input: long things compile, in linear time and to shallow IR, and deep ones are refused."""
+"""Generated code is ordinary input: long things compile, in linear time and to shallow IR; deep ones are refused."""
 
 import time
 

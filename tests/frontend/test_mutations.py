@@ -15,28 +15,34 @@ TESTS = Path(__file__).parent.parent
 PATHS = sorted([*TESTS.glob("cases/*.loma"), *TESTS.glob("frontend/*/*.loma")])
 PROGRAMS = [re.sub(r"(?m)^#.*\n", "", path.read_text(encoding="utf-8")) for path in PATHS] + [RAGGED, STRUCTS] * 4
 
+
+def choices(text: str) -> list[str]:
+    return text.split("; ")
+
+
 TOKEN = re.compile(r"\d+\.?\d*|\w+|\*\*|//|->|[-+*/<>=!:]=|\S")
 TYPE = re.compile(r"(?:\w+\[)*\b(?:float|int|bool|Vec|P)\b(?:, \d)?\]*")
-TYPES = (
+TYPES = choices(
     "float; int; bool; float32; int32; Array[float]; Array[int]; Array[Array[float]]; Array[float, 2]; Array[bool, 0]; "
     "Array[Array[int, 2]]; In[float]; Out[float]; Out[int]; Out[Array[float]]; Diff[float]; Array[Diff[float], 2]; "
     "tuple[float, int]; tuple[Array[float]]; Callable[[float], float]; Vec; Out[Vec]; P; Out[P]; Array[P]; _dP; None"
-).split("; ")
-VALUES = (
+)
+VALUES = choices(
     "0; -1; 2.5; 1e999; 9223372036854775808; True; None; 'text'; (); []; [1, 2.0]; [[1], [2]]; (1, 2.0); zeros(2); "
     "zeros(2, 2); eye(2); np.pi; np; len; thread_id(); make__dfloat(1, 2); uniform(1); 1 / 0; 7 / 2; ...; f'{1}'"
-).split("; ")
-OPERATORS = "+ - * / // % ** @ & | ^ << >> < <= == != and or in is , = += /= .".split()
-WRAPPERS = (
+)
+OPERATORS = choices("+; -; *; /; //; %; **; @; &; |; ^; <<; >>; <; <=; ==; !=; and; or; in; is; ,; =; +=; /=; .")
+WRAPPERS = choices(
     "-{0}; ~{0}; (not {0}); {0}[0]; {0}[-1, 0]; {0}[:]; {0}.x; {0}.val; {0}.shape; {0}.copy(); {0}(); [{0}, {0}]; "
     "({0}, {0}); ({0} if {0} else 1); len({0}); int({0}); float32({0}); abs({0}); stop_gradient({0}); zeros({0}); "
-    "zeros_like({0}); np.array({0}); max({0}, 1); pow({0}, {0}); reversed({0}); enumerate({0}); zip({0}, {0}); grad({0})"
-).split("; ")
-STATEMENTS = (
+    "zeros_like({0}); np.array({0}); max({0}, 1); pow({0}, {0}); reversed({0}); enumerate({0}); "
+    "zip({0}, {0}); grad({0})"
+)
+STATEMENTS = choices(
     "break; continue; return; return {0}; raise ValueError({0}); assert {0}; print({0}); {0} = {1}; {0}[:] = {1}; "
     "{0}, {1} = {1}, {0}; {0} = {1} = {0}; {0}: int; {0} += {1}; atomic_add({0}, {1}); if {0}: return {1}; "
     "if False: {0} = {1}; while True: {0} = {1}; for {0} in {1}: pass; {0}({1}); @simd"
-).split("; ")
+)
 
 
 def replaced(rng: random.Random, text: str, pattern: re.Pattern, new) -> str:
@@ -73,17 +79,24 @@ def mutated(rng: random.Random, text: str) -> str:
     return replaced(rng, text, pattern, new)
 
 
-@pytest.mark.parametrize("batch", range(size(2, 40)))
-def test_mutants_compile_or_are_refused(batch):
-    for seed in range(batch * 500, (batch + 1) * 500):
-        rng = random.Random(seed)
-        text = rng.choice(PROGRAMS)
-        for _ in range(rng.choice([1, 1, 1, 2, 3])):
-            text = mutated(rng, text)
-        try:
-            lowered(text, rng.choice([64, 64, 32]))
-        except CompileError as error:
-            assert error.lineno is not None
-        except Exception as error:
-            error.add_note(f"seed {seed}:\n{text}")
-            raise
+def survives(text: str, precision: int) -> bool:
+    try:
+        lowered(text, precision)
+    except CompileError as error:
+        assert error.lineno is not None
+        return False
+    except Exception as error:
+        error.add_note(text)
+        raise
+    return True
+
+
+@pytest.mark.parametrize("seed", range(size(20, 500)))
+def test_mutants_compile_or_are_refused(seed):
+    """Damage that leaves a program valid is kept, so that later tries start from stranger and stranger programs."""
+    rng = random.Random(seed)
+    text, precision = rng.choice(PROGRAMS), rng.choice([64, 64, 32])
+    for _ in range(40):
+        mutant = mutated(rng, text if rng.random() < 0.8 else mutated(rng, text))
+        if survives(mutant, precision):
+            text = mutant

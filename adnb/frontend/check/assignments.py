@@ -109,7 +109,7 @@ def _held(scope: Scope, value: tree.Expr, before: list[tree.Statement]) -> tree.
 
 def _unpack(scope: Scope, node: ast.expr, source: Source, before: list[tree.Statement]) -> list[tree.Statement]:
     """The stores of one target. All values are computed `before` any of them, so that `a, b = b, a` swaps."""
-    if not isinstance(node, ast.Tuple | ast.List):
+    if not (isinstance(node, ast.Tuple | ast.List) and node.elts):
         store = _single(scope, node, source)
         store.value = _held(scope, conversions.owned(store.value), before)
         return [store]
@@ -123,7 +123,7 @@ def _unpack(scope: Scope, node: ast.expr, source: Source, before: list[tree.Stat
         value = _value(scope, source, None)
         if isinstance(value.type, Array) and value.type.length is None:
             value = conversions.convert(scope, value, Array(value.type.element, len(node.elts), value.type.ragged), "")
-        if not isinstance(value.type, Tuple | Array) or not node.elts:
+        if not isinstance(value.type, Tuple | Array):
             raise scope.mistake(value.node, f"this is one `{scope.show(value.type)}`, which cannot be taken apart")
         if isinstance(value.type, Array) and value.type.length != len(node.elts):
             raise _miscounted(scope, node, value.type.length or 0)

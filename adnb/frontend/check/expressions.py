@@ -134,6 +134,11 @@ def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
     if not isinstance(node, ast.Name):
         fix = suggestion(name, builtins.NAMES if called else library.QUALIFIED_NUMBERS, "write it as a function")
         return scope.once(name, scope.mistake(node, f"`{spell(node)}` is not built in", fix))
+    if scope.constant and name in map(_bound_name, scope.context.definition.nodes):
+        message = f"`{name}` is only known at run time, and this must be a constant"
+        return scope.mistake(
+            node, message, f"for an array of that length, leave the length out, and use `zeros({name})`"
+        )
     defined = [each.name for each in scope.program.definitions.values() if each.name.isidentifier()]
     if len(scope.reported) > MAX_SHOWN:
         fix = ""  # No one will see it, and searching for each of thousands of names would be slow.
@@ -329,6 +334,13 @@ def _constant(scope: Scope, node: ast.Name) -> tree.Expr:
         type = Array(type, length)
     table = scope.tables.setdefault(key, tree.Table(tree.Variable(node.id, type), constant.shape, constant.values))
     return tree.Local(type, node, table.variable)
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.arg(name) | ast.Name(name, ast.Store()):
+            return name
+    return None
 
 
 def _spelled_out(node: ast.AST, value: Any, element: Type, weak: bool) -> tree.Expr:

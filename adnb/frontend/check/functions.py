@@ -66,7 +66,8 @@ def _declare_locals(scope: Scope, function: ast.FunctionDef) -> Iterator[Refusal
     hints: set[ast.AST] = set()
     names: list[ast.Name] = []
     declarations: list[ast.AnnAssign] = []
-    for node in (node for statement in function.body for node in ast.walk(statement)):
+    definition = scope.context.definition
+    for node in definition.nodes if function is definition.node else ast.walk(function):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.append(node)
         elif isinstance(node, ast.AnnAssign):

@@ -68,6 +68,8 @@ def _mark_assigned(scope: Scope, target: ast.AST) -> None:
             scope.assigned |= scope.bindings[node.id].bit
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):
             scope.reported.add(node.name)
+        elif isinstance(node, ast.alias):
+            scope.reported.add(node.asname or node.name)
 
 
 def _statement(scope: Scope, node: ast.stmt, depth: int) -> list[tree.Statement]:
