@@ -7,7 +7,7 @@ from statistics import geometric_mean
 from benchmarks.harness import command
 from benchmarks.harness.agreement import require_agreement
 from benchmarks.harness.memory import peak_memory
-from benchmarks.harness.processes import new_process, remote
+from benchmarks.harness.processes import new_process, remote_result, remote_sampler
 from benchmarks.harness.tables import duration, megabytes, print_table, times
 from benchmarks.harness.timing import Call, race, sampler
 from benchmarks.programs import Program, program_named
@@ -34,7 +34,8 @@ def measure(program: Program, one_thread: ProcessPoolExecutor, with_peers: bool,
     calls = {("adnb", ""): program.gradient_call(), **(peer_calls(program) if with_peers else {})}
     results = {key: call() for key, call in calls.items()}
     samplers = {key: sampler(call) for key, call in calls.items()}
-    results[ONE_THREAD, ""], samplers[ONE_THREAD, ""] = remote(one_thread, program.gradient_call)
+    results[ONE_THREAD, ""] = remote_result(one_thread, program.gradient_call)
+    samplers[ONE_THREAD, ""] = remote_sampler(one_thread, program.gradient_call)
     require_agreement(program.name, results)
     medians = race(samplers, rounds)
     return {name: min(medians[key] for key in medians if key[0] == name) for name, _ in medians}
@@ -66,8 +67,7 @@ def memory_row(program: Program) -> list[str]:
 
 
 def main() -> None:
-    parser = command.parser(__doc__)
-    parser.add_argument("--only", nargs="+", action="extend", choices=NAMES, help="run these programs alone")
+    parser = command.parser(__doc__, NAMES)
     parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out Enzyme and JAX")
     parser.add_argument("--no-memory", dest="memory", action="store_false", help="leave out the table of memory")
     options = parser.parse_args()

@@ -15,20 +15,27 @@ def new_process(**environment: str) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, context, initializer=_set_environment, initargs=(environment,))
 
 
-def remote(process: ProcessPoolExecutor, prepare: Callable[[], Call]) -> tuple[object, Sampler]:
-    """The result of the call that `prepare` makes there, and a sampler of it. A process holds one at a time."""
-    return process.submit(_hold, prepare).result(), lambda: process.submit(_sample).result()
+def remote_sampler(process: ProcessPoolExecutor, prepare: Callable[[], Call]) -> Sampler:
+    """Of the call that `prepare` makes in that process, which holds one at a time."""
+    process.submit(_hold, prepare).result()
+    return lambda: process.submit(_sample).result()
+
+
+def remote_result(process: ProcessPoolExecutor, prepare: Callable[[], Call]) -> object:
+    return process.submit(_call, prepare).result()
 
 
 def _set_environment(environment: dict[str, str]) -> None:
     os.environ.update(environment)
 
 
-def _hold(prepare: Callable[[], Call]) -> object:
+def _call(prepare: Callable[[], Call]) -> object:
+    return prepare()()
+
+
+def _hold(prepare: Callable[[], Call]) -> None:
     global _held
-    call = prepare()
-    _held = sampler(call)
-    return call()
+    _held = sampler(prepare())
 
 
 def _sample() -> float:

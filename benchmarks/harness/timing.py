@@ -1,5 +1,6 @@
 """Times contenders in turns, so that a slow spell of the machine falls on them all."""
 
+import gc
 import time
 from collections.abc import Callable, Hashable, Mapping
 from statistics import median
@@ -22,6 +23,11 @@ def sampler(call: Call) -> Sampler:
     while timeit(call, number=count) < _SAMPLE_SECONDS:
         count *= 2
     return lambda: timeit(call, number=count) / count
+
+
+def once(call: Call) -> Sampler:
+    """For a call that is long, or that may not be repeated. `timeit` would pause the garbage collector."""
+    return lambda: timeit(call, gc.enable, number=1)
 
 
 def race(samplers: Mapping[Key, Sampler], rounds: int) -> dict[Key, float]:

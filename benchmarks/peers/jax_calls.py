@@ -25,3 +25,14 @@ def gradient_calls(program: Program) -> dict[str, Call]:
 
 def hessian_calls(program: Program) -> dict[str, Call]:
     return {form.__name__: jitted_call(jax.hessian(form), program.arguments()) for form in program.jax_forms}
+
+
+def hessian_times(program: Program, vectors: Arguments) -> object:
+    """For checking, not for timing."""
+    arguments = program.arguments()
+
+    def slope(*point: Any) -> Any:
+        gradients = jax.grad(program.jax_forms[0], program.wrt)(*point)
+        return sum((gradient * vector).sum() for gradient, vector in zip(gradients, vectors, strict=True))
+
+    return jitted_call(jax.grad(slope, program.wrt), arguments)()
