@@ -1,3 +1,7 @@
+import os
+import signal
+import threading
+
 import pytest
 
 from adnb.runtime._native import lib
@@ -14,3 +18,11 @@ def configure(monkeypatch):
 
     yield configure
     lib.adnb_forget_settings()
+
+
+@pytest.fixture
+def press_ctrl_c_soon():
+    """A process that a shell starts in the background ignores SIGINT, so the usual handler is set here."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    signal.signal(signal.SIGINT, before)

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import signal
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -127,10 +126,10 @@ def test_recursion_from_a_thread_with_a_small_stack(m):
         threading.stack_size(usual)
 
 
-def test_output_appears_while_a_call_runs_and_ctrl_c_ends_it(m):
+def test_output_appears_while_a_call_runs_and_ctrl_c_ends_it(m, press_ctrl_c_soon):
     class Output(io.StringIO):
         def write(self, text):
-            threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+            press_ctrl_c_soon()
 
     with contextlib.redirect_stdout(Output()), pytest.raises(KeyboardInterrupt):
         m.forever(1.0)

@@ -1,7 +1,6 @@
 """Loops on threads. The kernel is written by hand, so that it is spread whatever the compiler would decide."""
 
 import multiprocessing
-import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -95,13 +94,13 @@ def test_workers_have_deep_stacks(path, loop):
 
 
 @pytest.mark.parametrize("recursive", [False, True])
-def test_an_interrupt_stops_the_workers(path, loop, recursive):
+def test_an_interrupt_stops_the_workers(path, loop, recursive, press_ctrl_c_soon):
     expected = outcome(loop)
     loop = handwritten.function(path, recursive)
     # Whether the caller is in an endless chunk itself or waits for one depends on who claims which.
     for n in (2, 2, 2, 100):
         with pytest.raises(KeyboardInterrupt):
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            press_ctrl_c_soon()
             loop(ENDLESS_WORKERS, n, np.zeros(7))
     assert outcome(loop) == expected
 
