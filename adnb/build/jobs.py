@@ -8,6 +8,7 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -21,6 +22,10 @@ _SOURCE, _OUTPUT = "artefact.c", "artefact.so"
 _MOST_MESSAGE_CHARACTERS = 3000
 # How ELF and Mach-O files start. Anything else must not get into the cache.
 _LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+
+# A child that another thread forked during a launch would hold the compiler's pipe open, and we wait for that to close.
+_launching = threading.Lock()
+os.register_at_fork(before=_launching.acquire, after_in_parent=_launching.release, after_in_child=_launching.release)
 
 
 class _Job(NamedTuple):
@@ -52,7 +57,8 @@ class Jobs:
                 raise ToolchainError(
                     f"cannot write C for `{name}`: {error}\nSet TMPDIR to a folder with room."
                 ) from None
-            process = self._launch(folder, translation)
+            with _launching:
+                process = self._launch(folder, translation)
             cleanup.enter_context(process)
             cleanup.callback(_kill, process)
             assert process.stdout

@@ -16,6 +16,8 @@ from adnb.cache.store import Store
 from tests.build.notebook import Notebook
 from tests.sizes import size
 
+pytestmark = pytest.mark.filterwarnings("ignore:The recursion limit will not be reset")
+
 CELLS = {
     "K": "K = {}.0",
     "P": "class P:\n    a: float\n    b: float\n    def total(self) -> float:\n        return self.a + {} * self.b",

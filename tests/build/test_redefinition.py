@@ -6,6 +6,7 @@ import os
 import sys
 import traceback
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,11 +164,12 @@ def test_many_redefinitions_leave_memory_and_mappings_flat():
             book.run(function("g", f"{k}.0"))
             assert gradient(1) == k
         gc.collect()
-        with open("/proc/self/maps") as maps:
-            return np.array([maps.read().count("memfd:adnb"), len(os.listdir("/proc/self/fd")), len(gc.get_objects())])
+        mappings = Path("/proc/self/maps").read_text().count("memfd:adnb")
+        resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+        return np.array([mappings, len(os.listdir("/proc/self/fd")), len(gc.get_objects()), resident])
 
     # The quick run goes round a few versions: it loads and unloads as the long one does, but seldom compiles.
     count, distinct = size(150, 2000), size(8, 2000)
     before = use_after(range(8))
     after = use_after(k % distinct for k in range(count))
-    assert (after - before <= [0, 0, 200]).all()
+    assert (after - before <= [0, 0, 200, 10e6]).all()
