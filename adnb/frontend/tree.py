@@ -17,7 +17,7 @@ NOTHING = Tuple(())
 """The type of a call that has no result."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Variable:
     name: str
     type: Type
@@ -25,7 +25,7 @@ class Variable:
     """An `Out` scalar or struct, which lives in its owner's memory."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Expr:
     type: Type
     node: ast.AST
@@ -33,18 +33,18 @@ class Expr:
     """A number that comes from literals alone, and so takes the width of what it meets."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Literal(Expr):
     value: bool | int | float
     """Exact: it is rounded to `type` only when it is emitted."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Local(Expr):
     variable: Variable
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Member(Expr):
     """A member of a struct or an item of a tuple."""
 
@@ -52,7 +52,7 @@ class Member(Expr):
     position: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Index(Expr):
     base: Expr
     index: Expr
@@ -61,133 +61,133 @@ class Index(Expr):
     from_end: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Lend(Expr):
     """A scalar or struct that is passed as an `Out`."""
 
     place: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Choose(Expr):
     condition: Expr
     then: Expr
     otherwise: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ShortCircuit(Expr):
     operator: str
     operands: list[Expr]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Strict(Expr):
     """Evaluates all its operands, in order, before it does anything else."""
 
     operands: list[Expr]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Primitive(Strict):
     """An entry of the IR's table of primitives."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Intrinsic(Strict):
     """An entry of the table in normalise/intrinsics.py."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Gather(Strict):
     """A struct or a tuple, from its parts."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Pack(Strict):
     """An array, from its elements."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Bind(Strict):
     """Gives its operand, and keeps it in a temporary for later use."""
 
     variable: Variable
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Call(Strict):
     callee: Recipe
     order: list[int]
     """For each parameter that has leaves, which operand it takes: keywords are evaluated as they are written."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Statement:
     node: ast.AST
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Evaluate(Statement):
     value: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Assign(Statement):
     target: Expr
     value: Expr
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Update(Assign):
     """`target += ...`: the target is found once, and `value` sees what it held as `before`."""
 
     before: Variable
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AtomicAdd(Assign):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Fill(Assign):
     """Copies an array's elements, or one element many times, into the array `target`."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Print(Statement):
     text: str
     values: list[Expr]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Raise(Statement):
     error: str
     text: str
     values: list[Expr]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Break(Statement):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Continue(Statement):
     pass
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Return(Statement):
     value: Expr | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Suite:
     statements: list[Statement]
     goes_on: bool = True
@@ -196,14 +196,14 @@ class Suite:
     """Some path leaves it by `break`, `continue` or `return`."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class If(Statement):
     condition: Expr
     then: Suite
     otherwise: Suite
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Loop(Statement):
     """A `for`, with `index` running up to the count `header`; or, without one, a `while` on the condition `header`."""
 
@@ -217,7 +217,7 @@ class Loop(Statement):
     goes_on: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Table:
     """A constant array, which a function sees as one more variable."""
 
@@ -226,7 +226,7 @@ class Table:
     values: tuple[bool | int | float, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function:
     name: str
     node: ast.FunctionDef

@@ -27,6 +27,8 @@ LONG = {
     "loops": lambda n: HEAD + lines("  for i{k} in range(n):\n    x += a[i{k}]", n) + "  return x",
     "returns": lambda n: HEAD + lines("  y{k} = a[{k}]\n  if n == {k}:\n    return y{k}", n) + "  return x",
     "elifs": lambda n: HEAD + "  if n < 0:\n    y = x\n" + lines("  elif a[{k}] > x:\n    y = {k}", n) + ELSE,
+    "raises": lambda n: HEAD + "  if n: x = 1\n" + lines("  elif x == {k}: raise KeyError", n) + "  return x",
+    "known conditions": lambda n: HEAD + lines("  if {k} < 0:\n    return 0", n) + "  return x",
     "breaks": lambda n: HEAD + "  while x < 9:\n" + lines("    if a[{k}] > x: break\n    x += 1", n) + "  return x",
     "widenings": lambda n: (
         HEAD + lines("  y{k} = 0", n) + f"  y{n} = x\n" + lines("  y{k} = y{next}", n) + "  return y0"
@@ -86,6 +88,12 @@ def test_past_a_limit_the_refusal_is_quick(name):
     with pytest.raises(CompileError):
         lowered(DEEP[name])
     assert time.process_time() - start < 1
+
+
+def test_jumps_at_the_deepest_level_in_the_deepest_expression():
+    nest = "".join(" " * k + "if a[0] > x:\n" for k in range(2, 39))
+    inner = " " * 39 + "return " + "f(" * 58 + "x" + ", n, a)" * 58
+    lowered(HEAD + lines("  if n == {k}: return x", 30) + nest + inner + "\n  return x")
 
 
 def test_a_polynomial_in_horner_form():

@@ -17,7 +17,7 @@ from adnb.frontend import tree
 from adnb.frontend.normalise import arrays, places
 from adnb.frontend.normalise.expressions import evaluate, is_cheap, locate, scalar, when
 from adnb.frontend.normalise.frame import Frame, Leaves, blanks
-from adnb.ir.operations import FALSE, FOREVER, TRUE, Block, Print, Value
+from adnb.ir.operations import FALSE, FOREVER, TRUE, Block, Const, Print, Value
 from adnb.language.types import I64
 
 _NESTING = 24
@@ -25,31 +25,26 @@ _NESTING = 24
 
 def block(frame: Frame, statements: list[tree.Statement], last: bool) -> None:
     """`last` says that nothing follows these statements in their loop or function."""
-    position = 0
-    while position < len(statements) and not frame.failed:
-        (running,) = frame[frame.running]
+    pending = statements[::-1]
+    while pending and not frame.failed and (running := frame[frame.running][0]) != FALSE:
         nests = frame.depth < _NESTING
-        if running == FALSE:
-            return
         if running != TRUE:
-            stop = len(statements) if nests else _past_next_jump(statements, position)
-            ends = last and stop == len(statements)
-            guarded = partial(_resumed, frame, statements[position:stop], ends)
-            frame.at(statements[position].node)
-            frame.branch(running, guarded, partial(frame.__setitem__, frame.running, [FALSE]), ends)
-            position = stop
-            continue
-        statement = statements[position]
-        position += 1
-        if not isinstance(statement, tree.If):
-            _statement(frame, statement)
-        elif not nests:
-            _flat_chain(frame, statement)
-        elif _one_arm_jumps(statement):
-            _if(frame, statement, statements[position:], last)
-            return
+            frame.at(pending[-1].node)
+            guarded = _take(pending, until_jump=not nests)
+            ends = last and not pending
+            skipped = partial(frame.__setitem__, frame.running, [FALSE])
+            frame.branch(running, partial(_resumed, frame, guarded, ends), skipped, ends)
+        elif isinstance(statement := pending.pop(), tree.If):
+            condition = scalar(frame, statement.condition)
+            if straight := _without_branching(frame, statement, condition):
+                pending += straight.statements[::-1]
+            elif nests:
+                rest = _take(pending) if _one_arm_jumps(statement) else []
+                _if(frame, statement, condition, rest, last and not pending)
+            else:
+                _flat_chain(frame, statement, condition)
         else:
-            _if(frame, statement, [], last and position == len(statements))
+            _statement(frame, statement)
 
 
 def _resumed(frame: Frame, statements: list[tree.Statement], last: bool) -> None:
@@ -57,28 +52,36 @@ def _resumed(frame: Frame, statements: list[tree.Statement], last: bool) -> None
     block(frame, statements, last)
 
 
-def _past_next_jump(statements: list[tree.Statement], start: int) -> int:
-    for position in range(start, len(statements)):
-        match statements[position]:
-            case tree.If(then=tree.Suite(jumps=True)) | tree.If(otherwise=tree.Suite(jumps=True)):
-                return position + 1
-            case tree.Loop(returns=True):
-                return position + 1
-    return len(statements)
+def _take(pending: list[tree.Statement], until_jump: bool = False) -> list[tree.Statement]:
+    """Removes the next statements from a stack: all of them, or those up to the first that may jump."""
+    taken: list[tree.Statement] = []
+    while pending and not (until_jump and taken and _may_jump(taken[-1])):
+        taken.append(pending.pop())
+    return taken
+
+
+def _may_jump(statement: tree.Statement) -> bool:
+    if isinstance(statement, tree.If):
+        return statement.then.jumps or statement.otherwise.jumps
+    return isinstance(statement, tree.Loop) and statement.returns
 
 
 def _one_arm_jumps(statement: tree.If) -> bool:
     return any(arm.jumps and not arm.goes_on for arm in (statement.then, statement.otherwise))
 
 
-def _if(frame: Frame, statement: tree.If, rest: list[tree.Statement], last: bool) -> None:
-    condition = scalar(frame, statement.condition)
+def _without_branching(frame: Frame, statement: tree.If, condition: Value) -> tree.Suite | None:
+    """The arm that runs, where that is known, or where the other only raises and has become a check."""
+    if isinstance(condition, Const):
+        return statement.then if condition.value else statement.otherwise
     match statement.then.statements:
         case [tree.Raise() as failure] if all(map(is_cheap, failure.values)):
             _raise_unless(frame, frame.at(failure.node).prim("not", condition), failure)
-            block(frame, statement.otherwise.statements + rest, last)
-            return
+            return statement.otherwise
+    return None
 
+
+def _if(frame: Frame, statement: tree.If, condition: Value, rest: list[tree.Statement], last: bool) -> None:
     def arm(suite: tree.Suite) -> None:
         block(frame, suite.statements + rest if suite.goes_on else suite.statements, last)
 
@@ -86,18 +89,18 @@ def _if(frame: Frame, statement: tree.If, rest: list[tree.Statement], last: bool
     frame.branch(condition, partial(arm, statement.then), partial(arm, statement.otherwise), last)
 
 
-def _flat_chain(frame: Frame, first: tree.If) -> None:
+def _flat_chain(frame: Frame, first: tree.If, condition: Value) -> None:
     """An `if` and its `elif`s side by side: each is tested only while none before it has held."""
-    pending: Value = TRUE
+    undecided: Value = TRUE
     statements: list[tree.Statement] = [first]
     while len(statements) == 1 and isinstance(link := statements[0], tree.If):
-        taken = when(frame, pending, link.condition, FALSE)
+        taken = condition if link is first else when(frame, undecided, link.condition, FALSE)
         frame.at(link.node)
         frame.branch(taken, partial(_resumed, frame, link.then.statements, False), partial=True)
-        pending = frame.builder.prim("and", pending, frame.builder.prim("not", taken))
+        undecided = frame.builder.prim("and", undecided, frame.builder.prim("not", taken))
         statements = link.otherwise.statements
     if statements:
-        frame.branch(pending, partial(_resumed, frame, statements, False), partial=True)
+        frame.branch(undecided, partial(_resumed, frame, statements, False), partial=True)
     if not first.then.goes_on and not first.otherwise.goes_on:
         frame[frame.running] = [FALSE]
 
