@@ -9,8 +9,8 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from adnb.build.toolchain import INSTALL_ADVICE, Toolchain
@@ -48,7 +48,7 @@ class Jobs:
         """Waits for a free core first. `then` is given the shared library, from a later call of `start` or `wait`."""
         while len(self.running) >= self._cores:
             self.wait(None)
-        with ExitStack() as cleanup:
+        with _interrupts_deferred(), ExitStack() as cleanup:
             try:
                 folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="adnb-", ignore_cleanup_errors=True))
                 with open(ABI_HEADER, "rb") as header, open(os.path.join(folder, _SOURCE), "wb") as file:
@@ -123,3 +123,20 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """An interrupt inside `Popen` would leave a process running that nobody knows of."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught = []
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])
