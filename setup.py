@@ -2,4 +2,4 @@
 
 from setuptools import setup
 
-setup(cffi_modules=["adnb/runtime/native/extension.py:builder"], setup_requires=["numpy>=2"])
+setup(cffi_modules=["adnb/runtime/native/extension.py:builder"])

@@ -15,7 +15,7 @@ from adnb.expressions import Applied, Expression, Meaning, names, resolve, spell
 from adnb.language import types
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
-from adnb.language.recipes import Request, Transform, written
+from adnb.language.recipes import Request, budgeted, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.runtime.caller import Caller, python_signature
@@ -26,10 +26,11 @@ from adnb.travel import Parcel, pack, pack_together, unpack
 class _Binding:
     """What the runtime asks of the build."""
 
-    def __init__(self, workspace: Workspace, expression: Expression) -> None:
-        self.workspace, self.expression = workspace, expression
+    def __init__(self, workspace: Workspace, expression: Expression, recomputes: bool = False) -> None:
+        self.workspace, self.expression, self.recomputes = workspace, expression, recomputes
         self.name = spelling(expression)
         self.known: Meaning | None = None
+        self.fallback: Caller | None = None
 
     def meaning(self, ragged: tuple[int, ...] = ()) -> Meaning:
         with build_lock():
@@ -40,16 +41,20 @@ class _Binding:
             recipe = with_source(self.known.recipe, replace(written(self.known.recipe), ragged=ragged))
             return Meaning(recipe, edition.describe(recipe).signature or self.known.signature)
 
-    @property
-    def two_inputs(self) -> bool:
-        return isinstance(self.meaning().recipe, Transform)
+    def recomputing(self) -> Caller:
+        if self.fallback is None:
+            self.fallback = Caller(_Binding(self.workspace, self.expression, recomputes=True))
+        return self.fallback
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
         return self.meaning(ragged).signature
 
     def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool) -> Library:
         with build_lock():
-            return self.workspace.edition.library(Request(self.meaning(ragged).recipe, steps, aliased))
+            recipe = self.meaning(ragged).recipe
+            return self.workspace.edition.library(
+                Request(budgeted(recipe) if self.recomputes else recipe, steps, aliased)
+            )
 
     def locate(self, site: Site) -> tuple[str, int, str]:
         definitions = self.workspace.edition.graph.definitions
@@ -103,7 +108,7 @@ class Function(Caller):
 
     def follow(self, affected: Collection[str]) -> None:
         if any(name in affected for name in names(self.expression)):
-            self._link.known = None
+            self._link.known = self._link.fallback = None
             self._specialised = {}
             self.forget()
 

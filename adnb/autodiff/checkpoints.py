@@ -18,9 +18,10 @@ from adnb.analysis.aliases import is_memory
 from adnb.autodiff.buffers import copy_back, each_number, private_copy
 from adnb.autodiff.traces import Checkpoints
 from adnb.ir.builder import constant
-from adnb.ir.operations import FOREVER, TRUE, ZERO, Apart, Block, Held, Loop, OpenTape, Pop, Push, Tape, Value
+from adnb.ir.operations import FOREVER, TRUE, ZERO, Block, Held, Loop, OpenTape, Pop, Push, Tape, Value
 from adnb.ir.rewriter import fresh
-from adnb.language.types import BOOL, F64, I64
+from adnb.language.recipes import DEFAULT_BUDGET
+from adnb.language.types import F64, I64
 
 if TYPE_CHECKING:
     from adnb.autodiff.reverse import Sweeps
@@ -36,8 +37,10 @@ class Checkpointer:
         self.loop = loop
         self.plan = plan
 
-    def _held(self) -> Value:
-        return self.b.emit(Held(), [I64])[0]
+    def _memory(self) -> tuple[Value, Value]:
+        """The bytes that the call holds now, and those that it may."""
+        held, default = self.b.emit(Held(), [I64, I64])
+        return held, default if self.plan.budget == DEFAULT_BUDGET else constant(I64, min(self.plan.budget, 2**62))
 
     def _while(self, limit: Value, go: Value, inits: Sequence[Value], body: Callable[..., Values]) -> Values:
         """`body(index, *carried)` gives the next `go` and the next carried values."""
@@ -73,13 +76,14 @@ class Checkpointer:
     def forward(self) -> Values:
         b, plan = self.b, self.plan
         limit, go, *inits = self.sweeps.values(self.loop.args)
-        held = self._held()
-        share = b.prim("max", b.prim("floordiv", b.sub(plan.budget, held), 4), max(_SMALLEST_SHARE, plan.budget // 64))
+        held, budget = self._memory()
+        least = b.prim("max", b.prim("floordiv", budget, 64), _SMALLEST_SHARE)
+        share = b.prim("max", b.prim("floordiv", b.sub(budget, held), 4), least)
         most = b.add(held, share)
 
         def recorded(index: Value, _: Value, *state: Value) -> Values:
             going, *nexts = self._iteration(index, state, recording=True)
-            return [b.prim("and", going, b.prim("lt", self._held(), most)), going, *nexts]
+            return [b.prim("and", going, b.prim("lt", self._memory()[0], most)), going, *nexts]
 
         window, go, *state = self._while(limit, go, [go, *inits], recorded)
         go = TRUE if self.loop.counted else go
@@ -105,7 +109,8 @@ class Checkpointer:
         b.branch(overflowed, lambda: self._keep([window, *first, *first_copies]))
         sizes = (b.mul(b.cells(value), 8) for value in (*first, *first_copies) if is_memory(value))
         state_bytes = reduce(b.add, sizes, b.cast(constant(I64, 64 + 8 * len(first)), F64))
-        room = b.cast(b.prim("div", b.mul(b.cast(b.sub(plan.budget, self._held()), F64), 0.5), state_bytes), I64)
+        held, budget = self._memory()
+        room = b.cast(b.prim("div", b.mul(b.cast(b.sub(budget, held), F64), 0.5), state_bytes), I64)
 
         def segment(_: Value, end: Value, free: Value, *rest: Value) -> Values:
             shadows, state = list(rest[: len(holders)]), rest[len(holders) :]
@@ -173,4 +178,4 @@ class Checkpointer:
             b.store(pair[0], at, constant(adjoint.type))
             b.accumulate(pair[1], at, adjoint)
 
-        b.branch(b.emit(Apart(args=[old, new]), [BOOL])[0], lambda: each_number(b, [old, new], move))
+        b.branch(b.apart(old, new), lambda: each_number(b, [old, new], move))

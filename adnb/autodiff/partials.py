@@ -28,7 +28,9 @@ class Term:
 
     def over(self, length: Term, power: int = 1) -> Term:
         """`self / length ** power` for a component of a vector of that length, and 0 for the zero vector."""
-        quotient = self.chain(1 / length)
+        quotient = length.apply("eq", 0).apply(
+            "select", Term(self.b, constant(self.value.type)), self.apply("div", length)
+        )
         return quotient if power == 1 else quotient.over(length, power - 1)
 
     def __add__(self, other: Term | float) -> Term:

@@ -40,7 +40,7 @@ def _block(plan: Plan, block: Block, line: Line, indent: str) -> Iterator[str]:
             + {"at once": "; reversed at once", "replay": "; run again in reverse", "store": ""}[trace.how]
         )
         if trace.checkpoints:
-            yield f"{indent}    past its share of {trace.checkpoints.budget:,} bytes, it keeps states and recomputes"
+            yield f"{indent}    past its share of the memory budget, it keeps states and recomputes"
         for snapshot in trace.snapshots:
             yield f"{indent}    before it, the part of `{snapshot.buffer.name}` that it reads is copied"
         for inner in op.blocks:

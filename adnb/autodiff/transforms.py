@@ -14,12 +14,12 @@ from adnb.autodiff.jacobians import jacobian
 from adnb.autodiff.library import Library
 from adnb.autodiff.rules import by_parameter
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import TRUE, Apart, Function, Value
+from adnb.ir.operations import TRUE, Function, Value
 from adnb.ir.uses import holds_references
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import leaves
 from adnb.language.recipes import Transform, artefact_name
-from adnb.language.types import BOOL, has_floats
+from adnb.language.types import has_floats
 
 
 def transform_function(library: Library, recipe: Transform) -> Function:
@@ -146,7 +146,7 @@ def _apart_from(b: Builder, buffer: Value, others: Sequence[Value]) -> Value:
     apart: Value = TRUE
     for other in others if is_float(buffer) else ():
         if not holds_references(buffer.type) and not holds_references(other.type):
-            apart = b.prim("and", apart, *b.emit(Apart(args=[buffer, other]), [BOOL]))
+            apart = b.prim("and", apart, b.apart(buffer, other))
     return b.branch(apart, lambda: [buffer], lambda: [b.copy(buffer)])[0]
 
 

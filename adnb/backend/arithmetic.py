@@ -106,6 +106,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     result = code.type(op.result.type, op.result.lanes)
     native = code.is_native(type)
     text: str | None = None
+    if name == "broadcast":
+        return args[0]
     if primitive.c:
         text = _scalar(code, op, args)
     elif name in _ON_LANES:

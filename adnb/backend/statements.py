@@ -163,7 +163,8 @@ class Statements:
                     code.define(op.result, part=part)
                     code.line(f"POP({code.name(op.args[0])}, {code.name(op.result, part)});")
             case Held():
-                code.define(op.result, "t->services->held(t)")
+                code.define(op.results[0], "t->services->held(t)")
+                code.define(op.results[1], "t->tape_budget")
             case Apart():
                 code.define(op.result, apart(code, *op.args))
             case Confirm():

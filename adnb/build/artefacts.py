@@ -139,7 +139,7 @@ class Build:
         name = artefact_name(request.recipe)
         self._activity = f"building {name}"
         translation = self._passes.translate(request)
-        header = Header(self._toolchain.version or "", translation.links, translation.writes, translation.recursive)
+        header = Header(self._toolchain.version or "", translation.links, translation.conduct)
 
         def publish(code: bytes) -> None:
             shared, own = self._places(parts)

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 from adnb.analysis.aliases import Aliases
+from adnb.autodiff.rules import by_parameter
 from adnb.autodiff.trace_report import describe_plan
 from adnb.backend.artefact import PROGRAM_STARTS, write_artefact
 from adnb.build.functions import Functions, both_halves
@@ -16,9 +17,9 @@ from adnb.ir.steps import UNKNOWN, known_steps
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
-from adnb.language.recipes import Half, Recipe, Request, Transform, written
+from adnb.language.recipes import Half, Recipe, Request, Transform, Written, budgeted, written
 from adnb.language.source import Site
-from adnb.language.target import Target, Translation
+from adnb.language.target import Conduct, Target, Translation
 from adnb.optimise.dead_code import remove_dead_code
 from adnb.optimise.hoist import hoist, hoist_memory
 from adnb.optimise.lanes import put_on_lanes
@@ -41,7 +42,9 @@ class Compiler:
     def warnings(self, recipe: Recipe) -> list[Finding]:
         """Runs the differentiability check on every derivative that a function is or calls."""
         self._functions.summary(recipe)
-        return list(dict.fromkeys(finding for entry in self._functions.reach(recipe) for finding in entry.warnings))
+        return list(
+            dict.fromkeys(finding for entry in self._functions.reach(recipe) for finding in entry.notes.warnings)
+        )
 
     def _optimised(self, recipe: Recipe, steps: tuple[int, ...], aliased: bool) -> tuple[Function, list[Verdict]]:
         """The passes that follow the last differentiation. `Functions` runs those before it."""
@@ -70,6 +73,9 @@ class Compiler:
 
     def translate(self, request: Request) -> Translation:
         recipe, functions = request.recipe, []
+        capped = self._may_outgrow_budget(recipe)
+        if capped and self._functions.summary(recipe).speaks:  # It cannot be stopped and started again.
+            recipe, capped = budgeted(recipe), False
         recipes = both_halves(recipe) if isinstance(recipe, Half) else [recipe]
         steps: dict[Value, int] = {}
         links: dict[Request, int] = {}
@@ -85,16 +91,38 @@ class Compiler:
                     calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
         recursive = any(entry.recursive for each in recipes for entry in self._functions.reach(each))
         c, libraries = write_artefact(functions, steps, calls, recursive, self._target)
-        return Translation(c, tuple(links), libraries, self._writes(recipe), recursive)
+        conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped)
+        return Translation(c, tuple(links), libraries, conduct)
+
+    def _may_outgrow_budget(self, recipe: Recipe) -> bool:
+        """The classic transforms add to their arguments as they go, so only the others can be started again."""
+        inner = recipe
+        while isinstance(inner, Transform) and inner.kind not in ("rev_diff", "fwd_diff"):
+            inner = inner.of
+        if not isinstance(inner, Written) or budgeted(recipe) == recipe:
+            return False
+        plans = (plan for entry in self._functions.reach(recipe) for plan in entry.notes.plans)
+        return any(plan.may_outgrow_memory and plan.linearised.memory is None for plan in plans)
 
     def _writes(self, recipe: Recipe) -> tuple[bool, ...]:
         summary = self._functions.summary(recipe)
-        written = summary.stores | summary.adds
-        flags = [k in written for k in range(len(self._functions.body(recipe).body.params))]
+        flags = [k in summary.stores | summary.adds for k in range(len(self._functions.body(recipe).body.params))]
         if isinstance(recipe, Transform) and recipe.kind != "fwd_diff":  # It works on copies of its inputs.
             modes = [p.mode for p in self._functions.signature(recipe).parameters for _ in p.leaves]
             return tuple(flag and mode == "out" for flag, mode in zip(flags, modes, strict=True))
         return tuple(flags)
+
+    def _exclusive(self, recipe: Recipe) -> tuple[bool, ...]:
+        count = len(self._functions.body(recipe).body.params)
+        if not isinstance(recipe, Transform) or recipe.kind == "fwd_diff":
+            return (False,) * count
+        flags = [x or y for x, y in zip(self._writes(recipe.of), self._exclusive(recipe.of), strict=True)]
+        if recipe.kind == "rev_diff":
+            inner = by_parameter(self._functions.signature(recipe.of), flags)
+            flags = [
+                f for p, own in inner for f in ([False] * len(own) if p.mode == "out" else own + [False] * len(own))
+            ]
+        return tuple([*flags, *[False] * count][:count])
 
     def _line(self, site: Site | None) -> str:
         if site is None:
@@ -109,11 +137,11 @@ class Compiler:
             return describe_loops(self._optimised(recipe, request.steps, request.aliased)[1], self._line)
         if stage == "c":
             return self.translate(request).c.partition(PROGRAM_STARTS)[2].strip()
-        if not any(entry.plans for entry in self._functions.reach(recipe)):
+        if not any(entry.notes.plans for entry in self._functions.reach(recipe)):
             recipe = Transform("rev_diff", recipe)
         if stage == "reverse":
             return printer.show(self._functions.tidied(recipe, request.aliased, final=True))
-        plans = {id(plan): plan for entry in self._functions.reach(recipe) for plan in entry.plans}
+        plans = {id(plan): plan for entry in self._functions.reach(recipe) for plan in entry.notes.plans}
         return "\n\n".join(describe_plan(plan, self._line) for plan in plans.values())
 
 

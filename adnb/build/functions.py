@@ -29,11 +29,20 @@ _INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_0
 
 
 @dataclass
+class Notes:
+    """What came to light while a function was built."""
+
+    warnings: list[Finding] = field(default_factory=list)
+    plans: list[Plan] = field(default_factory=list)
+    sources: dict[Recipe, None] = field(default_factory=dict)
+    """The functions whose bodies went into it."""
+
+
+@dataclass
 class Entry:
     function: Function
     callees: list[Recipe]
-    warnings: list[Finding] = field(default_factory=list)
-    plans: list[Plan] = field(default_factory=list)
+    notes: Notes
     summary: Summary | None = None
     size: int = 0
     recursive: bool = False
@@ -46,7 +55,7 @@ class Functions:
         self._program = program
         self._verify = verify
         self._entries: dict[Recipe, Entry] = {}
-        self._building: dict[Recipe, tuple[list[Finding], list[Plan]]] = {}
+        self._building: dict[Recipe, Notes] = {}
         self._truncations: set[Site] = set()
 
     def entry(self, recipe: Recipe) -> Entry:
@@ -55,7 +64,7 @@ class Functions:
         if recipe in self._building or len(self._building) > 40:
             message = f"`{written(recipe).name}` calls its own derivative, which would then have to contain itself"
             raise Refusal([Finding(message, self.site(recipe), "move what is differentiated into another function")])
-        notes = self._building[recipe] = list[Finding](), list[Plan]()
+        notes = self._building[recipe] = Notes()
         try:
             made = self._make(recipe)
         finally:
@@ -63,7 +72,7 @@ class Functions:
         for each, function in made.items():
             self._verify(function, f"building {function.name}")
             callees = list(dict.fromkeys(op.callee for op in walk(function.body) if isinstance(op, Call)))
-            self._entries[each] = Entry(function, callees, *notes)
+            self._entries[each] = Entry(function, callees, notes)
         return self._entries[recipe]
 
     def _make(self, recipe: Recipe) -> dict[Recipe, Function]:
@@ -83,15 +92,23 @@ class Functions:
         return dict(zip(both_halves(recipe), halves(self, recipe), strict=True))
 
     def body(self, recipe: Recipe) -> Function:
-        return self.entry(recipe).function
+        function = self.entry(recipe).function
+        if self._building:
+            self._notes.sources[recipe] = None
+        return function
+
+    @property
+    def _notes(self) -> Notes:
+        return next(reversed(self._building.values()))
 
     def reach(self, recipe: Recipe) -> list[Entry]:
-        """A function and all that it may call."""
+        """A function, and all that it may call or was derived from."""
         found = [recipe]
         seen = {recipe}
         for each in found:
-            found += [callee for callee in self.entry(each).callees if callee not in seen]
-            seen.update(self.entry(each).callees)
+            more = dict.fromkeys([*self.entry(each).callees, *self.entry(each).notes.sources])
+            found += [other for other in more if other not in seen]
+            seen.update(more)
         return [self.entry(each) for each in found]
 
     def summary(self, recipe: Recipe) -> Summary:
@@ -130,7 +147,7 @@ class Functions:
         while True:
             before = dict(guesses)
             for recipe in reversed(group):
-                found = Aliases(self.body(recipe).body, lambda r: guesses.get(r) or self.summary(r)).summary()
+                found = Aliases(self.entry(recipe).function.body, lambda r: guesses.get(r) or self.summary(r)).summary()
                 guesses[recipe] = replace(found, fails=found.fails or recursive)
             if not recursive or guesses == before:
                 break
@@ -198,10 +215,10 @@ class Functions:
         return site in self._truncations
 
     def warn(self, finding: Finding) -> None:
-        next(reversed(self._building.values()))[0].append(finding)
+        self._notes.warnings.append(finding)
 
     def note(self, plan: Plan) -> None:
-        next(reversed(self._building.values()))[1].append(plan)
+        self._notes.plans.append(plan)
 
 
 def both_halves(recipe: Half) -> list[Recipe]:

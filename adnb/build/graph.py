@@ -63,8 +63,9 @@ class Graph:
 
     @cached_property
     def derivative_users(self) -> set[str]:
-        """The declared derivatives, and all that depends on them."""
+        """The declared derivatives and the functions that have rules, and all that depends on them."""
         declared = [name for name, definition in self.definitions.items() if definition.kind == "derivative"]
+        declared += [node.rule[1] for node in self.nodes.values() if node.rule]
         return _closure(declared, self._users.__getitem__)
 
     @cached_property

@@ -27,7 +27,7 @@ def load(artefact: Artefact) -> Library:
         )
     try:
         with _private_copy(artefact.code) as path:
-            return Library(path, artefact.header.writes, artefact.header.recursive)
+            return Library(path, artefact.header.conduct)
     except OSError as error:
         # The loader starts with the path of the copy, which tells a user nothing.
         reason = str(error).partition(": ")[2] if str(error).startswith(_DESCRIPTORS) else error

@@ -10,6 +10,7 @@ from adnb.language.errors import Finding
 from adnb.language.recipes import Recipe, Request
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
+from adnb.language.target import Conduct
 from adnb.language.types import Struct, Type
 
 
@@ -27,14 +28,24 @@ class Header(NamedTuple):
 
     compiler: str
     links: tuple[Request, ...]
-    writes: tuple[bool, ...]
-    recursive: bool
+    conduct: Conduct
 
 
 # Reading can make nothing but these, which is why the cache holds no pickle.
 _CLASSES: dict[str, Any] = {
     each.__name__: each
-    for each in (Description, Header, Finding, Site, Signature, Parameter, Request, *get_args(Type), *get_args(Recipe))
+    for each in (
+        Description,
+        Header,
+        Conduct,
+        Finding,
+        Site,
+        Signature,
+        Parameter,
+        Request,
+        *get_args(Type),
+        *get_args(Recipe),
+    )
 }
 
 

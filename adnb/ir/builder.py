@@ -14,6 +14,7 @@ from adnb.ir.operations import (
     ZERO,
     Accumulate,
     Alloc,
+    Apart,
     Block,
     Call,
     Check,
@@ -25,6 +26,8 @@ from adnb.ir.operations import (
     Number,
     Op,
     Prim,
+    Reshapable,
+    Reshape,
     Store,
     Table,
     Value,
@@ -128,6 +131,8 @@ class Builder:
                 return shape[axis]
             case View() as view:
                 return view.lengths[axis]
+            case Reshape(args=operands):
+                return operands[1 + axis]
             case Table(lengths):
                 return Const(I64, lengths[axis])
         if isinstance(buffer, Const):
@@ -158,6 +163,21 @@ class Builder:
             buffer, starts = self._through(buffer, starts)
         args, type = [buffer, *starts, *lengths, *steps], Buffer(buffer.buffer.element, len(axes))
         return self._shared(("view", tuple(axes), *args), lambda: View(tuple(axes), args=args), type, buffer.lanes)
+
+    def reshape(self, buffer: Value, shape: Sequence[Value]) -> Value:
+        """As in NumPy: a view where the strides allow, else a copy. The number of cells must be the same."""
+        args, type = [buffer, *shape], Buffer(buffer.buffer.element, len(shape))
+
+        def reshaped(source: Value) -> list[Value]:
+            return self.emit(Reshape(args=[source, *shape]), [type])
+
+        if isinstance(buffer.op, Alloc | Table):
+            return reshaped(buffer)[0]
+        (possible,) = self.emit(Reshapable(args=args), [BOOL])
+        return reshaped(self.branch(possible, lambda: [buffer], lambda: [self.copy(buffer)])[0])[0]
+
+    def apart(self, x: Value, y: Value) -> Value:
+        return self.emit(Apart(args=[x, y]), [BOOL])[0]
 
     def part(self, buffer: Value, indices: Sequence[Value]) -> Value:
         """`buffer[i, j, ...]` with the remaining axes whole. With all indices given, it is that one cell."""

@@ -149,6 +149,23 @@ class View(Op):
 
 
 @dataclass(eq=False)
+class Reshape(Op):
+    """The cells of `args[0]`, in C order, as a buffer of shape `args[1:]`. See `Reshapable`."""
+
+
+@dataclass(eq=False)
+class Reshapable(Op):
+    """Whether strides exist for a `Reshape` with these operands, which have the same number of cells."""
+
+
+@dataclass(eq=False)
+class Algebra(Op):
+    """A call of linear algebra that updates the matrix `args[0]`, which overlaps no other operand: see `ir.algebra`."""
+
+    name: str
+
+
+@dataclass(eq=False)
 class Access(Op):
     """Touches one cell of `buffer`, if `mask` holds. Masks other than true appear only after differentiation."""
 
@@ -339,7 +356,7 @@ class Apart(Op):
 
 @dataclass(eq=False)
 class Held(Op):
-    """The bytes of heap and tape that the call holds now."""
+    """The bytes of heap and tape that the call holds now, and the default budget for them."""
 
 
 @dataclass(eq=False)

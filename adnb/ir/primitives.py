@@ -121,6 +121,7 @@ PRIMITIVES: dict[str, Primitive] = {
     # How many of x windows to run before keeping a state, with room for y more states: see `autodiff.checkpoints`.
     "binomial_step": Primitive(2, "i"),
     # Between scalars and lanes. `ramp(x, y)` is x, x + y, x + 2y, ...
+    "broadcast": Primitive(1, "fib"),
     "ramp": Primitive(2, "i"),
     "any": Primitive(1, "b"),
     "across_add": Primitive(1, "fi"),

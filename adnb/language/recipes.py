@@ -6,9 +6,11 @@ a call in the IR, as a part of a cache key, and as what a handle such as `grad(l
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+DEFAULT_BUDGET = 0
+"""Stands for a figure that is known only at run time."""
 TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
 
 
@@ -34,6 +36,7 @@ class Transform:
     """`wrt` was given as one parameter, not as a tuple."""
     has_aux: bool = False
     memory: int | None = None
+    """The bytes that its tape may hold before loops recompute instead, or `DEFAULT_BUDGET`. None builds no checkpoints."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,13 @@ class Request:
 def written(recipe: Recipe) -> Written:
     """The source function that a recipe starts from."""
     return recipe if isinstance(recipe, Written) else written(recipe.of)
+
+
+def budgeted(recipe: Recipe) -> Recipe:
+    """The recipe with the default budget on each transform that has none."""
+    if not isinstance(recipe, Transform):
+        return recipe
+    return replace(recipe, of=budgeted(recipe.of), memory=recipe.memory or DEFAULT_BUDGET)
 
 
 def mentions(recipe: Recipe) -> list[str]:

@@ -17,6 +17,22 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Conduct:
+    """What the runtime must know of an artefact to call it."""
+
+    writes: tuple[bool, ...]
+    """For each parameter leaf, whether the call may write it, or anything that it refers to."""
+    exclusive: tuple[bool, ...]
+    """For each, whether it may overlap no other: a transform counts them as separate inputs, and this one changes."""
+    recursive: bool = False
+    """It may reach a recursion, so it needs a deep stack."""
+    capped: bool = False
+    """Its tape may outgrow the default budget. It is then stopped, and a variant that recomputes runs instead."""
+    algebra: bool = False
+    """It, or something that it calls, uses the service `algebra`."""
+
+
+@dataclass(frozen=True)
 class Translation:
     """One artefact as C, with what loading and calling it needs."""
 
@@ -26,7 +42,4 @@ class Translation:
     """The artefacts that it calls, in the order of its `links` table. They may lead back to it."""
     libraries: tuple[str, ...]
     """To link with, as in `-lm`."""
-    writes: tuple[bool, ...]
-    """For each parameter leaf, whether the call may write it, or anything that it refers to."""
-    recursive: bool
-    """It may reach a recursion, so it needs a deep stack."""
+    conduct: Conduct

@@ -127,7 +127,7 @@ class _Vectoriser(Rewriter):
         """The value with all its lanes, even if it has folded to a scalar."""
         if value.lanes > 1:
             return value
-        return self.b.emit(Prim("stop_gradient", args=[value]), [value.type], [self.lanes.count])[0]
+        return self.b.prim("broadcast", value, lanes=self.lanes.count)
 
     def _across(self, kind: str, value: Value) -> Value:
         return self.b.prim(f"across_{kind}", self._vector(value), lanes=1)

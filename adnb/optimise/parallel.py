@@ -18,7 +18,7 @@ from functools import reduce
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopTree
-from adnb.ir.operations import TRUE, ZERO, Apart, Block, Confirm, Const, Function, Loop, Op, Spread, Value, walk
+from adnb.ir.operations import TRUE, ZERO, Block, Confirm, Const, Function, Loop, Op, Spread, Value, walk
 from adnb.ir.rewriter import Rewriter, fresh
 from adnb.language.target import Target
 from adnb.language.types import BOOL, F64, I64
@@ -97,7 +97,7 @@ class _Versioner(Rewriter):
             self.bounds.write_test(b, kernel.conditions + needs.conditions, self.__getitem__),
             *self.values(kernel.invariants),
             *(b.prim("ne", self[x], self[y]) for x, y in needs.different),
-            *(b.emit(Apart(args=[self[x], self[y]]), [BOOL])[0] for x, y in needs.apart),
+            *(b.apart(self[x], self[y]) for x, y in needs.apart),
         ]
         return reduce(lambda x, y: b.prim("and", x, y), tests)
 

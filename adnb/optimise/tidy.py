@@ -19,7 +19,10 @@ _MOST_ROUNDS = 5
 
 def tidy(function: Function, aliases: Callable[[Block], Aliases], verify: Callable[[Function, str], None]) -> Function:
     """May change `function` itself, so the caller must not keep it."""
-    for _ in range(_MOST_ROUNDS):
+    function = forward_memory(function, aliases(function.body))
+    verify(function, "forwarding")
+    rounds = 0
+    while rounds < _MOST_ROUNDS:
         facts = aliases(function.body)
         remove_dead_code(function.body, facts)
         verify(function, "dead code")
@@ -31,9 +34,11 @@ def tidy(function: Function, aliases: Callable[[Block], Aliases], verify: Callab
         verify(function, "simplification")
         if not (reshaped or again):
             break
+        rounds += 1
     remove_certain_checks(function.body)
-    function = forward_memory(function, aliases(function.body))
-    verify(function, "forwarding")
+    if rounds:
+        function = forward_memory(function, aliases(function.body))
+        verify(function, "forwarding")
     facts = aliases(function.body)
     remove_dead_code(function.body, facts)
     privatise_scratch(function.body, facts)

@@ -19,6 +19,7 @@ class Entry:
         library: object,
         address: int,
         recursive: bool,
+        capped: bool,
         reporter: Reporter,
         parameters: tuple[LeafDescription, ...],
         results: tuple[LeafDescription, ...],

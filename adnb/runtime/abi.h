@@ -73,7 +73,27 @@ typedef struct {
     int (*spread)(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work,
                   double setup, const adnb_word *sums, adnb_word *partials);
     void (*fail_again)(adnb_thread *t) __attribute__((noreturn));
+
+    /* The bytes of the call's blocks, and of what is on this thread's tapes. */
+    adnb_int (*held)(adnb_thread *t);
+
+    /* Linear algebra on floats of `bits`. `operands` holds the words of one buffer after another, with any strides.
+       Returns 0 if a factorisation failed, else 1. */
+    int (*algebra)(adnb_thread *t, int routine, int bits, const adnb_word *operands);
 } adnb_services;
+
+/* The routines of `algebra`. Each updates its first operand, a matrix that overlaps none of the others. */
+enum {
+    ADNB_MULTIPLY_ADD,      /* (c, a, b): c += a b. Only here may `c` reach one cell twice, by a stride of 0. */
+    ADNB_MULTIPLY_SUBTRACT, /* (c, a, b): c -= a b, likewise. */
+    ADNB_SOLVE_LOWER,       /* (b, t): b = inverse(t) b, reading only the lower triangle of `t`. */
+    ADNB_SOLVE_UPPER,       /* (b, t): the same with the upper one. */
+    ADNB_CHOLESKY,          /* (a): its lower factor, from its lower triangle, with zeros above; all NaN on failure. */
+    ADNB_FACTOR,            /* (a, pivots): P a = L U, packed; step k swaps rows k and pivots[k], a vector of int64.
+                               All NaN if a pivot is 0. */
+    ADNB_SOLVE,             /* (b, factors, pivots): b = inverse(a) b. */
+    ADNB_SOLVE_TRANSPOSED,  /* (b, factors, pivots): b = inverse(transpose(a)) b. */
+};
 
 /* Flags of `allocate`. Under ADNB_REFERENCES the elements are buffers, whose owners are released with the block. */
 enum { ADNB_ZEROED = 1, ADNB_REFERENCES = 2 };

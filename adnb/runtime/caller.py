@@ -11,7 +11,7 @@ from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
 from adnb.language.types import Array, Callable, Scalar, Struct, Type, has_floats, make_ragged
 from adnb.runtime._native import Dispatcher, Entry
-from adnb.runtime.aliasing import Role, sharing
+from adnb.runtime.aliasing import Role, aliased_groups, find_uses, sharing
 from adnb.runtime.arguments import NeedsRagged, Splitter
 from adnb.runtime.coercion import ArgumentError, mismatch
 from adnb.runtime.holdings import Holding, Slot
@@ -32,9 +32,8 @@ class Binding(Protocol):
     @property
     def name(self) -> str: ...
 
-    @property
-    def two_inputs(self) -> bool:
-        """One array passed twice counts as two inputs, so it is refused if the function writes it."""
+    def recomputing(self) -> Caller:
+        """The same transform, with checkpoints that keep its tape within the default budget."""
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature: ...
 
@@ -64,6 +63,10 @@ class Caller(Dispatcher):
             try:
                 values = variant.bind(arguments, keywords or {})
                 return Dispatcher.__call__(self, *values) if keywords else variant.call(values)
+            except MemoryError:
+                if keywords or not variant.capped:
+                    raise
+                return self._call_recomputing(arguments)
             except ArgumentError as error:
                 origin = variant.origin_to_loosen(error.parameter) if isinstance(error, NeedsRagged) else None
                 if origin is None:
@@ -73,6 +76,10 @@ class Caller(Dispatcher):
                 # A redefinition during the call may have made all this stale.
                 if not ragged and variants is self.__variants:
                     self._shortcut = variant.shortcut
+
+    def _call_recomputing(self, arguments: tuple[Any, ...]) -> Any:
+        """A capped call that ran out of memory has changed nothing yet, so it can be made again."""
+        return self.__binding.recomputing()(*arguments)
 
 
 class _Variant:
@@ -86,7 +93,9 @@ class _Variant:
         self._result_leaves = [] if self._signature.result is None else leaves(self._signature.result)
         self._steps = default_steps(self._signature)
         self._artefacts: dict[bool, tuple[Entry, list[Role]]] = {}
+        self._exclusive: list[Role] = []
         self.shortcut: Shortcut | None = None
+        self.capped = False
 
     def bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
         """A value for each parameter, in order."""
@@ -115,9 +124,9 @@ class _Variant:
         given, made = self._split(values, splitter)
         entry, roles = self._artefact(aliased=False)
         loan, steps = Loan(given, roles), self._steps
+        if self._exclusive and (groups := aliased_groups(find_uses(given, self._exclusive))):
+            raise ArgumentError(ValueError, f"{sharing(groups[0])}; pass copies")
         if loan.groups:
-            if self._binding.two_inputs:
-                raise ArgumentError(ValueError, f"{sharing(loan.groups[0])}; pass copies")
             entry, steps = self._artefact(aliased=True)[0], (0,) * len(steps)
         results = entry.run(*loan.lend(steps))
         parts = [followed(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
@@ -156,15 +165,24 @@ class _Variant:
         library = self._binding.library(self._ragged, (0,) * len(self._steps) if aliased else self._steps, aliased)
         each_leaf = [(position, p, leaf) for position, p in self._parameters.items() for leaf in p.leaves]
         roles, descriptions = [], []
-        for (position, parameter, leaf), written in zip(each_leaf, library.writes, strict=True):
+        conduct = library.conduct
+        for (position, parameter, leaf), written, alone in zip(
+            each_leaf, conduct.writes, conduct.exclusive, strict=True
+        ):
             buffer = leaf.type if isinstance(leaf.type, Buffer) else None
             written = written and buffer is not None
             roles.append(Role(position, buffer, written, bool(leaf.path), _is_private(parameter, leaf)))
-            descriptions.append(describe_leaf(parameter.type, leaf, written))
+            descriptions.append(describe_leaf(parameter.type, leaf, written or alone))
         result = self._signature.result
         results = () if result is None else tuple(describe_leaf(result, leaf) for leaf in self._result_leaves)
         reporter = Reporter(self._binding.locate)
-        entry = Entry(library, library.address, library.recursive, reporter, tuple(descriptions), results)
+        if any(conduct.exclusive):
+            flags = zip(roles, conduct.exclusive, strict=True)
+            self._exclusive = [role._replace(written=alone and not role.private) for role, alone in flags]
+        self.capped = conduct.capped
+        entry = Entry(
+            library, library.address, conduct.recursive, conduct.capped, reporter, tuple(descriptions), results
+        )
         if not aliased and not any(role.private and role.written for role in roles):
             self.shortcut = make_shortcut(entry, list(self._parameters.values()), result)
         return entry, roles

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from adnb.language.target import Conduct
 from adnb.runtime._native import ffi, lib
 
 ABI_HEADER = os.path.join(os.path.dirname(__file__), "abi.h")
@@ -16,9 +17,8 @@ class Library:
     The loader takes a path that it has seen for the code that it already has, so each library needs a path of its own.
     """
 
-    def __init__(self, path: str, writes: tuple[bool, ...], recursive: bool) -> None:
-        self.writes = writes
-        self.recursive = recursive
+    def __init__(self, path: str, conduct: Conduct) -> None:
+        self.conduct = conduct
         # A bare file name would be looked for among the system's libraries.
         handle = lib.dlopen(os.fsencode(os.path.join(os.curdir, path)), lib.RTLD_NOW | lib.RTLD_LOCAL)
         if not handle:

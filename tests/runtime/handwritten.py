@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adnb.language.signatures import Parameter, Signature
+from adnb.language.target import Conduct
 from adnb.language.types import F64, I64, Array
 from adnb.runtime.caller import Caller
 from adnb.runtime.library import ABI_HEADER, Library
@@ -22,7 +23,7 @@ def build(entry: str, folder: Path) -> str:
 
 
 def load(path: str, recursive: bool = False) -> Library:
-    return Library(path, (False, False, True), recursive)
+    return Library(path, Conduct((False, False, True), (False,) * 3, recursive))
 
 
 @dataclass
@@ -31,7 +32,6 @@ class Fixed:
 
     code: Library
     name: str = "f"
-    two_inputs: bool = False
 
     def signature(self, ragged=()):
         return SIGNATURE

@@ -50,6 +50,7 @@ static const adnb_services services = {
     .grow = grow,
     .spread = spread,
     .fail_again = fail_again,
+    .held = held_by_call,
 };
 
 bool prepare_runner(runner *r, int number) {
@@ -118,11 +119,14 @@ static void invoke(runner *r, void *argument) {
     i->function(&r->public, i->words);
 }
 
-/* Afterwards the log may still hold messages, and the caller's `failure` says what went wrong. */
-outcome run_call(call *c, adnb_function *function, adnb_word *words, bool recursive) {
+/* Afterwards the log may still hold messages, and the caller's `failure` says what went wrong.
+   A `capped` call runs out of memory at the tape budget. */
+outcome run_call(call *c, adnb_function *function, adnb_word *words, bool recursive, bool capped) {
     runner *r = &c->caller;
     join_call(r, c);
     c->recursive = recursive;
+    atomic_store_explicit(&c->block_bytes, 0, memory_order_relaxed);
+    c->most_bytes = capped ? (size_t)r->public.tape_budget : SIZE_MAX;
     c->state = RUNNING;
     start_ticker();
     outcome result = attempt_with_room(r, invoke, &(invocation){function, words});

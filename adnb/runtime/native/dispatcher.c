@@ -154,7 +154,12 @@ static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject
         /* This reference keeps the machine code loaded, should the function be redefined meanwhile. */
         Py_INCREF(shortcut);
         bool applied = take_shortcut(shortcut, arguments, &result);
+        bool capped = ((entry *)PyTuple_GET_ITEM(shortcut, ENTRY))->capped;
         Py_DECREF(shortcut);
+        if (applied && !result && capped && PyErr_ExceptionMatches(PyExc_MemoryError)) {
+            PyErr_Clear();
+            return PyObject_CallMethod((PyObject *)self, "_call_recomputing", "(O)", arguments);
+        }
         if (applied) return result;
     }
     return PyObject_CallMethod((PyObject *)self, "_call_in_full", "OO", arguments, positional ? Py_None : keywords);

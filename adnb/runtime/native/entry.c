@@ -67,7 +67,7 @@ bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject 
     c->host = &h;
     c->consult = consult_python;
     h.thread = PyEval_SaveThread();
-    outcome result = run_call(c, e->function, words, e->recursive);
+    outcome result = run_call(c, e->function, words, e->recursive, e->capped);
     PyEval_RestoreThread(h.thread);
 
     bool well = result != INTERRUPTED && write_log(c, e->reporter);
@@ -124,8 +124,8 @@ static PyObject *entry_new(PyTypeObject *type, PyObject *given, PyObject *Py_UNU
     e->given = Py_NewRef(given);
     PyObject *library, *parameters, *results;
     unsigned long long address;
-    if (!PyArg_ParseTuple(given, "OKpOO!O!", &library, &address, &e->recursive, &e->reporter, &PyTuple_Type,
-                          &parameters, &PyTuple_Type, &results))
+    if (!PyArg_ParseTuple(given, "OKppOO!O!", &library, &address, &e->recursive, &e->capped, &e->reporter,
+                          &PyTuple_Type, &parameters, &PyTuple_Type, &results))
         goto failed;
     e->function = (adnb_function *)(uintptr_t)address;
     e->parameter_count = PyTuple_GET_SIZE(parameters);

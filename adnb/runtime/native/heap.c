@@ -125,6 +125,7 @@ adnb_block *allocate(adnb_thread *t, const char *site, int rank, const adnb_int 
     size_t payload = payload_bytes(r, site, rank, shape, element_bytes);
     bool staggered = payload >= STAGGERED_FROM;
     size_t bytes = sizeof(block) + payload + (staggered ? STAGGER : 0);
+    if (r->call->block_bytes + bytes > r->call->most_bytes) fail_for_memory(r, site, payload);
     block *b = NULL;
     if (bytes <= settings.kept_bytes) b = reuse(r, bytes = rounded_to_class(bytes));
     bool zeroed = !b && comes_zeroed(bytes);
@@ -134,6 +135,7 @@ adnb_block *allocate(adnb_thread *t, const char *site, int rank, const adnb_int 
     if (flags & (ADNB_ZEROED | ADNB_REFERENCES) && !zeroed) memset(*data, 0, payload);
     b->public.references = 1;
     b->bytes = bytes;
+    atomic_fetch_add_explicit(&r->call->block_bytes, bytes, memory_order_relaxed);
     b->buffers = *data;
     b->buffer_count = flags & ADNB_REFERENCES ? payload / element_bytes : 0;
     b->buffer_words = element_bytes / sizeof(adnb_word);
@@ -149,7 +151,10 @@ void release(adnb_thread *t, adnb_block *owner) {
         adnb_block *inner = b->buffers[k * b->buffer_words + OWNER].p;
         if (inner) release(t, inner);
     }
-    if (b->ledger) strike_from_ledger(b);
+    if (b->ledger) {
+        strike_from_ledger(b);
+        atomic_fetch_sub_explicit(&runner_of(t)->call->block_bytes, b->bytes, memory_order_relaxed);
+    }
     recycle(runner_of(t), b);
 }
 

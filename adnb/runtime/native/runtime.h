@@ -80,6 +80,8 @@ struct call {
     runner caller;
     ledger ledgers[LEDGERS];
     bool recursive;
+    atomic_size_t block_bytes;
+    size_t most_bytes; /* For its blocks and tapes. */
     char *log;
     size_t log_bytes, log_room;
     /* Lets the host empty the log and look for signals, on the caller's own stack. False means that it raised. */
@@ -127,6 +129,7 @@ void unlock_cache(void);
 adnb_tape *open_tape(adnb_thread *);
 void close_tape(adnb_thread *, adnb_tape *);
 void grow(adnb_thread *, adnb_tape *, adnb_int bytes);
+adnb_int held_by_call(adnb_thread *);
 void trim_tapes(runner *);
 
 /* failures.c */
@@ -148,7 +151,7 @@ bool prepare_runner(runner *, int number);
 void join_call(runner *, call *);
 call *take_call(void);
 void return_call(call *);
-outcome run_call(call *, adnb_function *, adnb_word *words, bool recursive);
+outcome run_call(call *, adnb_function *, adnb_word *words, bool recursive, bool capped);
 
 /* ticker.c */
 void start_ticker(void);

@@ -31,12 +31,20 @@ adnb_tape *open_tape(adnb_thread *t) {
 
 void close_tape(adnb_thread *t, adnb_tape *closed) { runner_of(t)->open_tape = ((tape *)closed)->outer; }
 
+adnb_int held_by_call(adnb_thread *t) {
+    runner *r = runner_of(t);
+    size_t bytes = atomic_load_explicit(&r->call->block_bytes, memory_order_relaxed);
+    for (const tape *p = r->open_tape; p; p = p->outer) bytes += p->public.top - p->base;
+    return bytes;
+}
+
 void grow(adnb_thread *t, adnb_tape *grown, adnb_int bytes) {
     tape *p = (tape *)grown;
     size_t used = grown->top - p->base, old = capacity(p);
     if ((size_t)bytes > settings.memory_limit) fail_for_memory(runner_of(t), NULL, (double)used + (size_t)bytes);
     size_t needed = used + bytes;
     if (needed <= old) return;
+    if ((size_t)held_by_call(t) + old > runner_of(t)->call->most_bytes) fail_for_memory(runner_of(t), NULL, needed);
     /* Doubling is best, but near the limit a smaller step may still fit. */
     for (size_t step = old; step >= old / 16; step /= 4) {
         size_t wanted = needed > old + step ? needed : old + step;
