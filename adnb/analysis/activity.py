@@ -9,7 +9,24 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from adnb.analysis.aliases import Aliases, is_memory
-from adnb.ir.operations import Block, Call, Const, Extern, If, Load, Loop, Op, Pop, Prim, Push, Tape, Value, Write, walk
+from adnb.ir.operations import (
+    Algebra,
+    Block,
+    Call,
+    Const,
+    Extern,
+    If,
+    Load,
+    Loop,
+    Op,
+    Pop,
+    Prim,
+    Push,
+    Tape,
+    Value,
+    Write,
+    walk,
+)
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import local_slot
 from adnb.language.layout import scalar_of
@@ -112,6 +129,8 @@ class Activity:
                 for carried, final, init, following in zip(op.carried, op.finals, op.inits, op.nexts, strict=True):
                     self._flow([init, following], [carried])
                     self._flow([carried], [final])
+            case Algebra():
+                self._flow(op.args[1:], op.args[:1])
             case Call() | Extern():
                 self._flow(op.args, [op])
                 self._flow([op], [*op.results, *(write.buffer for write in self._aliases.writes([op]))])

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple, TypeVar
 from adnb.ir.operations import (
     Access,
     Accumulate,
+    Algebra,
     Alloc,
     Block,
     Call,
@@ -26,6 +27,7 @@ from adnb.ir.operations import (
     Pop,
     Print,
     Push,
+    Reshape,
     Spread,
     Store,
     Tape,
@@ -115,7 +117,7 @@ class Aliases:
         match op:
             case Pop() if slot := local_slot(op):
                 self._flow(self._roots, op.results, self._slots.get(slot, frozenset()))
-            case View() | Load() | Pop():
+            case View() | Reshape() | Load() | Pop():
                 assign(op.results, op.args[:1])
             case Store() | Push():
                 if slot := local_slot(op):
@@ -198,6 +200,11 @@ class Aliases:
             return [Touch(kind, op.buffer, op)]
         if isinstance(op, Push | Pop):
             return [Touch("store", op.args[0], op)]
+        if isinstance(op, Algebra):
+            if op.name in ("multiply_add", "multiply_subtract", "logdet"):
+                return [Touch("add", op.args[0], op), *(Touch("read", arg, op) for arg in op.args[1:])]
+            stored = op.args if op.name == "factor" else op.args[:1]
+            return [*(Touch("read", arg, op) for arg in op.args), *(Touch("store", arg, op) for arg in stored)]
         if not isinstance(op, Call):
             return []
         summary = self.summaries(op.callee)

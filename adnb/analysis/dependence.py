@@ -10,7 +10,7 @@ from adnb.analysis.aliases import Touch
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.analysis.polynomials import Polynomial
-from adnb.ir.operations import Access, Call, Pop, Push, Value, walk
+from adnb.ir.operations import Access, Pop, Push, Value, walk
 from adnb.ir.uses import base, holds_references
 
 _MOST_PAIRS = 4000
@@ -82,7 +82,7 @@ class _Separation:
 
     def holds(self, touches: list[Touch], found: Independence) -> bool:
         """Whether no two iterations meet in a cell that one of them writes. If so, `found` gets the provisos."""
-        if any(isinstance(touch.op, Call) for touch in touches):
+        if not all(isinstance(touch.op, Access) for touch in touches):
             return False
         cells = [(touch.kind, tuple(touch.op.indices)) for touch in touches if isinstance(touch.op, Access)]
         written = dict.fromkeys(cell for kind, cell in cells if kind != "read")

@@ -47,9 +47,9 @@ class Overwrites:
             isinstance(root.op, Alloc | Call) or root in self._spans or root in self._afterwards for root in roots
         )
 
-    def changes(self, buffer: Value, op: Op) -> bool:
-        """Whether `buffer` may be written from the start of `op` on; or, but for a load, what it refers to."""
-        position, roots = self._position[op], self._aliases.roots(buffer)
+    def changes(self, buffer: Value, op: Op, afterwards: bool = False) -> bool:
+        """Whether `buffer` may be written once `op` has started, or ended; or, but for a load, what it refers to."""
+        position, roots = (self._end if afterwards else self._position)[op], self._aliases.roots(buffer)
         references = holds_references(buffer.type) if isinstance(op, Access) else None
         return not roots.isdisjoint(self._afterwards) or any(
             start < position < end and (kind is None or references is None or kind == references)

@@ -5,7 +5,27 @@ from __future__ import annotations
 from adnb.analysis.aliases import is_memory
 from adnb.analysis.dependence import Serial
 from adnb.analysis.loop_tree import LoopNode
-from adnb.ir.operations import Alloc, Block, Call, Dim, Held, If, Load, Loop, Op, Pop, Prim, Push, Value, View, Write
+from adnb.ir.operations import (
+    Algebra,
+    Alloc,
+    Apart,
+    Block,
+    Call,
+    Dim,
+    Held,
+    If,
+    Load,
+    Loop,
+    Op,
+    Pop,
+    Prim,
+    Push,
+    Reshapable,
+    Reshape,
+    Value,
+    View,
+    Write,
+)
 from adnb.ir.uses import holds_references
 
 
@@ -57,6 +77,12 @@ class _Uniformity:
         match op:
             case Call():
                 raise Serial("it calls a function that is recursive, or too large to inline")
+            case Algebra():
+                raise Serial("it calls BLAS on matrices that are large, or whose sizes change")
+            case Apart() | Reshapable() | Reshape() if any(flags[1 + isinstance(op, Apart) :]):
+                raise Serial("its iterations reshape arrays differently")
+            case Apart() | Reshapable():
+                pass
             case Held():
                 raise Serial("a loop within it is checkpointed")
             case Alloc():

@@ -27,6 +27,7 @@ from adnb.ir.operations import (
     Pop,
     Prim,
     Push,
+    Reshape,
     Table,
     Value,
     View,
@@ -66,6 +67,9 @@ class Companions(Rewriter):
     def companion(self, value: Value) -> Value:
         return self.companions.get(value) or constant(value.type)
 
+    def active_companions(self, values: Sequence[Value]) -> list[Value | None]:
+        return [self.companion(value) if self.has_companion(value) else None for value in values]
+
     def pair(self, old: Sequence[Value], new: Sequence[Value]) -> None:
         for value, companion in zip(old, new, strict=True):
             self.companions[value] = companion
@@ -100,7 +104,7 @@ class Companions(Rewriter):
             if self.travels(op.value) and self.activity.has(op.buffer):
                 self.copy(op, [self.companion(op.buffer), *args[1:-1], self.companion(op.value)])
         elif op.results and self.has_companion(op.result):
-            if isinstance(op, Load | View):
+            if isinstance(op, Load | View | Reshape):
                 self.pair(op.results, self.copy(op, [self.companion(op.args[0]), *args[1:]]))
             elif isinstance(op, Alloc):
                 self.pair(op.results, self.copy(replace(op, zeroed=op.zeroed or self.mode == "rev"), args))

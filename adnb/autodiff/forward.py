@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from adnb.analysis.activity import is_float
+from adnb.autodiff.algebra_rules import RULES
 from adnb.autodiff.companions import Companions
 from adnb.autodiff.library import Library
 from adnb.autodiff.partials import partial, plus, times
 from adnb.autodiff.rules import call_forward_rule
-from adnb.ir.operations import Call, Function, Op, Prim, Value
+from adnb.ir.operations import Algebra, Call, Function, Op, Prim, Value
 from adnb.language.recipes import Tangent, artefact_name
 
 
@@ -29,6 +30,8 @@ class _Forward(Companions):
         if isinstance(op, Call) and self.activity.has(op):
             return self._call(op)
         results = super().op(op)
+        if isinstance(op, Algebra) and self.activity.has(op.args[0]):
+            RULES[op.name].forward(self.b, self.values(op.args), self.active_companions(op.args))
         if isinstance(op, Prim) and self.activity.has(op.result):
             total = None
             for position, arg in enumerate(op.args):
@@ -44,8 +47,7 @@ class _Forward(Companions):
 
     def _call(self, op: Call) -> Sequence[Value]:
         args, floats = self.values(op.args), list(filter(is_float, op.results))
-        active = tuple(map(self.activity.has, op.args))
-        tangents = [self.companion(arg) if flag else None for arg, flag in zip(op.args, active, strict=True)]
+        active, tangents = tuple(map(self.activity.has, op.args)), self.active_companions(op.args)
         types = [result.type for result in (*op.results, *floats)]
         if self.library.is_opaque(op.callee):
             results = call_forward_rule(self.b, self.library, op, args, tangents)

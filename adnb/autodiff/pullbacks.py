@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from adnb.analysis.activity import is_float
 from adnb.analysis.aliases import Aliases, is_memory
 from adnb.analysis.overwrites import Overwrites
+from adnb.autodiff.algebra_rules import RULES
 from adnb.autodiff.buffers import private_copy, zeros_like
 from adnb.autodiff.companions import Companions
 from adnb.autodiff.library import Library
@@ -23,6 +24,7 @@ from adnb.autodiff.partials import partial
 from adnb.autodiff.rules import isolate_outputs
 from adnb.ir.operations import (
     Access,
+    Algebra,
     Block,
     Call,
     Function,
@@ -39,6 +41,7 @@ from adnb.ir.operations import (
     walk,
 )
 from adnb.ir.primitives import PRIMITIVES
+from adnb.ir.uses import base
 from adnb.language.recipes import Half
 
 _DISCONTINUOUS = ("floor", "ceil", "mod", "floordiv")
@@ -51,6 +54,8 @@ class Pullback:
     call, the arguments, their shadows and those of the results. None stands for what the rule does without."""
     half: Half | None = None
     """For a call that the user gave no rule for. Its operation has the shadows as further arguments and results."""
+    copied: list[int] = field(default_factory=list)
+    """For linear algebra, whose captures are like a call's: the operands of which it captures a copy."""
 
 
 @dataclass
@@ -106,6 +111,8 @@ class _Lineariser(Companions):
             results = self._primitive(op)
         elif isinstance(op, Call) and self.activity.has(op):
             results = self._call(op)
+        elif isinstance(op, Algebra) and self.activity.has(op.args[0]):
+            results = self._algebra(op)
         else:
             results = super().op(op)
             written = self.b.block.ops[start:]
@@ -147,12 +154,27 @@ class _Lineariser(Companions):
             indices = written[-1].indices if isinstance(written[-1], Access) else []
             self.result.pullbacks[written[-1]] = Pullback([self.companion(op.args[0]), *indices])
 
+    def _algebra(self, op: Algebra) -> Sequence[Value]:
+        """An operand is copied only if the rule of an active one needs it, and it is overwritten later."""
+        results = self.copy(op, self.values(op.args))
+        new, shadows = self.b.block.ops[-1], self.active_companions(op.args)
+        needed = {k for active, operands in RULES[op.name].needs.items() if shadows[active] for k in operands}
+        kept: list[Value | None] = [None] * len(op.args)
+        for k in sorted(needed):
+            kept[k] = operand = self[op.args[k]]
+            if self.overwrites.changes(op.args[k], op, afterwards=True):
+                kept[k] = copy = self.b.copy(operand)
+                copy.name = f"saved_{base(operand).name}"
+        copied = [k for k in sorted(needed) if kept[k] is not self[op.args[k]]]
+        self.result.pullbacks[new] = Pullback([*kept, *shadows], copied=copied)
+        return results
+
     def _call(self, op: Call) -> Sequence[Value]:
         args, active = self.values(op.args), tuple(map(self.activity.has, op.args))
         changed = tuple(
             is_memory(arg) and (isinstance(arg.type, Tape) or self.overwrites.changes(arg, op)) for arg in op.args
         )
-        shadows = [self.companion(arg) if self.has_companion(arg) else None for arg in op.args]
+        shadows = self.active_companions(op.args)
         buffers = [result for result in op.results if is_memory(result) and is_float(result)]
         types = [result.type for result in op.results]
         if self.library.is_opaque(op.callee):

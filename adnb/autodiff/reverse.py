@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from adnb.analysis.activity import is_float
 from adnb.analysis.aliases import is_memory
+from adnb.autodiff.algebra_rules import RULES
 from adnb.autodiff.buffers import zeros_like
 from adnb.autodiff.checkpoints import Checkpointer
 from adnb.autodiff.early import EarlyAdjoints
@@ -23,6 +24,7 @@ from adnb.autodiff.traces import Plan
 from adnb.ir.builder import Builder, constant
 from adnb.ir.operations import (
     FALSE,
+    Algebra,
     Block,
     Call,
     If,
@@ -266,6 +268,8 @@ class Sweeps(Rewriter):
                 b.emit(Push(f"adjoint_{slot}", args=[given[0], seeds[0]]))
             case Push(slot):
                 self.add(adjoints, op.args[1], *b.emit(Pop(f"adjoint_{slot}", args=given), [op.args[1].type]))
+            case Algebra(name):
+                RULES[name].reverse(b, captured[: len(op.args)], captured[len(op.args) :])
             case Call():
                 self._backward_call(op, pullback, captured, seeds, adjoints)
             case If() | Loop() if op in self._early:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from adnb.autodiff.traces import Payload, Plan
-from adnb.ir.operations import Block, Call, If, Load, Loop, Prim, Value
+from adnb.ir.operations import Algebra, Block, Call, If, Load, Loop, Prim, Value
+from adnb.ir.uses import base
 from adnb.language.layout import Buffer, words
 from adnb.language.recipes import artefact_name
 from adnb.language.source import Site
@@ -27,6 +28,12 @@ def _block(plan: Plan, block: Block, line: Line, indent: str) -> Iterator[str]:
             continue
         if isinstance(op, Call):
             yield f"{indent}call of {artefact_name(op.callee)} at {line(op.site)}"
+        if isinstance(op, Algebra):
+            names = [base(op.args[k]).name for k in plan.linearised.pullbacks[op].copied]
+            saved = " and ".join(f"`{name}`" if name else "a temporary" for name in names)
+            yield f"{indent}{op.name} at {line(op.site)}: " + (
+                f"saves a copy of {saved}" if saved else "copies nothing"
+            )
         if not isinstance(op, If | Loop):
             continue
         trace, payloads = plan.traces[op], [plan.payloads[inner] for inner in op.blocks]

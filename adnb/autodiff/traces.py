@@ -29,6 +29,7 @@ from adnb.autodiff.pullbacks import Linearised
 from adnb.autodiff.snapshots import Snapshot, plan_snapshot
 from adnb.ir.operations import (
     Accumulate,
+    Algebra,
     Alloc,
     Block,
     Call,
@@ -43,6 +44,7 @@ from adnb.ir.operations import (
     Prim,
     Print,
     Push,
+    Reshape,
     Table,
     Tape,
     Value,
@@ -82,7 +84,7 @@ class Checkpoints:
     """The positions of the shadows among the carried values."""
     replayed: set[Op | Value]
     window: Value
-    """Stands for the number of iterations that the forward sweep recorded; and the next two for the state after them."""
+    """Stands for the number of iterations that the forward sweep recorded; the next two, for the state after them."""
     state: list[Value]
     copies: list[Value]
 
@@ -209,7 +211,7 @@ class Plan:
 
     def _is_remade(self, op: Op) -> bool:
         """Views; and shadows that only the reverse sweep uses, which it may as well make itself."""
-        return isinstance(op, View | Table | OpenTape) or (
+        return isinstance(op, View | Reshape | Table | OpenTape) or (
             isinstance(op, Alloc) and op.result not in self._escaping and self._is_unused(op.result)
         )
 
@@ -221,7 +223,7 @@ class Plan:
             return context.frugal or not PRIMITIVES[op.name].library
         if isinstance(op, Load):
             return op.buffer in context.copied or self._is_stable(op, context)
-        return isinstance(op, Dim | View | Table)
+        return isinstance(op, Dim | View | Reshape | Table)
 
     def _is_stable(self, load: Load, context: _Context) -> bool:
         """Whether the reverse sweep can read the cell again."""
@@ -382,7 +384,10 @@ class Plan:
         body = node.loop.body
         if any(isinstance(op, Call) or self.aliases.speaks(op) for op in walk(body)):
             return None
-        replayed = Slicer(body, self.aliases).slice(self._captured(body))
+        captured = self._captured(body)
+        pullbacks = (self.linearised.pullbacks.get(op) for op in walk(body) if isinstance(op, Algebra))
+        matrices = [value for pullback in pullbacks if pullback for value in pullback.captures if value]
+        replayed = Slicer(body, self.aliases).slice(captured, memory=matrices)
         for touch in node.outer_touches:
             op, outside = touch.op, self.aliases.roots(touch.buffer).isdisjoint(node.local)
             if (
@@ -392,6 +397,8 @@ class Plan:
             ):
                 return None
             if isinstance(op, Load) and op in replayed and not self._is_cheap(op, context):
+                return None
+            if isinstance(op, Algebra) and touch.kind == "read" and context.overwrites.changes(touch.buffer, op):
                 return None
         return replayed - {touch.op for touch in node.outer_touches if touch.kind != "read"}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib.resources import files
+from pathlib import Path
 
 from adnb.backend.code import Code
 from adnb.backend.statements import Statements
@@ -25,7 +25,7 @@ def write_artefact(
     exported = f"adnb_artefact adnb_exported = {{{{{', '.join(names)}}}, links}};"
     sections = [
         f"#define VECTOR_BYTES {target.vector_bytes}",
-        *(files("adnb.backend").joinpath(header).read_text() for header in code.headers),
+        *(Path(__file__).with_name(header).read_text() for header in code.headers),
         f"{PROGRAM_STARTS}\n" + "\n".join(code.declarations),
         *code.functions,
         f'__attribute__((visibility("default"))) {exported}\n',

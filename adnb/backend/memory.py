@@ -8,7 +8,22 @@ from collections.abc import Sequence
 from adnb.backend.arithmetic import fused
 from adnb.backend.code import Code, site_string
 from adnb.ir.folding import made_by
-from adnb.ir.operations import ONE, TRUE, Access, Accumulate, Alloc, Const, Load, Prim, Table, Value, View, Write
+from adnb.ir.operations import (
+    ONE,
+    TRUE,
+    Access,
+    Accumulate,
+    Alloc,
+    Const,
+    Load,
+    Prim,
+    Reshapable,
+    Reshape,
+    Table,
+    Value,
+    View,
+    Write,
+)
 from adnb.language.layout import Buffer
 from adnb.language.types import BOOL
 
@@ -57,12 +72,30 @@ def write_view(code: Code, op: View) -> None:
     _describe(code, op.result, data, f"{code.name(source)}.owner", [code.name(n) for n in op.lengths], strides)
 
 
+def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
+    code.headers["reshape.h"] = None
+    source, shape, strides = op.args[0], [code.name(length) for length in op.args[1:]], code.unique("strides")
+    axes = range(source.buffer.rank)
+    old = [[f"{code.name(source)}.shape[{k}]" for k in axes], [_stride(code, source, k) for k in axes]]
+    lengths, steps, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
+    code.line(f"i64 {strides}[{len(shape) or 1}];")
+    found = f"restride({len(axes)}, {lengths}, {steps}, {len(shape)}, {new}, {strides})"
+    if isinstance(op, Reshapable):
+        code.define(op.result, found)
+        return
+    # The builder tests the array, but its tangent or adjoint may have come from the caller with other strides.
+    text = "cannot reshape the derivative of this array in place; pass it C-contiguous"
+    code.line(f"if (RARELY(!{found})) fail_with_ints(t, {site_string(op.site, error='ValueError', text=text)}, 0, 0);")
+    name = code.name(source)
+    _describe(code, op.result, f"{name}.data", f"{name}.owner", shape, [f"{strides}[{k}]" for k in range(len(shape))])
+
+
 def apart(code: Code, x: Value, y: Value) -> str:
     def edge(buffer: Value, extreme: str) -> str:
-        cell, name = _cell(code, buffer)[0], code.name(buffer)
+        (cell, copies), name = _cell(code, buffer), code.name(buffer)
         spans = [f"({name}.shape[{axis}] - 1) * {_stride(code, buffer, axis)}" for axis in range(buffer.buffer.rank)]
         cells = " + ".join([*(f"{extreme}_int({span}, 0)" for span in spans), str(int(extreme == "max"))])
-        return f"(i64){name}.data + (i64)sizeof({cell}) * ({cells})"
+        return f"(i64){name}.data + (i64)sizeof({cell}) * {copies} * ({cells})"
 
     return f"{edge(x, 'max')} <= {edge(y, 'min')} || {edge(y, 'max')} <= {edge(x, 'min')}"
 

@@ -11,10 +11,11 @@ from collections.abc import Callable, Sequence
 
 from adnb.backend.arithmetic import fusions, write_primitive
 from adnb.backend.code import Code, member, site_string, string
-from adnb.backend.memory import apart, on_stack, write_access, write_alloc, write_table, write_view
+from adnb.backend.memory import apart, on_stack, write_access, write_alloc, write_reshape, write_table, write_view
 from adnb.backend.outlining import pieces, write_in_pieces
 from adnb.ir.operations import (
     Access,
+    Algebra,
     Alloc,
     Apart,
     Block,
@@ -33,6 +34,8 @@ from adnb.ir.operations import (
     Prim,
     Print,
     Push,
+    Reshapable,
+    Reshape,
     Spread,
     Table,
     Value,
@@ -41,7 +44,7 @@ from adnb.ir.operations import (
 )
 from adnb.ir.rewriter import fresh
 from adnb.ir.uses import escaping, free_values, holds_references, users
-from adnb.language.layout import Buffer, words
+from adnb.language.layout import Buffer, scalar_of, words
 from adnb.language.recipes import Half
 
 _COMBINE = {"float": {"add": "+", "min": "<", "max": ">"}, "int": {"add": "s", "min": "l", "max": "g"}}
@@ -99,7 +102,7 @@ class Statements:
         owned = [
             value
             for op in block.ops
-            if not isinstance(op, View | Table) and not (isinstance(op, Alloc) and storage[op] == "stack")
+            if not isinstance(op, View | Reshape | Table) and not (isinstance(op, Alloc) and storage[op] == "stack")
             for value in op.results
             if isinstance(value.type, Buffer) or isinstance(op, OpenTape)
         ]
@@ -137,6 +140,10 @@ class Statements:
                 code.define(op.result, f"{code.name(op.args[0])}.shape[{axis}]")
             case View():
                 write_view(code, op)
+            case Reshape() | Reshapable():
+                write_reshape(code, op)
+            case Algebra(name):
+                self._algebra(op, op.args[:3] if name.startswith("solve") else op.args)
             case Table():
                 write_table(code, op)
             case If():
@@ -244,6 +251,19 @@ class Statements:
         code.line(f"links[{self.links[op]}]->functions[{half}](t, {array});")
         self._unpack(op.results, array, _words(op.args))
 
+    def _algebra(self, op: Algebra, operands: list[Value]) -> None:
+        code, array = self.code, self.code.unique("operands")
+        code.line(f"adnb_word {array}[{_words(operands)}];")
+        self._pack(operands, array)
+        call = f"t->services->algebra(t, ADNB_{op.name.upper()}, {scalar_of(op.args[0].buffer).bits}, {array})"
+        self._evaluate(op, call)
+
+    def _evaluate(self, op: Op, call: str) -> None:
+        if op.results:
+            self.code.define(op.result, call)
+        else:
+            self.code.line(f"{call};")
+
     def _extern(self, op: Extern) -> None:
         code, name = self.code, self.code.unique("extern")
         code.libraries[op.library] = None
@@ -251,11 +271,7 @@ class Statements:
         parameters = ", ".join(code.type(arg.type) for arg in op.args) or "void"
         # Through an assembler name, so that it cannot clash with any of ours.
         code.declare(f"{result} {name}({parameters}) __asm__(SYMBOL_PREFIX {string(op.symbol)});")
-        call = f"{name}({', '.join(map(code.name, op.args))})"
-        if op.results:
-            code.define(op.result, call)
-        else:
-            code.line(f"{call};")
+        self._evaluate(op, f"{name}({', '.join(map(code.name, op.args))})")
 
     def _spread(self, op: Spread) -> None:
         code, outer_width = self.code, self.code.width
@@ -317,4 +333,4 @@ def _may_run_long(loop: Loop) -> bool:
             if len(moving) == 1 and (op.name != "mul" or isinstance(op.args[1], Const)):
                 walking.add(op.result)
         walks |= isinstance(op, Access) and not walking.isdisjoint(op.indices)
-    return not walks or any(isinstance(op, Loop | Spread | Extern) for op in walk(loop.body))
+    return not walks or any(isinstance(op, Loop | Spread | Extern | Algebra) for op in walk(loop.body))

@@ -12,7 +12,7 @@ from adnb.backend.artefact import PROGRAM_STARTS, write_artefact
 from adnb.build.functions import Functions, both_halves
 from adnb.frontend.program import Program
 from adnb.ir import printer, verifier
-from adnb.ir.operations import Call, Function, Value, walk
+from adnb.ir.operations import Algebra, Block, Call, Function, Value, walk
 from adnb.ir.steps import UNKNOWN, known_steps
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
@@ -25,6 +25,8 @@ from adnb.optimise.hoist import hoist, hoist_memory
 from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.parallel import add_fast_versions
 from adnb.optimise.schedule import Verdict, describe_loops
+from adnb.optimise.small_algebra import expand_small_algebra
+from adnb.optimise.tidy import tidy
 
 STAGES = ("normal", "loops", "trace", "reverse", "c")
 # Passes recurse once for each level of nesting, which the front end and the inliner bound.
@@ -51,23 +53,26 @@ class Compiler:
 
         function = self._functions.tidied(recipe, aliased, final=True)
 
-        def aliases() -> Aliases:
-            return Aliases(function.body, self._functions.summary, aliased)
+        def aliases(body: Block) -> Aliases:
+            return Aliases(body, self._functions.summary, aliased)
 
         hoist(function.body)
-        facts = aliases()
+        facts = aliases(function.body)
+        if (expanded := expand_small_algebra(function, facts)) is not function:
+            function = tidy(expanded, aliases, self._verify)
+            facts = aliases(function.body)
         hoist_memory(function.body, facts)
         self._verify(function, "hoisting")
         function, lanes, verdicts = add_fast_versions(function, facts, known_steps(function.body, steps), self._target)
         self._verify(function, "versioning")
         if lanes:
             hoist(function.body)
-            facts = aliases()
+            facts = aliases(function.body)
             hoist_memory(function.body, facts)
             function = put_on_lanes(function, facts, lanes)
             self._verify(function, "lanes")
         hoist(function.body)
-        remove_dead_code(function.body, aliases())
+        remove_dead_code(function.body, aliases(function.body))
         self._verify(function, "the last clean-up")
         return function, verdicts
 
@@ -89,9 +94,12 @@ class Compiler:
             for op in walk(function.body):
                 if isinstance(op, Call):
                     calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
-        recursive = any(entry.recursive for each in recipes for entry in self._functions.reach(each))
+        reached = [entry for each in recipes for entry in self._functions.reach(each)]
+        recursive = any(entry.recursive for entry in reached)
+        bodies = [entry.function for entry in reached] if links else functions
+        algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
         c, libraries = write_artefact(functions, steps, calls, recursive, self._target)
-        conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped)
+        conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped, algebra)
         return Translation(c, tuple(links), libraries, conduct)
 
     def _may_outgrow_budget(self, recipe: Recipe) -> bool:

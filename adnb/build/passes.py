@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -102,6 +103,9 @@ class Passes:
     def _running(self, activity: str) -> Iterator[_Memos]:
         """The memos are put back only after a success: an exception or a fork may leave them half made."""
         memos, self._memos = self._memos, None
+        # The collector would walk the growing IR again and again, which makes large programs superlinear.
+        collecting = gc.isenabled()
+        gc.disable()
         try:
             memos = memos or _Memos(self._graph)
             yield memos
@@ -115,6 +119,9 @@ class Passes:
                 f"adnb failed while {activity}: {type(error).__name__}: {error}\n"
                 "This is a bug in adnb, not in your program. Please report it with the source."
             ) from error
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def lacks_functions(recipe: Recipe, signature: Signature) -> bool:

@@ -171,7 +171,7 @@ class Builder:
         def reshaped(source: Value) -> list[Value]:
             return self.emit(Reshape(args=[source, *shape]), [type])
 
-        if isinstance(buffer.op, Alloc | Table):
+        if isinstance(buffer.op, Alloc | Table) or buffer.buffer.rank <= 1:
             return reshaped(buffer)[0]
         (possible,) = self.emit(Reshapable(args=args), [BOOL])
         return reshaped(self.branch(possible, lambda: [buffer], lambda: [self.copy(buffer)])[0])[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from adnb.ir.builder import Builder
-from adnb.ir.operations import Accumulate, Block, Check, Dim, Function, Load, Op, Prim, Store, Value, View
+from adnb.ir.operations import Accumulate, Block, Check, Dim, Function, Load, Op, Prim, Reshape, Store, Value, View
 
 
 def fresh(values: Iterable[Value]) -> list[Value]:
@@ -78,6 +78,8 @@ class Rewriter:
             case View(axes):
                 view = View(axes, args=args)
                 return [b.view(args[0], view.starts, axes, view.lengths, view.steps)]
+            case Reshape():
+                return b.emit(replace(op, args=args), [op.result.type], [args[0].lanes])
             case _:
                 new = replace(op, args=args, blocks=[self.block(block) for block in op.blocks])
                 return b.emit(new, [r.type for r in op.results], [r.lanes for r in op.results])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.ir.operations import Alloc, Block, Const, If, Loop, Op, Spread, Table, Value, View, walk
+from adnb.ir.operations import Alloc, Block, Const, If, Loop, Op, Reshape, Spread, Table, Value, View, walk
 from adnb.language.layout import Buffer
 
 UNKNOWN = 0
@@ -32,6 +32,8 @@ def _flows(op: Op, steps: dict[Value, int]) -> list[tuple[Value, int | None]]:
             inner = steps.get(op.args[0])
             if axes and axes[-1] == op.args[0].buffer.rank - 1 and isinstance(stride := op.steps[-1], Const):
                 return [(op.result, None if inner is None else inner * int(stride.value))]
+        case Reshape(args=[source, *_]) if source.buffer.rank == 1 or isinstance(source.op, Alloc | Table):
+            return [(op.result, steps.get(source))]
         case If():
             return [(r, steps.get(y)) for arm in op.blocks for r, y in zip(op.results, arm.yields, strict=True)]
         case Loop():

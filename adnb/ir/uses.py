@@ -14,6 +14,7 @@ from adnb.ir.operations import (
     OpenTape,
     Pop,
     Push,
+    Reshape,
     Store,
     Tape,
     Value,
@@ -85,6 +86,8 @@ def escaping(block: Block) -> set[Value]:
     for op in walk(block):
         if isinstance(op, Store | Push):
             passed_on.append(op.args[-1])
+        elif isinstance(op, Reshape):
+            passed_on.append(op.args[0])
         elif isinstance(op, Call):
             if any(isinstance(r.type, Buffer) for r in op.results) or any(holds_references(a.type) for a in op.args):
                 passed_on += op.args

@@ -8,7 +8,7 @@ from functools import reduce
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.ir.builder import Builder
-from adnb.ir.operations import Access, Block, Call, Const, If, Load, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import Access, Algebra, Block, Call, Const, If, Load, Loop, Op, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
 from adnb.language.target import Target
@@ -26,7 +26,7 @@ def nanoseconds(op: Op) -> float:
         return (
             8.0 if PRIMITIVES[op.name].library else 1.5 if slow else 0.25 if op.result.scalar.kind == "float" else 0.1
         )
-    return 200.0 if isinstance(op, Call) else 0.25
+    return 200.0 if isinstance(op, Call | Algebra) else 0.25
 
 
 def write_work(b: Builder, node: LoopNode, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:

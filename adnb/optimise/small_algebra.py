@@ -1,0 +1,71 @@
+"""Writes linear algebra on small matrices as loops: where the sizes are constants, and in loops that could go on lanes.
+
+In the second case the sizes are tested once, before the loop, which keeps a version that calls BLAS.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from adnb.analysis.aliases import Aliases
+from adnb.analysis.bounds import Bounds
+from adnb.analysis.dependence import Serial, independence
+from adnb.analysis.loop_tree import LoopTree
+from adnb.ir.algebra_loops import write_loops
+from adnb.ir.builder import Builder
+from adnb.ir.operations import TRUE, Algebra, Const, Function, Loop, Op, Value, walk
+from adnb.ir.rewriter import Rewriter
+
+_TINY, _SMALL = 4, 12
+
+
+def expand_small_algebra(function: Function, aliases: Aliases) -> Function:
+    """Gives `function` itself if it has no linear algebra."""
+    if not any(isinstance(op, Algebra) for op in walk(function.body)):
+        return function
+    return _Expander(LoopTree(function.body, aliases), Bounds(function.body)).function(function)
+
+
+def _lengths(op: Algebra) -> list[Value]:
+    """The lengths of the operands' axes; or the operand itself, if they are known only by asking it."""
+    scratch = Builder()
+    lengths = [length for arg in op.args for length in scratch.shape(arg)]
+    asked = {question.result: question.args[0] for question in scratch.block.ops}
+    return [asked.get(length, length) for length in lengths]
+
+
+class _Expander(Rewriter):
+    def __init__(self, tree: LoopTree, bounds: Bounds) -> None:
+        super().__init__()
+        self.tree = tree
+        self.bounds = bounds
+        self.small: bool | None = None
+        """Within a version of a loop, which one."""
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, Algebra):
+            tiny = all(isinstance(length, Const) and length.value <= _TINY for length in _lengths(op))
+            if tiny or self.small or op.name == "logdet":
+                return write_loops(self.b, op.name, self.values(op.args))
+        if isinstance(op, Loop) and self.small is None and (test := self._test(op)):
+            return self.b.branch(test, lambda: self._version(op, True), lambda: self._version(op, False))
+        return super().op(op)
+
+    def _version(self, loop: Loop, small: bool) -> Sequence[Value]:
+        self.small = small
+        results = super().op(loop)
+        self.small = None
+        return results
+
+    def _test(self, loop: Loop) -> Value | None:
+        b, node = self.b, self.tree.nodes[loop]
+        lengths = dict.fromkeys(x for op in walk(loop.body) if isinstance(op, Algebra) for x in _lengths(op))
+        with suppress(Serial):
+            if lengths and node.local.isdisjoint(lengths) and independence(node, self.bounds):
+                test: Value = TRUE
+                for length in self.values(lengths):
+                    for each in [length] if length.type == loop.limit.type else b.shape(length):
+                        test = b.prim("and", test, b.prim("le", each, _SMALL))
+                return test
+        return None
