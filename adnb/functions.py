@@ -49,11 +49,11 @@ class _Binding:
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
         return self.meaning(ragged).signature
 
-    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool) -> Library:
+    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
         with build_lock():
             recipe = self.meaning(ragged).recipe
             return self.workspace.edition.library(
-                Request(budgeted(recipe) if self.recomputes else recipe, steps, aliased)
+                Request(budgeted(recipe) if self.recomputes else recipe, steps, aliased, guarded)
             )
 
     def locate(self, site: Site) -> tuple[str, int, str]:

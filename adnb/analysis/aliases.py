@@ -23,6 +23,7 @@ from adnb.ir.operations import (
     If,
     Load,
     Loop,
+    Move,
     Op,
     Pop,
     Print,
@@ -200,6 +201,8 @@ class Aliases:
             return [Touch(kind, op.buffer, op)]
         if isinstance(op, Push | Pop):
             return [Touch("store", op.args[0], op)]
+        if isinstance(op, Move):
+            return [Touch("store", op.args[0], op), *(Touch("read", arg, op) for arg in op.args[1:])]
         if isinstance(op, Algebra):
             if op.name in ("multiply_add", "multiply_subtract", "logdet"):
                 return [Touch("add", op.args[0], op), *(Touch("read", arg, op) for arg in op.args[1:])]

@@ -61,9 +61,9 @@ class Bounds:
         return self._variables[atom]
 
     def polynomial(self, value: Value) -> Polynomial:
-        return self._read(value)[0]
+        return self.read(value)[0]
 
-    def _read(self, value: Value, depth: int = 0) -> tuple[Polynomial, tuple[Polynomial, ...]]:
+    def read(self, value: Value, depth: int = 0) -> tuple[Polynomial, tuple[Polynomial, ...]]:
         """A polynomial that equals `value` but for wrapping at its own width, and the provisos for narrower parts."""
         if value not in self._known:
             found = self._expand(value, depth + 1) if depth < _DEEPEST else None
@@ -80,7 +80,7 @@ class Bounds:
             return None
         if op.args[0].scalar.kind != "int":
             return None
-        (x, first), (y, second) = self._read(op.args[0], depth), self._read(op.args[-1], depth)
+        (x, first), (y, second) = self.read(op.args[0], depth), self.read(op.args[-1], depth)
         if op.name == "cast" and value.type == I64:
             return x, (*first, *_fits(x, 31))
         if op.name == "cast":  # What is narrowed outside any loop is best known as an int32.
@@ -90,7 +90,7 @@ class Bounds:
 
     def exact(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:
         """The polynomial for `value`, and the provisos under which it is that very number."""
-        polynomial, provisos = self._read(value)
+        polynomial, provisos = self.read(value)
         if polynomial.constant is not None or polynomial == Polynomial.variable(self._variables.get(value, -1)):
             return polynomial, list(provisos)
         return polynomial, [*provisos, *_fits(polynomial, 31 if value.type == I32 else 62)]
@@ -164,7 +164,7 @@ class Bounds:
 
     def conditions(self, index: Value, length: Value, varies: Varies) -> list[Polynomial] | None:
         """What must not be negative for `0 <= index < length` to hold throughout."""
-        (at, first), (end, second) = self._read(index), self.exact(length)
+        (at, first), (end, second) = self.read(index), self.exact(length)
         low, high = self.least(at, varies, first), self.least(end - at - 1, varies, second)
         return None if low is None or high is None else low.conditions + high.conditions
 

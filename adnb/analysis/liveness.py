@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from adnb.analysis.aliases import Aliases
-from adnb.ir.operations import Block, Const, If, Loop, Op, Value
-from adnb.ir.uses import local_slot, operands
+from adnb.ir.operations import Block, Const, If, Loop, Op, Spread, Value
+from adnb.ir.uses import local_slot
 
 
 class Slicer:
@@ -43,6 +43,9 @@ class Slicer:
             if isinstance(op, If):
                 for result, *yields in zip(op.results, op.then.yields, op.otherwise.yields, strict=True):
                     sources[result] += yields
+            elif isinstance(op, Spread):
+                for result, partial in zip(op.results[1:], op.body.yields, strict=True):
+                    sources[result].append(partial)
             elif isinstance(op, Loop):
                 for carried, final, init, following in zip(op.carried, op.finals, op.inits, op.nexts, strict=True):
                     sources[carried] += [init, following]
@@ -75,7 +78,7 @@ class Slicer:
             if isinstance(item, Loop):
                 pending += [*item.args[:2], item.body.yields[0]]
             else:
-                pending.extend(item.args if isinstance(item, If) else operands(item))
+                pending.extend(item.args)
             if slot := local_slot(item):
                 pending.extend(slots.pop(slot, ()))
             else:

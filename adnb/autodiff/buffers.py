@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import TRUE, Value, ValueType
+from adnb.ir.operations import Value, ValueType
 from adnb.ir.uses import holds_references
 from adnb.language.layout import Buffer
 from adnb.language.types import Scalar
@@ -54,9 +54,7 @@ def copy_back(b: Builder, target: Value, copy: Value) -> None:
             b.store(target, at, new)
             return
         old = b.load(target, at)
-        same: Value = TRUE
-        for length, other in zip(b.shape(old), b.shape(new), strict=True):
-            same = b.prim("and", same, b.prim("eq", length, other))
+        same = b.all(b.prim("eq", x, y) for x, y in zip(b.shape(old), b.shape(new), strict=True))
         b.branch(same, lambda: copy_back(b, old, new), lambda: b.store(target, at, new))
 
     b.each_cell(b.shape(target), cell)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from adnb.autodiff.reverse import Sweeps
 
 Values = list[Value]
-_SMALLEST_SHARE = 2**16
+_SMALLEST_SHARE, _CACHE_BYTES = 2**16, 2**22
 
 
 class Checkpointer:
@@ -112,11 +112,13 @@ class Checkpointer:
         held, budget = self._memory()
         room = b.cast(b.prim("div", b.mul(b.cast(b.sub(budget, held), F64), 0.5), state_bytes), I64)
 
+        stride = self._stride(window, trips, room, budget)
+
         def segment(_: Value, end: Value, free: Value, *rest: Value) -> Values:
             shadows, state = list(rest[: len(holders)]), rest[len(holders) :]
             start, free, *shadows = b.branch(
                 b.prim("gt", end, window),
-                lambda: self._record(end, window, free, shadows),
+                lambda: self._record(end, stride, free, shadows),
                 lambda: [ZERO, free, *shadows],
             )
             after = b.repeat(b.sub(end, start), state, lambda k, *now: reverse(b.add(start, k), *now), backward=True)
@@ -125,6 +127,13 @@ class Checkpointer:
         finals = self._while(FOREVER, b.prim("gt", trips, 0), [trips, room, *holders, *adjoints], segment)
         b.branch(overflowed, lambda: self._restore(first, latest))
         return finals[3 + len(holders) :]
+
+    def _stride(self, window: Value, trips: Value, room: Value, budget: Value) -> Value:
+        """The iterations to record at a time: as few as fit the cache, if there is room for the states that that takes."""
+        b = self.b
+        cached = b.prim("floordiv", window, b.add(b.prim("floordiv", budget, 4 * _CACHE_BYTES), 1))
+        fewest = b.add(b.prim("floordiv", trips, b.prim("max", room, 1)), 1)
+        return b.prim("min", window, b.prim("max", cached, fewest))
 
     def _keep(self, values: Values) -> None:
         for k, value in enumerate(values):

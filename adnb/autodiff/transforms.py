@@ -14,7 +14,7 @@ from adnb.autodiff.jacobians import jacobian
 from adnb.autodiff.library import Library
 from adnb.autodiff.rules import by_parameter
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import TRUE, Function, Value
+from adnb.ir.operations import Function, Value
 from adnb.ir.uses import holds_references
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import leaves
@@ -143,10 +143,8 @@ def _rev_diff(callee: Callee, params: Leaves) -> Leaves:
 
 def _apart_from(b: Builder, buffer: Value, others: Sequence[Value]) -> Value:
     """`buffer`, or a copy if adding to the others could change it."""
-    apart: Value = TRUE
-    for other in others if is_float(buffer) else ():
-        if not holds_references(buffer.type) and not holds_references(other.type):
-            apart = b.prim("and", apart, b.apart(buffer, other))
+    plain = is_float(buffer) and not holds_references(buffer.type)
+    apart = b.all(b.apart(buffer, other) for other in others if plain and not holds_references(other.type))
     return b.branch(apart, lambda: [buffer], lambda: [b.copy(buffer)])[0]
 
 

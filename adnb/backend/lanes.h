@@ -10,9 +10,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define BITS(x) __typeof__((x) == (x))
 #define KEEP(mask, x) ((__typeof__(x))((mask) & (BITS(x))(x)))
 #define PICK(mask, x, y) ((__typeof__(x))(((mask) & (BITS(x))(x)) | (~(mask) & (BITS(x))(y))))
+#define EACH_LANE(count) _Pragma("GCC unroll 16") for (int l = 0; l < count; l++)
 #define EACH(x, expression) ({ \
     __typeof__(x) each; \
-    for (int l = 0; l < sizeof(x) / sizeof((x)[0]); l++) each[l] = expression; \
+    EACH_LANE(sizeof(x) / sizeof((x)[0])) each[l] = expression; \
     each; })
 
 #define select_lanes(mask, x, y) PICK(CONVERT(mask, BITS(x)), x, y)
@@ -41,8 +42,7 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define load32(p, mask) __builtin_ia32_maskloadps256((void *)(p), (mask32)(mask))
 #define store64(p, mask, x) __builtin_ia32_maskstorepd256((void *)(p), (mask64)(mask), (wide64)(x))
 #define store32(p, mask, x) __builtin_ia32_maskstoreps256((void *)(p), (mask32)(mask), (wide32)(x))
-#else
-#if VECTOR_BYTES == 64 && defined __AVX512DQ__
+#elif VECTOR_BYTES == 64 && defined __AVX512DQ__
 #define fma64(x, y, z) __builtin_ia32_vfmaddpd512_mask(x, y, z, -1, 4)
 #define fma32(x, y, z) __builtin_ia32_vfmaddps512_mask(x, y, z, -1, 4)
 #define ON64(mask) __builtin_ia32_cvtq2mask512((mask64)(mask))
@@ -52,17 +52,23 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define load32(p, mask) __builtin_ia32_loadups512_mask((void *)(p), (wide32){0}, ON32(mask))
 #define store64(p, mask, x) __builtin_ia32_storeupd512_mask((void *)(p), (wide64)(x), ON64(mask))
 #define store32(p, mask, x) __builtin_ia32_storeups512_mask((void *)(p), (wide32)(x), ON32(mask))
+#define floor64(x) __builtin_ia32_rndscalepd_mask(x, 9, x, -1, 4)
+#define floor32(x) __builtin_ia32_rndscaleps_mask(x, 9, x, -1, 4)
+#define ceil64(x) __builtin_ia32_rndscalepd_mask(x, 10, x, -1, 4)
+#define ceil32(x) __builtin_ia32_rndscaleps_mask(x, 10, x, -1, 4)
+/* gcc and clang name this built-in differently. */
+#define ROOT(instruction, x) ({ __typeof__(x) root; __asm__(instruction " %1, %0" : "=v"(root) : "v"(x)); root; })
+#define sqrt64(x) ROOT("vsqrtpd", x)
+#define sqrt32(x) ROOT("vsqrtps", x)
 #else
 #define fma64(x, y, z) EACH(x, __builtin_fma((x)[l], (y)[l], (z)[l]))
 #define fma32(x, y, z) EACH(x, __builtin_fmaf((x)[l], (y)[l], (z)[l]))
-#define ANY(mask) ({ i64 any = 0; for (int l = 0; l < VECTOR_BYTES / 8; l++) any |= ((mask64)(mask))[l]; any; })
+#define ANY(mask) ({ i64 any = 0; EACH_LANE(VECTOR_BYTES / 8) any |= ((mask64)(mask))[l]; any; })
 #define load64(p, mask) EACH((wide64){0}, (mask)[l] ? ((f64 *)(p))[l] : 0)
 #define load32(p, mask) EACH((wide32){0}, (mask)[l] ? ((f32 *)(p))[l] : 0)
-#define STORE(p, mask, x) for (int l = 0; l < sizeof(x) / sizeof((x)[0]); l++) if ((mask)[l]) (p)[l] = (x)[l]
+#define STORE(p, mask, x) EACH_LANE(sizeof(x) / sizeof((x)[0])) if ((mask)[l]) (p)[l] = (x)[l]
 #define store64 STORE
 #define store32 STORE
-#endif
-/* C compilers turn these loops into single instructions. */
 #define sqrt64(x) EACH(x, __builtin_sqrt((x)[l]))
 #define sqrt32(x) EACH(x, __builtin_sqrtf((x)[l]))
 #define floor64(x) EACH(x, __builtin_floor((x)[l]))

@@ -16,6 +16,7 @@ from adnb.ir.operations import (
     Alloc,
     Const,
     Load,
+    Move,
     Prim,
     Reshapable,
     Reshape,
@@ -88,6 +89,13 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
     code.line(f"if (RARELY(!{found})) fail_with_ints(t, {site_string(op.site, error='ValueError', text=text)}, 0, 0);")
     name = code.name(source)
     _describe(code, op.result, f"{name}.data", f"{name}.owner", shape, [f"{strides}[{k}]" for k in range(len(shape))])
+
+
+def write_move(code: Code, op: Move) -> None:
+    target, *source = map(code.name, op.args)
+    size = f"{target}.shape[0] * sizeof({_cell(code, op.args[0])[0]})"
+    call = f"memcpy({target}.data, {source[0]}.data, {size})" if source else f"memset({target}.data, 0, {size})"
+    code.line(f"if ({target}.shape[0]) __builtin_{call};")
 
 
 def apart(code: Code, x: Value, y: Value) -> str:
@@ -186,7 +194,7 @@ def _scattered_access(code: Code, op: Access) -> None:
                 value = f"{'-' * private}({value} != 0)"
             guard = "" if op.mask == TRUE else f"if ({code.lane(op.mask, part, 'l')}) "
             assign = "+=" if isinstance(op, Accumulate) else "="
-            code.line(f"for (int l = 0; l < {code.width}; l++) {guard}{cell(part, 'l')} {assign} {value};")
+            code.line(f"EACH_LANE({code.width}) {guard}{cell(part, 'l')} {assign} {value};")
         else:
             sign = "-" * (op.result.type == BOOL and not private)
             cells = ", ".join(sign + cell(part, lane, op.mask != TRUE) for lane in range(code.width))

@@ -11,7 +11,16 @@ from collections.abc import Callable, Sequence
 
 from adnb.backend.arithmetic import fusions, write_primitive
 from adnb.backend.code import Code, member, site_string, string
-from adnb.backend.memory import apart, on_stack, write_access, write_alloc, write_reshape, write_table, write_view
+from adnb.backend.memory import (
+    apart,
+    on_stack,
+    write_access,
+    write_alloc,
+    write_move,
+    write_reshape,
+    write_table,
+    write_view,
+)
 from adnb.backend.outlining import pieces, write_in_pieces
 from adnb.ir.operations import (
     Access,
@@ -28,6 +37,7 @@ from adnb.ir.operations import (
     Held,
     If,
     Loop,
+    Move,
     Op,
     OpenTape,
     Pop,
@@ -144,6 +154,8 @@ class Statements:
                 write_reshape(code, op)
             case Algebra(name):
                 self._algebra(op, op.args[:3] if name.startswith("solve") else op.args)
+            case Move():
+                write_move(code, op)
             case Table():
                 write_table(code, op)
             case If():

@@ -1,4 +1,4 @@
-"""The compiler as the build sees it: the order of the passes, from a request to C."""
+"""The compiler as the build sees it: from a request to C, and what calling that C needs."""
 
 from __future__ import annotations
 
@@ -10,23 +10,20 @@ from adnb.autodiff.rules import by_parameter
 from adnb.autodiff.trace_report import describe_plan
 from adnb.backend.artefact import PROGRAM_STARTS, write_artefact
 from adnb.build.functions import Functions, both_halves
+from adnb.build.pipeline import optimise
 from adnb.frontend.program import Program
 from adnb.ir import printer, verifier
 from adnb.ir.operations import Algebra, Block, Call, Function, Value, walk
 from adnb.ir.steps import UNKNOWN, known_steps
+from adnb.ir.uses import holds_references
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Half, Recipe, Request, Transform, Written, budgeted, written
 from adnb.language.source import Site
 from adnb.language.target import Conduct, Target, Translation
-from adnb.optimise.dead_code import remove_dead_code
-from adnb.optimise.hoist import hoist, hoist_memory
-from adnb.optimise.lanes import put_on_lanes
-from adnb.optimise.parallel import add_fast_versions
+from adnb.optimise.hopeful import drop_guards
 from adnb.optimise.schedule import Verdict, describe_loops
-from adnb.optimise.small_algebra import expand_small_algebra
-from adnb.optimise.tidy import tidy
 
 STAGES = ("normal", "loops", "trace", "reverse", "c")
 # Passes recurse once for each level of nesting, which the front end and the inliner bound.
@@ -49,32 +46,10 @@ class Compiler:
         )
 
     def _optimised(self, recipe: Recipe, steps: tuple[int, ...], aliased: bool) -> tuple[Function, list[Verdict]]:
-        """The passes that follow the last differentiation. `Functions` runs those before it."""
-
-        function = self._functions.tidied(recipe, aliased, final=True)
-
         def aliases(body: Block) -> Aliases:
             return Aliases(body, self._functions.summary, aliased)
 
-        hoist(function.body)
-        facts = aliases(function.body)
-        if (expanded := expand_small_algebra(function, facts)) is not function:
-            function = tidy(expanded, aliases, self._verify)
-            facts = aliases(function.body)
-        hoist_memory(function.body, facts)
-        self._verify(function, "hoisting")
-        function, lanes, verdicts = add_fast_versions(function, facts, known_steps(function.body, steps), self._target)
-        self._verify(function, "versioning")
-        if lanes:
-            hoist(function.body)
-            facts = aliases(function.body)
-            hoist_memory(function.body, facts)
-            function = put_on_lanes(function, facts, lanes)
-            self._verify(function, "lanes")
-        hoist(function.body)
-        remove_dead_code(function.body, aliases(function.body))
-        self._verify(function, "the last clean-up")
-        return function, verdicts
+        return optimise(self._functions.inlined(recipe, final=True), steps, self._target, aliases, self._verify)
 
     def translate(self, request: Request) -> Translation:
         recipe, functions = request.recipe, []
@@ -91,6 +66,7 @@ class Compiler:
             functions.append(function)
             steps |= known_steps(function.body, given)
             aliases = Aliases(function.body, self._functions.summary, request.aliased)
+            hopeful = not request.guarded and self._can_run_twice(each) and drop_guards(function.body, aliases)
             for op in walk(function.body):
                 if isinstance(op, Call):
                     calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
@@ -99,8 +75,14 @@ class Compiler:
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
         c, libraries = write_artefact(functions, steps, calls, recursive, self._target)
-        conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped, algebra)
+        conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped, algebra, hopeful)
         return Translation(c, tuple(links), libraries, conduct)
+
+    def _can_run_twice(self, recipe: Recipe) -> bool:
+        """Whether a transform has no effect, and results that are plain numbers and arrays."""
+        if not isinstance(recipe, Transform) or self._functions.summary(recipe).speaks or any(self._writes(recipe)):
+            return False
+        return not any(holds_references(value.type) for value in self._functions.body(recipe).body.yields)
 
     def _may_outgrow_budget(self, recipe: Recipe) -> bool:
         """The classic transforms add to their arguments as they go, so only the others can be started again."""
@@ -158,7 +140,7 @@ def _callee_request(call: Call, steps: dict[Value, int], aliases: Aliases) -> Re
         steps.get(arg, UNKNOWN) if isinstance(arg.type, Buffer) and arg.type.rank else UNKNOWN for arg in call.args
     )
     if not isinstance(call.callee, Half):
-        return Request(call.callee, own, aliases.args_overlap(call))
+        return Request(call.callee, own, aliases.args_overlap(call), guarded=isinstance(call.callee, Transform))
     # The halves share an artefact but not their parameters, so one step stands for all of them.
     contiguous = all(step == 1 for step, arg in zip(own, call.args, strict=True) if getattr(arg.type, "rank", 0))
     aliased = call.callee.aliased or aliases.args_overlap(call)

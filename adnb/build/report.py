@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from adnb.build.keys import Parts, explain
@@ -62,6 +62,8 @@ class History:
             before = json.loads(entry.data)
         if before is not None:
             reason = explain(before, parts) or "it was no longer in the cache, or was damaged"
+        elif request.guarded and replace(request, guarded=False) in self._last:
+            reason = "a result held a NaN, so zero factors in the chain rule now get their guards"
         elif any(other.recipe == request.recipe for other in self._last):
             reason = "first use with this layout of arguments"
         else:

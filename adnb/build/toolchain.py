@@ -11,9 +11,10 @@ from adnb.build.machine import Machine
 from adnb.cache.store import Store, digest
 from adnb.language.errors import ToolchainError
 
+# The passes have done what -O2 would add: it gave the same speed, and took 30 to 60% longer.
 # Contraction would let a recomputed value differ from the first, and loma's ints wrap.
 _FLAGS = (
-    *("-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
+    *("-O1", "-fPIC", "-shared", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
     *("-fwrapv", "-fno-strict-aliasing", "-w", "-Wno-psabi"),
 )
 _VERSION_SECONDS = 30

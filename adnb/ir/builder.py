@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -114,6 +114,12 @@ class Builder:
 
     def select(self, condition: Value, x: Operand, y: Operand) -> Value:
         return self.prim("select", condition, x, y)
+
+    def all(self, conditions: Iterable[Value]) -> Value:
+        result: Value = TRUE
+        for condition in conditions:
+            result = self.prim("and", result, condition)
+        return result
 
     def cast(self, x: Value, to: Scalar) -> Value:
         return self.prim("cast", x, to=to)
@@ -243,13 +249,13 @@ class Builder:
                 block.yields = list(arm() or ())
         return self.if_(condition, *blocks)
 
-    def loop_(self, limit: Value, go: Value, inits: Sequence[Value], body: Block, **flags: bool) -> list[Value]:
+    def loop_(self, limit: Value, go: Value, inits: Sequence[Value], body: Block, **flags: Any) -> list[Value]:
         """Appends a `Loop` whose body is already written, and gives its trips and finals."""
-        op = Loop(flags.get("backward", False), flags.get("promised", False), args=[limit, go, *inits], blocks=[body])
+        op = Loop(**flags, args=[limit, go, *inits], blocks=[body])
         return self.emit(op, [param.type for param in body.params], [param.lanes for param in body.params])
 
     def repeat(
-        self, count: Value, inits: Sequence[Value], body: Callable[..., Sequence[Value] | None], **flags: bool
+        self, count: Value, inits: Sequence[Value], body: Callable[..., Sequence[Value] | None], **flags: Any
     ) -> list[Value]:
         """Writes a counted loop, where `body(index, *carried)` returns the next values, and gives the final ones."""
         block = Block([Value(I64, "k"), *(Value(init.type, init.name, lanes=init.lanes) for init in inits)])

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
@@ -205,6 +206,11 @@ class Accumulate(Write):
 
 
 @dataclass(eq=False)
+class Move(Op):
+    """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`. It appears only after differentiation."""
+
+
+@dataclass(eq=False)
 class Check(Op):
     """Raises the built-in exception `error` unless `args[0]`. Its message is `text.format(*args[1:])`."""
 
@@ -265,6 +271,12 @@ class Loop(Op):
     """A counted loop that runs from `limit - 1` down to 0."""
     promised: bool = False
     """The user said, with `@simd`, that no iteration reads or stores a cell that another stores."""
+    role: Literal["", "rare", "phases"] = ""
+    """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.interior`."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {"backward": self.backward, "promised": self.promised, "role": self.role}
 
     @property
     def limit(self) -> Value:

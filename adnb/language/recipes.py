@@ -80,6 +80,8 @@ class Request:
     """For each parameter leaf, the stride of its last axis in elements; 0 where that is unknown or there is none."""
     aliased: bool = False
     """A cell that is written through one leaf may also be reached through another, or twice through the same."""
+    guarded: bool = False
+    """A transform must not be `Conduct.hopeful`."""
 
 
 def written(recipe: Recipe) -> Written:

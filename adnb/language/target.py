@@ -30,6 +30,8 @@ class Conduct:
     """Its tape may outgrow the default budget. It is then stopped, and a variant that recomputes runs instead."""
     algebra: bool = False
     """It, or something that it calls, uses the service `algebra`."""
+    hopeful: bool = False
+    """It takes zero times infinity for NaN. If a result holds one, the guarded variant must run instead."""
 
 
 @dataclass(frozen=True)

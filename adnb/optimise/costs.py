@@ -33,6 +33,8 @@ def write_work(b: Builder, node: LoopNode, bounds: Bounds, value_of: Callable[[V
     """Computes an estimate of the nanoseconds that one iteration takes on one lane."""
 
     def trips(loop: Loop) -> Value:
+        if loop.role:
+            return Const(F64, 2.0 if loop.role == "phases" else 1.0)
         if loop.counted and loop.limit not in node.local:
             return b.cast(value_of(loop.limit), F64)
         most = bounds.least(-bounds.trips(loop)[0], node.local.__contains__) if loop.counted else None
@@ -92,7 +94,7 @@ class Estimate:
         for op in block.ops:
             if isinstance(op, Loop):
                 trips = op.limit.value if op.counted and isinstance(op.limit, Const) else _USUAL_TRIPS
-                vector = inner(op)
+                trips, vector = (1, None) if op.role else (trips, inner(op))
                 total += (
                     trips * self._block(op.body, cost, inner) if vector is None else trips * vector + _LOOP_ON_LANES
                 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.liveness import Slicer
-from adnb.ir.operations import Block, Call, Confirm, If, Loop, Op, Pop, Push, Tape, Value
+from adnb.ir.operations import Block, Call, Confirm, If, Loop, Op, Pop, Push, Spread, Tape, Value
 from adnb.ir.uses import local_slot
 
 
@@ -33,6 +33,10 @@ def _sweep(block: Block, live: set[Op | Value]) -> None:
             keep = [True, *(value in live for value in op.carried)]
             op.args, op.results = _kept(op.args, [True, *keep]), _kept(op.results, keep)
             op.body.params, op.body.yields = _kept(op.body.params, keep), _kept(op.body.yields, keep)
+        elif isinstance(op, Spread):
+            keep = [result in live for result in op.results[1:]]
+            op.combine = tuple(how for how, kept in zip(op.combine, keep, strict=True) if kept)
+            op.results, op.body.yields = _kept(op.results, [True, *keep]), _kept(op.body.yields, keep)
         for inner in op.blocks:
             _sweep(inner, live)
 

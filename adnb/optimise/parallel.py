@@ -13,7 +13,6 @@ the fast version, and so raises the error of the first iteration that has one.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
@@ -99,7 +98,7 @@ class _Versioner(Rewriter):
             *(b.prim("ne", self[x], self[y]) for x, y in needs.different),
             *(b.apart(self[x], self[y]) for x, y in needs.apart),
         ]
-        return reduce(lambda x, y: b.prim("and", x, y), tests)
+        return b.all(tests)
 
     def _spread(self, kernel: Kernel, groups: Value) -> list[Value]:
         b, node, loop = self.b, kernel.node, kernel.node.loop

@@ -73,6 +73,6 @@ class _Promoter(Rewriter):
             results = self.b.if_(self[op.condition], *blocks)
         else:
             limit, go, *inits = self.values(op.args)
-            results = self.b.loop_(limit, go, inits + before, blocks[0], backward=op.backward, promised=op.promised)
+            results = self.b.loop_(limit, go, inits + before, blocks[0], **op.flags)
         self.cells.update(zip(cells, results[len(op.results) :], strict=True))
         return results[: len(op.results)]

@@ -18,6 +18,7 @@ from adnb.language.source import Site
 from adnb.language.target import Target
 from adnb.language.types import I32, I64
 from adnb.optimise.costs import Estimate, lane_shape
+from adnb.optimise.moves import only_moves
 from adnb.optimise.packing import Row, rows_to_pack
 
 _LONGEST_BODY = 6000
@@ -65,6 +66,10 @@ class Schedule:
             self._decide(root, 0, None)
 
     def _decide(self, node: LoopNode, depth: int, around: Kernel | None) -> None:
+        if node.loop.role:
+            for child in node.children if node.loop.role == "phases" else ():
+                self._decide(child, depth, around)
+            return
         kernel = "an outer loop is on lanes" if around and around.lanes > 1 else self._option(node)
         if isinstance(kernel, Kernel) and len(self.kernels) >= _MOST_KERNELS:
             kernel = (
@@ -103,6 +108,8 @@ class Schedule:
 
     def _kernel(self, node: LoopNode) -> Kernel:
         loop, aliases = node.loop, node.tree.aliases
+        if only_moves(loop, aliases, self._steps):
+            raise Serial("it only copies or clears memory, which the C library does")
         if size(loop.body) > _LONGEST_BODY:
             raise Serial("its body is too long to compile twice")
         kernel = Kernel(node, independence(node, self._bounds))

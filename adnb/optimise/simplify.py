@@ -115,7 +115,7 @@ class _Simplifier(Rewriter):
         with b.inside(Block(fresh([op.index, *(op.carried[k] for k in kept)]))) as body:
             nexts = self.splice(op.body, [body.params[0], *state(body.params[0], body.params[1:])])[1:]
             body.yields = [self[going], *(nexts[k] for k in kept)]
-        trips, *finals = b.loop_(limit, go, [inits[k] for k in kept], body, backward=op.backward, promised=op.promised)
+        trips, *finals = b.loop_(limit, go, [inits[k] for k in kept], body, **op.flags)
         trips = limit if go == TRUE == body.yields[0] else trips
         return [trips, *state(trips, finals)]
 

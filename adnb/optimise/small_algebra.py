@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from adnb.analysis.aliases import Aliases
+from adnb.analysis.aliases import Aliases, is_memory
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.dependence import Serial, independence
 from adnb.analysis.loop_tree import LoopTree
 from adnb.ir.algebra_loops import write_loops
 from adnb.ir.builder import Builder
-from adnb.ir.operations import TRUE, Algebra, Const, Function, Loop, Op, Value, walk
+from adnb.ir.operations import Algebra, Const, Function, Loop, Op, Value, walk
 from adnb.ir.rewriter import Rewriter
 
 _TINY, _SMALL = 4, 12
@@ -63,9 +63,6 @@ class _Expander(Rewriter):
         lengths = dict.fromkeys(x for op in walk(loop.body) if isinstance(op, Algebra) for x in _lengths(op))
         with suppress(Serial):
             if lengths and node.local.isdisjoint(lengths) and independence(node, self.bounds):
-                test: Value = TRUE
-                for length in self.values(lengths):
-                    for each in [length] if length.type == loop.limit.type else b.shape(length):
-                        test = b.prim("and", test, b.prim("le", each, _SMALL))
-                return test
+                sizes = (n for x in self.values(lengths) for n in (b.shape(x) if is_memory(x) else [x]))
+                return b.all(b.prim("le", size, _SMALL) for size in sizes)
         return None

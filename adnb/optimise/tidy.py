@@ -42,5 +42,6 @@ def tidy(function: Function, aliases: Callable[[Block], Aliases], verify: Callab
     facts = aliases(function.body)
     remove_dead_code(function.body, facts)
     privatise_scratch(function.body, facts)
+    hoist(function.body)
     verify(function, "scratch")
     return function

@@ -20,6 +20,7 @@ class Entry:
         address: int,
         recursive: bool,
         capped: bool,
+        hopeful: bool,
         reporter: Reporter,
         parameters: tuple[LeafDescription, ...],
         results: tuple[LeafDescription, ...],

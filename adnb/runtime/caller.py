@@ -37,7 +37,7 @@ class Binding(Protocol):
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature: ...
 
-    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool) -> Library:
+    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
         """The machine code for a `Request`, built if need be."""
 
     def locate(self, site: Site) -> tuple[str, int, str]:
@@ -51,6 +51,7 @@ class Caller(Dispatcher):
         # These names are private because a subclass may well be its own binding.
         self.__binding = binding
         self.__variants: dict[tuple[int, ...], _Variant] = {}
+        self.__guarded = False
 
     def forget(self) -> None:
         self.__variants = {}
@@ -59,14 +60,20 @@ class Caller(Dispatcher):
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         variants, ragged = self.__variants, tuple[int, ...]()
         while True:
-            variant = variants.get(ragged) or variants.setdefault(ragged, _Variant(self.__binding, ragged))
+            variant = variants.get(ragged) or variants.setdefault(
+                ragged, _Variant(self.__binding, ragged, self.__guarded)
+            )
             try:
                 values = variant.bind(arguments, keywords or {})
                 return Dispatcher.__call__(self, *values) if keywords else variant.call(values)
             except MemoryError:
                 if keywords or not variant.capped:
                     raise
-                return self._call_recomputing(arguments)
+                return self._call_recomputing(tuple(values))
+            except FloatingPointError:
+                if keywords or not variant.hopeful:
+                    raise
+                return self._call_guarded(tuple(values))
             except ArgumentError as error:
                 origin = variant.origin_to_loosen(error.parameter) if isinstance(error, NeedsRagged) else None
                 if origin is None:
@@ -77,6 +84,12 @@ class Caller(Dispatcher):
                 if not ragged and variants is self.__variants:
                     self._shortcut = variant.shortcut
 
+    def _call_guarded(self, arguments: tuple[Any, ...]) -> Any:
+        """A hopeful call gave a NaN. Guards change no other result, so from now on all calls have them."""
+        self.__guarded = True
+        self.forget()
+        return Dispatcher.__call__(self, *arguments)
+
     def _call_recomputing(self, arguments: tuple[Any, ...]) -> Any:
         """A capped call that ran out of memory has changed nothing yet, so it can be made again."""
         return self.__binding.recomputing()(*arguments)
@@ -85,9 +98,10 @@ class Caller(Dispatcher):
 class _Variant:
     """The function, with some parameters ragged or none. It has one artefact for most calls, and one for aliases."""
 
-    def __init__(self, binding: Binding, ragged: tuple[int, ...]) -> None:
+    def __init__(self, binding: Binding, ragged: tuple[int, ...], guarded: bool) -> None:
         self._binding = binding
         self._ragged = ragged
+        self._guarded = guarded
         self._signature = binding.signature(ragged)
         self._parameters = {k: p for k, p in enumerate(self._signature.parameters) if not isinstance(p.type, Callable)}
         self._result_leaves = [] if self._signature.result is None else leaves(self._signature.result)
@@ -95,7 +109,7 @@ class _Variant:
         self._artefacts: dict[bool, tuple[Entry, list[Role]]] = {}
         self._exclusive: list[Role] = []
         self.shortcut: Shortcut | None = None
-        self.capped = False
+        self.capped = self.hopeful = False
 
     def bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
         """A value for each parameter, in order."""
@@ -162,7 +176,9 @@ class _Variant:
         return self._artefacts[aliased]
 
     def _load(self, aliased: bool) -> tuple[Entry, list[Role]]:
-        library = self._binding.library(self._ragged, (0,) * len(self._steps) if aliased else self._steps, aliased)
+        library = self._binding.library(
+            self._ragged, (0,) * len(self._steps) if aliased else self._steps, aliased, self._guarded
+        )
         each_leaf = [(position, p, leaf) for position, p in self._parameters.items() for leaf in p.leaves]
         roles, descriptions = [], []
         conduct = library.conduct
@@ -179,9 +195,17 @@ class _Variant:
         if any(conduct.exclusive):
             flags = zip(roles, conduct.exclusive, strict=True)
             self._exclusive = [role._replace(written=alone and not role.private) for role, alone in flags]
-        self.capped = conduct.capped
+        self.capped |= conduct.capped
+        self.hopeful |= conduct.hopeful
         entry = Entry(
-            library, library.address, conduct.recursive, conduct.capped, reporter, tuple(descriptions), results
+            library,
+            library.address,
+            conduct.recursive,
+            conduct.capped,
+            conduct.hopeful,
+            reporter,
+            tuple(descriptions),
+            results,
         )
         if not aliased and not any(role.private and role.written for role in roles):
             self.shortcut = make_shortcut(entry, list(self._parameters.values()), result)

@@ -1,4 +1,4 @@
-"""Builds and calls the artefacts of services.c."""
+"""Builds and calls the artefacts that are written in C by hand."""
 
 import os
 import subprocess
@@ -15,10 +15,10 @@ PLAIN, FAILING, ENDLESS_WORKERS, RECURSIVE, NESTED, CHUNKS, EXHAUSTING = range(7
 SIGNATURE = Signature((Parameter("mode", I64), Parameter("n", I64), Parameter("a", Array(F64))), F64)
 
 
-def build(entry: str, folder: Path) -> str:
+def build(entry: str, folder: Path, source: str = "services.c") -> str:
     path = str(folder / f"{entry}.so")
     flags = ["-O1", "-shared", "-fPIC", f"-DENTRY={entry}", f"-I{os.path.dirname(ABI_HEADER)}"]
-    subprocess.run([os.environ.get("CC", "cc"), *flags, Path(__file__).with_name("services.c"), "-o", path], check=True)
+    subprocess.run([os.environ.get("CC", "cc"), *flags, Path(__file__).with_name(source), "-o", path], check=True)
     return path
 
 
@@ -32,11 +32,12 @@ class Fixed:
 
     code: Library
     name: str = "f"
+    declared: Signature = SIGNATURE
 
     def signature(self, ragged=()):
-        return SIGNATURE
+        return self.declared
 
-    def library(self, ragged, steps, aliased):
+    def library(self, ragged, steps, aliased, guarded):
         return self.code
 
     def locate(self, site):

@@ -154,11 +154,15 @@ static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject
         /* This reference keeps the machine code loaded, should the function be redefined meanwhile. */
         Py_INCREF(shortcut);
         bool applied = take_shortcut(shortcut, arguments, &result);
-        bool capped = ((entry *)PyTuple_GET_ITEM(shortcut, ENTRY))->capped;
+        const entry *e = (entry *)PyTuple_GET_ITEM(shortcut, ENTRY);
+        const char *again = !applied || result ? NULL
+                            : e->capped && PyErr_ExceptionMatches(PyExc_MemoryError)          ? "_call_recomputing"
+                            : e->hopeful && PyErr_ExceptionMatches(PyExc_FloatingPointError) ? "_call_guarded"
+                                                                                             : NULL;
         Py_DECREF(shortcut);
-        if (applied && !result && capped && PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        if (again) {
             PyErr_Clear();
-            return PyObject_CallMethod((PyObject *)self, "_call_recomputing", "(O)", arguments);
+            return PyObject_CallMethod((PyObject *)self, again, "(O)", arguments);
         }
         if (applied) return result;
     }

@@ -44,6 +44,42 @@ static void raise_failure(const failure *f, PyObject *reporter) {
     Py_DECREF(error);
 }
 
+typedef int64_t mask __attribute__((vector_size(16)));
+
+#define HAS_NAN(type, data, count, stride) ({ \
+    typedef type lanes __attribute__((vector_size(16), aligned(1))); \
+    const type *x = data; \
+    const adnb_int width = sizeof(lanes) / sizeof(type); \
+    mask found = {0}; \
+    adnb_int k = 0; \
+    for (; stride == 1 && k + width <= count; k += width) found |= (mask)(*(lanes *)(x + k) != *(lanes *)(x + k)); \
+    for (; k < count; k++) found[0] |= x[k * stride] != x[k * stride]; \
+    found[0] || found[1]; })
+
+static bool cells_have_nan(const char *data, size_t bytes, int rank, const adnb_word *shape, const adnb_word *strides) {
+    if (rank <= 1) {
+        adnb_int count = rank ? shape->i : 1, stride = rank ? strides->i : 1;
+        return bytes == 8 ? HAS_NAN(double, (void *)data, count, stride) : HAS_NAN(float, (void *)data, count, stride);
+    }
+    if (rank == 2 && strides[1].i == 1 && strides[0].i == shape[1].i)
+        return cells_have_nan(data, bytes, 1, &(adnb_word){.i = shape[0].i * shape[1].i}, strides + 1);
+    for (adnb_int k = 0; k < shape->i; k++)
+        if (cells_have_nan(data + k * strides->i * (adnb_int)bytes, bytes, rank - 1, shape + 1, strides + 1)) return true;
+    return false;
+}
+
+static bool results_have_nan(entry *e, const adnb_word *words) {
+    const leaf *l = e->leaves + e->parameter_count;
+    for (Py_ssize_t k = 0; k < e->result_count; words += words_of(l), l++, k++) {
+        if (l->dtype->kind != 'f') continue;
+        const adnb_word *shape = words + SHAPE;
+        size_t bytes = PyDataType_ELSIZE(l->dtype);
+        if (l->rank == SCALAR ? words->f != words->f : cells_have_nan(words[DATA].p, bytes, l->rank, shape, shape + l->rank))
+            return true;
+    }
+    return false;
+}
+
 /* Makes an object of each result, or else frees them all. */
 static bool collect_results(entry *e, PyObject *const *arguments, const adnb_word *words, PyObject **results,
                             bool wanted) {
@@ -68,9 +104,11 @@ bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject 
     c->consult = consult_python;
     h.thread = PyEval_SaveThread();
     outcome result = run_call(c, e->function, words, e->recursive, e->capped);
+    bool spoilt = result == SUCCEEDED && e->hopeful && results_have_nan(e, words + e->parameter_words);
     PyEval_RestoreThread(h.thread);
 
-    bool well = result != INTERRUPTED && write_log(c, e->reporter);
+    if (spoilt) PyErr_SetNone(PyExc_FloatingPointError);
+    bool well = !spoilt && result != INTERRUPTED && write_log(c, e->reporter);
     if (well && result != SUCCEEDED) raise_failure(&c->caller.failure, e->reporter);
     return_call(c);
     return result == SUCCEEDED && collect_results(e, arguments, words + e->parameter_words, results, well);
@@ -124,8 +162,8 @@ static PyObject *entry_new(PyTypeObject *type, PyObject *given, PyObject *Py_UNU
     e->given = Py_NewRef(given);
     PyObject *library, *parameters, *results;
     unsigned long long address;
-    if (!PyArg_ParseTuple(given, "OKppOO!O!", &library, &address, &e->recursive, &e->capped, &e->reporter,
-                          &PyTuple_Type, &parameters, &PyTuple_Type, &results))
+    if (!PyArg_ParseTuple(given, "OKpppOO!O!", &library, &address, &e->recursive, &e->capped, &e->hopeful,
+                          &e->reporter, &PyTuple_Type, &parameters, &PyTuple_Type, &results))
         goto failed;
     e->function = (adnb_function *)(uintptr_t)address;
     e->parameter_count = PyTuple_GET_SIZE(parameters);

@@ -1,0 +1,33 @@
+"""Replaces, in place, the chain rule's guarded products by plain ones, which take a third less time.
+
+A plain product differs only by giving NaN for zero times infinity. That NaN reaches a result unless it is irrelevant or
+something is decided by it, so the products behind any decision stay guarded, and the runtime makes a call whose results
+hold a NaN again, with guards.
+"""
+
+from __future__ import annotations
+
+from adnb.analysis.aliases import Aliases
+from adnb.analysis.liveness import Slicer
+from adnb.ir.operations import Algebra, Block, Call, Loop, Op, Prim
+from adnb.ir.uses import within
+
+
+def drop_guards(body: Block, aliases: Aliases) -> bool:
+    """Whether there were any in a loop. Elsewhere they cost too little to be worth a second artefact."""
+    nests = [op for op in body.ops if op.blocks and any(isinstance(inner, Loop) for inner in within([op]))]
+    products = [op for op in within(nests) if isinstance(op, Prim) and op.name == "chain"]
+    if not products:
+        return False
+    slicer = Slicer(body, aliases)
+    decisive = slicer.slice(op for op in slicer.ops if _decides(op))
+    plain = [op for op in products if op not in decisive]
+    for op in plain:
+        op.name = "mul"
+    return bool(plain)
+
+
+def _decides(op: Op) -> bool:
+    if isinstance(op, Prim):
+        return op.args[-1].scalar.kind == "float" != op.result.scalar.kind and op.name != "matters"
+    return isinstance(op, Call) or (isinstance(op, Algebra) and bool(op.results))

@@ -1,0 +1,231 @@
+"""Splits a loop into its edges and its interior, where tests of the index, clamps and wrap-arounds all come out one way.
+
+    for i in range(n):                          for i in range(0, 1):     v[i] = u[max(i - 1, 0)] + u[(i + 1) % n]
+        v[i] = u[max(i - 1, 0)]         ->      for i in range(1, n - 1): v[i] = u[i - 1] + u[i + 1]
+             + u[(i + 1) % n]                   for i in range(n - 1, n): v[i] = u[max(i - 1, 0)] + u[(i + 1) % n]
+
+On lanes the interior needs no masks and no gathers. The two edges share one copy of the body: a loop of two phases runs
+an edge in each, and the interior after the first. So the iterations keep their order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from adnb.analysis.aliases import Aliases
+from adnb.analysis.bounds import Bounds
+from adnb.analysis.loop_tree import LoopNode, LoopTree
+from adnb.analysis.polynomials import Polynomial
+from adnb.ir.operations import FALSE, TRUE, ZERO, Access, Block, Const, Function, If, Loop, Op, Prim, Value, walk
+from adnb.ir.rewriter import Rewriter
+from adnb.ir.uses import size
+from adnb.language.types import I64
+
+_LONGEST_BODY = 400
+_CLAMPS = ("min", "max", "mod")
+_NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+
+
+@dataclass
+class _Interior:
+    outcomes: dict[Op, Value] = field(default_factory=dict)
+    """What these operations give there."""
+    limits: list[tuple[int, Polynomial]] = field(default_factory=list)
+    """It is where each `slope * index + rest` is not negative."""
+    provisos: list[Polynomial] = field(default_factory=list)
+
+
+def split_interiors(function: Function, aliases: Aliases) -> Function:
+    """Gives `function` itself if there is nothing to do."""
+    tree, bounds = LoopTree(function.body, aliases), Bounds(function.body)
+    interiors: dict[Op, _Interior] = {}
+    taken: dict[Op, Value] = {}
+    pending = list(tree.roots)
+    for node in pending:
+        loop = node.loop
+        if loop.role:
+            continue
+        pending += node.children
+        if (
+            loop.counted
+            and not isinstance(loop.limit, Const)
+            and all(node.reductions)
+            and size(loop.body) < _LONGEST_BODY
+        ):
+            interior = _Finder(node, bounds, taken).find()
+            if interior.outcomes:
+                interiors[loop] = interior
+                taken |= interior.outcomes
+    return _Splitter(interiors, bounds).function(function) if interiors else function
+
+
+class _Finder:
+    def __init__(self, node: LoopNode, bounds: Bounds, taken: dict[Op, Value]) -> None:
+        self.node = node
+        self.bounds = bounds
+        self.taken = taken
+        self.index = bounds.variable(node.loop.index)
+        self.interior = _Interior()
+
+    def find(self) -> _Interior:
+        ops = list(walk(self.node.loop.body))
+        accesses = [op for op in ops if isinstance(op, Access) and op.buffer not in self.node.local]
+        for access in accesses:
+            for axis, index in enumerate(access.indices, 1):
+                # On an outer axis a clamp costs little, unless it makes rows that are written look as if they could meet.
+                if axis == len(access.indices) or not access.results:
+                    self._unclamped(index)
+        for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
+            if isinstance(op, If):
+                then, otherwise = (self._uses_index(arm) for arm in op.blocks)
+                if then != otherwise:
+                    self._assume(op.condition, then)
+        return self.interior
+
+    def _polynomial(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:
+        """A value in the interior."""
+        polynomial, provisos = self.bounds.exact(value)
+        for variable in polynomial.variables:
+            op = self.bounds.atoms[variable].op
+            outcome = op and (self.interior.outcomes.get(op) or self.taken.get(op))
+            if outcome and (parts := polynomial.split(variable)):
+                inner, more = self._polynomial(outcome)
+                polynomial, provisos = parts[0] * inner + parts[1], more
+        return polynomial, provisos
+
+    def _walks(self, value: Value) -> bool:
+        parts = self._polynomial(value)[0].split(self.index)
+        return parts is not None and bool(parts[0].constant)
+
+    def _uses_index(self, block: Block) -> bool:
+        return any(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
+
+    def _unclamped(self, value: Value, depth: int = 4) -> None:
+        for variable in self.bounds.polynomial(value).variables if depth else ():
+            op = self.bounds.atoms[variable].op
+            if not isinstance(op, Prim) or op.name not in _CLAMPS or op in self.taken or op in self.interior.outcomes:
+                continue
+            moving, fixed = op.args if op.args[1] not in self.node.local else op.args[::-1]
+            if fixed in self.node.local or moving not in self.node.local or (op.name == "mod" and moving is op.args[1]):
+                continue
+            self._unclamped(moving, depth - 1)
+            (x, provisos), (y, more) = self._polynomial(moving), self._polynomial(fixed)
+            if op.name == "mod":
+                # `(i - 1 + n) % n` is in range once `n` is taken off. A small modulus is a pattern, not a wrap-around.
+                laps = int(bool(y.terms) and y.terms[-1] in x.terms)
+                if y.constant is None and self._require(
+                    op, moving, [x - y * laps, y * (laps + 1) - x - 1], provisos + more
+                ):
+                    self.interior.outcomes[op] = _less_laps(moving, fixed) if laps else moving
+            else:
+                self._require(op, moving, [y - x if op.name == "min" else x - y], provisos + more)
+
+    def _assume(self, condition: Value, truth: bool) -> None:
+        op = condition.op
+        if (
+            not isinstance(op, Prim)
+            or condition not in self.node.local
+            or op in self.taken
+            or op in self.interior.outcomes
+        ):
+            return
+        if op.name == "not":
+            self._assume(op.args[0], not truth)
+        elif op.name == ("and" if truth else "or"):
+            for arg in op.args:
+                self._assume(arg, truth)
+        elif op.args[0].scalar.kind == "int" and (op.name in _NEGATED or (op.name == "within" and truth)):
+            (x, provisos), (y, more) = map(self._polynomial, op.args)
+            name = op.name if truth else _NEGATED[op.name]
+            slope, rest = (x - y).split(self.index) or (Polynomial(), x)
+            if name == "ne":  # The exception is taken to be near the start if it is a constant, and else near the end.
+                name = "gt" if ((slope.constant or 0) > 0) == (rest.constant is not None) else "lt"
+            margins = {"lt": [y - x - 1], "le": [y - x], "gt": [x - y - 1], "ge": [x - y], "within": [x, y - x - 1]}
+            if name in margins:
+                self._require(op, TRUE if truth else FALSE, margins[name], provisos + more)
+
+    def _require(self, op: Op, outcome: Value, margins: list[Polynomial], provisos: list[Polynomial]) -> bool:
+        """Notes an outcome that holds where no margin is negative, if that is a range of this loop's index."""
+        local, limits, conditions = self.node.local, [], []
+        for margin in margins:
+            least = self.bounds.least(margin, lambda atom: atom in local and atom is not self.node.loop.index)
+            overall = least and self.bounds.least(Polynomial(), local.__contains__, provisos + least.provisos)
+            if least is None or overall is None:
+                return False
+            conditions += overall.provisos
+            for bound in least.bounds:
+                slope, rest = bound.split(self.index) or (Polynomial(), bound)
+                if not slope.constant:
+                    return False
+                limits.append((slope.constant, rest))
+                conditions += [rest + 2**62, -rest + 2**62]
+        self.interior.outcomes[op] = outcome
+        self.interior.limits += limits
+        self.interior.provisos += conditions
+        return True
+
+
+def _less_laps(value: Value, modulus: Value) -> Value:
+    """A subtraction that is in no block, which stands for an outcome."""
+    op = Prim("sub", args=[value, modulus])
+    op.results = [Value(value.type, op=op)]
+    return op.result
+
+
+class _Splitter(Rewriter):
+    def __init__(self, interiors: dict[Op, _Interior], bounds: Bounds) -> None:
+        super().__init__()
+        self.interiors = interiors
+        self.bounds = bounds
+        self.outcomes: dict[Op, Value] = {}
+        self.on_edge = False
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if outcome := self.outcomes.get(op):
+            is_new = outcome.op is not None and outcome not in self.env
+            return self.copy(outcome.op, self.values(outcome.op.args)) if outcome.op and is_new else [self[outcome]]
+        if isinstance(op, If) and isinstance(condition := self[op.condition], Const):
+            return self.splice(op.then if condition.value else op.otherwise)
+        if isinstance(op, Loop) and op in self.interiors and not self.on_edge:
+            return [self[op.limit], *self._split(op, self.interiors[op])]
+        return super().op(op)
+
+    def _range(self, limit: Value, interior: _Interior) -> tuple[Value, Value]:
+        b = self.b
+        start: Value = ZERO
+        end = b.select(self.bounds.write_test(b, interior.provisos, self.__getitem__), limit, 0)
+        for slope, rest in dict.fromkeys(interior.limits):
+            quotient = b.prim("floordiv", self.bounds.write(b, rest, self.__getitem__), abs(slope))
+            if slope > 0:
+                start = b.prim("max", start, b.prim("neg", quotient))
+            else:
+                end = b.prim("min", end, b.add(quotient, 1))
+        start = b.prim("min", start, limit)
+        return start, b.prim("max", end, start)
+
+    def _split(self, loop: Loop, interior: _Interior) -> list[Value]:
+        b, limit = self.b, self[loop.limit]
+        start, end = self._range(limit, interior)
+
+        def part(first: Value, last: Value, state: Sequence[Value], role: str = "") -> list[Value]:
+            def body(k: Value, *carried: Value) -> list[Value]:
+                return self.splice(loop.body, [b.add(first, k), *carried])[1:]
+
+            return b.repeat(b.sub(last, first), state, body, **loop.flags | {"role": role})
+
+        def middle(state: list[Value]) -> list[Value]:
+            outer = self.outcomes
+            self.outcomes = outer | interior.outcomes
+            results = part(start, end, state)
+            self.outcomes = outer
+            return results
+
+        def phase(number: Value, *carried: Value) -> list[Value]:
+            low = b.prim("eq", number, int(loop.backward))
+            self.on_edge = True
+            state = part(b.select(low, ZERO, end), b.select(low, start, limit), carried, "rare")
+            self.on_edge = False
+            return b.branch(b.prim("eq", number, 0), lambda: middle(state), lambda: state)
+
+        return b.repeat(Const(I64, 2), self.values(loop.inits), phase, role="phases")
