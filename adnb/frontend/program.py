@@ -221,6 +221,8 @@ class Program:
         context = self._context(name)
         definition, node = context.definition, context.definition.node
         steps: list[Callable[[], object]]
+        if top_level.imports_submodule(context):
+            return
         if name != spelled_name(definition):
             raise top_level.stray(context)
         if isinstance(node, ast.FunctionDef):

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from adnb.language.layout import Buffer, leaves
 from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts, with_parts
+
+Lengths = tuple[int | None, ...]
+"""A shape, as far as a type fixes it."""
 
 
 @lru_cache(maxsize=1024)
@@ -59,6 +63,27 @@ def with_innermost(type: Type, element: Type) -> Type:
 
 def rank(type: Type) -> int:
     return 1 + rank(type.element) if isinstance(type, Array) else 0
+
+
+def element_of(type: Type) -> Scalar:
+    """The numbers of an array of numbers."""
+    element = innermost(type)
+    assert isinstance(element, Scalar)
+    return element
+
+
+def lengths(type: Type) -> Lengths:
+    return (type.length, *lengths(type.element)) if isinstance(type, Array) else ()
+
+
+def array_of(element: Type, shape: Sequence[int | None]) -> Type:
+    """Without any axis, that is the element itself."""
+    return Array(array_of(element, shape[1:]), shape[0]) if shape else element
+
+
+def shape_text(shape: Sequence[object]) -> str:
+    """As Python shows a tuple, with `?` for a length that is not known."""
+    return f"({', '.join('?' if length is None else str(length) for length in shape)}{',' * (len(shape) == 1)})"
 
 
 def is_ragged(type: Type) -> bool:

@@ -107,7 +107,7 @@ def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
     match value:
         case tree.Local(variable=variable):
             yield variable
-        case tree.Member(base=base) | tree.Index(base=base):
+        case tree.Member(base=base) | tree.Index(base=base) | tree.View(operands=[base, *_]):
             yield from _roots(base)
         case tree.Choose(then=then, otherwise=otherwise):
             yield from _roots(then)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from adnb.language.recipes import Recipe
 from adnb.language.signatures import Signature
-from adnb.language.types import Tuple, Type
+from adnb.language.types import Scalar, Tuple, Type
 
 NOTHING = Tuple(())
 """The type of a call that has no result."""
@@ -42,6 +42,14 @@ class Literal(Expr):
 @dataclass(eq=False, repr=False)
 class Local(Expr):
     variable: Variable
+
+
+@dataclass(eq=False, repr=False)
+class Element(Local):
+    """In the body of a `Map`, the current element of an array."""
+
+    as_float: Scalar
+    """What an int becomes on meeting a float. Unlike a plain int, it widens a `float32`, as in NumPy."""
 
 
 @dataclass(eq=False, repr=False)
@@ -127,6 +135,74 @@ class Call(Strict):
 
 
 @dataclass(eq=False, repr=False)
+class View(Strict):
+    """Shares the storage of the array that is its first operand."""
+
+
+@dataclass(eq=False, repr=False)
+class Slice(View):
+    axis: int
+    given: tuple[str, ...]
+    """Which of `start`, `stop` and `step` the other operands are."""
+
+
+@dataclass(eq=False, repr=False)
+class Pick(View):
+    """An `Index` on an axis other than the first."""
+
+    axis: int
+    failure: str
+    from_end: bool
+
+
+@dataclass(eq=False, repr=False)
+class Rearrange(View):
+    axes: tuple[int | None, ...]
+    """The old axis that each new one is. None adds one of length 1."""
+
+
+@dataclass(eq=False, repr=False)
+class Reshape(View):
+    free: int | None
+    """The axis whose length is given as -1."""
+
+
+@dataclass(eq=False, repr=False)
+class Fused(Strict):
+    """Gives a new array or a number. An operand that is a `Map` is worked out in its loops, and not stored."""
+
+
+@dataclass(eq=False, repr=False)
+class Map(Fused):
+    """The array of what `body` gives, with `variables` holding the elements of the operands, broadcast together."""
+
+    variables: list[Variable]
+    body: Expr
+
+
+@dataclass(eq=False, repr=False)
+class Reduce(Fused):
+    name: str
+    axes: frozenset[int]
+    keep: bool
+    """The axes stay, with length 1."""
+
+
+@dataclass(eq=False, repr=False)
+class Product(Fused):
+    """`@`, on vectors and matrices of one element type."""
+
+
+@dataclass(eq=False, repr=False)
+class Routine(Strict):
+    """An entry of the tables in normalise/linear_algebra.py."""
+
+    name: str
+    raises: bool = False
+    """A failure is a `LinAlgError`, and not NaNs."""
+
+
+@dataclass(eq=False, repr=False)
 class Statement:
     node: ast.AST
 
@@ -156,7 +232,7 @@ class AtomicAdd(Assign):
 
 @dataclass(eq=False, repr=False)
 class Fill(Assign):
-    """Copies an array's elements, or one element many times, into the array `target`."""
+    """Copies an array's elements, or one element, into the array `target`, broadcasting them."""
 
 
 @dataclass(eq=False, repr=False)

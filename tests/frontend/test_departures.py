@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 import adnb
-from adnb.language.errors import CompileError
-from tests.frontend.lowering import lowered
 
 STRUCTS = """
 TABLE = [1, 2, 3]
@@ -188,11 +186,3 @@ def test_a_local_does_not_hide_a_function_that_is_called():
         "def g(x: float) -> float:\n  return x\ndef f(sin: float) -> float:\n  g = 2\n  return g(g) + sin(sin)"
     )
     assert m.f(0.0) == 2
-
-
-@pytest.mark.parametrize(
-    "body", ["a[1:] = a[:-1]", "b = a + a", "b = a.T", "b = sum(a)", "b = a @ a", "b = exp(a)", "b = dot(a, a)"]
-)
-def test_whole_arrays_are_refused_plainly(body):
-    with pytest.raises(CompileError, match=r"(?s)not supported.*loop"):
-        lowered(f"def f(a: Array[float]):\n    {body}")

@@ -6,10 +6,11 @@ import ast
 from typing import NamedTuple
 
 from adnb.frontend import tree
-from adnb.frontend.check import access, builtins, conversions, expressions, operators, type_syntax, unsupported
+from adnb.frontend.check import access, conversions, elementwise, expressions, operators, type_syntax, unsupported
 from adnb.frontend.check.context import counted, each, joined, spell
 from adnb.frontend.check.scope import Binding, Scope
-from adnb.frontend.shapes import innermost, is_ragged, kind, outline, rank
+from adnb.frontend.check.use import Use
+from adnb.frontend.shapes import innermost, is_ragged, kind, lengths, outline, rank, shape_text
 from adnb.language import types
 from adnb.language.errors import Refusal
 from adnb.language.types import Array, Scalar, Tuple, Type, make_ragged
@@ -55,8 +56,10 @@ def declare(scope: Scope, node: ast.AnnAssign) -> list[tree.Statement]:
 
 
 def augment(scope: Scope, node: ast.AugAssign) -> list[tree.Statement]:
+    current = expressions.expression(scope, node.target)
+    if isinstance(current.type, Array):
+        return _in_place(scope, node, current)
     target, old = _target(scope, node.target), tree.Variable("", tree.NOTHING)
-    current = target.place or expressions.expression(scope, node.target)
     if target.place:
         old.type = current.type
         current = tree.Local(current.type, node.target, old)
@@ -69,7 +72,21 @@ def augment(scope: Scope, node: ast.AugAssign) -> list[tree.Statement]:
     return [tree.Update(node, store.target, store.value, old) if target.place else store]
 
 
-def atomic_add(use: builtins.Use) -> tree.Statement:
+def _in_place(scope: Scope, node: ast.AugAssign, array: tree.Expr) -> list[tree.Statement]:
+    """`a += b` on an array changes its elements, which every other name for it sees."""
+    access.writable(scope, array, elements=True)
+    before: list[tree.Statement] = []
+    place = _held(scope, array, before)
+    value = operators.binary(scope, node, node.op, place, expressions.expression(scope, node.value))
+    conversions.widen_elements(scope, array, innermost(value.type))
+    role = f"`{spell(node.target)}`"
+    if kind(innermost(value.type)) != kind(innermost(array.type)):
+        message = f"{role} is `{scope.show(array.type)}`, so it cannot hold this `{scope.show(value.type)}`"
+        raise scope.mistake(node, message, "give the result a name of its own, or convert it with `.astype(...)`")
+    return [*before, tree.Fill(node, place, _filling(scope, place, value, role))]
+
+
+def atomic_add(use: Use) -> tree.Statement:
     scope, (destination, amount) = use.scope, use.arguments(2)
     place = expressions.expression(scope, destination)
     if kind(place.type) not in ("float", "int"):
@@ -150,14 +167,8 @@ def _target(scope: Scope, node: ast.expr) -> _Target:
                 message = f"this would make `{name}` name another array, and leave the caller's as it is"
                 raise scope.mistake(node, message, f"write `{name}[:] = ...` to copy the elements into it")
             return _Target(node, binding)
-        case ast.Subscript(array, index):
-            indices = list(index.elts) if isinstance(index, ast.Tuple) and index.elts else [index]
-            count = len(indices)
-            while indices and _is_whole_slice(indices[-1]):
-                indices.pop()
-            place = access.subscript(scope, node, indices) if indices else expressions.expression(scope, array)
-            if rank(place.type) < count - len(indices):
-                raise scope.mistake(node, f"`{scope.show(place.type)}` has no axis for each `:` here")
+        case ast.Subscript():
+            place = access.subscript(scope, node)
             filled = isinstance(place.type, Array)
         case ast.Attribute():
             place, filled = expressions.expression(scope, node), False
@@ -165,10 +176,6 @@ def _target(scope: Scope, node: ast.expr) -> _Target:
             raise unsupported.refusal(scope.context, node)
     access.writable(scope, place, elements=filled)
     return _Target(node, None, place, filled)
-
-
-def _is_whole_slice(node: ast.expr) -> bool:
-    return isinstance(node, ast.Slice) and not (node.lower or node.upper or node.step)
 
 
 def _store(scope: Scope, target: _Target, value: tree.Expr) -> tree.Assign:
@@ -179,21 +186,28 @@ def _store(scope: Scope, target: _Target, value: tree.Expr) -> tree.Assign:
     conversions.widen_elements(scope, place, innermost(value.type))
     role = f"`{spell(node)}`"
     if filled:
-        return tree.Fill(value.node, place, _filling(scope, place.type, value, role))
+        return tree.Fill(value.node, place, _filling(scope, place, value, role))
     value = conversions.convert(scope, value, place.type, role)
     scope.sharing.store(value, member=True)
-    return tree.Assign(node, place, value)
+    # A struct keeps its own sized array, which the value may be a view of.
+    owned = isinstance(place.type, Array) and place.type.length is not None
+    return (tree.Fill if owned else tree.Assign)(node, place, value)
 
 
-def _filling(scope: Scope, array: Type, value: tree.Expr, role: str) -> tree.Expr:
+def _filling(scope: Scope, place: tree.Expr, value: tree.Expr, role: str) -> tree.Expr:
+    array = place.type
     element, given = innermost(array), innermost(value.type)
     scope.sharing.store(value)
     if not isinstance(value.type, Array):
         return conversions.convert(scope, value, element, f"an element of {role}")
     if rank(value.type) < rank(array):
-        raise scope.mistake(value.node, "broadcasting an array is not supported", "copy it into each row in a loop")
+        each(lambda side: elementwise.rectangular(scope, side), [place, value])
     if rank(value.type) > rank(array) or not (element == given or (kind(element) and kind(given))):
         raise conversions.mismatch(scope, value, array, role)
+    found, wanted = lengths(value.type), lengths(array)
+    if any(x not in (None, 1, y) and y is not None for x, y in zip(found[::-1], wanted[::-1], strict=False)):
+        message = f"cannot broadcast an array of shape {shape_text(found)} into one of shape {shape_text(wanted)}"
+        raise scope.mistake(value.node, message)
     if kind(given) == "float" and kind(element) == "int":
         scope.truncations.add(scope.context.site(value.node))
     return value
@@ -222,11 +236,9 @@ def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> t
 def _inferred(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> tree.Variable:
     found = value.type, value.weak and kind(value.type) == "float"
     if isinstance(value.type, Array):
-        origin = value
-        while isinstance(origin, tree.Index):
-            origin = origin.base
+        binding.bare = binding.bare or isinstance(value.node, ast.List)
         binding.listed = binding.listed or isinstance(value, tree.Pack)
-        if source := scope.binding_of(origin):
+        if source := conversions.holder(scope, value):
             binding.sources[source] = None
     if binding.variable is None:
         type_syntax.check_size(scope.context, value.type, node)

@@ -5,78 +5,56 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import replace
+from functools import cache, partial, reduce
 
 from adnb.frontend import tree
-from adnb.frontend.check import access, calls, conversions, expressions, library, operators, type_syntax
-from adnb.frontend.check.context import counted, each, spell
+from adnb.frontend.check import (
+    access,
+    calls,
+    conversions,
+    elementwise,
+    expressions,
+    library,
+    linear_algebra,
+    operators,
+    reductions,
+    type_syntax,
+    views,
+)
+from adnb.frontend.check.context import each, spell
 from adnb.frontend.check.scope import Scope
-from adnb.frontend.shapes import innermost, is_ragged, kind, with_innermost
-from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, Type, dual
-
-MANY = 10**9
-
-
-@dataclass
-class Use:
-    """One call of a built-in."""
-
-    scope: Scope
-    node: ast.Call
-    name: str
-    truncating: bool = False
-
-    def arguments(self, least: int, most: int | None = None, keywords: tuple[str, ...] = ()) -> list[ast.expr]:
-        most, found, name = most or least, len(self.node.args), spell(self.node.func)
-        for keyword in self.node.keywords:
-            if keyword.arg not in keywords:
-                raise self.scope.mistake(keyword, f"`{name}` does not take `{keyword.arg or '**'}=`")
-        if not least <= found <= most:
-            bound = "" if least == most else "at least " if found < least else "at most "
-            wanted = bound + counted(least if found < least else most, "argument")
-            raise self.scope.mistake(self.node, f"`{name}` takes {wanted}, but here has {found}")
-        return self.node.args
-
-    def keyword(self, name: str) -> ast.expr | None:
-        return next((keyword.value for keyword in self.node.keywords if keyword.arg == name), None)
-
-    @property
-    def role(self) -> str:
-        return f"an argument of `{spell(self.node.func)}`"
-
-    @property
-    def module(self) -> str:
-        return (library.path(self.scope.context, self.node.func) or "").partition(".")[0]
-
-    def numbers(self, least: int, most: int | None = None, truncating: bool = False) -> list[tree.Expr]:
-        return each(lambda x: expressions.number(self.scope, x, self.role, truncating), self.arguments(least, most))
-
-    def value(self, keywords: tuple[str, ...] = ()) -> tree.Expr:
-        return expressions.expression(self.scope, self.arguments(1, keywords=keywords)[0])
-
-    def array(self, value: tree.Expr) -> tree.Expr:
-        if not isinstance(value.type, Array):
-            message = f"`{spell(self.node.func)}` needs an array, but this is `{self.scope.show(value.type)}`"
-            raise self.scope.mistake(value.node, message)
-        return value
-
-    def dtype(self) -> Type | None:
-        node = self.keyword("dtype")
-        type = type_syntax.annotation(self.scope.context, node) if node else None
-        if node and not isinstance(type, Scalar | Struct):
-            raise self.scope.mistake(node, "a `dtype` is a number type or a struct", "give each axis its own length")
-        return type
+from adnb.frontend.check.use import MANY, Use, is_none
+from adnb.frontend.shapes import array_of, innermost, is_ragged, kind, with_innermost
+from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, dual
 
 
-def call(scope: Scope, node: ast.Call, name: str, truncating: bool) -> tree.Expr:
+def call(
+    scope: Scope, node: ast.Call, name: str, truncating: bool = False, receiver: tree.Expr | None = None
+) -> tree.Expr:
     if name in STATEMENTS:
         raise scope.mistake(node, f"`{name}` has no result to use", "call it on a line of its own")
     if name in library.QUALIFIED_NUMBERS and (name in library.NUMBERS or not isinstance(node.func, ast.Name)):
         raise scope.mistake(node, f"`{spell(node.func)}` is a number, which cannot be called", "drop the parentheses")
-    if name not in _RULES:
+    if name not in _rules():
         raise expressions.unknown(scope, node.func, name, called=True)
-    return _RULES[name](Use(scope, node, name, truncating))
+    return _rules()[name](Use(scope, node, name, truncating, receiver))
+
+
+@cache
+def names() -> frozenset[str]:
+    return frozenset([*_rules(), *STATEMENTS])
+
+
+def shape_given(scope: Scope, nodes: list[ast.expr], most: int) -> list[tree.Expr]:
+    """Lengths as int64, from `(n, m)` or from `n, m`."""
+    values = each(lambda x: expressions.expression(scope, x), nodes)
+    match values:
+        case [tree.Expr(Tuple(items))] if len(items) <= most:
+            values = conversions.items(scope, values[0])
+        case [tree.Expr(Array(Scalar(), int(count)))] if 0 < count <= most:
+            values = conversions.items(scope, values[0])
+    return conversions.exactly(scope, [expressions.whole_number(scope, value, "a length") for value in values], I64)
 
 
 def copied(scope: Scope, node: ast.AST, array: tree.Expr) -> tree.Expr:
@@ -97,42 +75,45 @@ def _maths(use: Use, name: str, values: list[tree.Expr]) -> tree.Expr:
     return operators.primitive(use.scope, use.node, name, values, type, weak)
 
 
-def _of_one(use: Use) -> tree.Expr:
-    return _maths(use, use.name, use.numbers(1))
-
-
-def _of_two(use: Use) -> tree.Expr:
-    return _maths(use, use.name, use.numbers(2))
+def _of_numbers(use: Use) -> tree.Expr:
+    values = use.values(2 if use.name in ("atan2", "hypot") else 1)
+    return use.each_element(values, lambda *numbers: _maths(use, use.name, list(numbers)))
 
 
 def _log(use: Use) -> tree.Expr:
-    logarithms = [_maths(use, "log", [value]) for value in use.numbers(1, 2 if use.module != "numpy" else 1)]
-    return reduce(lambda x, y: operators.binary(use.scope, use.node, ast.Div(), x, y), logarithms)
+    def rule(*numbers: tree.Expr) -> tree.Expr:
+        logarithms = [_maths(use, "log", [number]) for number in numbers]
+        return reduce(lambda x, y: operators.binary(use.scope, use.node, ast.Div(), x, y), logarithms)
+
+    return use.each_element(use.values(1, 2 if use.module != "numpy" else 1), rule)
 
 
 def _rounding(use: Use) -> tree.Expr:
-    (value,) = use.numbers(1)
-    if kind(value.type) == "int":
-        return value
-    rounded = _maths(use, use.name, [value])
-    return _checked_int(use, rounded, use.scope.int) if use.module == "math" else rounded
+    def rule(number: tree.Expr) -> tree.Expr:
+        if kind(number.type) == "int":
+            return number
+        rounded = _maths(use, use.name, [number])
+        return _checked_int(use, rounded, use.scope.int) if use.module == "math" else rounded
+
+    return use.each_element(use.values(1), rule)
 
 
 def _abs(use: Use) -> tree.Expr:
-    scope, (argument,) = use.scope, use.arguments(1)
-    value = expressions.expression(scope, argument, use.truncating and use.name == "abs")
+    scope, (value,) = use.scope, use.values(1, truncating=use.truncating and use.name == "abs")
     if callee := calls.method(scope, value, "__abs__"):
         return calls.invoke(scope, use.node, callee, [value], [])
-    type, weak = conversions.promotion([expressions.as_number(scope, value, use.role)])
-    if use.name == "fabs":
-        type, weak = _as_floats(use, [value])
-    type = scope.int if type == BOOL else type
-    folded = operators.fold(scope, use.node, abs, [value], type, weak)
-    return folded or operators.primitive(scope, use.node, "abs", [value], type, weak)
+
+    def rule(number: tree.Expr) -> tree.Expr:
+        type, weak = _as_floats(use, [number]) if use.name == "fabs" else conversions.promotion([number])
+        type = scope.int if type == BOOL else type
+        folded = operators.fold(scope, use.node, abs, [number], type, weak)
+        return folded or operators.primitive(scope, use.node, "abs", [number], type, weak)
+
+    return use.each_element([value], rule)
 
 
-def _extreme_of(use: Use, name: str, values: list[tree.Expr]) -> tree.Expr:
-    scope = use.scope
+def _extreme_of(use: Use, name: str, *numbers: tree.Expr) -> tree.Expr:
+    scope, values = use.scope, list(numbers)
     type, weak = conversions.promotion(values)
     type = scope.int if type == BOOL else type
 
@@ -146,25 +127,43 @@ def _extreme_of(use: Use, name: str, values: list[tree.Expr]) -> tree.Expr:
 
 
 def _extreme(use: Use) -> tree.Expr:
-    if use.name in ("min", "max") and (len(use.node.args) == 1 or use.module == "numpy"):
-        message = f"cannot take `{spell(use.node.func)}` of an array: operations on whole arrays are not supported"
-        raise use.scope.mistake(use.node, message, f"{library.WRITE_THE_LOOP}, with `{use.name}(x, y)`")
-    return _extreme_of(use, use.name[:3], use.numbers(2, MANY if len(use.name) == 3 else 2, use.truncating))
+    if len(use.node.args) == 1 or use.module == "numpy":
+        return reductions.reduction(use)
+    values = use.values(2, MANY, use.truncating)
+    if any(isinstance(value.type, Array) for value in values):
+        fix = f"write `{use.name}imum(x, y)` to compare elements, or `{use.name}(a, axis=...)` to reduce an axis"
+        raise use.scope.mistake(use.node, f"{use.spelled} of several arguments takes numbers, not arrays", fix)
+    return use.each_element(values, partial(_extreme_of, use, use.name))
+
+
+def _pairwise_extreme(use: Use) -> tree.Expr:
+    return use.each_element(use.values(2, truncating=use.truncating), partial(_extreme_of, use, use.name[:3]))
 
 
 def _clip(use: Use) -> tree.Expr:
-    value, low, high = use.numbers(3)
-    return _extreme_of(use, "min", [_extreme_of(use, "max", [value, low]), high])
+    nodes = use.arguments(2 if use.receiver else 3)
+    value = use.receiver or expressions.expression(use.scope, nodes[0])
+    bounds = {name: node for name, node in zip(("max", "min"), nodes[-2:], strict=True) if not is_none(node)}
+
+    def rule(number: tree.Expr, *limits: tree.Expr) -> tree.Expr:
+        for name, limit in zip(bounds, limits, strict=True):
+            number = _extreme_of(use, name, number, limit)
+        return number
+
+    return use.each_element([value, *each(lambda x: expressions.expression(use.scope, x), bounds.values())], rule)
 
 
 def _test(use: Use) -> tree.Expr:
     scope, node = use.scope, use.node
-    (value,) = use.numbers(1)
-    type, _ = _as_floats(use, [value])
-    if use.name == "isnan":
-        return tree.Primitive(BOOL, node, list(scope.kept(conversions.cast(scope, value, type))), "ne")
-    size = operators.primitive(scope, node, "abs", [value], type)
-    return tree.Primitive(BOOL, node, [size, tree.Literal(type, node, math.inf)], "lt")
+
+    def rule(number: tree.Expr) -> tree.Expr:
+        type, _ = _as_floats(use, [number])
+        if use.name == "isnan":
+            return tree.Primitive(BOOL, node, list(scope.kept(conversions.cast(scope, number, type))), "ne")
+        size = operators.primitive(scope, node, "abs", [number], type)
+        return tree.Primitive(BOOL, node, [size, tree.Literal(type, node, math.inf)], "lt")
+
+    return use.each_element(use.values(1), rule)
 
 
 def _checked_int(use: Use, value: tree.Expr, type: Scalar) -> tree.Expr:
@@ -188,12 +187,27 @@ def _cast(use: Use) -> tree.Expr:
             return expressions.condition(scope, argument)
         case _, [argument]:
             value = expressions.toward(scope, argument, scope.int if use.name == "int2float" else None)
+    if isinstance(value.type, Array):
+        message = f"{use.spelled} converts one number, but this is `{scope.show(value.type)}`"
+        raise scope.mistake(value.node, message, f"write `.astype({scope.show(type)})`, or index it")
     expressions.as_number(scope, value, use.role)
     if type.kind == "int" and use.name != "float2int":
         return _checked_int(use, value, type)
     if isinstance(value, tree.Literal):
         return conversions.cast(scope, value, type)
     return tree.Primitive(type, use.node, [value], "cast")
+
+
+def _astype(use: Use) -> tree.Expr:
+    array, (node,) = use.operand_and_rest(1, 1)
+    type = type_syntax.annotation(use.scope.context, node)
+    if not isinstance(type, Scalar):
+        raise use.scope.mistake(node, f"{use.spelled} takes a number type, such as `float` or `int32`")
+    return elementwise.cast(use.scope, use.node, array, type)
+
+
+def _copy(use: Use) -> tree.Expr:
+    return copied(use.scope, use.node, use.array(use.operands(1)[0][0]))
 
 
 def _random(use: Use) -> tree.Expr:
@@ -210,26 +224,15 @@ def _len(use: Use) -> tree.Expr:
     return access.length(use.scope, use.node, use.array(value), use.scope.int)
 
 
-def _sizes(use: Use, most: int) -> list[tree.Expr]:
-    scope = use.scope
-    values = each(lambda x: expressions.expression(scope, x), use.arguments(1, most, ("dtype",)))
-    match values:
-        case [tree.Expr(Tuple(items))] if len(items) <= most and use.name != "eye":
-            values = conversions.items(scope, values[0])
-        case [tree.Expr(Array(Scalar(), int(count)))] if 0 < count <= most and use.name != "eye":
-            values = conversions.items(scope, values[0])
-    sizes = conversions.exactly(scope, [expressions.whole_number(scope, value, "a length") for value in values], I64)
-    return [tree.Intrinsic(I64, size.node, [size], "size") for size in sizes]
-
-
 def _filled(use: Use) -> tree.Expr:
-    sizes = _sizes(use, 2 if use.name == "eye" else type_syntax.MAX_DEPTH // 2)
-    type = use.dtype() or use.scope.float
-    if isinstance(type, Struct) and use.name != "zeros":
-        raise use.scope.mistake(use.node, f"`{use.name}` cannot make structs", "start from `zeros`")
-    for _ in range(2 if use.name == "eye" else len(sizes)):
-        type = Array(type)
-    return tree.Intrinsic(type, use.node, sizes, use.name)
+    scope, square = use.scope, use.name == "eye"
+    most = 2 if square else type_syntax.MAX_DEPTH // 2
+    given = shape_given(scope, use.arguments(1, most, ("dtype",)), 0 if square else most)
+    element = use.dtype() or scope.float
+    if isinstance(element, Struct) and use.name != "zeros":
+        raise scope.mistake(use.node, f"`{use.name}` cannot make structs", "start from `zeros`")
+    sizes: list[tree.Expr] = [tree.Intrinsic(I64, size.node, [size], "size") for size in given]
+    return tree.Intrinsic(array_of(element, [None] * (2 if square else len(sizes))), use.node, sizes, use.name)
 
 
 def _zeros_like(use: Use) -> tree.Expr:
@@ -245,8 +248,10 @@ def _array(use: Use) -> tree.Expr:
         value = conversions.repacked(use.scope, value, element, "an element of this array")
         value.weak = False
     if element and innermost(value.type) != element:
+        if isinstance(element, Scalar):
+            return elementwise.cast(use.scope, use.node, value, element)
         raise conversions.mismatch(use.scope, value, with_innermost(value.type, element), "the array asked for")
-    return value if isinstance(value, tree.Pack) else copied(use.scope, use.node, value)
+    return replace(value, node=use.node) if isinstance(value, tree.Pack) else copied(use.scope, use.node, value)
 
 
 def _pair(use: Use) -> tree.Expr:
@@ -271,46 +276,58 @@ def _thread_id(use: Use) -> tree.Expr:
 
 
 def _where(use: Use) -> tree.Expr:
-    test, *arms = use.numbers(3)
-    type, weak = conversions.promotion(arms)
-    operands = [expressions.truth(use.scope, test), *conversions.exactly(use.scope, arms, type)]
-    return tree.Primitive(type, use.node, operands, "select", weak=weak and type.kind == "float")
+    def rule(test: tree.Expr, *arms: tree.Expr) -> tree.Expr:
+        type, weak = conversions.promotion(arms)
+        operands = [expressions.truth(use.scope, test), *conversions.exactly(use.scope, arms, type)]
+        return tree.Primitive(type, use.node, operands, "select", weak=weak and type.kind == "float")
+
+    return use.each_element(use.values(3), rule)
 
 
 def _power(use: Use) -> tree.Expr:
-    base, exponent = use.numbers(2)
-    if use.name == "pow" and kind(base.type) != "float":
-        type, weak = _as_floats(use, [base, exponent])
-        base = conversions.cast(use.scope, base, type)
-        base.weak = weak
-    return operators.binary(use.scope, use.node, ast.Pow(), base, exponent)
+    def rule(base: tree.Expr, exponent: tree.Expr) -> tree.Expr:
+        if use.name == "pow" and kind(base.type) != "float":
+            type, weak = _as_floats(use, [base, exponent])
+            base = conversions.cast(use.scope, base, type)
+            base.weak = weak
+        return operators.binary(use.scope, use.node, ast.Pow(), base, exponent)
+
+    return use.each_element(use.values(2), rule)
 
 
-_OF_ONE = "sin cos tan asin acos atan sinh cosh tanh exp expm1 log1p sqrt erf lgamma"
+_OF_NUMBERS = "sin cos tan asin acos atan sinh cosh tanh exp expm1 log1p sqrt erf lgamma atan2 hypot"
 _CASTS = "float int bool float32 float64 int32 int64 int2float float2int"
-
-_RULES: dict[str, Callable[[Use], tree.Expr]] = {
-    **dict.fromkeys(_OF_ONE.split(), _of_one),
-    **dict.fromkeys(_CASTS.split(), _cast),
-    **dict.fromkeys(["atan2", "hypot"], _of_two),
-    **dict.fromkeys(["floor", "ceil"], _rounding),
-    **dict.fromkeys(["abs", "fabs"], _abs),
-    **dict.fromkeys(["pow", "power"], _power),
-    **dict.fromkeys(["min", "max", "minimum", "maximum"], _extreme),
-    **dict.fromkeys(["isnan", "isfinite"], _test),
-    **dict.fromkeys(["uniform", "normal"], _random),
-    **dict.fromkeys(["zeros", "ones", "eye"], _filled),
-    "log": _log,
-    "clip": _clip,
-    "where": _where,
-    "len": _len,
-    "zeros_like": _zeros_like,
-    "array": _array,
-    "make__dfloat": _pair,
-    "stop_gradient": _stop_gradient,
-    "thread_id": _thread_id,
-}
 
 STATEMENTS = ("print", "atomic_add")
 ITERATORS = ("range", "enumerate", "zip", "reversed")
-NAMES = frozenset([*_RULES, *STATEMENTS])
+
+
+@cache
+def _rules() -> dict[str, Callable[[Use], tree.Expr]]:
+    """Made on first use, since the modules that add to it import this one."""
+    return {
+        **dict.fromkeys(_OF_NUMBERS.split(), _of_numbers),
+        **dict.fromkeys(_CASTS.split(), _cast),
+        **dict.fromkeys(["floor", "ceil"], _rounding),
+        **dict.fromkeys(["abs", "fabs"], _abs),
+        **dict.fromkeys(["pow", "power"], _power),
+        **dict.fromkeys(["min", "max"], _extreme),
+        **dict.fromkeys(["minimum", "maximum"], _pairwise_extreme),
+        **dict.fromkeys(["isnan", "isfinite"], _test),
+        **dict.fromkeys(["uniform", "normal"], _random),
+        **dict.fromkeys(["zeros", "ones", "eye"], _filled),
+        "log": _log,
+        "clip": _clip,
+        "where": _where,
+        "len": _len,
+        "zeros_like": _zeros_like,
+        "array": _array,
+        "astype": _astype,
+        "copy": _copy,
+        "make__dfloat": _pair,
+        "stop_gradient": _stop_gradient,
+        "thread_id": _thread_id,
+        **views.RULES,
+        **reductions.RULES,
+        **linear_algebra.RULES,
+    }

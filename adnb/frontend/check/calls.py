@@ -45,8 +45,8 @@ def call(scope: Scope, node: ast.Call, truncating: bool = False) -> tree.Expr:
         receiver = expressions.expression(scope, function.value)
         if callee := method(scope, receiver, function.attr):
             return invoke(scope, node, callee, [receiver, *node.args], node.keywords)
-        if isinstance(receiver.type, Array) and function.attr == "copy" and not (node.args or node.keywords):
-            return builtins.copied(scope, node, receiver)
+        if isinstance(receiver.type, Array) and function.attr in library.METHODS:
+            return builtins.call(scope, node, function.attr, receiver=receiver)
         value = access.member(scope, function, receiver)
     else:
         value = expressions.expression(scope, function)
@@ -66,7 +66,7 @@ def builtin_called(scope: Scope, function: ast.expr) -> str | None:
     name = function.id
     if binding := scope.bindings.get(name):
         type = binding.variable and binding.variable.type
-        if isinstance(type, Callable) or not (name in builtins.NAMES or name in builtins.ITERATORS):
+        if isinstance(type, Callable) or not (name in builtins.names() or name in builtins.ITERATORS):
             return None
     if path := library.path(scope.context, function):
         return library.name(path) or name
@@ -222,7 +222,7 @@ def _function_argument(scope: Scope, argument: Argument, parameter: Parameter, c
     assert isinstance(wanted, Callable)
     function = _named(scope, argument, called=False) if isinstance(argument, ast.expr) else None
     if function is None:
-        if isinstance(argument, ast.expr) and builtin_called(scope, argument) in builtins.NAMES:
+        if isinstance(argument, ast.expr) and builtin_called(scope, argument) in builtins.names():
             raise scope.mistake(node, "a built-in cannot be passed as an argument", "wrap it in a function of your own")
         raise conversions.mismatch(scope, _checked(scope, argument, wanted), wanted, role)
     if not fits(function.signature, wanted):

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adnb.frontend import tree
+from adnb.frontend.check import elementwise
 from adnb.frontend.check.scope import Binding, Scope
-from adnb.frontend.shapes import innermost, is_ragged, kind, outline, owned_leaves, rank, with_innermost
+from adnb.frontend.shapes import element_of, innermost, is_ragged, kind, outline, owned_leaves, rank, with_innermost
 from adnb.ir.primitives import normalised
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, Type, make_ragged, parts
@@ -33,6 +34,10 @@ def promotion(values: Sequence[tree.Expr]) -> tuple[Scalar, bool]:
         assert isinstance(value.type, Scalar)
         if _order(value.type, value.weak) > _order(best, weak):
             best, weak = value.type, value.weak
+    for value in values:
+        widens = best.kind == "float" and kind(value.type) == "int"
+        if widens and isinstance(value, tree.Element) and _order(value.as_float, False) > _order(best, weak):
+            best, weak = value.as_float, False
     if best.kind == "int" and not all(_fits(x.value, best) for x in values if isinstance(x, tree.Literal)):
         best = I64
     return best, weak and (best.kind == "float" or all(value.weak for value in values))
@@ -89,7 +94,7 @@ def convert(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Exp
     if isinstance(value, tree.Pack) and isinstance(wanted, Array) and rank(found) == rank(wanted):
         value = repacked(scope, value, innermost(wanted), role)
     elif isinstance(found, Array) and isinstance(wanted, Array) and innermost(found) != innermost(wanted):
-        value = _as_table(scope, value, innermost(wanted)) or value
+        value = _as_table(scope, value, innermost(wanted)) or _recomputed(scope, value, wanted) or value
         widen_elements(scope, value, innermost(wanted))
     if not _conforms(value.type, wanted):
         raise mismatch(scope, value, wanted, role)
@@ -107,11 +112,23 @@ def repacked(scope: Scope, value: tree.Pack, element: Type, role: str) -> tree.E
     return tree.Pack(type, value.node, [convert(scope, x, type.element, role) for x in value.operands])
 
 
+def viewed(value: tree.Expr) -> tree.Expr:
+    """The array that a view is of. Anything else is left as it is."""
+    while isinstance(value, tree.View):
+        value = value.operands[0]
+    return value
+
+
+def holder(scope: Scope, part: tree.Expr) -> Binding | None:
+    """The variable that an element, a row or a view is taken from."""
+    while isinstance(part := viewed(part), tree.Index):
+        part = part.base
+    return scope.binding_of(part)
+
+
 def widen_elements(scope: Scope, array: tree.Expr, element: Type) -> None:
     """If `array` is a local that began as a list, lets it hold this type too."""
-    while isinstance(array, tree.Index):
-        array = array.base
-    binding = scope.binding_of(array)
+    binding = holder(scope, array)
     if binding is None or binding.annotated or not isinstance(element, Scalar):
         return
     reached: dict[Binding, None] = {}
@@ -178,7 +195,9 @@ def _remedy(scope: Scope, found: Type, wanted: Type) -> str:
         case Array(), Array() if rank(found) == rank(wanted) and kind(innermost(found)) and kind(innermost(wanted)):
             if innermost(found) != innermost(wanted):
                 element = scope.show(innermost(wanted))
-                return f"arrays are shared, never converted: make this one with `dtype={element}`, or fill one that is"
+                return (
+                    f"arrays are shared, never converted: use `dtype={element}`, or copy it with `.astype({element})`"
+                )
     return ""
 
 
@@ -196,6 +215,15 @@ def _as_table(scope: Scope, value: tree.Expr, element: Type) -> tree.Expr | None
     variable = replace(table.variable, type=with_innermost(value.type, element))
     table = scope.tables.setdefault((variable.name, element), replace(table, variable=variable))
     return tree.Local(variable.type, value.node, table.variable)
+
+
+def _recomputed(scope: Scope, value: tree.Expr, wanted: Type) -> tree.Expr | None:
+    """The result of arithmetic is shared with nothing, so it converts as a number does."""
+    if not (isinstance(value, tree.Fused | tree.Routine) and kind(innermost(wanted))):
+        return None
+    if element_of(value.type).kind == "float" and element_of(wanted).kind == "int":
+        scope.truncations.add(scope.context.site(value.node))
+    return elementwise.cast(scope, value.node, value, element_of(wanted)) if rank(value.type) == rank(wanted) else None
 
 
 def _conforms(found: Type, wanted: Type) -> bool:

@@ -56,8 +56,7 @@ def number(scope: Scope, node: ast.expr, role: str, truncating: bool = False) ->
 
 def as_number(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
     if isinstance(value.type, Array):
-        message = f"{role} is a number, but this is an array: operations on whole arrays are not supported"
-        raise scope.mistake(value.node, message, library.WRITE_THE_LOOP)
+        raise scope.mistake(value.node, f"{role} is a number, but this is an array", "write the loop over the elements")
     if not isinstance(value.type, Scalar):
         raise conversions.mismatch(scope, value, scope.float, role)
     return value
@@ -89,6 +88,8 @@ def condition(scope: Scope, node: ast.expr) -> tree.Expr:
 def truth(scope: Scope, value: tree.Expr) -> tree.Expr:
     if not isinstance(value.type, Scalar):
         fix = f"test `len({spell(value.node)}) > 0`, or one element" if isinstance(value.type, Array) else ""
+        if isinstance(value.type, Array) and innermost(value.type) == BOOL:
+            fix = "reduce it with `any(...)` or `all(...)`; combine arrays of bools with `&`, `|` and `~`"
         raise scope.mistake(
             value.node, f"a condition is a bool or a number, but this is `{scope.show(value.type)}`", fix
         )
@@ -132,7 +133,7 @@ def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
     if lacking := library.lacking(name):
         return scope.mistake(node, f"cannot use `{spell(node)}` here: {lacking[0]}", lacking[1])
     if not isinstance(node, ast.Name):
-        fix = suggestion(name, builtins.NAMES if called else library.QUALIFIED_NUMBERS, "write it as a function")
+        fix = suggestion(name, builtins.names() if called else library.QUALIFIED_NUMBERS, "write it as a function")
         return scope.once(name, scope.mistake(node, f"`{spell(node)}` is not built in", fix))
     if scope.constant and name in map(_bound_name, scope.context.definition.nodes):
         message = f"`{name}` is only known at run time, and this must be a constant"
@@ -143,7 +144,7 @@ def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
     if len(scope.reported) > MAX_SHOWN:
         fix = ""  # No one will see it, and searching for each of thousands of names would be slow.
     elif called:
-        fix = suggestion(name, [*defined, *builtins.NAMES], "only loma functions can be called; define it as one")
+        fix = suggestion(name, [*defined, *builtins.names()], "only loma functions can be called; define it as one")
     elif name in ("true", "false", "e"):
         fix = f"write `{'math.e' if name == 'e' else name.title()}`"
     else:
@@ -157,9 +158,11 @@ def qualified(scope: Scope, node: ast.expr, path: str) -> tree.Expr:
     name = library.name(path)
     if name in library.QUALIFIED_NUMBERS:
         return conversions.literal(scope, node, library.QUALIFIED_NUMBERS[name])
-    if not name:
+    if path in library.IMPORTABLE:
         raise scope.mistake(node, f"`{spell(node)}` is a module, not a value", f"use a part, as in `{spell(node)}.pi`")
-    raise _not_a_value(scope, node, "function") if name in builtins.NAMES else unknown(scope, node, name, called=False)
+    raise (
+        _not_a_value(scope, node, "function") if name in builtins.names() else unknown(scope, node, name, called=False)
+    )
 
 
 def _compound(scope: Scope, node: ast.expr, truncating: bool) -> tree.Expr:
@@ -250,6 +253,8 @@ def _comparison(scope: Scope, node: ast.Compare) -> tree.Expr:
 
 def _bool_operand(scope: Scope, node: ast.expr) -> tree.Expr:
     value = expression(scope, node)
+    if isinstance(value.type, Array):
+        return truth(scope, value)
     if value.type != BOOL:
         message = f"outside a condition, `and` and `or` take bools, but this is `{scope.show(value.type)}`"
         raise scope.mistake(node, message, f"compare it, as in `{spell(node)} != 0`, or write `x if c else y`")
@@ -316,7 +321,9 @@ def _name(scope: Scope, node: ast.Name) -> tree.Expr:
         return _constant(scope, node)
     if name in library.NUMBERS:
         return conversions.literal(scope, node, library.NUMBERS[name])
-    raise _not_a_value(scope, node, "function") if name in builtins.NAMES else unknown(scope, node, name, called=False)
+    raise (
+        _not_a_value(scope, node, "function") if name in builtins.names() else unknown(scope, node, name, called=False)
+    )
 
 
 def _constant(scope: Scope, node: ast.Name) -> tree.Expr:

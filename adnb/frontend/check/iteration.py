@@ -11,6 +11,7 @@ from adnb.frontend import tree
 from adnb.frontend.check import access, builtins, calls, conversions, expressions
 from adnb.frontend.check.context import each, spell
 from adnb.frontend.check.scope import Scope
+from adnb.frontend.check.use import MANY, Use
 from adnb.frontend.shapes import kind
 from adnb.language.types import I64, Array, Scalar, Struct, Tuple
 
@@ -26,11 +27,11 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
     name = calls.builtin_called(scope, node.func) if isinstance(node, ast.Call) else None
     if not (isinstance(node, ast.Call) and name in builtins.ITERATORS and depth < expressions.MAX_DEPTH // 4):
         return _elements(scope, node)
-    use = builtins.Use(scope, node, name)
+    use = Use(scope, node, name)
     if name == "range":
         return _range(use)
     if name == "zip":
-        inner = each(lambda x: iteration(scope, x, depth + 1), use.arguments(1, builtins.MANY))
+        inner = each(lambda x: iteration(scope, x, depth + 1), use.arguments(1, MANY))
         total = reduce(lambda x, y: _int64(node, "min", x, y), [each.total for each in inner])
         return Iteration(total, lambda k: _tuple(node, [each.item(k) for each in inner]))
     if name == "reversed":
@@ -71,7 +72,7 @@ def _elements(scope: Scope, node: ast.expr) -> Iteration:
     return Iteration(access.length(scope, node, first, I64), lambda k: tree.Index(element, node, again, k, None))
 
 
-def _range(use: builtins.Use) -> Iteration:
+def _range(use: Use) -> Iteration:
     scope, node = use.scope, use.node
     bounds = each(
         lambda x: expressions.whole_number(scope, expressions.expression(scope, x), use.role), use.arguments(1, 3)
@@ -96,7 +97,7 @@ def _range(use: builtins.Use) -> Iteration:
     return Iteration(_one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item)
 
 
-def _enumerate(use: builtins.Use, depth: int) -> Iteration:
+def _enumerate(use: Use, depth: int) -> Iteration:
     scope, node = use.scope, use.node
     source, *rest = use.arguments(1, 1 if use.keyword("start") else 2, ("start",))
     total, item = iteration(scope, source, depth + 1)

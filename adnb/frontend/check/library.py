@@ -1,4 +1,4 @@
-"""The names of built-ins, bare or under `math.` and `np.`, and what to say of those that the language lacks."""
+"""The names of built-ins, bare or in their modules, and what to say of those that the language lacks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from collections.abc import Container
 from adnb.frontend.check.context import Context
 from adnb.language.definitions import TRANSFORMS, imports
 
-MODULES = {"math": "math", "np": "numpy", "numpy": "numpy"}
+MODULES = {"math": "math", "np": "numpy", "numpy": "numpy", "scipy": "scipy"}
+IMPORTABLE = ("math", "numpy", "numpy.linalg", "scipy", "scipy.linalg")
 NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 QUALIFIED_NUMBERS = {**NUMBERS, "e": math.e, "tau": math.tau}
 
@@ -19,18 +20,41 @@ _SPELLINGS = {
     "arctan": "atan",
     "arctan2": "atan2",
     "absolute": "abs",
+    "amin": "min",
+    "amax": "max",
     "bool_": "bool",
     "double": "float64",
 }
 
-WRITE_THE_LOOP = "write the loop over the elements"
+_IN_LINALG = "norm cholesky solve solve_triangular cho_solve inv logdet slogdet matmul outer trace diagonal"
+_METHODS = "copy astype reshape ravel flatten transpose sum mean prod min max any all clip dot trace diagonal"
+METHODS = _METHODS.split()
 
-_WHOLE_ARRAYS = "sum mean norm prod cumsum argmin argmax any all sort sorted reshape transpose T flatten ravel"
-_LINEAR_ALGEBRA = "dot outer diag trace cholesky solve_triangular solve logdet matmul inv det cross"
+_BY_LOOP = "cumsum cumprod argmin argmax argsort sort sorted cross convolve einsum kron roll tile repeat tril triu"
+_DECOMPOSITIONS = "eig eigh eigvals eigvalsh svd qr lstsq pinv expm lu lu_factor lu_solve"
 
 LACKING: dict[str, tuple[str, str]] = {
-    **dict.fromkeys(_WHOLE_ARRAYS.split(), ("operations on whole arrays are not supported", WRITE_THE_LOOP)),
-    **dict.fromkeys(_LINEAR_ALGEBRA.split(), ("linear algebra is not supported", WRITE_THE_LOOP)),
+    **dict.fromkeys(_BY_LOOP.split(), ("it is not built in", "write the loop over the elements")),
+    **dict.fromkeys(
+        _DECOMPOSITIONS.split(), ("it is not built in", "use `cholesky` or `solve`, or do it in Python and pass it in")
+    ),
+    **dict.fromkeys(
+        ["concatenate", "stack", "hstack", "vstack"],
+        ("it is not built in", "allocate with `zeros`, and assign to slices"),
+    ),
+    **dict.fromkeys(["var", "std"], ("it is not built in", "the variance is `mean((a - mean(a)) ** 2)`")),
+    **dict.fromkeys(["ones_like", "full_like"], ("it is not built in", "write `zeros_like(a) + value`")),
+    **dict.fromkeys(["logical_and", "logical_or", "logical_not"], ("it is not built in", "write `&`, `|` or `~`")),
+    **dict.fromkeys(
+        ["expand_dims", "squeeze", "newaxis"], ("axes come and go in a subscript", "write `a[:, None]` or `a[:, 0]`")
+    ),
+    "det": ("it is not built in", "write `sign, size = slogdet(a)`, and then `sign * exp(size)`"),
+    "cho_factor": ("it is not built in", "write `cho_solve((cholesky(a), True), b)`"),
+    "identity": ("it is not built in", "write `eye(n)`"),
+    "square": ("it is not built in", "write `x ** 2`"),
+    "flip": ("it is not built in", "write `a[::-1]`"),
+    "diff": ("it is not built in", "write `a[1:] - a[:-1]`"),
+    "fill": ("it is not built in", "write `a[:] = value`"),
     **dict.fromkeys(
         ["range", "enumerate", "zip", "reversed"], ("it can only be what a `for` runs over", "write `for ... in`")
     ),
@@ -50,7 +74,7 @@ LACKING: dict[str, tuple[str, str]] = {
     **dict.fromkeys(["isinstance", "type"], ("types are fixed at compile time", "write a function for each type")),
     "prange": ("loops need no mark to run in parallel", "write `range`"),
     "round": ("it is not built in", "write `floor(x + 0.5)`"),
-    "sign": ("it is not built in", "write `(x > 0) - (x < 0)`"),
+    "sign": ("it is not built in", "write `where(x > 0, 1, 0) - (x < 0)`"),
     "isinf": ("it is not built in", "write `abs(x) == inf`"),
     "divmod": ("it is not built in", "write `a // b, a % b`"),
     "str": ("text can only be printed or raised", "use an f-string in `print`"),
@@ -77,9 +101,11 @@ def path(context: Context, node: ast.expr, hidden: Container[str] = ()) -> str |
 
 
 def name(path: str) -> str:
-    """The built-in that a path spells. What is in a submodule keeps its prefix, so that it is never taken for ours."""
-    within = path.partition(".")[2]
-    return _SPELLINGS.get(within, within)
+    """The built-in that a path spells. What is in another submodule keeps its prefix, so it is never taken for ours."""
+    module, _, within = path.partition(".")
+    if within.startswith("linalg.") and within.removeprefix("linalg.") in _IN_LINALG.split():
+        return within.removeprefix("linalg.")
+    return path if module == "scipy" else _SPELLINGS.get(within, within)
 
 
 def lacking(name: str) -> tuple[str, str] | None:

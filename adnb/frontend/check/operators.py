@@ -1,4 +1,4 @@
-"""Arithmetic and comparisons: on numbers, folded where they are literals, and on structs, through their methods."""
+"""Arithmetic and comparisons: on numbers, folded where they are literals; on arrays; and on structs, by methods."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from adnb.frontend import tree
-from adnb.frontend.check import calls, conversions, library
+from adnb.frontend.check import calls, conversions, elementwise, linear_algebra
 from adnb.frontend.check.context import spell
 from adnb.frontend.check.scope import Scope
-from adnb.frontend.shapes import kind
+from adnb.frontend.shapes import innermost, kind
 from adnb.ir.primitives import normalised
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, I64, Array, Scalar, Struct
@@ -64,6 +64,8 @@ def binary(
     """`truncating` says that the value goes to an int, so that `int / int` follows classic loma."""
     entry, operands = _BINARY[type(op)], [left, right]
     name = entry.primitive
+    if _on_arrays(operands):
+        return _on_elements(scope, node, op, operands)
     if not (name and isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
         methods = [f"i{entry.method}"] * isinstance(node, ast.AugAssign) + [entry.method]
         return _overloaded(scope, node, entry, operands, methods, f"r{entry.method}")
@@ -86,6 +88,12 @@ def binary(
 
 def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
     entry = _UNARY[type(node.op)]
+    if _on_arrays([operand]):
+        if innermost(operand.type) != BOOL:
+            return _lifted(scope, node, entry, [operand], lambda x: unary(scope, node, x))
+        if entry.symbol != "~":
+            raise _on_bools(scope, node, entry)
+        return _lifted(scope, node, entry, [operand], lambda x: tree.Primitive(BOOL, node, [x], "not"))
     if not isinstance(operand.type, Scalar):
         return _overloaded(scope, node, entry, [operand], [entry.method], None)
     if entry.symbol == "~" and operand.type.kind != "int":
@@ -102,6 +110,8 @@ def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
 
 def compare(scope: Scope, node: ast.AST, op: ast.cmpop, left: tree.Expr, right: tree.Expr) -> tree.Expr:
     entry, operands = _COMPARISONS[type(op)], [left, right]
+    if _on_arrays(operands):
+        return _lifted(scope, node, entry, operands, lambda x, y: compare(scope, node, op, x, y))
     if not (isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
         return _overloaded(scope, node, entry, operands, [entry.method], _MIRRORED[entry.method])
     meeting, _ = conversions.promotion(operands)
@@ -134,6 +144,57 @@ def fold(
     except (ArithmeticError, ValueError, TypeError):
         return None
     return conversions.literal(scope, node, value) if weak else tree.Literal(type, node, normalised(type, value))
+
+
+def _on_arrays(operands: list[tree.Expr]) -> bool:
+    types = [operand.type for operand in operands]
+    return any(isinstance(type, Array) for type in types) and all(isinstance(type, Array | Scalar) for type in types)
+
+
+def _lifted(
+    scope: Scope, node: ast.AST, entry: Operator, operands: list[tree.Expr], rule: Callable[..., tree.Expr]
+) -> tree.Expr:
+    return elementwise.lifted(scope, node, operands, rule, f"an operand of `{entry.symbol}`")
+
+
+def _on_elements(scope: Scope, node: ast.AST, op: ast.operator, operands: list[tree.Expr]) -> tree.Expr:
+    entry = _BINARY[type(op)]
+    if entry.symbol == "@":
+        return linear_algebra.product(scope, node, operands, "`@`")
+    if _would_grow(scope, entry, operands):
+        message = f"`{entry.symbol}` on a list would join or repeat it, and arrays do not grow"
+        raise scope.mistake(
+            node, message, "for arithmetic, wrap it in `np.array(...)`; for `n` zeros, write `zeros(n)`"
+        )
+    if all(innermost(operand.type) == BOOL for operand in operands):
+        if entry.symbol == "-":
+            raise _on_bools(scope, node, entry)
+        # NumPy's sums and products of bools are bools.
+        op = {"+": ast.BitOr(), "*": ast.BitAnd()}.get(entry.symbol, op)
+    return _lifted(scope, node, entry, operands, lambda x, y: binary(scope, node, op, x, y))
+
+
+def _would_grow(scope: Scope, entry: Operator, operands: list[tree.Expr]) -> bool:
+    """Whether a list is written out here, or Python would join or repeat one that has a name."""
+    if entry.symbol not in ("+", "*"):
+        return False
+    lists = [_names_a_list(scope, operand.node) for operand in operands]
+    repeats = any(lists) and any(kind(operand.type) in ("int", "bool") for operand in operands)
+    return any(isinstance(x.node, ast.List) for x in operands) or (all(lists) if entry.symbol == "+" else repeats)
+
+
+def _names_a_list(scope: Scope, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Name):
+        return False
+    if binding := scope.bindings.get(node.id):
+        return binding.bare
+    definition = scope.program.definitions[node.id].node
+    return isinstance(definition, ast.Assign) and isinstance(definition.value, ast.List | ast.Tuple)
+
+
+def _on_bools(scope: Scope, node: ast.AST, entry: Operator) -> Refusal:
+    fix = "write `~` or `^`, or convert with `.astype(int)`"
+    return scope.mistake(node, f"cannot use `{entry.symbol}` on arrays of bools", fix)
 
 
 def _divisor(scope: Scope, node: ast.AST, value: tree.Expr) -> tree.Expr:
@@ -196,14 +257,6 @@ def _no_operator(
     scope: Scope, node: ast.AST, entry: Operator, operands: list[tree.Expr], mirrored: str | None
 ) -> Refusal:
     types = [operand.type for operand in operands]
-    if entry.symbol in "+*" and any(isinstance(operand.node, ast.List) for operand in operands):
-        message = f"`{entry.symbol}` on a list would join or repeat it, and arrays do not grow"
-        return scope.mistake(node, message, "for an array of `n` zeros, write `zeros(n)`")
-    if any(isinstance(type, Array) for type in types):
-        area = "linear algebra is" if entry.symbol == "@" else "operations on whole arrays are"
-        return scope.mistake(
-            node, f"cannot use `{entry.symbol}` on an array: {area} not supported", library.WRITE_THE_LOOP
-        )
     fix = ""
     for type, method in zip(types, (entry.method, mirrored), strict=False):
         if isinstance(type, Struct) and not fix:

@@ -35,6 +35,8 @@ class Binding:
     """What a `Callable` parameter stands for."""
     listed: bool = False
     """It is assigned a list, whose element type is still open."""
+    bare: bool = False
+    """It is assigned a list without `np.array`, which Python would not treat as an array."""
     sources: dict[Binding, None] = field(default_factory=dict)
     """The arrays that it is a second name for."""
     readers: dict[ast.stmt, None] = field(default_factory=dict)

@@ -9,9 +9,10 @@ from functools import partial
 from typing import TypeVar
 
 from adnb.frontend import tree
-from adnb.frontend.check import assignments, builtins, calls, conversions, expressions, iteration, text, unsupported
+from adnb.frontend.check import assignments, calls, conversions, expressions, iteration, text, unsupported
 from adnb.frontend.check.context import spell
 from adnb.frontend.check.scope import EVERYTHING, OpenLoop, Scope
+from adnb.frontend.check.use import Use
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, I64
 
@@ -116,9 +117,9 @@ def _effect(scope: Scope, node: ast.expr) -> tree.Statement:
         return tree.Evaluate(node, expressions.expression(scope, node))
     match calls.builtin_called(scope, node.func):
         case "print":
-            return text.print_statement(builtins.Use(scope, node, "print"))
+            return text.print_statement(Use(scope, node, "print"))
         case "atomic_add":
-            return assignments.atomic_add(builtins.Use(scope, node, "atomic_add"))
+            return assignments.atomic_add(Use(scope, node, "atomic_add"))
     return tree.Evaluate(node, calls.call(scope, node))
 
 

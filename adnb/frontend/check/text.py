@@ -6,9 +6,10 @@ import ast
 import re
 
 from adnb.frontend import tree
-from adnb.frontend.check import access, builtins, conversions, expressions
+from adnb.frontend.check import access, conversions, expressions
 from adnb.frontend.check.context import each, spell, suggestion
 from adnb.frontend.check.scope import Scope
+from adnb.frontend.check.use import MANY, Use
 from adnb.language.types import Array, Scalar
 
 EXCEPTIONS = (
@@ -18,8 +19,8 @@ EXCEPTIONS = (
 )
 
 
-def print_statement(use: builtins.Use) -> tree.Statement:
-    arguments = use.arguments(0, builtins.MANY, ("sep", "end", "flush"))
+def print_statement(use: Use) -> tree.Statement:
+    arguments = use.arguments(0, MANY, ("sep", "end", "flush"))
     values: list[tree.Expr] = []
     pieces = each(lambda argument: _template(use.scope, argument, values), arguments)
     return tree.Print(use.node, _setting(use, "sep", " ").join(pieces) + _setting(use, "end", "\n"), values)
@@ -44,7 +45,7 @@ def failure(scope: Scope, node: ast.stmt, error: str, message: ast.expr | None, 
     return tree.Raise(node, error, _template(scope, message, values) if message else access.escaped(otherwise), values)
 
 
-def _setting(use: builtins.Use, name: str, default: str) -> str:
+def _setting(use: Use, name: str, default: str) -> str:
     match use.keyword(name):
         case None:
             return default

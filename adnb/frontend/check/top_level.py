@@ -35,13 +35,21 @@ def stray(context: Context) -> Refusal:
     return context.mistake(node, message, "move this into a function, or run it in Python")
 
 
+def imports_submodule(context: Context) -> bool:
+    """Like `import scipy.linalg`, which binds no name that is not there already."""
+    name = spelled_name(context.definition)
+    return "." in name and name in library.IMPORTABLE
+
+
 def check_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
     path = imports(node)[context.definition.name]
+    if path in library.IMPORTABLE:
+        return
     module, _, within = path.partition(".")
-    if module not in ("math", "numpy") or (within and isinstance(node, ast.Import)):
+    if module not in library.IMPORTABLE or isinstance(node, ast.Import):
         raise _bad_import(context, node, path)
-    name, known = library.name(path), [*builtins.NAMES, *library.QUALIFIED_NUMBERS]
-    if within and name not in known:
+    name, known = library.name(path), [*builtins.names(), *library.QUALIFIED_NUMBERS]
+    if name not in known:
         reason, fix = library.lacking(name) or ("it is not built in", suggestion(name, known, "write it as a function"))
         raise context.mistake(node, f"cannot import `{within}`: {reason}", fix)
 
@@ -75,4 +83,6 @@ def check_class_body(context: Context, node: ast.ClassDef) -> None:
 def _bad_import(context: Context, node: ast.stmt, path: str) -> Refusal:
     fix = "remove it: the types and built-ins need no import, and other libraries cannot be called from loma"
     what = "`*`" if path == "*" else f"`{path}`"
-    return context.mistake(node, f"cannot import {what}: only `math`, `numpy` and their built-ins can be named", fix)
+    return context.mistake(
+        node, f"cannot import {what}: only `math`, `numpy`, `scipy.linalg` and their built-ins can be named", fix
+    )

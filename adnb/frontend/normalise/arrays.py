@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from adnb.frontend.normalise import fusion, views
 from adnb.frontend.normalise.frame import Leaves
 from adnb.frontend.shapes import axes, fixed_shapes, leaf_types, owned_leaves, rank
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import Alloc, Const, Value, ValueType, View
+from adnb.ir.operations import Const, Dim, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.types import I64, Array, Scalar, Tuple, Type, parts
+
+_MOST_CELLS = 2.0**37
 
 
 def allocate(b: Builder, type: ValueType, shape: Sequence[Value], zeroed: bool) -> Value:
@@ -26,6 +29,24 @@ def zeros(b: Builder, type: Type, lengths: Sequence[Value] = ()) -> Leaves:
         shape = [*lengths, *(Const(I64, length) for length in fixed[len(lengths) :])]
         value.append(allocate(b, leaf, shape, zeroed=True) if shape else constant(leaf))
     return value
+
+
+def check_room(b: Builder, shape: Sequence[Value]) -> None:
+    """An allocation that nothing reads may be optimised away, and its `MemoryError` must not go with it."""
+    computed = [length for length in shape if not isinstance(length, Const)]
+    if not computed or not all(isinstance(length.op, Dim) for length in computed):
+        cells = views.cell_count(b, shape)
+        b.check(b.prim("lt", cells, _MOST_CELLS), "MemoryError", "no memory for {0:.3g} elements", [cells])
+
+
+def set_all(b: Builder, buffer: Value, number: float) -> None:
+    b.each_cell(b.shape(buffer), lambda at: b.store(buffer, at, constant(buffer.buffer.element, number)))
+
+
+def identity(b: Builder, element: Scalar | Buffer, rows: Value, columns: Value) -> Value:
+    buffer = b.alloc(element, [rows, columns])
+    b.repeat(b.prim("min", rows, columns), [], lambda k: b.store(buffer, [k, k], constant(element, 1)))
+    return buffer
 
 
 def own(b: Builder, type: Type, value: Leaves) -> Leaves:
@@ -51,7 +72,7 @@ def rebuilt(b: Builder, leaf: Value, change: Callable[[Value], Value], depth: in
 
 def copy(b: Builder, type: Type, value: Leaves) -> Leaves:
     """A copy of an array, with its ragged rows. The unsized members of its elements stay shared."""
-    depth = 1
+    depth, value = 1, [views.sized(b, type, leaf) for leaf in value]
     while isinstance(type, Array):
         depth, type = depth + type.ragged, type.element
     return [rebuilt(b, leaf, lambda number: number, depth) for leaf in value]
@@ -79,12 +100,14 @@ def pack(b: Builder, type: Type, elements: list[Leaves]) -> Leaves:
 
 
 def fill(b: Builder, type: Type, buffers: Leaves, source_type: Type, source: Leaves) -> None:
-    """`array[:] = source`, where the source has the array's rank or is one element."""
+    """`array[:] = source`, where the source is an array or one element."""
     assert isinstance(type, Array)
     whole = isinstance(source_type, Array)
     if type.ragged or (isinstance(source_type, Array) and source_type.ragged):
         if whole:
             _check_shapes(b, 1, buffers[0], source[0], "cannot copy")
+            # The two sides may have rows in common.
+            source = copy(b, source_type, source)
 
         def row(k: Value) -> None:
             inner = (
@@ -94,11 +117,10 @@ def fill(b: Builder, type: Type, buffers: Leaves, source_type: Type, source: Lea
 
         b.repeat(b.dim(buffers[0], 0), [], row)
     elif whole:
-        _check_shapes(b, rank(type), buffers[0], source[0], "cannot copy")
         for buffer, leaf in zip(buffers, source, strict=True):
-            _copy_cells(b, buffer, b.copy(leaf) if _may_overlap(buffer, leaf) else leaf)
+            fusion.assign(b, views.sized(b, type, buffer), fusion.stored(b, views.sized(b, source_type, leaf)))
     else:
-        b.each_cell(b.shape(buffers[0])[: rank(type)], lambda at: put(b, buffers, at, source))
+        b.each_cell(b.shape(views.sized(b, type, buffers[0]))[: rank(type)], lambda at: put(b, buffers, at, source))
 
 
 def conform(b: Builder, value: Leaves, found: Type, wanted: Type) -> Leaves:
@@ -109,20 +131,6 @@ def conform(b: Builder, value: Leaves, found: Type, wanted: Type) -> Leaves:
 
 def _row(b: Builder, buffers: Leaves, index: Value) -> Leaves:
     return [(b.load if buffer.buffer.rank == 1 else b.part)(buffer, [index]) for buffer in buffers]
-
-
-def _copy_cells(b: Builder, target: Value, source: Value) -> None:
-    def cell(at: Leaves) -> None:
-        value, element = b.load(source, at), target.buffer.element
-        b.store(target, at, b.cast(value, element) if isinstance(element, Scalar) else value)
-
-    b.each_cell(b.shape(target), cell)
-
-
-def _may_overlap(first: Value, second: Value) -> bool:
-    """Rows of one array are the same or apart, but a caller may pass two windows that overlap in part."""
-    bases = [buffer.op.args[0] if isinstance(buffer.op, View) else buffer for buffer in (first, second)]
-    return bases[0] is not bases[1] and not any(isinstance(base.op, Alloc) for base in bases)
 
 
 def _check_shapes(b: Builder, count: int, target: Value, source: Value, complaint: str) -> None:

@@ -14,9 +14,10 @@ from __future__ import annotations
 from functools import partial
 
 from adnb.frontend import tree
-from adnb.frontend.normalise import arrays, places
-from adnb.frontend.normalise.expressions import evaluate, is_cheap, locate, scalar, when
+from adnb.frontend.normalise import arrays, fusion, places, views
+from adnb.frontend.normalise.expressions import deferred, evaluate, is_cheap, locate, may_write, scalar, when
 from adnb.frontend.normalise.frame import Frame, Leaves, blanks
+from adnb.frontend.shapes import is_ragged
 from adnb.ir.operations import FALSE, FOREVER, TRUE, Block, Const, Print, Value
 from adnb.language.types import I64
 
@@ -119,10 +120,8 @@ def _statement(frame: Frame, statement: tree.Statement) -> None:
         case tree.AtomicAdd(node, target, value):
             place = locate(frame, target)
             places.add(frame, place, target, scalar(frame, value))
-        case tree.Fill(node, target, value):
-            source = evaluate(frame, value)
-            buffers = evaluate(frame, target)
-            arrays.fill(frame.at(node), target.type, buffers, value.type, source)
+        case tree.Fill():
+            _fill(frame, statement)
         case tree.Assign(node, target, value):
             source = evaluate(frame, value)
             places.write(frame, locate(frame, target), target, source)
@@ -144,6 +143,17 @@ def _statement(frame: Frame, statement: tree.Statement) -> None:
             if result is not None:
                 frame[frame.result] = evaluate(frame, result)
             _return_if(frame, TRUE)
+
+
+def _fill(frame: Frame, fill: tree.Fill) -> None:
+    target, value = fill.target, fill.value
+    source = (evaluate if may_write(target) or is_ragged(target.type) else deferred)(frame, value)
+    buffers = evaluate(frame, target)
+    b = frame.at(fill.node)
+    if isinstance(source, fusion.Lazy):
+        fusion.assign(b, views.sized(b, target.type, buffers[0]), source)
+    else:
+        arrays.fill(b, target.type, buffers, value.type, source)
 
 
 def _return_if(frame: Frame, returned: Value) -> None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from adnb.frontend import tree
-from adnb.frontend.normalise import arrays, places
+from adnb.frontend.normalise import arrays, fusion, linear_algebra, places, reductions, views
 from adnb.frontend.normalise.frame import Frame, Leaves
-from adnb.frontend.normalise.intrinsics import INTRINSICS, converted
+from adnb.frontend.normalise.fusion import Lazy
+from adnb.frontend.normalise.intrinsics import INTRINSICS, converted, multiplied
 from adnb.frontend.normalise.places import Cells, Place, Slot
-from adnb.frontend.shapes import leaf_types
+from adnb.frontend.shapes import element_of, kind, leaf_types
 from adnb.ir.builder import constant
 from adnb.ir.operations import FALSE, TRUE, Const, Value
 from adnb.ir.primitives import PRIMITIVES
@@ -17,10 +20,15 @@ _CHEAP_NODES = 16
 
 
 def evaluate(frame: Frame, root: tree.Expr) -> Leaves:
+    return _settled(frame, root, deferred(frame, root))
+
+
+def deferred(frame: Frame, root: tree.Expr) -> Leaves | Lazy:
+    """Like `evaluate`, but a `Map` is left as a formula, which must be used before any memory is written."""
     if not isinstance(root, tree.Strict):
         return _other(frame, root)
     # A long sum is a deep tree, so this keeps its own stack.
-    stack: list[tuple[tree.Strict, list[Leaves]]] = [(root, [])]
+    stack: list[tuple[tree.Strict, list[Leaves | Lazy]]] = [(root, [])]
     while True:
         expr, values = stack[-1]
         if len(values) < len(expr.operands):
@@ -31,10 +39,33 @@ def evaluate(frame: Frame, root: tree.Expr) -> Leaves:
                 values.append(_other(frame, operand))
             continue
         stack.pop()
-        result = _apply(frame, expr, values)
+        result: Leaves | Lazy
+        if isinstance(expr, tree.Fused):
+            result = _fuse(frame, expr, values)
+        else:
+            result = _apply(frame, expr, [value for value in values if not isinstance(value, Lazy)])
         if not stack:
             return result
-        stack[-1][1].append(result)
+        user, earlier = stack[-1]
+        if isinstance(result, Lazy) and not _can_wait(user, len(earlier)):
+            result = _settled(frame, expr, result)
+        earlier.append(result)
+
+
+def may_write(root: tree.Expr) -> bool:
+    """Whether evaluating this might change an array, which only a call that is given more than numbers can."""
+    pending: list[object] = [root]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, tree.Lend) or (
+            isinstance(part, tree.Call) and not all(kind(x.type) for x in part.operands)
+        ):
+            return True
+        if isinstance(part, tree.Expr):
+            pending += vars(part).values()
+        elif isinstance(part, list):
+            pending += part
+    return False
 
 
 def scalar(frame: Frame, expr: tree.Expr) -> Value:
@@ -134,10 +165,42 @@ def _element(frame: Frame, expr: tree.Index) -> Cells:
     if expr.failure is not None:
         b = frame.at(expr.node)
         length = b.dim(place.buffers[0], len(place.indices)) if array.length is None else Const(I64, array.length)
-        if expr.from_end:
-            index = b.add(length, index)
-        b.check(b.prim("within", index, length), "IndexError", expr.failure, [index, length])
+        index = views.checked_index(b, index, length, expr.failure, expr.from_end)
     return Cells(place.buffers, [*place.indices, index])
+
+
+def _can_wait(user: tree.Strict, position: int) -> bool:
+    return isinstance(user, tree.Fused) and not any(map(may_write, user.operands[position + 1 :]))
+
+
+def _settled(frame: Frame, expr: tree.Expr, value: Leaves | Lazy) -> Leaves:
+    return [fusion.in_memory(frame.at(expr.node), value)] if isinstance(value, Lazy) else value
+
+
+def _fuse(frame: Frame, expr: tree.Fused, values: list[Leaves | Lazy]) -> Leaves | Lazy:
+    b = frame.at(expr.node)
+
+    def lazy(operand: tree.Expr, value: Leaves | Lazy) -> Lazy:
+        if isinstance(value, Lazy):
+            return value
+        if isinstance(operand.type, Scalar):
+            return fusion.uniform(value[0])
+        return fusion.stored(b, views.sized(b, operand.type, value[0]))
+
+    operands = list(map(lazy, expr.operands, values))
+    if isinstance(expr, tree.Map):
+        return fusion.mapped(b, operands, element_of(expr.type), partial(_one_element, frame, expr))
+    if isinstance(expr, tree.Reduce):
+        return [reductions.reduced(b, expr.name, operands[0], expr.axes, expr.keep)]
+    return [linear_algebra.product(b, *operands)]
+
+
+def _one_element(frame: Frame, expr: tree.Map, *numbers: Value) -> Value:
+    # The variables must not outlive the loop that is being written.
+    with frame.region(frame.builder.block):
+        for variable, number in zip(expr.variables, numbers, strict=True):
+            frame[variable] = [number]
+        return scalar(frame, expr.body)
 
 
 def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
@@ -145,10 +208,18 @@ def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
     match expr:
         case tree.Primitive(name="cast"):
             return [converted(frame, values[0][0], expr.type)]
+        case tree.Primitive(name="mul"):
+            return [multiplied(frame, values[0][0], values[1][0])]
+        case tree.Primitive(name="pow", operands=[_, tree.Literal(value=2)]):
+            return [multiplied(frame, values[0][0], values[0][0])]
         case tree.Primitive(name=name):
             return [b.prim(name, *[value for (value,) in values])]
         case tree.Intrinsic(name=name):
             return INTRINSICS[name](frame, expr, values)
+        case tree.View():
+            return views.view(b, expr, values)
+        case tree.Routine():
+            return linear_algebra.routine(b, expr, values)
         case tree.Call():
             return _call(frame, expr, values)
         case tree.Pack():

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from adnb.frontend.normalise import arrays
+from adnb.frontend.normalise import arrays, views
 from adnb.frontend.normalise.frame import Frame, Leaves
-from adnb.frontend.shapes import axes, innermost, kind, leaf_types
+from adnb.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.frontend.tree import Intrinsic
 from adnb.ir.builder import Builder, constant
 from adnb.ir.folding import made_by
@@ -31,6 +31,10 @@ def narrowed(frame: Frame, value: Value, type: Type) -> Value:
     if made_by(result, "cast") == [value]:
         frame.widened[result] = value
     return result
+
+
+def multiplied(frame: Frame, x: Value, y: Value) -> Value:
+    return frame.squares[x] if x is y and x in frame.squares else frame.builder.mul(x, y)
 
 
 def _tested(comparison: str, error: str, text: str) -> Lowering:
@@ -66,7 +70,7 @@ def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
         return [_power_loop(b, base, exponent)]
     result: Value = constant(base.type, 1)
     for bit in f"{abs(exponent.value):b}":
-        result = b.mul(result, result)
+        result = multiplied(frame, result, result)
         if bit == "1":
             result = b.mul(result, base)
     return [b.prim("div", 1, result) if exponent.value < 0 else result]
@@ -117,30 +121,41 @@ def _shape(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     ]
 
 
+def _root(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
+    """The last step of a norm. At 0 its slope is infinite, which the zero factor of each square cancels."""
+    (square,) = values[0]
+    root = frame.builder.prim("sqrt", square)
+    frame.squares[root] = square
+    return [root]
+
+
+def _shape_asked(b: Builder, lengths: list[Leaves]) -> Leaves:
+    shape = [length for (length,) in lengths]
+    arrays.check_room(b, shape)
+    return shape
+
+
 def _zeros(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
-    return arrays.zeros(frame.builder, expr.type, [length for (length,) in values])
+    return arrays.zeros(frame.builder, expr.type, _shape_asked(frame.builder, values))
 
 
 def _ones(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
-    b, shape, element = frame.builder, [length for (length,) in values], innermost(expr.type)
-    assert isinstance(element, Scalar)
-    buffer = b.alloc(element, shape, zeroed=False)
-    b.each_cell(shape, lambda at: b.store(buffer, at, constant(element, 1)))
+    b = frame.builder
+    buffer = b.alloc(element_of(expr.type), _shape_asked(b, values), zeroed=False)
+    arrays.set_all(b, buffer, 1)
     return [buffer]
 
 
 def _eye(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
-    b, (rows,), (columns,) = frame.builder, values[0], values[-1]
-    (buffer,) = arrays.zeros(b, expr.type, [rows, columns])
-    b.repeat(b.prim("min", rows, columns), [], lambda k: b.store(buffer, [k, k], constant(buffer.buffer.element, 1)))
-    return [buffer]
+    b = frame.builder
+    return [arrays.identity(b, element_of(expr.type), *_shape_asked(b, [values[0], values[-1]]))]
 
 
 def _zeros_like(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     b, model = frame.builder, axes(expr.operands[0].type)
     if model[-1].ragged:
         return [arrays.rebuilt(b, leaf, lambda number: constant(number.type)) for leaf in values[0]]
-    return arrays.zeros(b, expr.type, b.shape(values[0][0])[: len(model)])
+    return arrays.zeros(b, expr.type, b.shape(views.sized(b, expr.type, values[0][0]))[: len(model)])
 
 
 def _stop_gradient(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
@@ -160,6 +175,7 @@ INTRINSICS: dict[str, Lowering] = {
     "narrow": lambda frame, expr, values: [narrowed(frame, values[0][0], expr.type)],
     "int": _checked_int,
     "power": _power,
+    "root": _root,
     "uniform": _random,
     "normal": _random,
     "shape": _shape,
