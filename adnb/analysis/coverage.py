@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.polynomials import Polynomial
-from adnb.ir.operations import Access, Block, If, Loop, Op, Store, Value
+from adnb.ir.operations import Access, Accumulate, Block, If, Loop, Op, Store, Value
 from adnb.ir.uses import defined_in
 
 Box = tuple[tuple[Polynomial, Polynomial], ...]
@@ -43,6 +43,18 @@ class Coverage:
                     return False
             boxes = _joined(boxes, self._written(op))
         return self.whole in boxes or self.buffer not in block.yields
+
+    def sole_addition(self, block: Block) -> Accumulate | None:
+        """The accumulation that is a block's first use of the buffer, if it reaches each cell exactly once."""
+        users, loops = self.users.get(block, [])[:1], []
+        while len(users) == 1 and isinstance(loop := users[0], Loop) and loop.counted and self.buffer not in loop.args:
+            loops.append(loop)
+            users = self.users.get(loop.body, [])
+        if len(users) != 1 or not isinstance(addition := users[0], Accumulate) or addition.buffer is not self.buffer:
+            return None
+        ends = [self.bounds.trips(loop)[0] - 1 for loop in loops]
+        whole = addition.indices == [loop.index for loop in loops] and ends == [last for _, last in self.whole]
+        return addition if whole else None
 
     def _holds(self, box: Box, indices: Sequence[Value]) -> bool:
         for (first, last), index, (start, end) in zip(

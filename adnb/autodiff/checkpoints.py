@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from adnb.analysis.aliases import is_memory
 from adnb.autodiff.buffers import copy_back, each_number, private_copy
-from adnb.autodiff.traces import Checkpoints
+from adnb.autodiff.payloads import Checkpoints
 from adnb.ir.builder import constant
 from adnb.ir.operations import FOREVER, TRUE, ZERO, Block, Held, Loop, OpenTape, Pop, Push, Tape, Value
 from adnb.ir.rewriter import fresh

@@ -43,27 +43,28 @@ def jacobian(callee: Callee, recipe: Transform, args: Leaves, wrt: list[list[int
     element = max((t.element if isinstance(t, Buffer) else t for t in blocks), key=str)
     matrix = b.alloc(element, [rows, columns], zeroed=False)
 
+    def put(at: list[Value], cell: Value) -> None:
+        _if_inside(b, matrix, at, lambda: _put(b, matrix, at, b.load(cell)))
+
     def column(direction: Value) -> None:
         tangents: Partial = [None] * len(args)
         for k, tangent in zip(chosen, _unit(b, inputs, [args[k] for k in chosen], direction), strict=True):
             tangents[k] = tangent
         slopes = quiet.jvp(args, tangents)[1][:output_leaves]
-        _each_float(b, outputs, slopes, lambda cell, row: _put(b, matrix, [row, direction], b.load(cell)))
+        _each_float(b, outputs, slopes, lambda cell, row: put([row, direction], cell))
 
     def row(direction: Value) -> None:
         seeds: Partial = [*_unit(b, outputs, values, direction)]
         found = dict(
             zip(sorted(set(chosen)), quiet.vjp(args, [k in chosen for k in range(len(args))], seeds)[1], strict=True)
         )
-        _each_float(
-            b, inputs, [found[k] for k in chosen], lambda cell, at: _put(b, matrix, [direction, at], b.load(cell))
-        )
+        _each_float(b, inputs, [found[k] for k in chosen], lambda cell, at: put([direction, at], cell))
 
     def by_columns() -> None:
-        b.repeat(columns, [], column, promised=True)
+        b.repeat(columns, [], column, promised=True, padded=True)
 
     def by_rows() -> None:
-        b.repeat(rows, [], row, promised=True)
+        b.repeat(rows, [], row, promised=True, padded=True)
 
     forward = Tangent(callee.recipe, tuple(k in chosen and is_float(arg) for k, arg in enumerate(args)))
     if recipe.kind == "hessian" or not _exists(callee, replace(recipe, kind="vjp")):
@@ -91,6 +92,10 @@ def _exists(callee: Callee, derivative: Transform | Tangent) -> bool:
 def _put(b: Builder, buffer: Value, at: Sequence[Value], number: Value) -> None:
     assert isinstance(element := buffer.buffer.element, Scalar)
     b.store(buffer, at, b.cast(number, element))
+
+
+def _if_inside(b: Builder, matrix: Value, at: Sequence[Value], write: Callable[[], None]) -> None:
+    b.branch(b.all(b.prim("lt", index, length) for index, length in zip(at, b.shape(matrix), strict=True)), write)
 
 
 def _cells(b: Builder, values: Leaves) -> Leaves:
@@ -162,9 +167,8 @@ def _block(
         return b.add(piece[0], offset)
 
     def cell(at: list[Value]) -> None:
-        row, column = place(output, at[: len(output[1])]), place(input, at[len(output[1]) :])
-        inside = b.prim("and", b.prim("lt", row, b.dim(matrix, 0)), b.prim("lt", column, b.dim(matrix, 1)))
-        b.branch(inside, lambda: _put(b, block, at, b.load(matrix, [row, column])))
+        source = [place(output, at[: len(output[1])]), place(input, at[len(output[1]) :])]
+        _if_inside(b, matrix, source, lambda: _put(b, block, at, b.load(matrix, source)))
 
     b.each_cell(shape, cell)
     return as_type_of(b, block, type)

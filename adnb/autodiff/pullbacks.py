@@ -22,6 +22,7 @@ from adnb.autodiff.companions import Companions
 from adnb.autodiff.library import Library
 from adnb.autodiff.partials import partial
 from adnb.autodiff.rules import isolate_outputs
+from adnb.autodiff.winners import note_winners
 from adnb.ir.operations import (
     Access,
     Algebra,
@@ -40,11 +41,9 @@ from adnb.ir.operations import (
     Write,
     walk,
 )
-from adnb.ir.primitives import PRIMITIVES
+from adnb.ir.primitives import is_decision
 from adnb.ir.uses import base
 from adnb.language.recipes import Half
-
-_DISCONTINUOUS = ("floor", "ceil", "mod", "floordiv")
 
 
 @dataclass
@@ -87,7 +86,11 @@ def linearise(
     """`overwritten` marks the parameters that may change before the reverse sweep. For the rest, see `Companions`."""
     if any(isinstance(op, Call) and library.rule(op.callee, "rev") for op in walk(source.body)):
         source = isolate_outputs(source, library)
-    return _Lineariser(library, source, given, wanted).run(overwritten, aliased, memory)
+    lineariser = _Lineariser(library, source, given, wanted)
+    overlaps = Aliases(source.body, library.summary, aliased) if aliased else lineariser.aliases
+    if (rewritten := note_winners(source, overlaps, lineariser.activity)) is not source:
+        lineariser = _Lineariser(library, rewritten, given, wanted)
+    return lineariser.run(overwritten, aliased, memory)
 
 
 class _Lineariser(Companions):
@@ -140,8 +143,7 @@ class _Lineariser(Companions):
                 for position, arg in enumerate(op.args)
             ]
             self.result.pullbacks[new] = Pullback(partials)
-        discrete = PRIMITIVES[op.name].gives != "same" and not is_float(op.result)
-        if is_float(op.args[0]) and (discrete or op.name in _DISCONTINUOUS):
+        if is_decision(op):
             self.result.decisions.add(new)
         return [result]
 

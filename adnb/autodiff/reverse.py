@@ -106,13 +106,18 @@ class Sweeps(Rewriter):
 
     def forward(self, block: Block) -> list[Value]:
         """The forward sweep of a block, which leaves its payload behind."""
-        self.ops(block.ops)
         payload = self.plan.payloads[block]
-        if payload.storage == "array":
-            at = [self[loop.index] for loop in payload.loops]
-            for value, array in zip(payload.saved, payload.arrays, strict=True):
-                self.b.store(self[array], at, self[value])
-        elif payload.storage == "stack":
+        at = [self[loop.index] for loop in payload.loops]
+        placed = {value.op: array for value, array in payload.arrays.items() if array.in_place}
+        for op in block.ops:
+            if op in placed:
+                self.bind(op.results, [self.b.part(self[placed[op].value], at)])
+            else:
+                self.ops([op])
+        for value, array in payload.arrays.items():
+            if not array.in_place:
+                self.b.store(self[array.value], at, self[value])
+        if payload.storage == "stack":
             assert self.tape is not None
             for k, value in enumerate(payload.saved):
                 self.b.emit(Push(f"{self.slot(block)}.{k}", args=[self.tape, self[value]]))
@@ -166,10 +171,10 @@ class Sweeps(Rewriter):
                 return super().op(op)
         if trace.checkpoints:
             return Checkpointer(self, op, trace.checkpoints).forward()
-        for array, loops in trace.arrays:
-            element = array.buffer.element
-            shape = [self[loop.limit] for loop in loops]
-            self.bind([array], [self.b.alloc(element, shape, zeroed=is_memory(Value(element)))])
+        for array in trace.arrays:
+            # The check of a scratch array's length is still to come.
+            shape = [self.b.prim("max", length, 0) for length in self.values(array.shape)]
+            self.bind([array.value], [self.b.alloc(array.value.buffer.element, shape, array.zeroed)])
         with self.b.inside(Block(fresh(op.body.params))) as body:
             self.bind(op.body.params, body.params)
             body.yields = self.forward(op.body)
@@ -236,7 +241,8 @@ class Sweeps(Rewriter):
         payload = self.plan.payloads[block]
         if payload.storage == "array":
             at = [self[loop.index] for loop in payload.loops]
-            self.bind(payload.saved, [self.b.load(self[array], at) for array in payload.arrays])
+            for value, array in payload.arrays.items():
+                self.bind([value], [(self.b.part if array.in_place else self.b.load)(self[array.value], at)])
         elif payload.storage == "stack":
             assert self.tape is not None
             for k, value in reversed(list(enumerate(payload.saved))):

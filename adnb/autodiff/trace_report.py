@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from adnb.autodiff.traces import Payload, Plan
+from adnb.autodiff.payloads import Payload
+from adnb.autodiff.traces import Plan
 from adnb.ir.operations import Algebra, Block, Call, If, Load, Loop, Prim, Value
 from adnb.ir.uses import base
 from adnb.language.layout import Buffer, words
@@ -56,8 +57,11 @@ def _block(plan: Plan, block: Block, line: Line, indent: str) -> Iterator[str]:
 
 def _stored(payload: Payload) -> str:
     saved = payload.saved if payload.storage in ("array", "stack") else []
+    scratch = [value for value, array in payload.arrays.items() if array.in_place]
+    saved = [value for value in saved if value not in scratch]
     total = sum(8 * words(v.type) if isinstance(v.type, Buffer) else v.scalar.bits // 8 for v in saved)
-    return f"{total} byte{'s' * (total != 1)}" + (f" ({', '.join(map(_called, saved))})" if saved else "")
+    text = f"{total} byte{'s' * (total != 1)}" + (f" ({', '.join(map(_called, saved))})" if saved else "")
+    return text + "".join(f" and the cells of {value.name or 'a temporary'}" for value in scratch)
 
 
 def _called(value: Value) -> str:

@@ -13,9 +13,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from adnb.analysis.aliases import Aliases, is_memory
 from adnb.analysis.bounds import Bounds
@@ -25,6 +24,7 @@ from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.overwrites import Overwrites
 from adnb.autodiff.early import EarlyAdjoints
 from adnb.autodiff.min_cut import fewest_to_save
+from adnb.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
 from adnb.autodiff.pullbacks import Linearised
 from adnb.autodiff.snapshots import Snapshot, plan_snapshot
 from adnb.ir.operations import (
@@ -58,47 +58,6 @@ from adnb.language.layout import Buffer
 from adnb.language.types import I64
 
 _MOST_REPLAYS = 2
-Storage = Literal["scope", "result", "array", "stack"]
-"""Where a payload goes: nowhere, since it is still in scope; into further results of its branch; or into memory."""
-
-
-@dataclass
-class Payload:
-    storage: Storage
-    saved: list[Value] = field(default_factory=list)
-    recomputed: list[Op] = field(default_factory=list)
-    loops: tuple[Loop, ...] = ()
-    """The loops whose indices address the arrays."""
-    arrays: list[Value] = field(default_factory=list)
-    """Stand for the array of each saved value."""
-
-
-@dataclass
-class Checkpoints:
-    """See `autodiff.checkpoints`."""
-
-    budget: int
-    restored: list[Value]
-    """The buffers, carried or from outside, whose contents are part of the loop's state."""
-    shadows: list[int]
-    """The positions of the shadows among the carried values."""
-    replayed: set[Op | Value]
-    window: Value
-    """Stands for the number of iterations that the forward sweep recorded; the next two, for the state after them."""
-    state: list[Value]
-    copies: list[Value]
-
-
-@dataclass
-class Trace:
-    """Of a branch or a loop."""
-
-    how: Literal["at once", "replay", "store"]
-    arrays: list[tuple[Value, tuple[Loop, ...]]] = field(default_factory=list)
-    """To allocate before it, each with an axis for each of these loops."""
-    snapshots: list[Snapshot] = field(default_factory=list)
-    replayed: set[Op | Value] = field(default_factory=set)
-    checkpoints: Checkpoints | None = None
 
 
 @dataclass(frozen=True)
@@ -177,7 +136,7 @@ class Plan:
         results = [value for payload in payloads if payload.storage == "result" for value in payload.saved]
         if plan := trace.checkpoints:
             return [plan.window, *plan.state, *plan.copies]
-        return [*results, *(array for array, _ in trace.arrays), *(snapshot.copy for snapshot in trace.snapshots)]
+        return [*results, *(array.value for array in trace.arrays), *(snapshot.copy for snapshot in trace.snapshots)]
 
     def _specialise(self, block: Block, payload: Payload, needs: Needs, local: Needs, context: _Context) -> Needs:
         def inputs(value: Value) -> list[Value] | None:
@@ -202,12 +161,20 @@ class Plan:
         payload.saved = [value for value in local if value in saved]
         payload.recomputed = [op for op in block.ops if op in remade]
         if context.storage == "array":
-            for value in payload.saved:
-                assert not isinstance(value.type, Tape)
-                payload.arrays.append(Value(Buffer(value.type, len(context.loops)), f"tape_{value.name}".rstrip("_")))
-            self.traces[context.loops[0]].arrays += [(array, context.loops) for array in payload.arrays]
-            pending += payload.arrays + [loop.index for loop in context.loops if payload.arrays]
+            payload.arrays = {value: self._array(value, context) for value in payload.saved}
+            self.traces[context.loops[0]].arrays += payload.arrays.values()
+            pending += [array.value for array in payload.arrays.values()]
+            pending += [loop.index for loop in context.loops if payload.arrays]
         return dict.fromkeys(pending)
+
+    def _array(self, value: Value, context: _Context) -> TapeArray:
+        assert not isinstance(value.type, Tape)
+        shape, name, source = [loop.limit for loop in context.loops], f"tape_{value.name}".rstrip("_"), value.op
+        scratch = value not in self._escaping and not holds_references(value.type) and not context.in_branch
+        if isinstance(source, Alloc) and scratch and self.tree.nodes[context.loops[0]].local.isdisjoint(source.args):
+            shape += source.args
+            return TapeArray(Value(Buffer(value.buffer.element, len(shape)), name), shape, source.zeroed, in_place=True)
+        return TapeArray(Value(Buffer(value.type, len(shape)), name), shape, zeroed=is_memory(value))
 
     def _is_remade(self, op: Op) -> bool:
         """Views; and shadows that only the reverse sweep uses, which it may as well make itself."""

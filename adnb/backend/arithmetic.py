@@ -7,7 +7,7 @@ from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
 from adnb.language.types import BOOL, F32, Scalar
 
-_ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "stop_gradient", "not", "within"}
+_ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
 _INSTRUCTIONS = {"sqrt", "floor", "ceil"}
 _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
 _VECTOR_ABI = {16: "b", 32: "d", 64: "e"}

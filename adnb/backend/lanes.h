@@ -24,7 +24,6 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define abs_lanes(x) PICK((BITS(x))(x) < 0, -(x), x)
 #define sign_lanes(x) PICK((x) != (x), x, CONVERT(((x) < 0) - ((x) > 0), __typeof__(x)))
 #define matters_lanes(x) ((x) != 0)
-#define stop_gradient_lanes(x) (x)
 #define not_lanes(x) (~(x))
 #define within_lanes(x, y) (((x) >= 0) & ((x) < (y)))
 

@@ -27,7 +27,6 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define ceil_float __builtin_ceil
 #define sqrt_float __builtin_sqrt
 #define matters_float(x) ((x) != 0)
-#define stop_gradient_float(x) (x)
 #define not_bool(x) (!(x))
 #define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))
 #define truncdiv_int(x, y) (RARELY((y) == 0) ? 0 : RARELY((y) == -1) ? -(x) : (x) / (y))

@@ -182,7 +182,7 @@ class Functions:
             budget -= _CALL_SIZE + size(callee.function.body)
             return callee.function
 
-        function = inline(function, choose)
+        function = inline(function, choose, final)
         self._verify(function, "inlining")
         return function
 

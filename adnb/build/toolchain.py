@@ -12,9 +12,19 @@ from adnb.cache.store import Store, digest
 from adnb.language.errors import ToolchainError
 
 # The passes have done what -O2 would add: it gave the same speed, and took 30 to 60% longer.
+# gcc needs the second flag to clear the upper halves of registers before it calls SSE code, which is slow without.
 # Contraction would let a recomputed value differ from the first, and loma's ints wrap.
 _FLAGS = (
-    *("-O1", "-fPIC", "-shared", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
+    *(
+        "-O1",
+        "-fexpensive-optimizations",
+        "-fPIC",
+        "-shared",
+        "-fvisibility=hidden",
+        "-ffp-contract=off",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+    ),
     *("-fwrapv", "-fno-strict-aliasing", "-w", "-Wno-psabi"),
 )
 _VERSION_SECONDS = 30

@@ -271,12 +271,14 @@ class Loop(Op):
     """A counted loop that runs from `limit - 1` down to 0."""
     promised: bool = False
     """The user said, with `@simd`, that no iteration reads or stores a cell that another stores."""
+    padded: bool = False
+    """Iterations past the limit do no harm, so the last group of lanes may be filled up with them."""
     role: Literal["", "rare", "phases"] = ""
     """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.interior`."""
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {"backward": self.backward, "promised": self.promised, "role": self.role}
+        return {"backward": self.backward, "promised": self.promised, "padded": self.padded, "role": self.role}
 
     @property
     def limit(self) -> Value:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from adnb.ir.operations import Prim
 from adnb.language.types import F32, Scalar
 
 Formula = Callable[..., Any]
@@ -128,6 +129,12 @@ PRIMITIVES: dict[str, Primitive] = {
     "across_min": Primitive(1, "fi"),
     "across_max": Primitive(1, "fi"),
 }
+
+
+def is_decision(op: Prim) -> bool:
+    """Whether it jumps where a float changes by the last bit."""
+    discrete = op.result.scalar.kind != "float" or op.name in ("floor", "ceil", "mod", "floordiv")
+    return discrete and op.args[-1].scalar.kind == "float" and op.name != "matters"
 
 
 def normalised(type: Scalar, value: float) -> bool | int | float:

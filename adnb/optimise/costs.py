@@ -61,7 +61,7 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     if not node.children:
         parts = 1 if not node.loop.carried or length > 40 else 2 if node.parent or length > 10 else 4
     elif length > 600:
-        parts = 1
+        parts = 1 + node.loop.padded
     else:
         divergent = any(inner.loop.trips in varying for inner in node.nest())
         parts = 2 if divergent or busiest > 16 else 4
@@ -81,7 +81,7 @@ class Estimate:
             scattered = isinstance(op, Access) and op not in packed and self._is_scattered(op, node, varying)
             if scattered:
                 return 0.35 if isinstance(op, Load) else 0.8
-            return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 2)
+            return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 3)
 
         return self._block(node.loop.body, cost, lambda loop: None)
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.liveness import Slicer
 from adnb.ir.operations import Algebra, Block, Call, Loop, Op, Prim
+from adnb.ir.primitives import is_decision
 from adnb.ir.uses import within
 
 
@@ -29,5 +30,5 @@ def drop_guards(body: Block, aliases: Aliases) -> bool:
 
 def _decides(op: Op) -> bool:
     if isinstance(op, Prim):
-        return op.args[-1].scalar.kind == "float" != op.result.scalar.kind and op.name != "matters"
+        return is_decision(op)
     return isinstance(op, Call) or (isinstance(op, Algebra) and bool(op.results))

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from adnb.ir.operations import Call, Function, Loop, Op, Value
+from adnb.ir.operations import Call, Function, Loop, Op, Prim, Value
 from adnb.ir.rewriter import Rewriter
 
 Choice = Callable[[Call, bool], Function | None]
 """Given a call and whether it stands in a loop: the body to put in its place, if any."""
 
 
-def inline(function: Function, choose: Choice) -> Function:
-    return _Inliner(choose).function(function)
+def inline(function: Function, choose: Choice, final: bool) -> Function:
+    """With `final` no differentiation follows, so `stop_gradient` is inlined as well."""
+    return _Inliner(choose, final).function(function)
 
 
 class _Inliner(Rewriter):
-    def __init__(self, choose: Choice) -> None:
+    def __init__(self, choose: Choice, final: bool) -> None:
         super().__init__()
         self.choose = choose
+        self.final = final
         self.loops = 0
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -28,6 +30,8 @@ class _Inliner(Rewriter):
             results = self.splice(callee.body, args)
             self.env = outer
             return results
+        if self.final and isinstance(op, Prim) and op.name == "stop_gradient":
+            return self.values(op.args)
         self.loops += isinstance(op, Loop)
         results = list(super().op(op))
         self.loops -= isinstance(op, Loop)

@@ -44,7 +44,7 @@ def split_interiors(function: Function, aliases: Aliases) -> Function:
     pending = list(tree.roots)
     for node in pending:
         loop = node.loop
-        if loop.role:
+        if loop.role or loop.padded:
             continue
         pending += node.children
         if (

@@ -81,7 +81,7 @@ class Schedule:
             if kernel.lanes > 1 and self._inner_is_better(node, kernel):
                 kernel.width, kernel.lanes, kernel.rows = 1, 1, []
                 kernel.no_lanes = "an inner loop walks along memory, and suits them better"
-            long = bool(node.children) or (depth <= 1 and size(node.loop.body) > 4) or kernel.lanes == 1
+            long = bool(node.children) or depth == 0 or (depth == 1 and size(node.loop.body) > 4) or kernel.lanes == 1
             kernel.threads = around is None and long
             text = _describe(kernel)
             if kernel.threads or kernel.lanes > 1:
@@ -134,9 +134,14 @@ class Schedule:
         try:
             varying = varying_values(node)
             kernel.width, parts = lane_shape(node, varying, self._target)
-            while isinstance(loop.limit, Const) and parts > 1 and loop.limit.value % (kernel.width * parts):
+            while (
+                isinstance(loop.limit, Const)
+                and parts > 1
+                and not loop.padded
+                and loop.limit.value % (kernel.width * parts)
+            ):
                 parts //= 2
-            if isinstance(loop.limit, Const) and loop.limit.value < kernel.width:
+            if isinstance(loop.limit, Const) and loop.limit.value < (2 if loop.padded else kernel.width):
                 raise Serial("it is too short")
         except Serial as reason:
             kernel.no_lanes, kernel.width = str(reason), 1

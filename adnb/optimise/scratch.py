@@ -16,7 +16,8 @@ from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.coverage import Coverage
 from adnb.analysis.loop_tree import LoopTree
-from adnb.ir.operations import Alloc, Block, If, Loop, Op, Value, walk
+from adnb.ir.builder import Builder
+from adnb.ir.operations import Accumulate, Alloc, Block, If, Loop, Op, Value, walk
 from adnb.ir.uses import escaping, holds_references, substitute
 
 
@@ -30,6 +31,10 @@ def privatise_scratch(body: Block, aliases: Aliases) -> None:
         home = tree.block_of[alloc]
         users = _users_by_block(alloc.result, home, tree, position)
         coverage = Coverage(alloc.result, alloc.args, bounds, users)
+        if alloc.zeroed and (addition := coverage.sole_addition(home)):
+            _store_instead(addition, tree.block_of[addition])
+            alloc.zeroed = False
+            continue
         homes = [home] if alloc.result in escapes else _innermost_homes(home, coverage)
         zeroed = {block: alloc.zeroed and not coverage.writes_first(block) for block in homes}
         if homes == [home]:
@@ -41,6 +46,16 @@ def privatise_scratch(body: Block, aliases: Aliases) -> None:
             own.results = [Value(alloc.result.type, alloc.result.name, own)]
             substitute(block, {alloc.result: own.result})
             block.ops.insert(0, own)
+
+
+def _store_instead(addition: Accumulate, block: Block) -> None:
+    """Adding the zero all the same keeps -0.0 out of gradients."""
+    b = Builder()
+    b.site = addition.site
+    total = b.prim("add", addition.value, 0, pinned=addition.pinned)
+    b.store(addition.buffer, addition.indices, total)
+    place = block.ops.index(addition)
+    block.ops[place : place + 1] = b.block.ops
 
 
 def _users_by_block(buffer: Value, home: Block, tree: LoopTree, position: dict[Op, int]) -> dict[Block, list[Op]]:

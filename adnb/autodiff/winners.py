@@ -1,0 +1,149 @@
+"""Before reverse mode: a loop that takes a minimum or maximum notes only which iteration won, and that one runs again.
+
+    for c in range(k):                      for c in range(k):
+        best = min(best, distance(c))   ->      d = stop_gradient(distance(c))
+                                                winner = winner if best <= d else c; best = min(best, d)
+                                            best = distance(winner)
+
+The loop then has no derivative, so it needs no tape and no reverse.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from adnb.analysis.activity import Activity
+from adnb.analysis.aliases import Aliases
+from adnb.analysis.liveness import Slicer
+from adnb.analysis.loop_tree import LoopNode, LoopTree
+from adnb.autodiff.partials import partial
+from adnb.ir.builder import Builder, constant
+from adnb.ir.operations import FOREVER, TRUE, Algebra, Block, Call, Const, Extern, Function, Loop, Op, Prim, Value, walk
+from adnb.ir.primitives import is_decision
+from adnb.ir.rewriter import Rewriter, fresh
+from adnb.language.types import I64
+
+_NOBODY = Const(I64, -1)
+_EXACT = ("abs", "neg", "select", "min", "max", "cast")
+
+
+@dataclass
+class _Contest:
+    position: int
+    """Among the carried values."""
+    step: Prim
+    entry: Value
+    inputs: set[Op | Value]
+    """All in the loop that `entry` depends on."""
+    searched: bool
+    """The winner is found by a second loop, so that both can go on lanes."""
+
+
+def note_winners(function: Function, aliases: Aliases, active: Activity) -> Function:
+    """Gives `function` itself if there is nothing to do."""
+    if not any(isinstance(op, Loop) and any(map(_is_extreme, op.nexts)) for op in walk(function.body)):
+        return function
+    tree = LoopTree(function.body, aliases)
+    contests: dict[Op, list[_Contest]] = {}
+    for loop, node in tree.nodes.items():
+        found = (_contest(node, k) for k, value in enumerate(loop.nexts) if _is_extreme(value) and active.has(value))
+        if own := list(filter(None, found)):
+            contests[loop] = own
+    return _Rewriter(contests).function(function) if contests else function
+
+
+def _is_extreme(value: Value) -> bool:
+    return isinstance(value.op, Prim) and value.op.name in ("min", "max")
+
+
+def _contest(node: LoopNode, position: int) -> _Contest | None:
+    loop, aliases, step = node.loop, node.tree.aliases, node.loop.nexts[position].op
+    assert isinstance(step, Prim)
+    best = loop.carried[position]
+    if not loop.counted or loop.backward or not node.reductions[position] or best not in step.args:
+        return None
+    entry = step.args[step.args[0] is best]
+    inputs = Slicer(loop.body, aliases).slice([entry])
+    # Run again off the lanes, it may round otherwise, so it must decide nothing by what it rounds.
+    if any(isinstance(op, Prim) and is_decision(op) and not _is_nan_test(op) for op in inputs):
+        return None
+    if not inputs.isdisjoint(loop.carried) or any(isinstance(op, Call | Algebra | Extern) for op in inputs):
+        return None
+    writes = [touch for touch in node.outer_touches if touch.kind != "read"]
+    for touch in node.outer_touches:
+        if touch.op in inputs and (touch.kind != "read" or any(aliases.may_change(w, touch.buffer) for w in writes)):
+            return None
+    # A second loop is sure to see the same bits only if it rounds nothing.
+    exact = all(op.result.scalar.kind != "float" or op.name in _EXACT for op in inputs if isinstance(op, Prim))
+    return _Contest(position, step, entry, inputs, searched=exact and node.parent is None and not node.children)
+
+
+def _is_nan_test(op: Prim) -> bool:
+    return op.name in ("eq", "ne") and op.args[0] is op.args[1]
+
+
+class _Slice(Rewriter):
+    """Copies only some of the operations."""
+
+    def __init__(self, b: Builder, env: dict[Value, Value], kept: set[Op | Value]) -> None:
+        super().__init__(b, dict(env))
+        self.kept = kept
+
+    def op(self, op: Op) -> Sequence[Value]:
+        return super().op(op) if op in self.kept else [constant(result.type) for result in op.results]
+
+
+class _Rewriter(Rewriter):
+    def __init__(self, contests: dict[Op, list[_Contest]]) -> None:
+        super().__init__()
+        self.contests = contests
+        self.steps = {contest.step: contest for own in contests.values() for contest in own}
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if op in self.steps:
+            return self.copy(op, [self.b.prim("stop_gradient", arg) for arg in self.values(op.args)])
+        if not isinstance(op, Loop) or op not in self.contests:
+            return super().op(op)
+        b, contests = self.b, self.contests[op]
+        with b.inside(Block([*fresh(op.body.params), *(Value(I64, "winner") for _ in contests)])) as body:
+            body.yields = self.splice(op.body, body.params[: len(op.body.params)])
+            for contest, winner in zip(contests, body.params[len(op.body.params) :], strict=True):
+                wins = self._wins(contest, self.values(contest.step.args), contest.step.args.index(contest.entry))
+                body.yields.append(b.select(wins, body.params[0], winner))
+        results = b.loop_(self[op.limit], TRUE, [*self.values(op.inits), *[_NOBODY] * len(contests)], body, **op.flags)
+        finals = results[1 : len(op.results)]
+        for contest, winner in zip(contests, results[len(op.results) :], strict=True):
+            winner = self._search(op, contest, finals[contest.position]) if contest.searched else winner
+            finals[contest.position] = self._again(op, contest, winner)
+        return [results[0], *finals]
+
+    def _wins(self, contest: _Contest, args: list[Value], position: int) -> Value:
+        gate = partial(self.b, contest.step.name, position, args, args[0])
+        assert gate is not None
+        return gate
+
+    def _entry(self, loop: Loop, contest: _Contest, index: Value) -> Value:
+        copier = _Slice(self.b, self.env, contest.inputs)
+        copier.splice(loop.body, [index, *(constant(value.type) for value in loop.carried)])
+        return copier[contest.entry]
+
+    def _search(self, loop: Loop, contest: _Contest, best: Value) -> Value:
+        b, ties_go_to_the_later = self.b, contest.step.args[0] is contest.entry
+        nobody = _NOBODY if ties_go_to_the_later else FOREVER
+
+        def body(index: Value, winner: Value) -> list[Value]:
+            entry = self._entry(loop, contest, index)
+            equals = b.prim("or", b.prim("eq", entry, best), b.prim("ne", entry, entry))
+            return [b.prim("max" if ties_go_to_the_later else "min", winner, b.select(equals, index, nobody))]
+
+        (winner,) = b.repeat(self[loop.limit], [nobody], body)
+        if ties_go_to_the_later:
+            return winner
+        return b.select(self._wins(contest, [self[loop.inits[contest.position]], best], 0), _NOBODY, winner)
+
+    def _again(self, loop: Loop, contest: _Contest, winner: Value) -> Value:
+        start = self[loop.inits[contest.position]]
+        return self.b.branch(
+            self.b.prim("ge", winner, 0), lambda: [self._entry(loop, contest, winner)], lambda: [start]
+        )[0]
