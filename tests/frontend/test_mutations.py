@@ -13,6 +13,7 @@ from tests.sizes import size
 
 TESTS = Path(__file__).parent.parent
 PATHS = sorted([*TESTS.glob("cases/*.loma"), *TESTS.glob("frontend/*/*.loma")])
+PATHS += [TESTS / "frontend/programs/whole_arrays.loma"] * 12
 PROGRAMS = [re.sub(r"(?m)^#.*\n", "", path.read_text(encoding="utf-8")) for path in PATHS] + [RAGGED, STRUCTS] * 4
 
 
@@ -36,12 +37,14 @@ WRAPPERS = choices(
     "-{0}; ~{0}; (not {0}); {0}[0]; {0}[-1, 0]; {0}[:]; {0}.x; {0}.val; {0}.shape; {0}.copy(); {0}(); [{0}, {0}]; "
     "({0}, {0}); ({0} if {0} else 1); len({0}); int({0}); float32({0}); abs({0}); stop_gradient({0}); zeros({0}); "
     "zeros_like({0}); np.array({0}); max({0}, 1); pow({0}, {0}); reversed({0}); enumerate({0}); "
-    "zip({0}, {0}); grad({0})"
+    "zip({0}, {0}); grad({0}); {0}[1:]; {0}[::-1]; {0}[:, 0]; {0}[None]; {0}[..., -1:]; {0}.T; {0}.reshape(-1, 2); "
+    "{0}.ravel(); sum({0}); {0}.max(axis=0); mean({0}, -1, keepdims=True); norm({0}); ({0} @ {0}); ({0} > 0); "
+    "where({0}, {0}, 1); outer({0}, {0}); diag({0}); cholesky({0}); solve({0}, {0}); {0}.astype(int32); exp({0})"
 )
 STATEMENTS = choices(
     "break; continue; return; return {0}; raise ValueError({0}); assert {0}; print({0}); {0} = {1}; {0}[:] = {1}; "
     "{0}, {1} = {1}, {0}; {0} = {1} = {0}; {0}: int; {0} += {1}; atomic_add({0}, {1}); if {0}: return {1}; "
-    "if False: {0} = {1}; while True: {0} = {1}; for {0} in {1}: pass; {0}({1}); @simd"
+    "{0}[1:] -= {1}; if False: {0} = {1}; while True: {0} = {1}; for {0} in {1}: pass; {0}({1}); @simd"
 )
 
 

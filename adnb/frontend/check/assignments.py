@@ -128,6 +128,9 @@ def _unpack(scope: Scope, node: ast.expr, source: Source, before: list[tree.Stat
     """The stores of one target. All values are computed `before` any of them, so that `a, b = b, a` swaps."""
     if not (isinstance(node, ast.Tuple | ast.List) and node.elts):
         store = _single(scope, node, source)
+        if isinstance(store, tree.Fill) and isinstance(node, ast.Attribute):
+            # A sized member is a value, which an earlier store of this statement must not change.
+            store.value = tree.Intrinsic(store.value.type, store.value.node, [store.value], "copy")
         store.value = _held(scope, conversions.owned(store.value), before)
         return [store]
     for element in node.elts:

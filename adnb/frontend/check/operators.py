@@ -188,8 +188,9 @@ def _names_a_list(scope: Scope, node: ast.AST) -> bool:
         return False
     if binding := scope.bindings.get(node.id):
         return binding.bare
-    definition = scope.program.definitions[node.id].node
-    return isinstance(definition, ast.Assign) and isinstance(definition.value, ast.List | ast.Tuple)
+    constant = scope.program.definitions.get(node.id)
+    statement = constant and constant.node
+    return isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List | ast.Tuple)
 
 
 def _on_bools(scope: Scope, node: ast.AST, entry: Operator) -> Refusal:

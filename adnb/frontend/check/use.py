@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from adnb.frontend import tree
 from adnb.frontend.check import elementwise, expressions, library, type_syntax
-from adnb.frontend.check.context import counted, each, spell
+from adnb.frontend.check.context import counted, each, listed, spell
 from adnb.frontend.check.scope import Scope
 from adnb.frontend.shapes import kind
 from adnb.language.types import Array, Scalar, Struct, Type
@@ -29,7 +29,8 @@ class Use:
         most, found = most or least, len(self.node.args)
         for keyword in self.node.keywords:
             if keyword.arg not in keywords:
-                raise self.scope.mistake(keyword, f"{self.spelled} does not take `{keyword.arg or '**'}=`")
+                fix = f"it takes {listed(f'{name}=' for name in keywords)}" if keywords else ""
+                raise self.scope.mistake(keyword, f"{self.spelled} does not take `{keyword.arg or '**'}=`", fix)
         if not least <= found <= most:
             bound = "" if least == most else "at least " if found < least else "at most "
             wanted = bound + counted(least if found < least else most, "argument")

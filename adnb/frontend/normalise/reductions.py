@@ -9,24 +9,35 @@ from __future__ import annotations
 import math
 from collections.abc import Container
 
-from adnb.frontend.normalise import fusion, views
+from adnb.frontend.normalise import arrays, fusion, views
 from adnb.frontend.normalise.fusion import CellAt, Lazy
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import ONE, ZERO, Value
+from adnb.ir.operations import ONE, ZERO, Const, Value
 from adnb.language.types import Scalar
 
-_PRIMITIVES = {"sum": "add", "mean": "add", "prod": "mul", "min": "min", "max": "max", "any": "or", "all": "and"}
+_REDUCTIONS: dict[str, tuple[str, float]] = {
+    "sum": ("add", 0),
+    "mean": ("add", 0),
+    "prod": ("mul", 1),
+    "min": ("min", math.inf),
+    "max": ("max", -math.inf),
+    # The largest of numbers that are not negative, which exists even where there are none.
+    "peak": ("max", 0),
+    "any": ("or", False),
+    "all": ("and", True),
+}
+"""The primitive of each, and where it starts."""
 
 
 def reduced(b: Builder, name: str, array: Lazy, axes: Container[int], keep: bool = False) -> Value:
     """With `keep`, the `axes` stay, with length 1."""
-    element, primitive, shape = array.element, _PRIMITIVES[name], array.shape
+    element, shape, (primitive, first) = array.element, array.shape, _REDUCTIONS[name]
     assert isinstance(element, Scalar)
     gone = [length for axis, length in enumerate(shape) if axis in axes]
     if name in ("min", "max"):
         filled = views.all_of(b, [b.prim("gt", length, 0) for length in gone])
         views.check_shapes(b, filled, f"cannot take the `{name}` of no elements: the array has shape {{}}", shape)
-    start = _identity(primitive, element)
+    start = _nearest(element, first)
     # The axes after the last one that stays are reduced in a carried value, and the others in memory.
     outer = max((axis + 1 for axis in range(len(shape)) if axis not in axes), default=0)
     revisits = any(axis in axes for axis in range(outer))
@@ -48,7 +59,7 @@ def reduced(b: Builder, name: str, array: Lazy, axes: Container[int], keep: bool
         return finished(fusion.sweep(b, array, lambda cell: [inner(cell, [], start)])[0])
     result = b.alloc(element, new_shape, zeroed=revisits and primitive == "add")
     if revisits and primitive != "add":
-        b.each_cell(new_shape, lambda at: b.store(result, at, start))
+        arrays.set_all(b, result, start.value)
 
     def write(cell: CellAt, at: list[Value]) -> None:
         place, value = remaining(at, ZERO), cell(at) if len(at) == len(shape) else inner(cell, at, start)
@@ -65,10 +76,6 @@ def reduced(b: Builder, name: str, array: Lazy, axes: Container[int], keep: bool
     return result
 
 
-def _identity(primitive: str, element: Scalar) -> Value:
-    if primitive not in ("min", "max"):
-        return constant(element, primitive in ("mul", "and"))
-    if element.kind == "float":
-        return constant(element, math.inf if primitive == "min" else -math.inf)
+def _nearest(element: Scalar, number: float) -> Const:
     half = 2 ** (element.bits - 1)
-    return constant(element, half - 1 if primitive == "min" else -half)
+    return constant(element, max(-half, min(number, half - 1)) if element.kind == "int" else number)

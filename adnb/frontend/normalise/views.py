@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from adnb.frontend import tree
 from adnb.frontend.normalise.frame import Leaves
@@ -34,13 +34,12 @@ def check_shapes(b: Builder, holds: Value, text: str, *shapes: Sequence[Value]) 
 
 
 def all_of(b: Builder, conditions: Sequence[Value]) -> Value:
-    return reduce(lambda x, y: b.prim("and", x, y), conditions, TRUE)
+    return reduce(partial(b.prim, "and"), [TRUE, *conditions])
 
 
 def cell_count(b: Builder, shape: Sequence[Value]) -> Value:
     """As a float, which cannot wrap around."""
-    one: Value = Const(F64, 1.0)
-    return reduce(b.mul, [b.cast(length, F64) for length in shape], one)
+    return reduce(b.mul, [b.cast(length, F64) for length in [ONE, *shape]])
 
 
 def checked_index(b: Builder, index: Value, length: Value, failure: str, from_end: bool) -> Value:
@@ -115,8 +114,7 @@ def _window(b: Builder, whole: Value, bounds: dict[str, Value]) -> tuple[Value, 
 def _new_shape(b: Builder, old: list[Value], asked: list[Value], free: int | None) -> list[Value]:
     new, conditions = list(asked), []
     if free is not None:
-        one: Value = ONE
-        others = reduce(b.mul, asked[:free] + asked[free + 1 :], one)
+        others = reduce(b.mul, [ONE, *asked[:free], *asked[free + 1 :]])
         new[free] = b.prim("floordiv", reduce(b.mul, old), others)
         conditions.append(b.prim("ne", others, 0))
     if len(new) > 1 or free is None:
