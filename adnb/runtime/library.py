@@ -31,7 +31,12 @@ class Library:
 
     @property
     def address(self) -> int:
-        """Where its function starts."""
+        """Where its function starts. Asking for that readies the services that a call will need."""
+        if self.conduct.algebra:
+            # Imported here, so that other programs do not wait for ctypes.
+            from adnb.runtime.blas import load_blas
+
+            load_blas()
         return int(ffi.cast("uintptr_t", self._artefact.functions[0]))
 
     def link(self, callees: Sequence[Library]) -> None:

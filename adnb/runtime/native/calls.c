@@ -51,6 +51,7 @@ static const adnb_services services = {
     .spread = spread,
     .fail_again = fail_again,
     .held = held_by_call,
+    .algebra = algebra,
 };
 
 bool prepare_runner(runner *r, int number) {
@@ -74,6 +75,7 @@ static void start_child(void) {
     unlock_cache();
     forget_pool();
     forget_ticker();
+    forget_blas_holders();
     adnb_forget_settings();
     for (call *c = all_calls; c; c = c->next) c->state = IDLE;
 }
@@ -132,6 +134,7 @@ outcome run_call(call *c, adnb_function *function, adnb_word *words, bool recurs
     outcome result = attempt_with_room(r, invoke, &(invocation){function, words});
     settle_blocks(c, result == SUCCEEDED);
     trim_tapes(r);
+    let_go_of_blas(c);
     atomic_store_explicit(&c->state, JUST_ENDED, memory_order_relaxed);
     return result;
 }

@@ -80,6 +80,7 @@ struct call {
     runner caller;
     ledger ledgers[LEDGERS];
     bool recursive;
+    atomic_bool holds_blas;
     atomic_size_t block_bytes;
     size_t most_bytes; /* For its blocks and tapes. */
     char *log;
@@ -171,6 +172,13 @@ double count_sum_bytes(const char *sums, const adnb_word *buffers);
 void make_private_sums(runner *, const char *sums, const adnb_word *buffers, adnb_word *copies);
 void merge_private_sums(runner *, const char *sums, const adnb_word *buffers, const adnb_word *copies);
 void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials);
+
+/* algebra.c */
+int algebra(adnb_thread *, int routine, int bits, const adnb_word *operands);
+
+/* blas_threads.c */
+void let_go_of_blas(call *);
+void forget_blas_holders(void);
 
 /* pool.c */
 enum { CHUNKS_A_THREAD = 4 };
