@@ -46,7 +46,8 @@ class Code:
 
     @contextmanager
     def function(self, head: str) -> Iterator[None]:
-        """Writes a function, which lands before any that is still being written."""
+        """Writes a function, apart from any that is still being written."""
+        self.declare(f"{head};")
         outer = self._lines, self._depth
         self._lines, self._depth = [], 0
         with self.braces(head):

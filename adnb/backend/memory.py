@@ -94,7 +94,7 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
 def write_move(code: Code, op: Move) -> None:
     target, *source = map(code.name, op.args)
     size = f"{target}.shape[0] * sizeof({_cell(code, op.args[0])[0]})"
-    call = f"memcpy({target}.data, {source[0]}.data, {size})" if source else f"memset({target}.data, 0, {size})"
+    call = f"memmove({target}.data, {source[0]}.data, {size})" if source else f"memset({target}.data, 0, {size})"
     code.line(f"if ({target}.shape[0]) __builtin_{call};")
 
 

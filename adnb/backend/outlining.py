@@ -55,7 +55,7 @@ def write_in_pieces(code: Code, groups: list[list[Op]], needed: list[Value], wri
     save([value for value in dict.fromkeys(v for values in inputs for v in values) if value not in made])
     for group, values in zip(groups, inputs, strict=True):
         piece = code.unique("piece")
-        with code.function(f"static __attribute__((noinline)) void {piece}(adnb_thread *t, struct {frame} *{frame})"):
+        with code.function(f"INTERNAL void {piece}(adnb_thread *t, struct {frame} *{frame})"):
             own = {result for op in group for result in op.results}
             load([value for value in values if value not in own])
             write(group)

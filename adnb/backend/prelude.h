@@ -7,6 +7,8 @@ typedef __INT32_TYPE__ i32;
 typedef _Bool b8;
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define HIDDEN __attribute__((visibility("hidden")))
+#define INTERNAL HIDDEN __attribute__((noinline))
 #define QUOTED(text) #text
 #define EXPANDED(macro) QUOTED(macro)
 #define SYMBOL_PREFIX EXPANDED(__USER_LABEL_PREFIX__)

@@ -317,7 +317,7 @@ class Statements:
         code.declare(f"struct {name} {{ {members or 'char nothing;'} }};")
         begin, end, *sums = op.body.params
         parameters = f"const void *captured, i64 {code.name(begin)}, i64 {code.name(end)}, const adnb_word *sums"
-        head = f"static __attribute__((noinline)) void {name}_run(adnb_thread *t, {parameters}, adnb_word *partials)"
+        head = f"INTERNAL void {name}_run(adnb_thread *t, {parameters}, adnb_word *partials)"
         with code.function(head):
             for value in captured:
                 code.define(value, f"((const struct {name} *)captured)->{code.name(value)}")
@@ -325,7 +325,7 @@ class Statements:
             self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
         kinds = "".join(f"{_SUM_ELEMENT[code.type(s.buffer.element)]}{chr(48 + s.buffer.rank)}" for s in sums)
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
-        code.functions.append(f'static const adnb_kernel {name} = {{{name}_run, {string(kinds)}, "{combine}"}};')
+        code.declare(f'static const adnb_kernel {name} = {{{name}_run, {string(kinds)}, "{combine}"}};')
         return name, captured
 
 

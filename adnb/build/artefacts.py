@@ -19,6 +19,7 @@ from adnb.build.report import History, Record
 from adnb.build.toolchain import Toolchain
 from adnb.cache.store import Store
 from adnb.language.recipes import Request, artefact_name
+from adnb.language.target import Translation
 
 if TYPE_CHECKING:
     from adnb.build.jobs import Jobs
@@ -138,10 +139,9 @@ class Build:
         start = time.perf_counter()
         name = artefact_name(request.recipe)
         self._activity = f"building {name}"
-        translation = self._passes.translate(request)
-        header = Header(self._toolchain.version or "", translation.links, translation.conduct)
 
-        def publish(code: bytes) -> None:
+        def publish(translation: Translation, code: bytes) -> None:
+            header = Header(self._toolchain.version or "", translation.links, translation.conduct)
             shared, own = self._places(parts)
             place = own if self._store.read(shared, touch=False) else shared
             stored = self._store.write(place, ARTEFACT_LABEL + name, encode(header) + b"\n" + code)
@@ -151,8 +151,7 @@ class Build:
             reason = self._history.note_build(self._store, request, all_parts)
             self._add(request, all_parts, header, code, start, reason + note)
 
-        jobs.start(name, translation, publish)
-        self._want(translation.links)
+        self._want(jobs.start(name, lambda: self._passes.translate(request), publish).links)
         jobs.wait(0)
 
     def _add(

@@ -74,9 +74,9 @@ class Compiler:
         recursive = any(entry.recursive for entry in reached)
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
-        c, libraries = write_artefact(functions, steps, calls, recursive, self._target)
+        declarations, texts, libraries = write_artefact(functions, steps, calls, recursive, self._target)
         conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped, algebra, hopeful)
-        return Translation(c, tuple(links), libraries, conduct)
+        return Translation(declarations, texts, tuple(links), libraries, conduct)
 
     def _can_run_twice(self, recipe: Recipe) -> bool:
         """Whether a transform has no effect, and results that are plain numbers and arrays."""
@@ -126,7 +126,8 @@ class Compiler:
         if stage == "loops":
             return describe_loops(self._optimised(recipe, request.steps, request.aliased)[1], self._line)
         if stage == "c":
-            return self.translate(request).c.partition(PROGRAM_STARTS)[2].strip()
+            c = self.translate(request)
+            return "\n\n".join([c.declarations.partition(PROGRAM_STARTS)[2], *c.functions]).strip()
         if not any(entry.notes.plans for entry in self._functions.reach(recipe)):
             recipe = Transform("rev_diff", recipe)
         if stage == "reverse":

@@ -9,32 +9,53 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import IO
+from weakref import WeakSet
 
 from adnb.build.toolchain import INSTALL_ADVICE, Toolchain
 from adnb.language.errors import ToolchainError
 from adnb.language.target import Translation
 from adnb.runtime.library import ABI_HEADER
 
-_SOURCE, _OUTPUT = "artefact.c", "artefact.so"
+_OUTPUT = "artefact.so"
+_EARLY_COMPILERS, _SHARE_CHARACTERS = 2, 20_000
 _MOST_MESSAGE_CHARACTERS = 3000
 # How ELF and Mach-O files start. Anything else must not get into the cache.
 _LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 # A child that another thread forked during a launch would hold the compiler's pipe open, and we wait for that to close.
 _launching = threading.Lock()
-os.register_at_fork(before=_launching.acquire, after_in_parent=_launching.release, after_in_child=_launching.release)
+_inputs: WeakSet[IO[bytes]] = WeakSet()
 
 
-class _Job(NamedTuple):
+def _after_fork_in_child() -> None:
+    """A compiler, in its turn, waits for its input to close."""
+    for pipe in _inputs:
+        if not pipe.closed:
+            nothing = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(nothing, pipe.fileno())
+            os.close(nothing)
+    _launching.release()
+
+
+os.register_at_fork(before=_launching.acquire, after_in_parent=_launching.release, after_in_child=_after_fork_in_child)
+
+
+@dataclass(eq=False)
+class _Job:
+    """One artefact: compilers that share its functions between them, and then the linker."""
+
     name: str
-    process: subprocess.Popen[bytes]
     folder: str
-    messages: list[bytes]
-    then: Callable[[bytes], None]
     cleanup: ExitStack
+    processes: list[subprocess.Popen[bytes]] = field(default_factory=list)
+    messages: list[bytes] = field(default_factory=list)
+    link: list[str] | None = None
+    """The linker's command, until it is run."""
+    then: Callable[[bytes], None] = lambda code: None
 
 
 class Jobs:
@@ -44,38 +65,60 @@ class Jobs:
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.running: list[_Job] = []
 
-    def start(self, name: str, translation: Translation, then: Callable[[bytes], None]) -> None:
-        """Waits for a free core first. `then` is given the shared library, from a later call of `start` or `wait`."""
+    def start(
+        self, name: str, translate: Callable[[], Translation], then: Callable[[Translation, bytes], None]
+    ) -> Translation:
+        """Waits for a free core first. `then` is given the shared library, from a later call of `start` or `wait`.
+
+        A compiler takes as long to start as the passes take on a small function, so it starts first and waits.
+        """
         while len(self.running) >= self._cores:
             self.wait(None)
+        free = max(1, self._cores - sum(len(job.processes) for job in self.running))
         with _interrupts_deferred(), ExitStack() as cleanup:
             try:
                 folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="adnb-", ignore_cleanup_errors=True))
-                with open(ABI_HEADER, "rb") as header, open(os.path.join(folder, _SOURCE), "wb") as file:
-                    file.write(header.read() + translation.c.encode())
             except OSError as error:
-                raise ToolchainError(
-                    f"cannot write C for `{name}`: {error}\nSet TMPDIR to a folder with room."
-                ) from None
-            with _launching:
-                process = self._launch(folder, translation)
-            cleanup.enter_context(process)
-            cleanup.callback(_kill, process)
-            assert process.stdout
-            job = _Job(name, process, folder, [], then, cleanup.pop_all())
-            self.running.append(job)
-            self._selector.register(process.stdout, selectors.EVENT_READ, job)
+                raise ToolchainError(f"cannot build `{name}`: {error}\nSet TMPDIR to a folder with room.") from None
+            self.running.append(job := _Job(name, folder, cleanup.pop_all()))
+        objects = [os.path.join(folder, f"{k}.o") for k in range(min(_EARLY_COMPILERS, free))]
+        for path in objects:
+            self._launch(job, self._toolchain.compile_command(path))
+        translation = translate()
+        wanted = min(free, sum(map(len, translation.functions)) // _SHARE_CHARACTERS)
+        for k in range(len(objects), min(wanted, len(translation.functions))):
+            objects.append(os.path.join(folder, f"{k}.o"))
+            self._launch(job, self._toolchain.compile_command(objects[-1]))
+        with open(ABI_HEADER) as header:
+            common = header.read() + translation.declarations
+        for process, functions in zip(job.processes, _shared_out(translation.functions, len(objects)), strict=True):
+            assert process.stdin
+            # A compiler that has failed already says why in its own words.
+            with suppress(BrokenPipeError), process.stdin:
+                process.stdin.write("\n\n".join([common, *functions] if functions else []).encode())
+        job.link = self._toolchain.link_command(objects, os.path.join(folder, _OUTPUT), translation.libraries)
+        job.then = lambda code: then(translation, code)
+        return translation
 
     def wait(self, seconds: float | None) -> None:
         """Until some compiler has said something or ended, or for `seconds`."""
         for ready, _ in self._selector.select(seconds):
-            job: _Job = ready.data
+            job, process = ready.data
             if message := os.read(ready.fd, 1 << 16):
                 job.messages.append(message)
                 continue
             self._selector.unregister(ready.fileobj)
+            if process.wait():
+                raise self._failure(job, process.returncode)
+            job.processes.remove(process)
+            if job.processes:
+                continue
+            if job.link:
+                command, job.link = job.link, None
+                self._launch(job, command)
+                continue
             with job.cleanup:
-                code = self._result(job)
+                code = self._library(job)
             self.running.remove(job)
             job.then(code)
 
@@ -84,29 +127,38 @@ class Jobs:
             for job in self.running:
                 cleanup.push(job.cleanup)
 
-    def _launch(self, folder: str, translation: Translation) -> subprocess.Popen[bytes]:
-        source, output = os.path.join(folder, _SOURCE), os.path.join(folder, _OUTPUT)
-        try:
-            # In a group of its own the compiler does not see Jupyter's interrupt, which would look like its failure,
-            # and `_kill` reaches its children. TMPDIR puts what they leave where it is removed.
-            return subprocess.Popen(
-                self._toolchain.command(source, output, translation.libraries),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=os.environ | {"TMPDIR": folder},
-                process_group=0,
-            )
-        except OSError as error:
-            program = shlex.join(self._toolchain.program)
-            raise ToolchainError(f"cannot run the C compiler `{program}`: {error.strerror}\n{INSTALL_ADVICE}") from None
+    def _launch(self, job: _Job, command: list[str]) -> None:
+        with _interrupts_deferred(), _launching:
+            try:
+                # In a group of its own the compiler does not see Jupyter's interrupt, which would look like its failure,
+                # and `_kill` reaches its children. TMPDIR puts what they leave where it is removed.
+                process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    env=os.environ | {"TMPDIR": job.folder},
+                    process_group=0,
+                )
+            except OSError as error:
+                program = shlex.join(self._toolchain.program)
+                raise ToolchainError(
+                    f"cannot run the C compiler `{program}`: {error.strerror}\n{INSTALL_ADVICE}"
+                ) from None
+            job.cleanup.enter_context(process)
+            job.cleanup.callback(_kill, process)
+            job.processes.append(process)
+            assert process.stdout and process.stdin
+            _inputs.add(process.stdin)
+            self._selector.register(process.stdout, selectors.EVENT_READ, (job, process))
 
-    def _result(self, job: _Job) -> bytes:
-        status = job.process.wait()
-        if status == 0:
-            with suppress(OSError), open(os.path.join(job.folder, _OUTPUT), "rb") as file:
-                if (code := file.read()).startswith(_LIBRARY_MARKS):
-                    return code
+    def _library(self, job: _Job) -> bytes:
+        with suppress(OSError), open(os.path.join(job.folder, _OUTPUT), "rb") as file:
+            if (code := file.read()).startswith(_LIBRARY_MARKS):
+                return code
+        raise self._failure(job, 0)
+
+    def _failure(self, job: _Job, status: int) -> ToolchainError:
         outcome = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         messages = b"".join(job.messages).decode(errors="replace").replace(job.folder + os.sep, "").strip()
         lines = [
@@ -115,7 +167,15 @@ class Jobs:
             "If that is not about ADNB_CFLAGS or an `@extern` library, the compiler may be incomplete.",
             INSTALL_ADVICE,
         ]
-        raise ToolchainError("\n".join(filter(None, lines)))
+        return ToolchainError("\n".join(filter(None, lines)))
+
+
+def _shared_out(functions: Sequence[str], count: int) -> list[list[str]]:
+    """In shares of about the same length."""
+    shares: list[list[str]] = [[] for _ in range(count)]
+    for function in sorted(functions, key=len, reverse=True):
+        min(shares, key=lambda share: sum(map(len, share))).append(function)
+    return shares
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -19,13 +19,12 @@ _FLAGS = (
         "-O1",
         "-fexpensive-optimizations",
         "-fPIC",
-        "-shared",
         "-fvisibility=hidden",
         "-ffp-contract=off",
         "-fno-math-errno",
         "-fno-trapping-math",
     ),
-    *("-fwrapv", "-fno-strict-aliasing", "-w", "-Wno-psabi"),
+    *("-fwrapv", "-fno-strict-aliasing", "-w", "-Wno-psabi", "-fno-asynchronous-unwind-tables"),
 )
 _VERSION_SECONDS = 30
 
@@ -45,20 +44,24 @@ class Toolchain:
         self.version = self._remembered_version(store)
         """None where no compiler works."""
 
-    def command(self, source: str, output: str, libraries: Sequence[str]) -> list[str]:
+    def compile_command(self, output: str) -> list[str]:
+        """It reads the C from standard input."""
+        return [*self.program, "-pipe", *self.flags, "-c", "-x", "c", "-", "-o", output]
+
+    def link_command(self, objects: Sequence[str], output: str, libraries: Sequence[str]) -> list[str]:
         named = [f"-l{name}" for name in libraries]
-        return [*self.program, "-pipe", *self.flags, source, "-o", output, *named, "-lm", *self._quick_link()]
+        return [*self.program, "-shared", "-w", *self._user_flags, *objects, "-o", output, *named, *self._quick_link()]
 
     def _quick_link(self) -> list[str]:
-        """Linking takes half the time of a tiny build, and these flags halve it.
+        """Linking takes a third of the time of a tiny build, and these flags halve it.
 
-        The C library stays named. Without it the loader would bind the oldest version of each symbol, which is slower.
-        A user's flags get the ordinary link, since a sanitizer needs its own libraries.
+        The loader finds the C library's functions without being told. libm stays named, or it would bind the oldest
+        version of each, which is slower. A user's flags get the ordinary link: a sanitizer needs its own libraries.
         """
         if sys.platform != "linux" or self._user_flags:
             return []
         gold = os.uname().machine == "x86_64" and find_program("ld.gold")
-        return ["-nostdlib", "-lc", "-lgcc", *(["-fuse-ld=gold"] if gold else [])]
+        return ["-nostdlib", *(["-fuse-ld=gold"] if gold else ["-lgcc"])]
 
     def _remembered_version(self, store: Store) -> str | None:
         """As in ccache, a program with the same size and time of change is taken to be the same program."""

@@ -38,8 +38,9 @@ class Conduct:
 class Translation:
     """One artefact as C, with what loading and calling it needs."""
 
-    c: str
-    """Compiles alone, once runtime/abi.h is put before it."""
+    declarations: str
+    functions: tuple[str, ...]
+    """Any of them compile together, after runtime/abi.h and the declarations."""
     links: tuple[Request, ...]
     """The artefacts that it calls, in the order of its `links` table. They may lead back to it."""
     libraries: tuple[str, ...]

@@ -59,8 +59,8 @@ def script(path, body):
 
 
 def counting_compiler(folder):
-    """A `CC`, and a function that says how many times it has compiled."""
+    """A `CC`, and a function that says how many artefacts it has built."""
     log = folder / "compiles"
     log.touch()
-    path = script(folder / "counting-cc", f'[ "$1" = --version ] || echo >> {log}\nexec cc "$@"')
+    path = script(folder / "counting-cc", f'[ "$1" = -shared ] && echo >> {log}\nexec cc "$@"')
     return path, lambda: len(log.read_text())

@@ -79,11 +79,11 @@ def test_our_own_bug_is_an_internal_error(monkeypatch):
 
 
 def test_independent_artefacts_compile_side_by_side(monkeypatch, tmp_path):
-    # Each compiler waits until the other has started.
+    # Each compiler waits until one has started for the other artefact, which has another folder.
     meeting = tmp_path / "meeting"
     meeting.mkdir()
     meet = f"""
-        touch {meeting}/$$
+        touch {meeting}/$(basename $TMPDIR)
         for _ in $(seq 3000); do [ $(ls {meeting} | wc -l) = 2 ] && exec cc "$@"; sleep 0.01; done
         exit 1
     """
