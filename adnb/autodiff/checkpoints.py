@@ -129,7 +129,7 @@ class Checkpointer:
         return finals[3 + len(holders) :]
 
     def _stride(self, window: Value, trips: Value, room: Value, budget: Value) -> Value:
-        """The iterations to record at a time: as few as fit the cache, if there is room for the states that that takes."""
+        """The iterations to record at a time: as few as fit the cache, if there is room for enough states."""
         b = self.b
         cached = b.prim("floordiv", window, b.add(b.prim("floordiv", budget, 4 * _CACHE_BYTES), 1))
         fewest = b.add(b.prim("floordiv", trips, b.prim("max", room, 1)), 1)

@@ -130,7 +130,7 @@ class Jobs:
     def _launch(self, job: _Job, command: list[str]) -> None:
         with _interrupts_deferred(), _launching:
             try:
-                # In a group of its own the compiler does not see Jupyter's interrupt, which would look like its failure,
+                # In a group of its own it does not see Jupyter's interrupt, which would look like its failure,
                 # and `_kill` reaches its children. TMPDIR puts what they leave where it is removed.
                 process = subprocess.Popen(
                     command,

@@ -64,7 +64,7 @@ def solve(b: Builder, matrix: Value, right: Value) -> tuple[Value, Value]:
 
 
 def signed_logdet(b: Builder, matrix: Value) -> tuple[Value, Value, Value]:
-    """The determinant's sign and the logarithm of its size, both NaN unless the matrix is regular; and whether it is."""
+    """The determinant's sign and the log of its size, both NaN unless the matrix is regular; and whether it is."""
     factors, pivots, regular = _factored(b, matrix)
     cell = b.alloc(matrix.buffer.element, [ONE, ONE])
     routine(b, "logdet", cell, factors, pivots, matrix)

@@ -36,7 +36,7 @@ class Transform:
     """`wrt` was given as one parameter, not as a tuple."""
     has_aux: bool = False
     memory: int | None = None
-    """The bytes that its tape may hold before loops recompute instead, or `DEFAULT_BUDGET`. None builds no checkpoints."""
+    """The bytes that its tape may hold before loops recompute, or `DEFAULT_BUDGET`. None builds no checkpoints."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@
                                                     d[p] += s
 
 Each iteration then has a cell of its own, so the loop is parallel again. The index may be strided, clamped or periodic.
-The old loop stays for all else that it does, and leaves in arrays the values that are costly or impossible to recompute.
+The old loop stays for all else that it does, and leaves in arrays the values that cannot cheaply be recomputed.
 `optimise.interior` then takes the tests out of all but the edges.
 """
 

@@ -1,4 +1,4 @@
-"""Splits a loop into its edges and its interior, where tests of the index, clamps and wrap-arounds all come out one way.
+"""Splits a loop into its edges and its interior, where tests of the index, clamps and wrap-arounds come out one way.
 
     for i in range(n):                          for i in range(0, 1):     v[i] = u[max(i - 1, 0)] + u[(i + 1) % n]
         v[i] = u[max(i - 1, 0)]         ->      for i in range(1, n - 1): v[i] = u[i - 1] + u[i + 1]
@@ -73,7 +73,7 @@ class _Finder:
         accesses = [op for op in ops if isinstance(op, Access) and op.buffer not in self.node.local]
         for access in accesses:
             for axis, index in enumerate(access.indices, 1):
-                # On an outer axis a clamp costs little, unless it makes rows that are written look as if they could meet.
+                # On an outer axis a clamp costs little, unless it makes written rows look as if they could meet.
                 if axis == len(access.indices) or not access.results:
                     self._unclamped(index)
         for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
