@@ -115,6 +115,7 @@ class _Simplifier(Rewriter):
         with b.inside(Block(fresh([op.index, *(op.carried[k] for k in kept)]))) as body:
             nexts = self.splice(op.body, [body.params[0], *state(body.params[0], body.params[1:])])[1:]
             body.yields = [self[going], *(nexts[k] for k in kept)]
+        self.reshaped |= any(x is y for x, y in zip(body.params[1:], body.yields[1:], strict=True))
         trips, *finals = b.loop_(limit, go, [inits[k] for k in kept], body, **op.flags)
         trips = limit if go == TRUE == body.yields[0] else trips
         return [trips, *state(trips, finals)]
