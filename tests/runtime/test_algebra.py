@@ -18,7 +18,7 @@ from adnb.runtime.library import Library
 from tests.runtime.handwritten import Fixed, build
 
 ADD, SUBTRACT, SOLVE_LOWER, SOLVE_UPPER, CHOLESKY, FACTOR, SOLVE, SOLVE_TRANSPOSED = range(8)
-ORDERS = [0, 1, 2, 5, 9, 13, 17, 33, 70, 210]
+ORDERS = [0, 1, 2, 5, 13, 25, 33, 70, 210]
 OPERAND_BYTES = 18 * 8
 NAMES = ("routine", "bits", "repeats", "chunks", "operands")
 
@@ -82,7 +82,17 @@ def positive(random, order):
 
 
 @pytest.mark.parametrize(
-    "shape", [*itertools.product([0, 1, 3, 23], repeat=3), (1, 300, 1), (300, 1, 1), (1, 1, 300), (130, 70, 90)]
+    "shape",
+    [
+        *itertools.product([0, 1, 3, 23], repeat=3),
+        (1, 900, 1),
+        (900, 1, 1),
+        (1, 1, 900),
+        (40, 1, 30),
+        (1, 40, 30),
+        (40, 30, 1),
+        (130, 70, 90),
+    ],
 )
 def test_products(algebra, random, shape):
     rows, depth, columns = shape

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Up to these sizes plain loops were measured to be faster: multiply-adds for the first two, then orders. */
-enum { SMALL_PRODUCT = 200, SMALL_SOLVE = 200, SMALL_CHOLESKY = 12, SMALL_FACTOR = 10 };
+enum { SMALL_PRODUCT = 800, SMALL_SOLVE = 250, SMALL_CHOLESKY = 24, SMALL_FACTOR = 32 };
 /* From these sizes on, computing half of a symmetric product repays copying it to the other half. */
 enum { SYMMETRIC_ORDER = 192, SYMMETRIC_DEPTH = 96 };
 enum { MATRIX_WORDS = SHAPE + 4 };
@@ -79,14 +79,16 @@ static void multiply_large(runner *r, matrix c, matrix a, matrix b, double sign)
 
 static void multiply(runner *r, matrix c, matrix a, matrix b, double sign) {
     if (a.columns == 0) return;
-    if ((double)c.rows * c.columns * a.columns > SMALL_PRODUCT && engage_blas(r, a) && engage_blas(r, b))
+    /* Updating a cell costs about one more multiply-add. */
+    if ((a.columns + 1.0) * c.rows * c.columns > SMALL_PRODUCT && engage_blas(r, a) && engage_blas(r, b))
         multiply_large(r, c, a, b, sign);
     else
         loops_for(c)->multiply(&c, &a, &b, sign);
 }
 
 static void solve_triangle(runner *r, matrix b, matrix t, triangle part) {
-    if (0.5 * b.rows * b.rows * b.columns <= SMALL_SOLVE || !engage_blas(r, b)) return loops_for(b)->solve(&b, &t, part);
+    if (0.5 * b.rows * b.rows * b.columns <= SMALL_SOLVE || !engage_blas(r, b))
+        return loops_for(b)->solve(&b, &t, part);
     stand_in x = copied_unless(r, t, suits_blas), y = copied_unless(r, b, suits_blas);
     solve_on_pool(r, y.m, x.m, part);
     copy_back(r, b, y);

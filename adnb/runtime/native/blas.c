@@ -54,12 +54,13 @@ static layout layout_of(matrix m) {
 static int step_of(matrix vector) { return vector.rows > 1 ? vector.down : vector.columns > 1 ? vector.across : 1; }
 
 static void add_dot(matrix c, matrix a, matrix b, double sign) {
+    typedef double wide_dot(int *, void *, int *, void *, int *);
+    typedef float narrow_dot(int *, void *, int *, void *, int *);
     int length = a.columns, a_step = step_of(a), b_step = step_of(b);
-#define DOT(real) ((real (*)(int *, void *, int *, void *, int *))blas(c)->dot)(&length, a.data, &a_step, b.data, &b_step)
     if (is_wide(c))
-        *(double *)c.data += sign * DOT(double);
+        *(double *)c.data += sign * ((wide_dot *)blas(c)->dot)(&length, a.data, &a_step, b.data, &b_step);
     else
-        *(float *)c.data += sign * DOT(float);
+        *(float *)c.data += sign * ((narrow_dot *)blas(c)->dot)(&length, a.data, &a_step, b.data, &b_step);
 }
 
 void blas_multiply(matrix c, matrix a, matrix b, double sign) {
