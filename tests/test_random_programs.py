@@ -11,7 +11,9 @@ SHARES = {
     "core": (("core",), ("value", "grad"), range(20)),
     "everyday": (("core", "everyday"), ("value", "grad"), range(20)),
     "higher_order": (("core",), ("jvp", "hvp", "nested"), range(20, 28)),
-    "everything": (FEATURES, CHECKS, range(12)),
+    "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(12)),
+    "arrays": (("core", "arrays"), ("value", "grad"), range(8)),
+    "everything": (FEATURES, CHECKS, range(2)),
 }
 
 

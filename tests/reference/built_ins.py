@@ -5,16 +5,17 @@ import functools
 import math
 import operator
 
-from . import duals
+from . import duals, linear_algebra
 from .duals import primal
 from .loma_types import FLOAT, ArrayType
 from .values import Array, Struct, convert, copy_array, is_floating, map_floats, truncate, wrap, zero
+from .whole_arrays import elementwise, reduced, view
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 SMOOTH = ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh")
 SMOOTH += ("exp", "expm1", "log", "log1p", "sqrt", "hypot", "erf", "lgamma")
 OTHER_SPELLINGS = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "fabs": "abs"}
-OTHER_SPELLINGS |= {"power": "pow", "minimum": "min", "maximum": "max", "int2float": "float"}
+OTHER_SPELLINGS |= {"power": "pow", "int2float": "float"}
 
 # For each operator: the method of a struct, the meaning on ints, and the meaning on floats.
 OPERATORS = {
@@ -67,6 +68,14 @@ def _on_floats(function):
     return lambda *arguments: function(*[x if is_floating(x) else float(x) for x in arguments])
 
 
+def _sum(numbers):
+    return functools.reduce(duals.add, numbers) if numbers else 0.0
+
+
+def _sum_of_squares(numbers):
+    return _sum([duals.multiply(number, number) for number in numbers])
+
+
 def _filled(shape, element, make):
     if shape[0] < 0:
         raise ValueError("negative dimensions are not allowed")
@@ -93,7 +102,25 @@ def built_in_functions(types, doubts):
             takes_second = beats(primal(b), primal(a)) or (math.isnan(primal(b)) and not math.isnan(primal(a)))
             return convert(b if takes_second else a, FLOAT)
 
-        return lambda *items: functools.reduce(pick, items if len(items) > 1 else items[0].cells)
+        def fold(numbers):
+            if not numbers:
+                raise ValueError("there is no extreme of nothing")
+            return functools.reduce(pick, numbers)
+
+        def call(*items, **options):
+            if len(items) == 1:
+                return reduced(fold, *items, **options)
+            return functools.reduce(functools.partial(elementwise, pick), items)
+
+        return call
+
+    def length(numbers):
+        squared = _sum_of_squares(numbers)
+        if primal(squared) != 0:
+            return duals.sqrt(squared)
+        for number in numbers:
+            doubts.kink(number, 0.0)
+        return 0.0
 
     def absolute(x):
         if not is_floating(x):
@@ -153,5 +180,19 @@ def built_in_functions(types, doubts):
         "array": lambda array: copy_array(array, array.element),
         "stop_gradient": lambda x: map_floats(primal, x),
         "make__dfloat": _on_floats(lambda a, b: Struct(types.differential(default_float), {"val": a, "dval": b})),
+    }
+    for name in (*SMOOTH, "pow", "abs", "floor", "ceil", "isnan", "isfinite"):
+        table[name] = functools.partial(elementwise, table[name])
+    table |= linear_algebra.FUNCTIONS | {
+        "copy": lambda array: copy_array(array, array.element),
+        "reshape": lambda array, *shape: view(array, lambda places: places.reshape(*shape)),
+        "minimum": table["min"],
+        "maximum": table["max"],
+        "clip": lambda x, low, high: table["min"](table["max"](x, low), high),
+        "where": functools.partial(elementwise, lambda chosen, a, b: a if chosen else b),
+        "sum": functools.partial(reduced, _sum),
+        "mean": functools.partial(reduced, lambda numbers: duals.divide(_sum(numbers), len(numbers))),
+        "norm": functools.partial(reduced, length),
+        "squared norm": functools.partial(reduced, _sum_of_squares),
     }
     return table | {spelling: table[name] for spelling, name in OTHER_SPELLINGS.items()}

@@ -63,7 +63,7 @@ def run_checks(implementation, source, checks):
         if not arrow:
             exec(check, {}, scope)
         elif answer.isidentifier() and answer.endswith("Error"):
-            with pytest.raises(getattr(builtins, answer)):
+            with pytest.raises(getattr(numpy.linalg if answer == "LinAlgError" else builtins, answer)):
                 eval(code, {}, scope)
         else:
             _assert_close(eval(code, {}, scope), eval(answer, {}, scope), check)

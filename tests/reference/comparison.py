@@ -15,7 +15,7 @@ from .expectation import expect, flat, run, tolerance_of
 from .generator.programs import PARAMETERS
 from .values import OutOfRange
 
-CHECKS = ("value", "grad", "jvp", "hvp", "nested")
+CHECKS = ("value", "grad", "jvp", "hvp", "nested", "budget")
 VALUE, FIRST, SECOND, MIXED = range(4)
 _NUMBER = re.compile(r"-?\d+\.\d+(?:e[-+]?\d+)?|-?\d+e[-+]?\d+")
 
@@ -164,6 +164,9 @@ class _Trial:
             self._assert_output("result", "result", result[0], VALUE)
             self._assert_gradient("gradient", result[1], self.expected, FIRST, {})
 
+    def budget(self, function):
+        self.grad(function)
+
     def jvp(self, function):
         if (result := self._call(function, self._tangents(self.first))) is not None:
             for what, row, outputs in (("output", VALUE, result[0]), ("slope of", FIRST, result[1])):
@@ -193,6 +196,8 @@ def _functions(implementation, program):
     makers = {
         "value": main,
         "grad": lambda: implementation.value_and_grad(main(), wrt=program.wrt),
+        # No tape fits in one byte, so every loop that can recompute must.
+        "budget": lambda: implementation.value_and_grad(main(), wrt=program.wrt, memory=1),
         "jvp": lambda: implementation.jvp(main(), wrt=program.wrt),
         "hvp": lambda: implementation.hvp(main(), wrt=program.wrt),
         "nested": lambda: implementation.grad(implementation.compile(nested_source(program)).slope, wrt=program.wrt),

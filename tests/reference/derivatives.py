@@ -74,7 +74,8 @@ def _selection(function, wrt):
     return (positions, TupleType(types), tuple) if many else (positions, types[0], operator.itemgetter(0))
 
 
-def value_and_grad(function, wrt=0):
+def value_and_grad(function, wrt=0, memory=None):
+    """There is no tape here, so any `memory` is enough."""
     positions, gradient_type, pack = _selection(function, wrt)
 
     def run(arguments):

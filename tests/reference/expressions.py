@@ -1,12 +1,16 @@
 """Evaluates expressions, in Python's order."""
 
 import ast
+import functools
 
-from . import duals
+import numpy
+
+from . import duals, linear_algebra
 from .built_ins import COMPARISONS, CONSTANTS, OPERATORS
 from .duals import primal
 from .loma_types import FLOAT, ArrayType, Scalar, StructType
 from .values import Array, OutOfRange, Place, Struct, convert, copy_array, is_floating, own, type_of, wrap
+from .whole_arrays import elementwise, view
 
 
 class Quotient:
@@ -22,6 +26,23 @@ def _readings(value):
 
 def _is_negative_literal(node):
     return type(node) is ast.UnaryOp and type(node.op) is ast.USub and type(node.operand) is ast.Constant
+
+
+def _parts(subscript):
+    return subscript.elts if type(subscript) is ast.Tuple else (subscript,)
+
+
+def _is_new_axis(node):
+    return type(node) is ast.Constant and node.value is None
+
+
+def _makes_view(subscript):
+    return any(type(part) is ast.Slice or _is_new_axis(part) for part in _parts(subscript))
+
+
+def _check_index(node, index, length):
+    if not 0 <= index < length and not (_is_negative_literal(node) and -length <= index < 0):
+        raise OutOfRange(index, length)
 
 
 class Evaluator:
@@ -56,7 +77,7 @@ class Evaluator:
 
     def combine_readings(self, operator, left, right):
         (true_left, int_left), (true_right, int_right) = _readings(left), _readings(right)
-        if is_floating(int_left) or is_floating(int_right):
+        if any(is_floating(side) or type(side) is Array for side in (int_left, int_right)):
             return self.combine(operator, true_left, true_right)
         if operator is ast.Div:
             truncated = abs(int_left) // abs(int_right) * (1 if (int_left < 0) == (int_right < 0) else -1)
@@ -73,6 +94,10 @@ class Evaluator:
             return left.type.methods[f"__{method}__"].run([left, right])
         if type(right) is Struct:
             return right.type.methods[f"__r{method}__"].run([right, left])
+        if operator is ast.MatMult:
+            return linear_algebra.product(left, right)
+        if type(left) is Array or type(right) is Array:
+            return elementwise(functools.partial(self.combine, operator), left, right)
         if is_floating(left) or is_floating(right):
             if operator is ast.Mod or operator is ast.FloorDiv:
                 self.doubts.rounding(duals.divide(left, right))
@@ -95,19 +120,30 @@ class Evaluator:
         owner = self.evaluate(node.value)
         if type(node) is ast.Attribute:
             return Place(owner.members, node.attr, owner.type.members[node.attr])
+        if _makes_view(node.slice):
+            return Place([self._view(owner, node.slice)], 0, None)
         array, index = self.locate(owner, node.slice)
         return Place(array.cells, index, array.element)
 
     def locate(self, array, subscript):
         """The innermost row that a subscript reaches, and the checked position in it."""
-        nodes = subscript.elts if type(subscript) is ast.Tuple else (subscript,)
-        indices = [self.evaluate(n) if type(n) is ast.Name else self.for_int(self.both_readings(n)) for n in nodes]
-        for node, index in zip(nodes, indices, strict=True):
-            row, length = array, len(array.cells)
-            if not 0 <= index < length and not (_is_negative_literal(node) and -length <= index < 0):
-                raise OutOfRange(index, length)
-            array = row.cells[index]
+        nodes = _parts(subscript)
+        for node, index in zip(nodes, [self._index(node) for node in nodes], strict=True):
+            _check_index(node, index, len(array.cells))
+            row, array = array, array.cells[index]
         return row, index
+
+    def _index(self, node):
+        if type(node) is ast.Slice:
+            return slice(*(part and self._index(part) for part in (node.lower, node.upper, node.step)))
+        return self.evaluate(node) if type(node) is ast.Name else self.for_int(self.both_readings(node))
+
+    def _view(self, array, subscript):
+        indices = {node: self._index(node) for node in _parts(subscript)}
+        for node, length in zip([node for node in indices if not _is_new_axis(node)], array.shape, strict=False):
+            if type(node) is not ast.Slice:
+                _check_index(node, indices[node], length)
+        return view(array, lambda places: places[tuple(indices.values())])
 
     def _name(self, node):
         for scope in (self.variables, self.program.constants, self.program.functions, CONSTANTS):
@@ -117,18 +153,24 @@ class Evaluator:
         raise NameError(f"line {node.lineno}: {node.id} has no value")
 
     def _is_library(self, node):
+        if type(node) is ast.Attribute:
+            return node.attr == "linalg" and self._is_library(node.value)
         return type(node) is ast.Name and node.id in ("math", "np", "numpy") and node.id not in self.variables
 
     def _attribute(self, node):
         if self._is_library(node.value):
             return CONSTANTS[node.attr]
         owner = self.evaluate(node.value)
+        if type(owner) is Array and node.attr == "T":
+            return view(owner, numpy.transpose)
         return owner.members[node.attr] if type(owner) is Struct else getattr(owner, node.attr)
 
     def _subscript(self, node):
         owner = self.evaluate(node.value)
         if type(owner) is tuple:
             return owner[self.evaluate(node.slice)]
+        if _makes_view(node.slice):
+            return self._view(owner, node.slice)
         array, index = self.locate(owner, node.slice)
         return array.cells[index]
 
@@ -138,7 +180,10 @@ class Evaluator:
                 if name not in self.program.functions:
                     # Differentiated as the smooth function that it is, even at zero.
                     squares = [self.combine(ast.Mult, x, x) for x in map(self.evaluate, parts)]
-                    return squares[0] if name == "abs" else convert(self.combine(ast.Add, *squares), FLOAT)
+                    return squares[0] if name == "abs" else self.combine(ast.Mult, 1.0, self.combine(ast.Add, *squares))
+            case ast.BinOp(ast.Call(ast.Name("norm")) as call, ast.Pow(), ast.Constant(2)):
+                if "norm" not in self.program.functions:
+                    return self._call_built_in("squared norm", call)
         return self.combine(type(node.op), self.evaluate(node.left), self.evaluate(node.right))
 
     def _unary(self, node):
@@ -148,6 +193,8 @@ class Evaluator:
         if type(node.op) is ast.USub:
             if type(value) is Struct:
                 return value.type.methods["__neg__"].run([value])
+            if type(value) is Array:
+                return self.combine(ast.Mult, -1, value)
             return duals.negate(value) if is_floating(value) else wrap(-value, self.program.precision)
         return ~value if type(node.op) is ast.Invert else value
 
@@ -158,12 +205,16 @@ class Evaluator:
         left = self.evaluate(node.left)
         for operator, comparator in zip(node.ops, node.comparators, strict=True):
             right = self.evaluate(comparator)
-            if is_floating(left) or is_floating(right):
-                self.doubts.comparison(left, right)
-            if not COMPARISONS[type(operator)](primal(left), primal(right)):
-                return False
+            holds = elementwise(functools.partial(self._holds, type(operator)), left, right)
+            if holds is not True:
+                return holds
             left = right
         return True
+
+    def _holds(self, operator, left, right):
+        if is_floating(left) or is_floating(right):
+            self.doubts.comparison(left, right)
+        return COMPARISONS[operator](primal(left), primal(right))
 
     def _list(self, node):
         items = [self.evaluate(item) for item in node.elts]
@@ -189,9 +240,7 @@ class Evaluator:
             owner = self.evaluate(node.func.value)
             if type(owner) is Struct:
                 return self._call_function(owner.type.methods[node.func.attr], node, [owner])
-            if node.func.attr != "copy":
-                raise NotImplementedError(f"the array method {node.func.attr}")
-            return copy_array(owner, owner.element)
+            return self._call_built_in(node.func.attr, node, owner)
         name = node.func.id
         if hasattr(self.variables.get(name), "run"):
             return self._call_function(self.variables[name], node, [])
@@ -214,7 +263,7 @@ class Evaluator:
                 arguments[position] = self.evaluate_for(argument, parameter.type)
         return function.run(arguments)
 
-    def _call_built_in(self, name, node):
+    def _call_built_in(self, name, node, *owner):
         match name:
             case "print":
                 items = [primal(self.evaluate(argument)) for argument in node.args]
@@ -229,8 +278,11 @@ class Evaluator:
             case "int2float":
                 return convert(_readings(self.both_readings(node.args[0]))[1], FLOAT)
         arguments = [self.evaluate(argument) for argument in node.args]
-        options = {keyword.arg: self.program.types.read(keyword.value, {}) for keyword in node.keywords}
-        return self.program.built_ins[name](*arguments, **options)
+        options = {
+            k.arg: self.program.types.read(k.value, {}) if k.arg == "dtype" else self.evaluate(k.value)
+            for k in node.keywords
+        }
+        return self.program.built_ins[name](*owner, *arguments, **options)
 
 
 _EVALUATORS = {

@@ -4,8 +4,8 @@
     value_and_grad(program.loss)(weights, data)
     program.doubts.reasons        # empty unless rounding could have changed the outcome
 
-Left out: views, whole-array expressions, linear algebra and externs. Arithmetic on `float32` and `int32` is done
-in 64 bits, and narrowed where it is stored.
+Left out: externs, and linear algebra on ints. Arithmetic on `float32` and `int32` is done in 64 bits, and narrowed
+where it is stored.
 """
 
 import ast

@@ -3,14 +3,20 @@
 import ast
 import builtins
 
+from . import whole_arrays
 from .expressions import Evaluator
-from .values import Place, Struct, convert, is_floating, overwrite, zero
+from .loma_types import Scalar
+from .values import Array, Place, Struct, convert, is_floating, overwrite, zero
 
 BREAK, CONTINUE, RETURN = "break", "continue", "return"
 
 
 class TooLong(Exception):
     """The program used up its iterations: deleting a statement can leave a loop that never ends."""
+
+
+def _is_array_of_numbers(value):
+    return type(value) is Array and type(whole_arrays.innermost(value)) is Scalar
 
 
 class Frame(Evaluator):
@@ -36,8 +42,13 @@ class Frame(Evaluator):
     def _store(self, target, place, value):
         if is_floating(value) and getattr(place.type, "kind", None) == "int":
             self.doubts.rounding(value)
-        if type(target) is not ast.Name or place.container is not self.variables:
+        if type(target) is ast.Subscript and _is_array_of_numbers(place.load()):
+            whole_arrays.assign(place.load(), value)
+        elif type(target) is not ast.Name or place.container is not self.variables:
             place.store(value)
+        elif type(value) is Array and type(place.type) is Scalar:
+            # The search for locals that widen does not tell a float from an array of them.
+            self.variables[target.id] = value
         elif type(value) is Struct and target.id in self.shared:
             overwrite(place.load(), value)
         else:
@@ -74,6 +85,9 @@ class Frame(Evaluator):
 
     def _update(self, node):
         place = self.place(node.target)
+        if type(old := place.load()) is Array:
+            whole_arrays.assign(old, self.combine(type(node.op), old, self.evaluate(node.value)))
+            return
         if getattr(place.type, "kind", None) == "int":
             value = self.for_int(self.combine_readings(type(node.op), place.load(), self.both_readings(node.value)))
         else:

@@ -15,12 +15,15 @@ class OutOfRange(IndexError):
 
 
 class Array:
-    """`row_shape` is kept because a matrix without rows still knows how many columns it has."""
+    """`row_shape` is kept because a matrix without rows still knows how many columns it has.
 
-    __slots__ = ("cells", "element", "row_shape")
+    A view has `places`: a NumPy array of the cells that it shows.
+    """
+
+    __slots__ = ("cells", "element", "row_shape", "places")
 
     def __init__(self, cells, element, row_shape=()):
-        self.cells, self.element, self.row_shape = cells, element, row_shape
+        self.cells, self.element, self.row_shape, self.places = cells, element, row_shape, None
 
     @property
     def shape(self):

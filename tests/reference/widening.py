@@ -10,6 +10,7 @@ from .loma_types import FLOAT, ArrayType, StructType, TupleType, is_float
 from .values import type_of
 
 _GIVE_FLOATS = {*SMOOTH, "pow", "float", "float32", "float64", "uniform", "normal", "floor", "ceil"}
+_GIVE_FLOATS |= {"mean", "norm", "dot", "trace", "logdet"}
 
 
 def float_locals(definition, annotated, program):
@@ -33,11 +34,13 @@ def float_locals(definition, annotated, program):
                 return TupleType(tuple(map(infer, items)))
             case ast.Subscript(value=inner, slice=index):
                 found = infer(inner)
-                for _ in index.elts if isinstance(index, ast.Tuple) else [index]:
-                    found = getattr(found, "element", None)
+                for part in index.elts if isinstance(index, ast.Tuple) else [index]:
+                    found = found if isinstance(part, ast.Slice) else getattr(found, "element", None)
                 return found
             case ast.Attribute(value=inner, attr=name):
                 owner = infer(inner)
+                if type(owner) is ArrayType:
+                    return owner if name == "T" else None
                 return owner.members.get(name) if type(owner) is StructType else FLOAT if name in CONSTANTS else None
             case ast.Call(func=ast.Name(id=name)) if name in program.functions:
                 return program.functions[name].result
@@ -52,6 +55,8 @@ def float_locals(definition, annotated, program):
     def infer_built_in(name, call):
         if name in ("min", "max", "abs", "stop_gradient", "zeros_like", "array"):
             return widest(call.args)
+        if name == "sum":
+            return getattr(widest(call.args), "element", None)
         if name in ("zeros", "ones"):
             found = program.types.read(call.keywords[0].value, {}) if call.keywords else FLOAT
             for _ in call.args[0].elts if isinstance(call.args[0], ast.Tuple) else call.args:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import numpy
 
+from .array_statements import SOURCES, array_block, array_data_loop, array_steps
 from .data_loops import array_of_structs, data_loop, simd_call, time_stepping
 from .expressions import cell, constant
 from .helpers import definitions
 from .scope import Scope, Shaped, indented
 from .statements import block, full_loop
+from .stencils import stencil
 
-FEATURES = ("core", "everyday", "derivatives")
+FEATURES = ("core", "everyday", "derivatives", "arrays")
 # `n` is the length that varies and `d` a small one. Elements of `at` lie within `d`, and of `to` within `n`.
 PARAMETERS = {
     "x": "Array[float]",
@@ -125,7 +127,9 @@ def _main_function(scope):
         scope.effects = [effect for effect, chance in chances.items() if scope.chance(chance)]
         scope.jumps = ["return"] * scope.chance(0.25)
     lines = ["n = len(x)", f"d = {scope.pick(['len(w)', 'w.shape[0]'])}", *block(scope, scope.pick([0, 0, 1, 2]))]
-    if scope.chance(0.8):
+    if "arrays" in scope.features and scope.chance(0.85):
+        pieces = [(4, array_block), (2, array_steps), (2, array_data_loop), (3, stencil), (0.7, data_loop)]
+    elif scope.chance(0.8):
         pieces = [(6, data_loop), (2.5, time_stepping), (2, simd_call), (scope.everyday, array_of_structs)]
     else:
         pieces = [(2, full_loop), (1, lambda scope: block(scope, 4))]
@@ -154,4 +158,7 @@ def generate(seed, features=FEATURES):
     # Often only some inputs are active, as when the rest are data.
     wrt = inputs if chooser.random() < 0.5 else [name for name in inputs if name == "w" or chooser.random() < 0.4]
     lengths = (0, 1, 3, chooser.choice([4, 5, 7, 8, 9]), 15, 16, 17, chooser.choice([31, 32, 33, 33, 50]))
-    return RandomProgram(seed, _with_what_it_uses(main, sources), tuple(names), tuple(wrt), lengths)
+    if "arrays" in features:
+        # The interpreter is slow on matrices.
+        lengths = (0, 1, *lengths[3::2])
+    return RandomProgram(seed, _with_what_it_uses(main, sources | SOURCES), tuple(names), tuple(wrt), lengths)
