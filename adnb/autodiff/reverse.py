@@ -345,7 +345,7 @@ class Sweeps(Rewriter):
             if trace.checkpoints:
                 return Checkpointer(self, op, trace.checkpoints).backward(starts, iteration)
             trips = self[op.limit if op.counted else op.trips]
-            return b.repeat(trips, starts, iteration, backward=not op.backward, promised=op.promised)
+            return b.repeat(trips, starts, iteration, backward=not op.backward, promised=op.promised, role=op.role)
 
         originals = {snapshot.buffer: self[snapshot.buffer] for snapshot in trace.snapshots}
         self.env.update((snapshot.buffer, self[snapshot.copy]) for snapshot in trace.snapshots)

@@ -77,7 +77,6 @@ class Code:
         return self.vector(element, self.width)
 
     def vector(self, element: str, lanes: int) -> str:
-        self.headers["lanes.h"] = None
         self.declare(f"typedef VECTOR({element}, {lanes}) {element}x{lanes};")
         return f"{element}x{lanes}"
 

@@ -290,6 +290,8 @@ class Statements:
         (count, work, setup), (done, *totals) = op.args[:3], op.results
         may_fail = any(isinstance(inner, Check | Call | Confirm) for inner in walk(op.body))
         code.width = op.width
+        if op.width > 1:
+            code.headers["lanes.h"] = None
         if not op.threads and not may_fail:
             self._declare(totals)
             with code.braces():

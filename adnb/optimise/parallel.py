@@ -43,12 +43,12 @@ class _Versioner(Rewriter):
     def __init__(self, schedule: Schedule, bounds: Bounds, aliases: Aliases) -> None:
         super().__init__()
         self.kernels = schedule.kernels
+        self.standbys = schedule.standbys
         self.bounds = bounds
         self.aliases = aliases
         self.on_lanes: dict[Loop, Lanes] = {}
         self.inside: list[Kernel] = []
         self.packed: dict[Op, tuple[Value, Value]] = {}
-        self.serial = False
 
     def op(self, op: Op) -> Sequence[Value]:
         for kernel in self.inside:
@@ -59,7 +59,7 @@ class _Versioner(Rewriter):
         if op in self.packed:
             row, index = self.packed[op]
             return [self.b.load(row, [self[index]])]
-        if isinstance(op, Loop) and op in self.kernels and not self.serial:
+        if isinstance(op, Loop) and op in self.kernels:
             return self._versions(self.kernels[op])
         return super().op(op)
 
@@ -83,9 +83,9 @@ class _Versioner(Rewriter):
         def serial(index: Value, *carried: Value) -> list[Value]:
             return self.splice(loop.body, [b.add(first, index), *carried])[1:]
 
-        outer, self.serial = self.serial, True
+        outer, self.kernels = self.kernels, self.standbys
         finals = b.repeat(b.sub(limit, first), state, serial, backward=loop.backward)
-        self.serial = outer
+        self.kernels = outer
         if may_fail:
             b.emit(Confirm(args=[done]))
         return [limit, *finals]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.dependence import Independence, Serial, called, independence
@@ -12,7 +12,7 @@ from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.polynomials import Polynomial
 from adnb.analysis.uniformity import varying_values
 from adnb.ir.folding import made_by
-from adnb.ir.operations import Call, Check, Const, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import Call, Check, Const, Dim, Loop, Op, Prim, Value, walk
 from adnb.ir.uses import size
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -22,7 +22,7 @@ from adnb.optimise.moves import only_moves
 from adnb.optimise.packing import Row, rows_to_pack
 
 _LONGEST_BODY = 6000
-_MOST_KERNELS = 64
+_MOST_KERNELS, _MOST_STANDBYS = 64, 2
 
 
 @dataclass
@@ -61,6 +61,8 @@ class Schedule:
         self._target = target
         self._options: dict[LoopNode, Kernel | str] = {}
         self.kernels: dict[Loop, Kernel] = {}
+        self.standbys: dict[Loop, Kernel] = {}
+        """For loops within the serial version of another."""
         self.verdicts: list[Verdict] = []
         for root in tree.roots:
             self._decide(root, 0, None)
@@ -89,6 +91,21 @@ class Schedule:
         self.verdicts.append(Verdict(node.loop.site, depth, node.loop.backward, text))
         for child in node.children:
             self._decide(child, depth + 1, around)
+        if isinstance(kernel, Kernel) and kernel.lanes > 1 and len(node.children) <= _MOST_STANDBYS:
+            self._add_standbys(node)
+
+    def _add_standbys(self, node: LoopNode) -> None:
+        """The outer loop may turn out too short for the lanes and an inner one long, so its serial version uses those."""
+        for child in node.children:
+            option = self._option(child)
+            if isinstance(option, Kernel) and option.lanes > 1 and self._may_be_long(child, node):
+                self.standbys[child.loop] = replace(option, threads=self.kernels[node.loop].threads)
+
+    def _may_be_long(self, child: LoopNode, node: LoopNode) -> bool:
+        """A loop along the second axis of the outer loop's data is taken to be over features, which are few."""
+        atoms = [self._bounds.atoms[v] for v in self._bounds.trips(child.loop)[0].variables]
+        features = any(isinstance(atom.op, Dim) and atom.op.axis > 0 for atom in atoms)
+        return bool(atoms) and not features and node.local.isdisjoint(atoms) and not node.loop.padded
 
     def _inner_is_better(self, node: LoopNode, kernel: Kernel) -> bool:
         def inner(loop: Loop) -> float | None:
