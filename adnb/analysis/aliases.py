@@ -26,6 +26,7 @@ from adnb.ir.operations import (
     Move,
     Op,
     Pop,
+    Prim,
     Print,
     Push,
     Reshape,
@@ -87,7 +88,7 @@ class Aliases:
             self._roots[param] = frozenset(self.params if shared else [param])
         self._contents: dict[Value, Roots] = {}
         self._slots: dict[str, Roots] = {}
-        ops = [op for op in walk(body) if _moves_buffers(op)]
+        ops = [op for op in walk(body) if not isinstance(op, Prim) and _moves_buffers(op)]
         self._changed = True
         while self._changed:
             self._changed = False
@@ -192,9 +193,12 @@ class Aliases:
     def touches(self, ops: Iterable[Op]) -> Iterator[Touch]:
         """Each use of memory in these operations, at any depth."""
         for op in within(ops):
-            yield from self.own_touches(op)
+            if not isinstance(op, Prim):
+                yield from self.own_touches(op)
 
     def own_touches(self, op: Op) -> list[Touch]:
+        if isinstance(op, Prim):
+            return []
         if isinstance(op, Access):
             kind: Literal["read", "store", "add"]
             kind = "read" if isinstance(op, Load) else "add" if isinstance(op, Accumulate) else "store"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from adnb.analysis.aliases import Aliases
-from adnb.ir.operations import Block, Const, If, Loop, Op, Spread, Value
+from adnb.ir.operations import Block, If, Loop, Op, Prim, Spread, Value
 from adnb.ir.uses import local_slot
 
 
@@ -31,6 +31,8 @@ class Slicer:
                 self._around[op] = owner
             for result in op.results:
                 sources[result] = [op]
+            if isinstance(op, Prim):
+                continue
             if slot := local_slot(op):
                 self._slots[slot].append(op)
             elif not op.blocks:
@@ -67,7 +69,7 @@ class Slicer:
             reads(buffer)
         while pending:
             item = pending.pop()
-            if isinstance(item, Const) or item in live:
+            if item in live:
                 continue
             live.add(item)
             if isinstance(item, Value):
@@ -75,6 +77,9 @@ class Slicer:
                 continue
             if item in self._around:
                 pending.append(self._around[item])
+            if isinstance(item, Prim):
+                pending += item.args
+                continue
             if isinstance(item, Loop):
                 pending += [*item.args[:2], item.body.yields[0]]
             else:

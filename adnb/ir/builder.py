@@ -85,23 +85,28 @@ class Builder:
     ) -> Value:
         """A primitive. Python numbers take the type of the other operands, or int64 if there are none."""
         primitive = PRIMITIVES[name]
-        type, widest = I64, 1
+        type = I64
         for operand in operands[name == "select" :]:
             if isinstance(operand, Value):
                 type = operand.scalar
         args = [x if isinstance(x, Value) else constant(type, x) for x in operands]
-        if primitive.commutes and isinstance(args[0], Const):
-            args.reverse()
-        type = to or (BOOL if primitive.gives == "bool" else type)
-        folded = fold(self, name, args, type, pinned)
-        if folded is not None:
-            return folded
-        for arg in args:
-            widest = max(widest, arg.lanes)
-        key = (name, type, pinned, lanes, *args)
-        if primitive.commutes and (swapped := self._known.get((*key[:4], args[1], args[0]))):
-            return swapped
-        return self._shared(key, lambda: Prim(name, args=args, pinned=pinned), type, lanes or widest)
+        return self.typed_prim(name, args, to or (BOOL if primitive.gives == "bool" else type), pinned, lanes)
+
+    def typed_prim(self, name: str, args: list[Value], type: Scalar, pinned: bool, lanes: int = 0) -> Value:
+        """The same, given the result's type. Passes spend more time here than anywhere else."""
+        commutes = PRIMITIVES[name].commutes
+        if commutes and isinstance(args[0], Const):
+            args = args[::-1]
+        key, known = (name, type, pinned, lanes, *args), self._known
+        found = known.get(key) or (commutes and known.get((name, type, pinned, lanes, args[1], args[0])))
+        found = found or fold(self, name, args, type, pinned)
+        if found:
+            return found
+        op = Prim(name, args=args, results=[], blocks=[], site=self.site, pinned=pinned)
+        known[key] = result = Value(type, "", op, lanes or max([arg.lanes for arg in args]))
+        op.results.append(result)
+        self.block.ops.append(op)
+        return result
 
     def add(self, x: Operand, y: Operand) -> Value:
         return self.prim("add", x, y)

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
+from weakref import WeakValueDictionary
 
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
@@ -55,21 +56,26 @@ class Value:
 
 
 class Const(Value):
-    """A literal, which belongs to no block and equals any other with the same bits. Of a buffer, 0 is the empty one."""
+    """A literal, which belongs to no block. Of a buffer, 0 is the empty one.
 
-    __slots__ = ("value", "_key")
+    Those with the same bits are one object, so that the passes compare and hash all values by identity, which is quick.
+    """
+
+    __slots__ = ("value", "__weakref__")
     __match_args__ = ("value",)
+    _made: ClassVar[WeakValueDictionary[object, Const]] = WeakValueDictionary()
+    value: Number
+
+    def __new__(cls, type: ValueType, value: Number) -> Const:
+        key = (type, value.hex() if isinstance(value, float) else value)
+        if (constant := cls._made.get(key)) is None:
+            constant = cls._made[key] = super().__new__(cls)
+            Value.__init__(constant, type)
+            constant.value = value
+        return constant
 
     def __init__(self, type: ValueType, value: Number) -> None:
-        super().__init__(type)
-        self.value = value
-        self._key = (type, value.hex() if isinstance(value, float) else value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Const) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
+        pass
 
 
 TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)

@@ -1,4 +1,4 @@
-"""Copies IR through a builder. A pass subclasses it, and overrides `op` for the operations that it changes."""
+"""Copies scalar IR through a builder. A pass subclasses it, and overrides `op` for the operations that it changes."""
 
 from __future__ import annotations
 
@@ -60,11 +60,9 @@ class Rewriter:
 
     def copy(self, op: Op, args: list[Value]) -> Sequence[Value]:
         b = self.b
+        if isinstance(op, Prim):
+            return [b.typed_prim(op.name, args, op.results[0].scalar, op.pinned)]
         match op:
-            case Prim(name):
-                lanes = op.result.lanes if name == "ramp" or name == "any" or name.startswith("across") else 0
-                to = op.result.scalar if name == "cast" else None
-                return [b.prim(name, *args, to=to, pinned=op.pinned, lanes=lanes)]
             case Load():
                 return [b.load(args[0], args[2:], args[1])]
             case Store():

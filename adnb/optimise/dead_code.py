@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.liveness import Slicer
-from adnb.ir.operations import Block, Call, Confirm, If, Loop, Op, Pop, Push, Spread, Tape, Value
+from adnb.ir.operations import Block, Call, Confirm, If, Loop, Op, Pop, Prim, Push, Spread, Tape, Value
 from adnb.ir.uses import local_slot
 
 
@@ -17,7 +17,7 @@ def remove_dead_code(body: Block, aliases: Aliases) -> None:
         moves_tape = isinstance(op, Call) and any(isinstance(arg.type, Tape) for arg in op.args)
         return moves_tape or aliases.speaks(op) or aliases.fails(op) or isinstance(op, Confirm)
 
-    effects = [op for op in slicer.ops if is_effect(op)]
+    effects = [op for op in slicer.ops if not isinstance(op, Prim) and is_effect(op)]
     _sweep(body, slicer.slice([*effects, *body.yields], memory=[*body.params, *body.yields]))
 
 

@@ -21,10 +21,9 @@ from adnb.ir.operations import (
     Table,
     Value,
     View,
-    walk,
 )
 from adnb.ir.primitives import PRIMITIVES
-from adnb.ir.uses import defined_in, holds_references
+from adnb.ir.uses import defined_in, holds_references, within
 
 
 def hoist(block: Block) -> None:
@@ -72,10 +71,10 @@ def hoist_memory(block: Block, aliases: Aliases) -> None:
         if isinstance(op, Loop):
             before.site = after.site = op.site
             runs = before.prim("and", before.prim("gt", op.limit, 0), op.args[1])
-            touches = list(aliases.touches(op.body.ops))
+            touches = _one_of_each(list(aliases.touches(op.body.ops)))
             local = defined_in([op])
-            _take_reads(op, runs, local, _one_of_each(touches), aliases, before)
-            _keep_sums(op, runs, local, _one_of_each(touches), aliases, after)
+            _take_reads(op, runs, local, touches, aliases, before)
+            _keep_sums(op, runs, local, touches, aliases, after)
         ops += [*before.block.ops, op, *after.block.ops]
     block.ops = ops
 
@@ -96,8 +95,8 @@ def _take_reads(loop: Loop, runs: Value, local: set[Value], touches: list[Touch]
         elif isinstance(op, Load) and invariant and not guarded and _is_stable(op, writes, aliases):
             op.args[1] = b.prim("and", runs, op.mask)
         elif not (isinstance(op, Prim) and invariant):
-            held = [op, *(inner for block in op.blocks for inner in walk(block))]
-            first &= not any(aliases.fails(x) or aliases.speaks(x) or isinstance(x, Alloc) for x in held)
+            if first and not isinstance(op, Prim):
+                first = not any(aliases.fails(x) or aliases.speaks(x) or isinstance(x, Alloc) for x in within([op]))
             guarded |= isinstance(op, Check) and invariant
             kept.append(op)
             continue
