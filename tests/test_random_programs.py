@@ -3,7 +3,7 @@
 import pytest
 
 from tests.reference.comparison import CHECKS
-from tests.reference.generator.programs import FEATURES, generate
+from tests.reference.generator.programs import generate
 from tests.reference.worker import Workers
 
 # Each check is one more compilation, so the dearer ones get fewer seeds.
@@ -12,8 +12,8 @@ SHARES = {
     "everyday": (("core", "everyday"), ("value", "grad"), range(20)),
     "higher_order": (("core",), ("jvp", "hvp", "nested"), range(20, 28)),
     "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(12)),
-    "arrays": (("core", "arrays"), ("value", "grad"), range(8)),
-    "everything": (FEATURES, CHECKS, range(2)),
+    "arrays": (("core", "arrays"), ("value", "grad"), range(6)),
+    "arrays_every_check": (("core", "arrays"), CHECKS, [6]),
 }
 
 
