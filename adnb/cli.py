@@ -81,18 +81,18 @@ def _build(given: argparse.Namespace) -> str:
             # A notebook may call a function between its redefinitions, so each version is built.
             affected = workspace.define(definitions)
             names = [each.name for each in definitions]
-            workspace.edition.build(usual_requests(workspace.edition.check(names)))
+            _build_ahead(workspace, names)
             for name in sorted(affected.intersection(workspace.edition.graph.definitions).difference(names)):
-                _build_if_valid(workspace, name)
+                # A user of what was redefined may be broken until a later cell, which is no error unless it is called.
+                with suppress(CompileError):
+                    _build_ahead(workspace, [name])
             for record in workspace.edition.report:
                 records.setdefault(record.key, record)
     return repr(Report(records.values()))
 
 
-def _build_if_valid(workspace: Workspace, name: str) -> None:
-    """A user of what was redefined may be broken until a later cell, which is no error unless it is called."""
-    with suppress(CompileError):
-        workspace.edition.build(usual_requests(workspace.edition.check([name])))
+def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
+    workspace.edition.build_ahead(usual_requests(workspace.edition.check(names)))
 
 
 def _show(given: argparse.Namespace) -> str:

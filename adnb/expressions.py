@@ -89,7 +89,7 @@ def _resolve_name(name: str, edition: Edition) -> Meaning:
     if definition is None:
         raise CompileError(f"error: `{name}` is no longer defined: a later rule has replaced it")
     if definition.kind not in ("function", "derivative"):
-        raise _error(f"`{name}` is no longer a function", name, edition)
+        raise _error(f"`{name}` is not a function, or no longer one", name, edition)
     known = edition.is_checked(name)
     [description] = edition.check([name])
     if not known:

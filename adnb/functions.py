@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from adnb.build.edition import Edition
 from adnb.build.passes import lacks_functions
 from adnb.build.workspace import Workspace, build_lock, usual_request
 from adnb.expressions import Applied, Expression, Meaning, names, resolve, spelling, with_source
@@ -26,15 +27,21 @@ from adnb.travel import Parcel, pack, pack_together, unpack
 class _Binding:
     """What the runtime asks of the build."""
 
-    def __init__(self, workspace: Workspace, expression: Expression, recomputes: bool = False) -> None:
-        self.workspace, self.expression, self.recomputes = workspace, expression, recomputes
+    def __init__(self, workspace: Workspace, expression: Expression) -> None:
+        self.workspace, self.expression = workspace, expression
         self.name = spelling(expression)
         self.known: Meaning | None = None
         self.fallback: Caller | None = None
+        self.last_edition: Edition | None = None
+        """Set by a redefinition. A call that another thread has begun must get the code that fits its signature."""
+
+    @property
+    def edition(self) -> Edition:
+        return self.last_edition or self.workspace.edition
 
     def meaning(self, ragged: tuple[int, ...] = ()) -> Meaning:
         with build_lock():
-            edition = self.workspace.edition
+            edition = self.edition
             self.known = self.known or resolve(self.expression, edition)
             if not ragged:
                 return self.known
@@ -43,7 +50,7 @@ class _Binding:
 
     def recomputing(self) -> Caller:
         if self.fallback is None:
-            self.fallback = Caller(_Binding(self.workspace, self.expression, recomputes=True))
+            self.fallback = Caller(_Recomputing(self))
         return self.fallback
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
@@ -51,22 +58,31 @@ class _Binding:
 
     def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
         with build_lock():
-            recipe = self.meaning(ragged).recipe
-            return self.workspace.edition.library(
-                Request(budgeted(recipe) if self.recomputes else recipe, steps, aliased, guarded)
-            )
+            return self.edition.library(Request(self.meaning(ragged).recipe, steps, aliased, guarded))
 
     def locate(self, site: Site) -> tuple[str, int, str]:
-        definitions = self.workspace.edition.graph.definitions
-        try:
-            file, line = locate(site, definitions)
-        except LookupError:
-            # Another thread has redefined the function while it ran.
-            return "<loma>", 1, site.definition
+        definitions = self.edition.graph.definitions
+        file, line = locate(site, definitions)
         text = clean(definitions[site.definition].source.text)
         # With no time of change, linecache keeps these lines even if the file has been edited since.
         linecache.cache[file] = (len(text), None, [f"{each}\n" for each in text.split("\n")], file)
         return file, line, site.definition
+
+
+class _Recomputing(_Binding):
+    """The same transform within the default memory budget."""
+
+    def __init__(self, original: _Binding) -> None:
+        super().__init__(original.workspace, original.expression)
+        self._original = original
+
+    @property
+    def edition(self) -> Edition:
+        return self._original.edition
+
+    def meaning(self, ragged: tuple[int, ...] = ()) -> Meaning:
+        recipe, signature = self._original.meaning(ragged)
+        return Meaning(budgeted(recipe), signature)
 
 
 class _Docstring:
@@ -90,12 +106,16 @@ class Function(Caller):
 
     def __init__(self, workspace: Workspace, expression: Expression) -> None:
         self.workspace, self.expression = workspace, expression
-        self._link = _Binding(workspace, expression)
-        self._specialised: dict[tuple[Applied, Parcel | None], Function] = {}
-        self.__name__ = self.__qualname__ = self._link.name
-        super().__init__(self._link)
+        self.__name__ = self.__qualname__ = spelling(expression)
+        self._bind()
         with build_lock():
             workspace.followers.add(self)
+
+    def _bind(self) -> None:
+        self._link = _Binding(self.workspace, self.expression)
+        self._specialised: dict[Applied, tuple[Parcel | None, Function]] = {}
+        super().__init__(self._link)
+        self.forget()
 
     def derive(self, expression: Expression) -> Function:
         """A handle in the same workspace. A mistake in `expression` is raised now, not at the first call."""
@@ -106,11 +126,11 @@ class Function(Caller):
     def meaning(self) -> Meaning:
         return self._link.meaning()
 
-    def follow(self, affected: Collection[str]) -> None:
+    def follow(self, affected: Collection[str], earlier: Edition) -> None:
         if any(name in affected for name in names(self.expression)):
-            self._link.known = self._link.fallback = None
-            self._specialised = {}
-            self.forget()
+            # Dropping the fallback breaks a cycle, so that the old code is unloaded at once.
+            self._link.last_edition, self._link.fallback = earlier, None
+            self._bind()
 
     def show(self, stage: str) -> str:
         """The function at one stage of the compiler: `normal`, `loops`, `trace`, `reverse` or `c`."""
@@ -165,9 +185,11 @@ class Function(Caller):
         parcel = None
         if any(function.workspace is not self.workspace for function in functions):
             parcel = pack_together((f.workspace.edition.graph, names(f.expression)) for f in (self, *functions))
-        if (function := self._specialised.get((expression, parcel))) is None:
+        last_parcel, function = self._specialised.get(expression, (None, None))
+        if function is None or parcel != last_parcel:
             workspace = self.workspace if parcel is None else unpack(parcel, self.workspace.cache_dir)
-            function = self._specialised[expression, parcel] = Function(workspace, expression)
+            function = Function(workspace, expression)
+            self._specialised[expression] = parcel, function
         return function
 
 

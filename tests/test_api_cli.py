@@ -7,7 +7,7 @@ import pytest
 
 import adnb
 from adnb.cli import main
-from tests.build.notebook import ROOT, Notebook, statuses
+from tests.build.notebook import MEETS_A_NAN, ROOT, Notebook, statuses
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -43,6 +43,14 @@ def test_building_a_notebook_runs_no_python_and_covers_redefinitions(run):
     assert run("build book.ipynb --const N=3").endswith("4 compiled, 0 cached")
     book = Notebook("N = 5", SOURCE)
     assert book.f(1.0) == 5 and statuses(book) == ["cached"] * 2
+
+
+def test_after_a_build_a_nan_needs_no_compiler(run, tmp_path, monkeypatch):
+    (tmp_path / "roots.loma").write_text(MEETS_A_NAN.format(2) + "g = grad(f)")
+    assert "grad(f), guarded" in run("build roots.loma")
+    monkeypatch.setenv("CC", "false")
+    module = adnb.load("roots.loma")
+    assert module.g([0.0]) == 2 and statuses(module) == ["cached"] * 2
 
 
 def test_showing(run):

@@ -39,9 +39,14 @@ class Edition:
         new = Edition(graph, self._open_store, self._history)
         new._names = {name: each for name, each in self._names.items() if name not in affected}
         new._recipes = {recipe: each for recipe, each in self._recipes.items() if affected.isdisjoint(roots(recipe))}
+        plainly_affected = graph.without_rules.affected_since(self.graph.without_rules)
         for request, artefact in self._artefacts.items():
             names = roots(request.recipe)
-            if affected.isdisjoint(names):
+            if affected.isdisjoint(names) or (
+                plainly_affected.isdisjoint(names)
+                and self.graph.is_plain(request.recipe)
+                and graph.is_plain(request.recipe)
+            ):
                 new._artefacts[request] = artefact
                 new._inherited.add(request)
                 if names[0] in restated:
@@ -93,6 +98,11 @@ class Edition:
             for request in self._inherited.intersection(needed):
                 self._report_reuse(request)
         return needed
+
+    def build_ahead(self, requests: Collection[Request]) -> None:
+        """Also the variants that a NaN would call for, since no one can tell beforehand which data will give one."""
+        self.build(requests)
+        self.build([replace(each, guarded=True) for each in requests if self._artefacts[each].header.conduct.hopeful])
 
     def library(self, request: Request) -> Library:
         if request not in self._libraries:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from adnb.cache.store import digest
 from adnb.language.definitions import imports, rule_target, uses
 from adnb.language.diagnostics import clean
-from adnb.language.recipes import Recipe, mentions
+from adnb.language.recipes import Quiet, Recipe, Written, mentions
 from adnb.language.source import Definition
 
 
@@ -59,21 +59,43 @@ class Graph:
                 changed.add(name)
                 if before and before.rule:
                     changed.add(before.rule[1])
-        return _closure(changed, self._users.__getitem__)
+        return _closure(changed, self._dependents)
+
+    def is_plain(self, recipe: Recipe) -> bool:
+        """Whether it involves no derivative and no rule, however indirectly."""
+        if isinstance(recipe, Written):
+            return roots(recipe)[0] not in self._derivative_users and all(map(self.is_plain, recipe.functions))
+        return isinstance(recipe, Quiet) and self.is_plain(recipe.of)
+
+    def seen_by(self, recipe: Recipe) -> Graph:
+        """Plain code is keyed and compiled without the rules, so that a rule neither rebuilds it nor breaks it."""
+        return self.without_rules if self.is_plain(recipe) else self
+
+    @property
+    def without_rules(self) -> Graph:
+        return self._rest if self._rules else self
 
     @cached_property
-    def derivative_users(self) -> set[str]:
-        """The declared derivatives and the functions that have rules, and all that depends on them."""
-        declared = [name for name, definition in self.definitions.items() if definition.kind == "derivative"]
-        declared += [node.rule[1] for node in self.nodes.values() if node.rule]
+    def _rest(self) -> Graph:
+        return Graph({name: node for name, node in self.nodes.items() if not node.rule})
+
+    @cached_property
+    def _derivative_users(self) -> set[str]:
+        """The declared derivatives and the rules, and all that calls them."""
+        declared = [name for name, node in self.nodes.items() if node.rule or node.definition.kind == "derivative"]
         return _closure(declared, self._users.__getitem__)
+
+    def _dependents(self, name: str) -> list[str]:
+        """What uses a name directly and, if it is a rule, the function that it is for."""
+        rule = self.nodes[name].rule if name in self.nodes else None
+        return self._users[name] + ([rule[1]] if rule else [])
 
     @cached_property
     def _users(self) -> dict[str, list[str]]:
         """Also of names that are not defined: defining `sum` changes what its users mean."""
         users: dict[str, list[str]] = defaultdict(list)
         for name, node in self.nodes.items():
-            for used in (*node.uses, *self._rules.get(name, [])):
+            for used in node.uses:
                 users[used].append(name)
         return users
 

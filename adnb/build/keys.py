@@ -47,9 +47,10 @@ def source_parts(graph: Graph, names: Collection[str]) -> Parts:
 
 def artefact_parts(graph: Graph, request: Request, machine: Machine, toolchain: Toolchain) -> Parts:
     """All that decides an artefact's machine code, apart from `COMPILER`, which a machine without one ignores."""
-    return source_parts(graph, set(roots(request.recipe))) | {
+    flags = [*toolchain.program_flags, *(flag for flag in toolchain.flags if flag not in machine.flags)]
+    return source_parts(graph.seen_by(request.recipe), set(roots(request.recipe))) | {
         "the request": repr(request),
-        "the list of C flags": repr([flag for flag in toolchain.flags if flag not in machine.flags]),
+        "the list of C flags": repr(flags),
         "the target CPU": machine.cpu,
         "the platform": machine.platform,
     }

@@ -21,6 +21,8 @@ from adnb.language.types import Callable
 if TYPE_CHECKING:
     from adnb.build.compiler import Compiler
 
+BUG_ADVICE = "This is a bug in adnb, not in your program. Please report it with the source."
+
 
 class _Memos:
     """The objects in which the passes remember their results."""
@@ -29,15 +31,19 @@ class _Memos:
         from adnb.frontend.program import Program
 
         self.program = Program(graph.definitions)
-        self._compilers: dict[Target, Compiler] = {}
+        self._graph = graph
+        self._compilers: dict[tuple[Graph, Target], Compiler] = {}
 
-    def compiler(self) -> Compiler:
+    def compiler(self, recipe: Recipe) -> Compiler:
+        """One that sees just the definitions that the recipe's key is made from."""
         from adnb.build.compiler import Compiler
+        from adnb.frontend.program import Program
 
-        target = current_machine().target
-        if target not in self._compilers:
-            self._compilers[target] = Compiler(self.program, target, bool(os.environ.get("ADNB_VERIFY")))
-        return self._compilers[target]
+        graph, target = self._graph.seen_by(recipe), current_machine().target
+        if (graph, target) not in self._compilers:
+            program = self.program if graph is self._graph else Program(graph.definitions)
+            self._compilers[graph, target] = Compiler(program, target, bool(os.environ.get("ADNB_VERIFY")))
+        return self._compilers[graph, target]
 
 
 class Passes:
@@ -69,7 +75,7 @@ class Passes:
 
     def translate(self, request: Request) -> Translation:
         with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
-            return memos.compiler().translate(request)
+            return memos.compiler(request.recipe).translate(request)
 
     def show(self, request: Request, stage: str) -> str:
         from adnb.build.compiler import STAGES
@@ -77,7 +83,9 @@ class Passes:
         if stage not in STAGES:
             raise ValueError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
         with self._running(f"showing {artefact_name(request.recipe)}") as memos:
-            return memos.compiler().show(request, stage)
+            # These two stages show the derivative, even of a plain function.
+            shown = Transform("rev_diff", request.recipe) if stage in ("trace", "reverse") else request.recipe
+            return memos.compiler(shown).show(request, stage)
 
     def _describe_name(self, memos: _Memos, name: str) -> Description:
         match self._graph.definitions[name].kind:
@@ -90,14 +98,13 @@ class Passes:
     def _describe_recipe(self, memos: _Memos, recipe: Recipe) -> Description:
         assert isinstance(recipe, Written | Transform)
         signature = memos.program.signature(recipe)
-        if lacks_functions(recipe, signature) or not self._differentiates(recipe):
+        if lacks_functions(recipe, signature) or (self._graph.is_plain(recipe) and not written(recipe).functions):
             return Description(recipe, signature)
-        return Description(recipe, signature, warnings=tuple(memos.compiler().warnings(recipe)))
-
-    def _differentiates(self, recipe: Recipe) -> bool:
-        if not isinstance(recipe, Written) or recipe.functions:
-            return True
-        return not self._graph.derivative_users.isdisjoint(roots(recipe))
+        compiler = memos.compiler(recipe)
+        if recipe == Written(name := roots(recipe)[0]) and (rule := self._graph.nodes[name].rule):
+            # Whether a rule can express its function shows only when that function is analysed.
+            compiler.warnings(memos.program.recipe(rule[1]))
+        return Description(recipe, signature, warnings=tuple(compiler.warnings(recipe)))
 
     @contextmanager
     def _running(self, activity: str) -> Iterator[_Memos]:
@@ -116,8 +123,7 @@ class Passes:
             raise
         except Exception as error:
             raise InternalError(
-                f"adnb failed while {activity}: {type(error).__name__}: {error}\n"
-                "This is a bug in adnb, not in your program. Please report it with the source."
+                f"adnb failed while {activity}: {type(error).__name__}: {error}\n{BUG_ADVICE}"
             ) from error
         finally:
             if collecting:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from adnb.build.keys import Parts, explain
+from adnb.build.labels import label, recomputes
 from adnb.cache.store import Store, digest
-from adnb.language.recipes import Request, artefact_name
+from adnb.language.recipes import Request, artefact_name, written
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,20 @@ class Record:
     seconds: float
     request: Request = field(repr=False)
 
+    @property
+    def label(self) -> str:
+        """What it is for, which tells apart artefacts of one name."""
+        return label(self.request)
+
 
 class Report(list[Record]):
-    HEADINGS = ("artefact", "status", "time", "key", "reason")
+    HEADINGS = ("artefact", "status", "time", "key", "for", "reason")
 
     def rows(self) -> list[tuple[str, ...]]:
-        return [(each.name, each.status, f"{each.seconds * 1e3:,.0f} ms", each.key[:8], each.reason) for each in self]
+        return [
+            (each.name, each.status, f"{each.seconds * 1e3:,.0f} ms", each.key[:8], each.label, each.reason)
+            for each in self
+        ]
 
     def summary(self) -> str:
         compiled = sum(record.status == "compiled" for record in self)
@@ -62,12 +71,17 @@ class History:
             before = json.loads(entry.data)
         if before is not None:
             reason = explain(before, parts) or "it was no longer in the cache, or was damaged"
-        elif request.guarded and replace(request, guarded=False) in self._last:
-            reason = "a result held a NaN, so zero factors in the chain rule now get their guards"
-        elif any(other.recipe == request.recipe for other in self._last):
-            reason = "first use with this layout of arguments"
         else:
-            reason = "first build"
+            reason = self._first_reason(request)
         self._last[request] = parts
         store.write(key, f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
         return reason
+
+    def _first_reason(self, request: Request) -> str:
+        if any(other.recipe == request.recipe and other.guarded < request.guarded for other in self._last):
+            return "first build with guards against NaN"
+        if recomputes(request.recipe):
+            return "first build for tapes that outgrow the memory budget"
+        if written(request.recipe).ragged or any(other.recipe == request.recipe for other in self._last):
+            return "first use with this layout of arguments"
+        return "first build"

@@ -40,9 +40,15 @@ class Toolchain:
     def __init__(self, machine: Machine, store: Store) -> None:
         self.program = _words("CC") or [next(filter(find_program, ("cc", "gcc", "clang")), "cc")]
         self._user_flags = _words("ADNB_CFLAGS")
+        self.program_flags = [word for word in self.program if word.startswith("-")]
+        """As in `CC="gcc -fsanitize=undefined"`, of which the version says nothing."""
         self.flags = [*_FLAGS, *machine.flags, *self._user_flags]
         self.version = self._remembered_version(store)
         """None where no compiler works."""
+
+    @property
+    def is_customised(self) -> bool:
+        return bool(self._user_flags or self.program_flags)
 
     def compile_command(self, output: str) -> list[str]:
         """It reads the C from standard input."""
@@ -58,7 +64,7 @@ class Toolchain:
         The loader finds the C library's functions without being told. libm stays named, or it would bind the oldest
         version of each, which is slower. A user's flags get the ordinary link: a sanitizer needs its own libraries.
         """
-        if sys.platform != "linux" or self._user_flags:
+        if sys.platform != "linux" or self.is_customised:
             return []
         gold = os.uname().machine == "x86_64" and find_program("ld.gold")
         return ["-nostdlib", *(["-fuse-ld=gold"] if gold else ["-lgcc"])]

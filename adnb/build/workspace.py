@@ -39,8 +39,8 @@ build_lock = _Lock()
 
 
 class Follower(Protocol):
-    def follow(self, affected: Collection[str]) -> None:
-        """Drops what it remembers, if that depends on one of the names."""
+    def follow(self, affected: Collection[str], earlier: Edition) -> None:
+        """Drops what it remembers, if that depends on one of the names. Calls under way finish in `earlier`."""
 
 
 class Workspace:
@@ -77,9 +77,9 @@ class Workspace:
         self.edition = self.edition.succeeded_by(Graph().updated(definitions), set(), ())
 
     def _switch(self, edition: Edition, followers: list[Follower], affected: set[str]) -> None:
-        self.edition = edition
         for follower in followers:
-            follower.follow(affected)
+            follower.follow(affected, self.edition)
+        self.edition = edition
 
     def _open_store(self) -> Store:
         """Anew for each piece of work, so that a change to the environment or to the folder counts at once."""

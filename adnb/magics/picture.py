@@ -44,7 +44,7 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
         end, x = _ARC_ROOM + _width(name), first_artefact
         for record in artefacts[name]:
             shapes.append(f'<path d="M{end},{y} H{x}" stroke="{palette.NEUTRAL}" stroke-dasharray="2 3"/>')
-            tip = f"{record.status}: {record.reason}"
+            tip = f"{record.label}\n{record.status}: {record.reason}"
             shapes.append(_box(record.name, tip, x, y, palette.STATUS[record.status], filled=True))
             end = x + _width(record.name)
             x = end + _GAP

@@ -29,9 +29,10 @@ class ReportView:
             + _cell("td", status, f"color:{palette.STATUS[status]};font-weight:600")
             + _cell("td", time, "text-align:right;white-space:nowrap")
             + _cell("td", key, f"font-family:{palette.CODE_FONT}")
+            + _cell("td", label, f"font-family:{palette.CODE_FONT}")
             + _cell("td", reason)
             + "</tr>"
-            for name, status, time, key, reason in self.report.rows()
+            for name, status, time, key, label, reason in self.report.rows()
         )
         return (
             f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'

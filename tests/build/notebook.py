@@ -64,3 +64,13 @@ def counting_compiler(folder):
     log.touch()
     path = script(folder / "counting-cc", f'[ "$1" = -shared ] && echo >> {log}\nexec cc "$@"')
     return path, lambda: len(log.read_text())
+
+
+# At zero its gradient multiplies zero by infinity in a loop, which calls for the guarded variant.
+MEETS_A_NAN = """
+def f(x: Array[float]) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += {} * x[i] + sqrt(x[i]) * x[i]
+    return total
+"""

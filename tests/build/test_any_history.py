@@ -89,6 +89,8 @@ class History(RuleBasedStateMachine):
         for record in set(self.book.report) - before:
             source = record.name.removeprefix("_d_rev_")
             reached = REACHES.get(source, "rule leaf" if source == "rule" else "P").split()
+            if source == record.name != "rule":
+                reached = [each for each in reached if each != "rule"]
             build = (record.request, *(self.version.get(each) for each in reached))
             if record.status == "compiled":
                 assert build not in self.stored, record

@@ -8,7 +8,7 @@ import pytest
 
 import adnb
 from adnb.build import keys, machine
-from tests.build.notebook import run_python, script, statuses
+from tests.build.notebook import MEETS_A_NAN, run_python, script, statuses
 
 SOURCE = """
 K = 2.0
@@ -95,8 +95,9 @@ def test_precision_misses(key):
     assert_missed(key, "the precision changed", precision=32)
 
 
-def test_flags_miss(key, monkeypatch):
-    monkeypatch.setenv("ADNB_CFLAGS", "-O1")
+@pytest.mark.parametrize("variable", [("ADNB_CFLAGS", "-O1"), ("CC", "cc -g")])
+def test_flags_miss(key, monkeypatch, variable):
+    monkeypatch.setenv(*variable)
     assert_missed(key, "the list of C flags changed")
 
 
@@ -148,6 +149,18 @@ def test_the_context_is_in_the_key(cache):
     assert (b[1], a[1]) == (0, 1)
     assert [record.reason for record in module.report] == ["first build", "first use with this layout of arguments"]
     assert len({record.key for record in module.report}) == 2
+
+
+def test_artefacts_of_one_name_are_told_apart(cache):
+    module = adnb.compile(MEETS_A_NAN.format(2))
+    gradient = adnb.grad(module.f)
+    gradient([0.0]), gradient._call_recomputing(([1.0],)), adnb.value_and_grad(module.f, wrt=["x"])([1.0])
+    assert [(record.name, record.label, record.reason) for record in module.report] == [
+        ("_d_rev_f", "grad(f)", "first build"),
+        ("_d_rev_f", "grad(f), guarded", "first build with guards against NaN"),
+        ("_d_rev_f", "grad(f), recomputing", "first build for tapes that outgrow the memory budget"),
+        ("_d_rev_f", "value_and_grad(f, wrt=(0,))", "first build"),
+    ]
 
 
 @pytest.mark.parametrize(

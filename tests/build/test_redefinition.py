@@ -4,6 +4,7 @@ import gc
 import inspect
 import os
 import sys
+import threading
 import traceback
 import warnings
 from pathlib import Path
@@ -12,8 +13,9 @@ import numpy as np
 import pytest
 
 import adnb
+from adnb import functions
 from adnb.build import passes
-from tests.build.notebook import Notebook
+from tests.build.notebook import MEETS_A_NAN, Notebook
 from tests.sizes import size
 
 pytestmark = pytest.mark.usefixtures("cache")
@@ -70,7 +72,7 @@ def test_a_broken_user_raises_when_called_and_recovers():
 def test_a_function_that_becomes_something_else_raises():
     book = Notebook(function("f", "x"))
     book.run("f = 3")
-    with pytest.raises(adnb.CompileError, match="no longer a function"):
+    with pytest.raises(adnb.CompileError, match="not a function"):
         book.f(1)
 
 
@@ -92,6 +94,72 @@ def test_a_rule_from_a_later_cell_applies_and_a_renamed_one_replaces_it():
     assert gradient(1) == 8
     book.run(function("second", "x"))
     assert gradient(1) == 2
+
+
+RULE = "@custom_rev(f)\ndef rule(x: In[float], dx: Out[float], {}dz: In[float]):\n    dx += {} * dz"
+
+
+def test_a_rule_rebuilds_only_derivatives_and_what_calls_them():
+    cells = [function("f", "x"), function("loss", "2 * f(x)"), "g = grad(loss)", function("step", "x - g(x)")]
+    book = Notebook(*cells)
+    assert (book.loss(1), book.step(1)) == (2, -1)
+    plain = book.record("loss")
+    for slope in (3, 4):
+        book.run(RULE.format("", slope))
+        assert (book.loss(1), book.step(1)) == (2, 1 - 2 * slope) and book.record("loss") is plain
+    restarted = Notebook(*cells, RULE.format("", 5))
+    assert restarted.loss(1) == 2 and restarted.record("loss").status == "cached"
+    assert "5.0" in restarted.loss.show("reverse")
+
+
+def test_a_function_can_change_its_parameters_before_its_rule_does():
+    book = Notebook(function("f", "x"), RULE.format("", 3))
+    gradient = adnb.grad(book.f)
+    book.run(function("f", "x * y", "x: float, y: float"))
+    assert book.f(2, 5) == 10
+    with pytest.raises(adnb.CompileError, match="`rule` does not have the signature"):
+        gradient(2, 5)
+    book.run(RULE.format("y: In[float], dy: Out[float], ", 4))
+    assert gradient(2, 5) == 4
+
+
+def test_a_rule_that_cannot_express_its_function_fails_in_its_own_cell():
+    book = Notebook("def f(x: Array[float]) -> float:\n    x[0] = 2 * x[0]\n    return x[0]")
+    with pytest.raises(adnb.CompileError, match="cannot express"):
+        book.run("@custom_rev(f)\ndef rule(x: In[Array[float]], dx: Out[Array[float]], dz: In[float]):\n    pass")
+
+
+def test_a_call_under_way_keeps_the_code_that_fits_its_signature(monkeypatch):
+    book = Notebook(function("f", "2 * x"))
+    handle, library = book.f, functions._Binding.library
+
+    def redefine_first(*arguments):
+        monkeypatch.setattr(functions._Binding, "library", library)
+        thread = threading.Thread(target=book.run, args=(function("f", "x[0]", "x: Array[float]"),))
+        thread.start(), thread.join()
+        return library(*arguments)
+
+    monkeypatch.setattr(functions._Binding, "library", redefine_first)
+    assert handle(3.0) == 6 and handle([7.0]) == 7
+
+
+def test_every_variant_follows():
+    book = Notebook(MEETS_A_NAN.format(2))
+    gradient = adnb.grad(book.f)
+    for slope in (2, 3):
+        book.run(MEETS_A_NAN.format(slope))
+        assert gradient(np.zeros(3))[0] == slope
+        assert any(record.request.guarded for record in book.report)
+        assert gradient._call_recomputing((np.ones(3),))[0] == slope + 1.5
+
+
+def test_a_function_from_another_module_keeps_only_the_last_version_of_its_argument():
+    module = adnb.compile(function("apply", "g(x)", "g: Callable[[float], float], x: float"))
+    book = Notebook()
+    for k in (2, 3):
+        book.run(function("f", f"{k} * x"))
+        assert module.apply(book.f, 1.0) == k
+    assert len(module.apply._specialised) == 1
 
 
 def test_wrt_follows_the_name_and_the_signature_follows_too():
