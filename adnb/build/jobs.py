@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import selectors
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -15,8 +17,9 @@ from dataclasses import dataclass, field
 from typing import IO
 from weakref import WeakSet
 
+from adnb.build.passes import BUG_ADVICE
 from adnb.build.toolchain import INSTALL_ADVICE, Toolchain
-from adnb.language.errors import ToolchainError
+from adnb.language.errors import InternalError, ToolchainError
 from adnb.language.target import Translation
 from adnb.runtime.library import ABI_HEADER
 
@@ -25,9 +28,11 @@ _EARLY_COMPILERS, _SHARE_CHARACTERS = 2, 20_000
 _MOST_MESSAGE_CHARACTERS = 3000
 # How ELF and Mach-O files start. Anything else must not get into the cache.
 _LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+# Not "fatal error", which is how a full disk or a missing assembler shows.
+_REJECTED_SOURCE = re.compile(r"^<stdin>:[\d:]+ (internal compiler )?error:", re.MULTILINE)
 
-# A child that another thread forked during a launch would hold the compiler's pipe open, and we wait for that to close.
-_launching = threading.Lock()
+# A child that another thread forked while a pipe was being opened or closed would hold it open, and we wait on that.
+_changing_pipes = threading.Lock()
 _inputs: WeakSet[IO[bytes]] = WeakSet()
 
 
@@ -38,10 +43,12 @@ def _after_fork_in_child() -> None:
             nothing = os.open(os.devnull, os.O_WRONLY)
             os.dup2(nothing, pipe.fileno())
             os.close(nothing)
-    _launching.release()
+    _changing_pipes.release()
 
 
-os.register_at_fork(before=_launching.acquire, after_in_parent=_launching.release, after_in_child=_after_fork_in_child)
+os.register_at_fork(
+    before=_changing_pipes.acquire, after_in_parent=_changing_pipes.release, after_in_child=_after_fork_in_child
+)
 
 
 @dataclass(eq=False)
@@ -52,7 +59,6 @@ class _Job:
     folder: str
     cleanup: ExitStack
     processes: list[subprocess.Popen[bytes]] = field(default_factory=list)
-    messages: list[bytes] = field(default_factory=list)
     link: list[str] | None = None
     """The linker's command, until it is run."""
     then: Callable[[bytes], None] = lambda code: None
@@ -77,9 +83,11 @@ class Jobs:
         free = max(1, self._cores - sum(len(job.processes) for job in self.running))
         with _interrupts_deferred(), ExitStack() as cleanup:
             try:
-                folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="adnb-", ignore_cleanup_errors=True))
+                # A `TemporaryDirectory` would be removed by any forked child, as that exits.
+                folder = tempfile.mkdtemp(prefix="adnb-")
             except OSError as error:
                 raise ToolchainError(f"cannot build `{name}`: {error}\nSet TMPDIR to a folder with room.") from None
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             self.running.append(job := _Job(name, folder, cleanup.pop_all()))
         objects = [os.path.join(folder, f"{k}.o") for k in range(min(_EARLY_COMPILERS, free))]
         for path in objects:
@@ -92,10 +100,7 @@ class Jobs:
         with open(ABI_HEADER) as header:
             common = header.read() + translation.declarations
         for process, functions in zip(job.processes, _shared_out(translation.functions, len(objects)), strict=True):
-            assert process.stdin
-            # A compiler that has failed already says why in its own words.
-            with suppress(BrokenPipeError), process.stdin:
-                process.stdin.write("\n\n".join([common, *functions] if functions else []).encode())
+            _send(process, "\n\n".join([common, *functions] if functions else []))
         job.link = self._toolchain.link_command(objects, os.path.join(folder, _OUTPUT), translation.libraries)
         job.then = lambda code: then(translation, code)
         return translation
@@ -103,22 +108,22 @@ class Jobs:
     def wait(self, seconds: float | None) -> None:
         """Until some compiler has said something or ended, or for `seconds`."""
         for ready, _ in self._selector.select(seconds):
-            job, process = ready.data
+            job, process, messages = ready.data
             if message := os.read(ready.fd, 1 << 16):
-                job.messages.append(message)
+                messages.extend(message)
                 continue
             self._selector.unregister(ready.fileobj)
             if process.wait():
-                raise self._failure(job, process.returncode)
+                raise self._failure(job, process.returncode, messages)
             job.processes.remove(process)
             if job.processes:
                 continue
             if job.link:
                 command, job.link = job.link, None
-                self._launch(job, command)
+                _send(self._launch(job, command), "")
                 continue
             with job.cleanup:
-                code = self._library(job)
+                code = self._library(job, messages)
             self.running.remove(job)
             job.then(code)
 
@@ -127,17 +132,18 @@ class Jobs:
             for job in self.running:
                 cleanup.push(job.cleanup)
 
-    def _launch(self, job: _Job, command: list[str]) -> None:
-        with _interrupts_deferred(), _launching:
+    def _launch(self, job: _Job, command: list[str]) -> subprocess.Popen[bytes]:
+        with _interrupts_deferred(), _changing_pipes:
             try:
                 # In a group of its own it does not see Jupyter's interrupt, which would look like its failure,
                 # and `_kill` reaches its children. TMPDIR puts what they leave where it is removed.
                 process = subprocess.Popen(
                     command,
+                    bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
-                    env=os.environ | {"TMPDIR": job.folder},
+                    env=os.environ | {"TMPDIR": job.folder, "LC_ALL": "C"},
                     process_group=0,
                 )
             except OSError as error:
@@ -150,17 +156,23 @@ class Jobs:
             job.processes.append(process)
             assert process.stdout and process.stdin
             _inputs.add(process.stdin)
-            self._selector.register(process.stdout, selectors.EVENT_READ, (job, process))
+            self._selector.register(process.stdout, selectors.EVENT_READ, (job, process, bytearray()))
+        return process
 
-    def _library(self, job: _Job) -> bytes:
+    def _library(self, job: _Job, messages: bytes) -> bytes:
         with suppress(OSError), open(os.path.join(job.folder, _OUTPUT), "rb") as file:
             if (code := file.read()).startswith(_LIBRARY_MARKS):
                 return code
-        raise self._failure(job, 0)
+        raise self._failure(job, 0, messages)
 
-    def _failure(self, job: _Job, status: int) -> ToolchainError:
+    def _failure(self, job: _Job, status: int, output: bytes) -> Exception:
         outcome = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-        messages = b"".join(job.messages).decode(errors="replace").replace(job.folder + os.sep, "").strip()
+        messages = output.decode(errors="replace").replace(job.folder + os.sep, "").strip()
+        if _REJECTED_SOURCE.search(messages) and not self._toolchain.is_customised:
+            return InternalError(
+                f"the C compiler `{self._toolchain.program[-1]}` {self._toolchain.version} rejected the code that adnb "
+                f"wrote for `{job.name}`\n{messages[:_MOST_MESSAGE_CHARACTERS]}\n{BUG_ADVICE}"
+            )
         lines = [
             f"the C compiler `{shlex.join(self._toolchain.program)}` {outcome}, and did not build `{job.name}`",
             messages[:_MOST_MESSAGE_CHARACTERS],
@@ -176,6 +188,18 @@ def _shared_out(functions: Sequence[str], count: int) -> list[list[str]]:
     for function in sorted(functions, key=len, reverse=True):
         min(shares, key=lambda share: sum(map(len, share))).append(function)
     return shares
+
+
+def _send(process: subprocess.Popen[bytes], text: str) -> None:
+    """Gives a process all of its input. The pipe has no buffer, so closing it never waits."""
+    assert process.stdin
+    rest = memoryview(text.encode())
+    # A compiler that has failed already says why in its own words.
+    with suppress(BrokenPipeError):
+        while rest:
+            rest = rest[process.stdin.write(rest) :]
+    with _changing_pipes:
+        process.stdin.close()
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

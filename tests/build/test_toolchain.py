@@ -1,5 +1,6 @@
 """The C compiler: missing, failing, slow, interrupted, and several at once."""
 
+import dataclasses
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ import pytest
 
 import adnb
 from adnb.build import passes, progress
-from tests.build.notebook import counting_compiler, fork, script, statuses
+from tests.build.notebook import counting_compiler, fork, run_python, script, statuses
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -76,6 +77,67 @@ def test_our_own_bug_is_an_internal_error(monkeypatch):
         patch.setattr(passes._Memos, "compiler", fail)
         module.f(0.0)
     assert module.f(0.0) == 0
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_c_that_is_rejected_is_our_bug_unless_the_users_flags_may_be_to_blame(monkeypatch, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    translate = passes.Passes.translate
+    monkeypatch.setenv("CC", compiler)
+    monkeypatch.setattr(
+        passes.Passes, "translate", lambda *given: dataclasses.replace(translate(*given), declarations="int x = oops;")
+    )
+    with pytest.raises(adnb.InternalError, match="(?s)rejected.*oops.*bug in adnb"):
+        adnb.compile(SOURCE)
+    monkeypatch.setenv("ADNB_CFLAGS", "-std=c89")
+    with pytest.raises(adnb.ToolchainError):
+        adnb.compile(SOURCE)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="reads /proc")
+@pytest.mark.parametrize("error", [KeyboardInterrupt, adnb.InternalError])
+def test_a_failure_in_the_passes_leaves_no_process_file_or_descriptor(monkeypatch, tmp_path, error):
+    started, scratch = tmp_path / "started", tmp_path / "scratch"
+    scratch.mkdir()
+
+    def fail(*_):
+        wait_for(lambda: started.exists() and started.read_text())
+        raise error
+
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    monkeypatch.setenv("CC", script(tmp_path / "cc", f'{ANSWERS_VERSION}echo $$ >> {started}\nexec cc "$@"'))
+    monkeypatch.setattr(passes.Passes, "translate", fail)
+    descriptors = set(os.listdir("/proc/self/fd"))
+    with pytest.raises(error):
+        adnb.compile(SOURCE)
+    assert set(os.listdir("/proc/self/fd")) <= descriptors and not list(scratch.iterdir())
+    assert not any(os.path.exists(f"/proc/{process}") for process in started.read_text().split())
+
+
+def test_a_wrapper_that_reads_all_its_input_does_not_hang_the_link(monkeypatch, tmp_path):
+    monkeypatch.setenv(
+        "CC", script(tmp_path / "cc", f'{ANSWERS_VERSION}timeout 20 cat > $TMPDIR/$$ && exec cc "$@" < $TMPDIR/$$')
+    )
+    assert adnb.compile(SOURCE).g(0.0) == 1
+
+
+def test_a_forked_child_that_exits_leaves_a_build_alone():
+    code = f"""
+        import os, sys, threading, adnb
+        from adnb.build.passes import Passes
+        translate, started, go = Passes.translate, threading.Event(), threading.Event()
+        Passes.translate = lambda *given: (started.set(), go.wait(), translate(*given))[-1]
+        thread = threading.Thread(target=lambda: print(adnb.compile({SOURCE!r}).g(0.0)))
+        thread.start()
+        started.wait()
+        if not (child := os.fork()):
+            sys.exit()
+        os.waitpid(child, 0)
+        go.set()
+        thread.join()
+    """
+    assert run_python(code) == "1.0"
 
 
 def test_independent_artefacts_compile_side_by_side(monkeypatch, tmp_path):
