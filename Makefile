@@ -15,10 +15,9 @@ export JUPYTER_PREFER_ENV_PATH := 1
 
 .PHONY: demo test bench
 
-# A long build's progress line leaves an empty output behind, of which the export to HTML would warn.
 demo: .venv-demo/installed
 	.venv-demo/bin/python -m nbconvert --log-level WARN --execute --to notebook --output-dir out notebooks/$(DEMO).ipynb
-	.venv-demo/bin/python -W "ignore:Your element with mimetype" -m nbconvert --log-level ERROR --to html out/$(DEMO).ipynb
+	.venv-demo/bin/python -m nbconvert --log-level ERROR --to html out/$(DEMO).ipynb
 	@.venv-demo/bin/python notebooks/summarise.py out/$(DEMO).ipynb
 	@echo "The notebook, with its plot, is in out/$(DEMO).html and out/$(DEMO).ipynb."
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
@@ -28,7 +30,7 @@ def install(shell: InteractiveShell) -> None:
     for error in (CompileError, ToolchainError, options.OptionError):
         error._render_traceback_ = _message_alone  # type: ignore[union-attr]
     if hasattr(shell, "kernel"):
-        Progress.open_line = _notebook_line
+        Progress.open_line = partial(_notebook_line, shell)
 
 
 def _message_alone(error: Exception) -> list[str]:
@@ -36,8 +38,11 @@ def _message_alone(error: Exception) -> list[str]:
     return [f"\x1b[31m{type(error).__name__}\x1b[0m: {str(error).removeprefix('error: ')}"]
 
 
-def _notebook_line() -> Line:
-    """An output that starts and ends empty, so that a tool which compares outputs sees nothing."""
+def _notebook_line(shell: Any) -> Line:
+    """An output that starts and ends empty: a kernel can remove one only by clearing the user's own with it."""
+    # As with a terminal, there is no line unless someone is watching. Tools that run notebooks take no input.
+    if not shell.get_parent().get("content", {}).get("allow_stdin", True):
+        return lambda text: None
     output = display({}, raw=True, display_id=True)
     return lambda text: output.update({"text/plain": text} if text else {}, raw=True)
 
@@ -97,7 +102,7 @@ class LomaMagics(Magics):
             if chosen.name not in self._workspace.edition.graph.definitions:
                 raise NameError(f"%loma_show: `{chosen.name}` is not a loma function")
             function = Function(self._workspace, chosen.name)
-        display(Listing(function.show(chosen.stage), is_c=chosen.stage == "c"))
+        display(Listing(function.show(chosen.stage), chosen.stage))
 
     @line_magic
     def loma_cache(self, line: str) -> None:

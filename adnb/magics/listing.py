@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from html import escape
 from itertools import groupby
+from typing import ClassVar
 
+from pygments.lexer import Lexer, RegexLexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 
@@ -22,23 +24,40 @@ _COLOURS = (
 )
 
 
+class _ProseLexer(RegexLexer):
+    """For the stages that are sentences, in which Python's lexer would pick out "and" and "in"."""
+
+    tokens: ClassVar = {
+        "root": [
+            (r"`[^`\n]*`", Token.Name.Function),
+            (r"\b(lanes|threads)\b", Token.Keyword),
+            (r"\d+", Token.Number),
+            (r"\w+|\W", Token.Text),
+        ]
+    }
+
+
 @dataclass(frozen=True)
 class Listing:
     text: str
-    is_c: bool
-    """Otherwise it is printed IR, which reads as Python."""
+    stage: str
 
     def __repr__(self) -> str:
         return self.text
 
     def _repr_html_(self) -> str:
         # Pygments' own formatter brings fixed colours, or a style sheet that would restyle the whole page.
-        tokens = get_lexer_by_name("c" if self.is_c else "python").get_tokens(self.text)
+        tokens = _lexer(self.stage).get_tokens(self.text)
         pieces = []
         for colour, run in groupby(tokens, lambda token: _colour(token[0])):
             text = escape("".join(text for _, text in run))
             pieces.append(f'<span style="color:{colour}">{text}</span>' if colour else text)
         return f'<pre style="font-family:{palette.CODE_FONT};margin:0;overflow-x:auto">{"".join(pieces)}</pre>'
+
+
+def _lexer(stage: str) -> Lexer:
+    """Printed IR reads as Python."""
+    return _ProseLexer() if stage in ("loops", "trace") else get_lexer_by_name("c" if stage == "c" else "python")
 
 
 def _colour(token: _TokenType) -> str | None:

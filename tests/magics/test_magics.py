@@ -110,8 +110,10 @@ def test_every_stage_can_be_shown(shell, name):
 
 
 def test_a_listing_is_highlighted_and_escaped():
-    html = Listing('if a < b: print("<script>")', is_c=False)._repr_html_()
+    html = Listing('if a < b: print("<script>")', "normal")._repr_html_()
     assert "<script>" not in html and "&lt;script&gt;" in html and ">if</span>" in html
+    prose = Listing("on 8 lanes and on threads", "loops")._repr_html_()
+    assert ">lanes</span>" in prose and ">and</span>" not in prose
 
 
 def test_help_shows_the_signature_and_docstring(shell):
