@@ -145,3 +145,12 @@ def test_sized_arrays_have_constant_loops():
 
 def test_a_long_sum_of_arrays_compiles():
     assert len(operations("c = " + " + ".join(["a"] * 2000), Loop)) < 40
+
+
+@pytest.mark.parametrize(
+    "body, rare",
+    [("sum(a * b)", True), ("a[:] = 2 * b; 0", True), ("sum(m * t)", False), ("m[1:] -= m[0]; 0", False)],
+)
+def test_the_second_nest_is_rare_unless_programs_rely_on_it(body, rare):
+    (function,) = lowered(source(body, ARGUMENTS, "float")).values()
+    assert any(isinstance(op, Loop) and op.role == "rare" for op in walk(function.body)) == rare

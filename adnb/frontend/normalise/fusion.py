@@ -8,6 +8,8 @@ index gives contiguous vector loads, so where either is in doubt the nest is wri
                         else:
                             for k: spare[k] = a[k * (len(a) != 1)] + b[k * (len(b) != 1)]
                             for k: c[k] = spare[k]
+
+The second nest is marked rare, which spares it a fast version, unless programs are apt to rely on it.
 """
 
 from __future__ import annotations
@@ -19,13 +21,14 @@ from itertools import zip_longest
 
 from adnb.frontend.normalise.views import all_of, check_shapes
 from adnb.ir.builder import Builder
-from adnb.ir.operations import ONE, ZERO, Alloc, Const, Reshape, Table, Value, View
+from adnb.ir.operations import ONE, ZERO, Alloc, Const, Loop, Reshape, Table, Value, View
 from adnb.language.layout import Buffer
 from adnb.language.types import I64, Scalar
 
 Reader = Callable[[Value], Value]
 """Gives the current cell of a buffer."""
 CellAt = Callable[[list[Value]], Value]
+Nest = Callable[[], Sequence[Value] | None]
 
 _MAX_DEPTH = 64
 
@@ -74,7 +77,8 @@ def zipped(operands: Sequence[Lazy], element: Scalar, rule: Callable[..., Value]
 
 def sweep(b: Builder, lazy: Lazy, loops: Callable[[CellAt], Sequence[Value] | None]) -> list[Value]:
     """What `loops` gives, when it is told how to get the cell at any indices."""
-    return b.branch(_unstretched(b, lazy), lambda: loops(_cells(b, lazy)), lambda: loops(_cells(b, lazy, lazy.doubts)))
+    general = _fallback(b, lambda: loops(_cells(b, lazy, lazy.doubts)), rare=not _may_stretch_matrix(b, lazy))
+    return b.branch(_unstretched(b, lazy), lambda: loops(_cells(b, lazy)), general)
 
 
 def in_memory(b: Builder, lazy: Lazy) -> Value:
@@ -105,7 +109,26 @@ def assign(b: Builder, target: Value, source: Lazy) -> None:
         b.copy_into(target, in_memory(b, source))
     else:
         direct = all_of(b, [_unstretched(b, source), *(b.apart(target, buffer) for buffer in risks)])
-        b.branch(direct, lambda: _write(b, target, _cells(b, source)), through_spare)
+        # Parts of one array, such as a block and the column beside it, often lie between each other.
+        usual = _may_stretch_matrix(b, source) or any(_origin(buffer) is _origin(target) for buffer in risks)
+        b.branch(direct, lambda: _write(b, target, _cells(b, source)), _fallback(b, through_spare, rare=not usual))
+
+
+def _fallback(b: Builder, nest: Nest, rare: bool) -> Nest:
+    def marked() -> Sequence[Value] | None:
+        start = len(b.block.ops)
+        results = nest()
+        for op in b.block.ops[start:]:
+            if isinstance(op, Loop):
+                op.role = "rare"
+        return results
+
+    return marked if rare else nest
+
+
+def _may_stretch_matrix(b: Builder, lazy: Lazy) -> bool:
+    """A column or a row that is passed as a matrix is meant to broadcast. A vector of one element seldom is."""
+    return any(source.buffer.rank > 1 and not lazy.doubts.isdisjoint(b.shape(source)) for source in lazy.sources)
 
 
 def _broadcast(b: Builder, first: list[Value], second: list[Value]) -> list[Value]:
