@@ -80,7 +80,7 @@ class Program:
         if len(wanted) != len(written.functions):
             message = f"`{written.name}` cannot be built until it is known which function `{wanted[0]}` is"
             raise context.mistake(node, message, "call it from a loma function that passes one")
-        self._check_tables(checked, context)
+        self._check_writes(checked, context)
         return normalise(checked.function, context.site, sharing.private_variables(checked, self._checked))
 
     def truncations(self, written: Written) -> set[Site]:
@@ -207,9 +207,15 @@ class Program:
         derivatives.check_rule(self._context(name), self._function(name))
 
     def _check_function(self, name: str) -> None:
-        self._check_tables(self._checked(Written(name)), self._context(name))
+        self._check_writes(self._checked(Written(name)), self._context(name))
 
-    def _check_tables(self, checked: sharing.Checked, context: Context) -> None:
+    def _check_writes(self, checked: sharing.Checked, context: Context) -> None:
+        """Those that show only once the callees are checked too."""
+        for lending in checked.sharing.lent if checked.function.thread else ():
+            if site := sharing.overwritten_at(lending, self._checked):
+                message = f"every thread of this `@simd` function would write `{lending.variable.name}`"
+                fix = "add to it there with `atomic_add`, or pass a local and add that"
+                raise Refusal([Finding(message, lending.site, fix, (("it is written here", site),))])
         for table in checked.function.tables:
             if site := sharing.fate(checked, [table.variable], self._checked).written_at:
                 name = table.variable.name

@@ -1,7 +1,7 @@
 """Which arrays a function may write, directly or through its callees.
 
-Two things depend on it. A constant table must never be written, and an `In` struct is a private copy, which is worth
-making only if something could tell the difference.
+Three things depend on it. A constant table must never be written. An `In` struct is a private copy, which is worth
+making only if something could tell the difference. And the threads of a `@simd` function must not assign one scalar.
 """
 
 from __future__ import annotations
@@ -17,6 +17,15 @@ from adnb.language.source import Site
 from adnb.language.types import Array, Scalar, Struct, Tuple
 
 
+class Lending(NamedTuple):
+    """An `Out` scalar or struct, or a member of one, that is passed on as an `Out`."""
+
+    variable: tree.Variable
+    callee: Written
+    position: int
+    site: Site
+
+
 class Sharing:
     """What one function does with the memory that its variables lead to, on any path."""
 
@@ -27,6 +36,9 @@ class Sharing:
         self.written: dict[tree.Variable, Site] = {}
         self.escaped: set[tree.Variable] = set()
         """Returned, or stored in a struct, after which it is not followed."""
+        self.overwritten: dict[tree.Variable, Site] = {}
+        """The `Out` scalars and structs that are assigned, rather than added to with `atomic_add`."""
+        self.lent: list[Lending] = []
 
     def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
         self.assignments[variable] += 1
@@ -36,6 +48,12 @@ class Sharing:
     def pass_to(self, callee: Written, position: int, value: tree.Expr) -> None:
         for root in _roots(value):
             self.passed[root].append((callee, position))
+
+    def lend(self, callee: Written, position: int, place: tree.Expr, site: Site) -> None:
+        while isinstance(place, tree.Member):
+            place = place.base
+        if isinstance(place, tree.Local) and place.variable.shared:
+            self.lent.append(Lending(place.variable, callee, position, site))
 
     def write(self, holder: tree.Expr, site: Site) -> None:
         for root in _roots(holder, whole=True):
@@ -82,6 +100,20 @@ def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[
         pending += [each for each in reached if each[1] not in seen]
         seen.update(variable for _, variable in reached)
     return Fate(None, escapes)
+
+
+def overwritten_at(first: Lending, checked: Callable[[Written], Checked]) -> Site | None:
+    """Where a callee, at any depth, assigns what it is lent."""
+    pending, seen = [first], {first}
+    while pending:
+        callee = checked((lending := pending.pop()).callee)
+        variable = callee.function.parameters[lending.position]
+        if site := callee.sharing.overwritten.get(variable):
+            return site
+        onward = [each for each in callee.sharing.lent if each.variable is variable and each not in seen]
+        seen.update(onward)
+        pending += onward
+    return None
 
 
 def private_variables(start: Checked, checked: Callable[[Written], Checked]) -> set[tree.Variable]:

@@ -288,7 +288,7 @@ class Loop(Statement):
     body: Suite
     assigns: list[Variable]
     introduces: list[Variable]
-    """Unassigned before the loop and assigned after it, which only `while True` can bring about."""
+    """Unassigned before the loop and assigned after it, which only `while True` or an `else` can bring about."""
     returns: bool
     goes_on: bool
 

@@ -144,9 +144,11 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
             if binding.element_of:
                 fix = f"loop over the indices, and write to `{spell(binding.element_of)}[i]`"
                 raise scope.mistake(place.node, f"`{name}` is a copy of an element, so this would be lost", fix)
-        if scope.thread and binding.variable.shared and plain and not indexed:
-            message = f"every thread of this `@simd` function would write `{spell(place.node)}`"
-            raise scope.mistake(place.node, message, f"add to it with `atomic_add({spell(place.node)}, ...)`")
+        if binding.variable.shared and plain and not indexed:
+            if scope.thread:
+                message = f"every thread of this `@simd` function would write `{spell(place.node)}`"
+                raise scope.mistake(place.node, message, f"add to it with `atomic_add({spell(place.node)}, ...)`")
+            scope.sharing.overwritten.setdefault(binding.variable, scope.context.site(place.node))
         if not indexed:
             scope.changes(binding.variable)
         if not (indexed or binding.variable.shared or any(owned_leaves(place.type, True))):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial, reduce
 
 from adnb.frontend import tree
@@ -13,6 +12,7 @@ from adnb.frontend.check import (
     access,
     calls,
     conversions,
+    creation,
     elementwise,
     expressions,
     library,
@@ -25,8 +25,8 @@ from adnb.frontend.check import (
 from adnb.frontend.check.context import each, spell
 from adnb.frontend.check.scope import Scope
 from adnb.frontend.check.use import MANY, Use, is_none
-from adnb.frontend.shapes import array_of, innermost, is_ragged, kind, with_innermost
-from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, dual
+from adnb.frontend.shapes import kind
+from adnb.language.types import BOOL, I64, Array, Scalar, Tuple, dual
 
 
 def call(
@@ -161,7 +161,9 @@ def _test(use: Use) -> tree.Expr:
         if use.name == "isnan":
             return tree.Primitive(BOOL, node, list(scope.kept(conversions.cast(scope, number, type))), "ne")
         size = operators.primitive(scope, node, "abs", [number], type)
-        return tree.Primitive(BOOL, node, [size, tree.Literal(type, node, math.inf)], "lt")
+        return tree.Primitive(
+            BOOL, node, [size, tree.Literal(type, node, math.inf)], "eq" if use.name == "isinf" else "lt"
+        )
 
     return use.each_element(use.values(1), rule)
 
@@ -200,7 +202,7 @@ def _cast(use: Use) -> tree.Expr:
 
 def _astype(use: Use) -> tree.Expr:
     array, (node,) = use.operand_and_rest(1, 1)
-    type = type_syntax.annotation(use.scope.context, node)
+    type = use.element_type(node)
     if not isinstance(type, Scalar):
         raise use.scope.mistake(node, f"{use.spelled} takes a number type, such as `float` or `int32`")
     return elementwise.cast(use.scope, use.node, array, type)
@@ -222,36 +224,6 @@ def _len(use: Use) -> tree.Expr:
     if isinstance(value.type, Tuple):
         return conversions.literal(use.scope, use.node, len(value.type.items))
     return access.length(use.scope, use.node, use.array(value), use.scope.int)
-
-
-def _filled(use: Use) -> tree.Expr:
-    scope, square = use.scope, use.name == "eye"
-    most = 2 if square else type_syntax.MAX_DEPTH // 2
-    given = shape_given(scope, use.arguments(1, most, ("dtype",)), 0 if square else most)
-    element = use.dtype() or scope.float
-    if isinstance(element, Struct) and use.name != "zeros":
-        raise scope.mistake(use.node, f"`{use.name}` cannot make structs", "start from `zeros`")
-    sizes: list[tree.Expr] = [tree.Intrinsic(I64, size.node, [size], "size") for size in given]
-    return tree.Intrinsic(array_of(element, [None] * (2 if square else len(sizes))), use.node, sizes, use.name)
-
-
-def _zeros_like(use: Use) -> tree.Expr:
-    model, element = use.array(use.value(("dtype",))), use.dtype()
-    if element and is_ragged(model.type):
-        raise use.scope.mistake(use.node, "`zeros_like` of rows that differ in length takes no `dtype`")
-    return tree.Intrinsic(with_innermost(model.type, element or innermost(model.type)), use.node, [model], "zeros_like")
-
-
-def _array(use: Use) -> tree.Expr:
-    value, element = use.array(use.value(("dtype",))), use.dtype()
-    if isinstance(value, tree.Pack) and element:
-        value = conversions.repacked(use.scope, value, element, "an element of this array")
-        value.weak = False
-    if element and innermost(value.type) != element:
-        if isinstance(element, Scalar):
-            return elementwise.cast(use.scope, use.node, value, element)
-        raise conversions.mismatch(use.scope, value, with_innermost(value.type, element), "the array asked for")
-    return replace(value, node=use.node) if isinstance(value, tree.Pack) else copied(use.scope, use.node, value)
 
 
 def _pair(use: Use) -> tree.Expr:
@@ -284,6 +256,11 @@ def _where(use: Use) -> tree.Expr:
     return use.each_element(use.values(3), rule)
 
 
+def _square(use: Use) -> tree.Expr:
+    value = elementwise.numeric(use.scope, use.value(), use.role)
+    return operators.binary(use.scope, use.node, ast.Pow(), value, conversions.literal(use.scope, use.node, 2))
+
+
 def _power(use: Use) -> tree.Expr:
     def rule(base: tree.Expr, exponent: tree.Expr) -> tree.Expr:
         if use.name == "pow" and kind(base.type) != "float":
@@ -299,7 +276,7 @@ _OF_NUMBERS = "sin cos tan asin acos atan sinh cosh tanh exp expm1 log1p sqrt er
 _CASTS = "float int bool float32 float64 int32 int64 int2float float2int"
 
 STATEMENTS = ("print", "atomic_add")
-ITERATORS = ("range", "enumerate", "zip", "reversed")
+ITERATORS = ("range", "prange", "enumerate", "zip", "reversed")
 
 
 @cache
@@ -313,20 +290,19 @@ def _rules() -> dict[str, Callable[[Use], tree.Expr]]:
         **dict.fromkeys(["pow", "power"], _power),
         **dict.fromkeys(["min", "max"], _extreme),
         **dict.fromkeys(["minimum", "maximum"], _pairwise_extreme),
-        **dict.fromkeys(["isnan", "isfinite"], _test),
+        **dict.fromkeys(["isnan", "isinf", "isfinite"], _test),
         **dict.fromkeys(["uniform", "normal"], _random),
-        **dict.fromkeys(["zeros", "ones", "eye"], _filled),
         "log": _log,
         "clip": _clip,
         "where": _where,
         "len": _len,
-        "zeros_like": _zeros_like,
-        "array": _array,
+        "square": _square,
         "astype": _astype,
         "copy": _copy,
         "make__dfloat": _pair,
         "stop_gradient": _stop_gradient,
         "thread_id": _thread_id,
+        **creation.RULES,
         **views.RULES,
         **reductions.RULES,
         **linear_algebra.RULES,

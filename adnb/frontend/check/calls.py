@@ -245,6 +245,8 @@ def fits(signature: Signature, wanted: Callable) -> bool:
 def _passed(scope: Scope, value: tree.Expr, parameter: Parameter, name: str, recipe: Recipe | None) -> tree.Expr:
     wanted, role = parameter.type, f"the parameter `{parameter.name}` of `{name}`"
     if parameter.mode == "out" and not isinstance(wanted, Array):
+        if recipe and parameter.origin is not None and _only_forward(recipe):
+            scope.sharing.lend(written(recipe), parameter.origin, value, scope.context.site(value.node))
         return _lent(scope, value, wanted, role)
     value = conversions.convert(scope, value, wanted, role)
     if isinstance(wanted, Scalar) or recipe is None:

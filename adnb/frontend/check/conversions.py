@@ -154,6 +154,15 @@ def items(scope: Scope, value: tree.Expr) -> list[tree.Expr]:
     return [tree.Member(type, value.node, again if k else first, k) for k, type in enumerate(parts(value.type))]
 
 
+def tuple_of(node: ast.AST, values: list[tree.Expr]) -> tree.Expr:
+    return tree.Gather(Tuple(tuple(value.type for value in values)), node, values)
+
+
+def one_of(node: ast.AST, values: list[tree.Expr], position: int) -> tree.Expr:
+    """One of `values`, after evaluating them all."""
+    return tree.Member(values[position].type, node, tuple_of(node, values), position % len(values))
+
+
 def index(node: ast.AST, position: int) -> tree.Literal:
     return tree.Literal(I64, node, position)
 

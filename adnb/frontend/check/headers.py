@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from adnb.frontend.check import constants, type_syntax
 from adnb.frontend.check.context import Context, joined, spell, suggestion
+from adnb.frontend.check.library import JIT_DECORATORS
 from adnb.language.definitions import RULE_DECORATORS
 from adnb.language.errors import Refusal
 from adnb.language.signatures import Parameter, Signature
@@ -114,9 +115,9 @@ def _decorate(header: Header, decorator: ast.expr, owner: Struct | None) -> None
             raise context.mistake(decorator, f"this is not how `@{name}` is used", fix)
         case _:
             name = spell(decorator.func if isinstance(decorator, ast.Call) else decorator)
-            fix = (
-                "remove it: every function is compiled" if "jit" in name else suggestion(name, _DECORATORS, "remove it")
-            )
+            if name.rpartition(".")[2] in JIT_DECORATORS:
+                return
+            fix = suggestion(name, _DECORATORS, "remove it")
             raise context.mistake(decorator, f"`@{name}` is not a decorator of this language", fix)
 
 

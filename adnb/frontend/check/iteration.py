@@ -13,7 +13,7 @@ from adnb.frontend.check.context import each, spell
 from adnb.frontend.check.scope import Scope
 from adnb.frontend.check.use import MANY, Use
 from adnb.frontend.shapes import kind
-from adnb.language.types import I64, Array, Scalar, Struct, Tuple
+from adnb.language.types import I64, Array, Scalar, Struct
 
 
 class Iteration(NamedTuple):
@@ -28,12 +28,12 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
     if not (isinstance(node, ast.Call) and name in builtins.ITERATORS and depth < expressions.MAX_DEPTH // 4):
         return _elements(scope, node)
     use = Use(scope, node, name)
-    if name == "range":
-        return _range(use)
+    if name in ("range", "prange"):
+        return counting(use, use.arguments(1, 3))
     if name == "zip":
         inner = each(lambda x: iteration(scope, x, depth + 1), use.arguments(1, MANY))
         total = reduce(lambda x, y: _int64(node, "min", x, y), [each.total for each in inner])
-        return Iteration(total, lambda k: _tuple(node, [each.item(k) for each in inner]))
+        return Iteration(total, lambda k: conversions.tuple_of(node, [each.item(k) for each in inner]))
     if name == "reversed":
         total, item = iteration(scope, use.arguments(1)[0], depth + 1)
         first, again = scope.kept(total)
@@ -43,15 +43,6 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
 
 def _int64(node: ast.AST, name: str, *operands: tree.Expr | int) -> tree.Expr:
     return tree.Primitive(I64, node, [conversions.index(node, x) if isinstance(x, int) else x for x in operands], name)
-
-
-def _tuple(node: ast.AST, items: list[tree.Expr]) -> tree.Expr:
-    return tree.Gather(Tuple(tuple(item.type for item in items)), node, items)
-
-
-def _one_of(node: ast.AST, values: list[tree.Expr], position: int) -> tree.Expr:
-    """One of `values`, after evaluating them all."""
-    return tree.Member(values[position].type, node, _tuple(node, values), position % len(values))
 
 
 def _counter(scope: Scope, bounds: list[tree.Expr]) -> Scalar:
@@ -72,11 +63,10 @@ def _elements(scope: Scope, node: ast.expr) -> Iteration:
     return Iteration(access.length(scope, node, first, I64), lambda k: tree.Index(element, node, again, k, None))
 
 
-def _range(use: Use) -> Iteration:
+def counting(use: Use, nodes: list[ast.expr]) -> Iteration:
+    """The ints that `range` gives for these arguments."""
     scope, node = use.scope, use.node
-    bounds = each(
-        lambda x: expressions.whole_number(scope, expressions.expression(scope, x), use.role), use.arguments(1, 3)
-    )
+    bounds = each(lambda x: expressions.whole_number(scope, expressions.expression(scope, x), use.role), nodes)
     type = _counter(scope, bounds)
     given = conversions.exactly(scope, bounds, I64)
     given = [conversions.index(node, 0), *given] if len(given) == 1 else given
@@ -94,7 +84,7 @@ def _range(use: Use) -> Iteration:
     def item(k: tree.Expr) -> tree.Expr:
         return tree.Intrinsic(type, node, [_int64(node, "add", start, _int64(node, "mul", k, step))], "narrow")
 
-    return Iteration(_one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item)
+    return Iteration(conversions.one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item)
 
 
 def _enumerate(use: Use, depth: int) -> Iteration:
@@ -107,9 +97,11 @@ def _enumerate(use: Use, depth: int) -> Iteration:
     first, start = scope.kept(conversions.exactly(scope, [offset], I64)[0])
 
     def numbered(k: tree.Expr) -> tree.Expr:
-        return _tuple(node, [tree.Intrinsic(type, node, [_int64(node, "add", start, k)], "narrow"), item(k)])
+        return conversions.tuple_of(
+            node, [tree.Intrinsic(type, node, [_int64(node, "add", start, k)], "narrow"), item(k)]
+        )
 
-    return Iteration(_one_of(node, [total, first], 0), numbered)
+    return Iteration(conversions.one_of(node, [total, first], 0), numbered)
 
 
 def mark_copies(scope: Scope, target: ast.expr, item: tree.Expr) -> None:

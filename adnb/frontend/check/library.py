@@ -9,8 +9,10 @@ from collections.abc import Container
 from adnb.frontend.check.context import Context
 from adnb.language.definitions import TRANSFORMS, imports
 
-MODULES = {"math": "math", "np": "numpy", "numpy": "numpy", "scipy": "scipy"}
-IMPORTABLE = ("math", "numpy", "numpy.linalg", "scipy", "scipy.linalg")
+MODULES = {"math": "math", "np": "numpy", "numpy": "numpy", "scipy": "scipy", "numba": "numba"}
+IMPORTABLE = ("math", "numpy", "numpy.linalg", "scipy", "scipy.linalg", "numba")
+JIT_DECORATORS = ("njit", "jit")
+"""Numba's, which change nothing here."""
 NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 QUALIFIED_NUMBERS = {**NUMBERS, "e": math.e, "tau": math.tau}
 
@@ -43,20 +45,19 @@ LACKING: dict[str, tuple[str, str]] = {
         ("it is not built in", "allocate with `zeros`, and assign to slices"),
     ),
     **dict.fromkeys(["var", "std"], ("it is not built in", "the variance is `mean((a - mean(a)) ** 2)`")),
-    **dict.fromkeys(["ones_like", "full_like"], ("it is not built in", "write `zeros_like(a) + value`")),
     **dict.fromkeys(["logical_and", "logical_or", "logical_not"], ("it is not built in", "write `&`, `|` or `~`")),
     **dict.fromkeys(
         ["expand_dims", "squeeze", "newaxis"], ("axes come and go in a subscript", "write `a[:, None]` or `a[:, 0]`")
     ),
     "det": ("it is not built in", "write `sign, size = slogdet(a)`, and then `sign * exp(size)`"),
     "cho_factor": ("it is not built in", "write `cho_solve((cholesky(a), True), b)`"),
-    "identity": ("it is not built in", "write `eye(n)`"),
-    "square": ("it is not built in", "write `x ** 2`"),
     "flip": ("it is not built in", "write `a[::-1]`"),
     "diff": ("it is not built in", "write `a[1:] - a[:-1]`"),
     "fill": ("it is not built in", "write `a[:] = value`"),
+    "dtype": ("types are fixed at compile time", "it can only be passed on, as in `zeros(n, dtype=a.dtype)`"),
     **dict.fromkeys(
-        ["range", "enumerate", "zip", "reversed"], ("it can only be what a `for` runs over", "write `for ... in`")
+        ["range", "prange", "enumerate", "zip", "reversed"],
+        ("it can only be what a `for` runs over", "write `for ... in`"),
     ),
     **dict.fromkeys(
         TRANSFORMS, ("derivatives are declared at the top level", "write `g = grad(f)` outside the function; call `g`")
@@ -68,14 +69,19 @@ LACKING: dict[str, tuple[str, str]] = {
     **dict.fromkeys(
         ["rand", "randn", "random"], ("there is no hidden random state", "use `uniform(key, i)` or `normal(key, i)`")
     ),
-    **dict.fromkeys(["empty", "full", "list"], ("it is not built in", "start from `zeros(n)`, and fill it")),
-    **dict.fromkeys(["arange", "linspace"], ("it is not built in", "fill `zeros(n)` in a loop")),
+    "list": ("it is not built in", "start from `zeros(n)`, and fill it"),
     **dict.fromkeys(["log2", "log10"], ("it is not built in", "write `log(x) / log(base)`")),
     **dict.fromkeys(["isinstance", "type"], ("types are fixed at compile time", "write a function for each type")),
-    "prange": ("loops need no mark to run in parallel", "write `range`"),
+    **dict.fromkeys(["asinh", "arcsinh"], ("it is not built in", "write `log(x + sqrt(x * x + 1))`")),
+    **dict.fromkeys(["acosh", "arccosh"], ("it is not built in", "write `log(x + sqrt(x * x - 1))`")),
+    **dict.fromkeys(["atanh", "arctanh"], ("it is not built in", "write `(log1p(x) - log1p(-x)) / 2`")),
+    "exp2": ("it is not built in", "write `2.0 ** x`"),
+    "erfc": ("it is not built in", "write `1 - erf(x)`"),
+    "gamma": ("it is not built in", "for a positive `x`, write `exp(lgamma(x))`"),
+    "logaddexp": ("it is not built in", "write `maximum(x, y) + log1p(exp(-abs(x - y)))`"),
+    "ndindex": ("it is not built in", "write one `for` for each axis"),
     "round": ("it is not built in", "write `floor(x + 0.5)`"),
     "sign": ("it is not built in", "write `where(x > 0, 1, 0) - (x < 0)`"),
-    "isinf": ("it is not built in", "write `abs(x) == inf`"),
     "divmod": ("it is not built in", "write `a // b, a % b`"),
     "str": ("text can only be printed or raised", "use an f-string in `print`"),
 }

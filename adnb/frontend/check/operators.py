@@ -14,7 +14,7 @@ from adnb.frontend.check.scope import Scope
 from adnb.frontend.shapes import innermost, kind
 from adnb.ir.primitives import normalised
 from adnb.language.errors import Refusal
-from adnb.language.types import BOOL, I64, Array, Scalar, Struct
+from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, Type
 
 
 class Operator(NamedTuple):
@@ -112,11 +112,28 @@ def compare(scope: Scope, node: ast.AST, op: ast.cmpop, left: tree.Expr, right: 
     entry, operands = _COMPARISONS[type(op)], [left, right]
     if _on_arrays(operands):
         return _lifted(scope, node, entry, operands, lambda x, y: compare(scope, node, op, x, y))
+    if isinstance(op, ast.Eq | ast.NotEq) and all(_is_tuple_of_numbers(side.type) for side in operands):
+        equal = _tuples_equal(scope, node, left, right)
+        return equal if isinstance(op, ast.Eq) else tree.Primitive(BOOL, node, [equal], "not")
     if not (isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
         return _overloaded(scope, node, entry, operands, [entry.method], _MIRRORED[entry.method])
     meeting, _ = conversions.promotion(operands)
     folded = fold(scope, node, entry.fold, operands, BOOL, left.weak and right.weak)
     return folded or tree.Primitive(BOOL, node, conversions.exactly(scope, operands, meeting), entry.primitive)
+
+
+def _is_tuple_of_numbers(type: Type) -> bool:
+    return isinstance(type, Tuple) and all(isinstance(item, Scalar) for item in type.items)
+
+
+def _tuples_equal(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr) -> tree.Expr:
+    """As in `a.shape == b.shape`."""
+    firsts, (left, right) = zip(scope.kept(left), scope.kept(right), strict=True)
+    xs, ys = conversions.items(scope, left), conversions.items(scope, right)
+    equal: tree.Expr = tree.Literal(BOOL, node, len(xs) == len(ys))
+    for x, y in zip(xs, ys, strict=False):
+        equal = tree.Primitive(BOOL, node, [equal, compare(scope, node, ast.Eq(), x, y)], "and")
+    return conversions.one_of(node, [*firsts, equal], -1)
 
 
 def primitive(

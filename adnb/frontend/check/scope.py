@@ -48,6 +48,8 @@ class OpenLoop:
     breaks: bool = False
     assigned_at_breaks: int = EVERYTHING
     returns: bool = False
+    unbroken: tree.Variable | None = None
+    """For a loop with an `else`, the flag that a `break` clears."""
 
 
 class Scope:

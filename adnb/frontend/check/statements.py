@@ -98,7 +98,7 @@ def _statement(scope: Scope, node: ast.stmt, depth: int) -> list[tree.Statement]
         case ast.Return():
             return [_return(scope, node)]
         case ast.Break() | ast.Continue():
-            return [_jump(scope, node)]
+            return _jump(scope, node)
         case ast.Pass() | ast.Expr(ast.Constant(str())):
             return []
         case ast.Expr(value):
@@ -160,16 +160,24 @@ def _return(scope: Scope, node: ast.Return) -> tree.Statement:
     return tree.Return(node, value)
 
 
-def _jump(scope: Scope, node: ast.Break | ast.Continue) -> tree.Statement:
+def _jump(scope: Scope, node: ast.Break | ast.Continue) -> list[tree.Statement]:
     breaks = isinstance(node, ast.Break)
     if not scope.loops:
         raise scope.mistake(node, f"`{'break' if breaks else 'continue'}` is not in a loop", "to leave, use `return`")
     scope.jumps += scope.live
+    loop, before = scope.loops[-1], []
     if breaks and scope.live:
-        scope.loops[-1].breaks = True
-        scope.loops[-1].assigned_at_breaks &= scope.assigned
+        loop.breaks = True
+        loop.assigned_at_breaks &= scope.assigned
+        if loop.unbroken:
+            scope.changes(loop.unbroken)
+            before.append(_set_flag(node, loop.unbroken, False))
     scope.leave()
-    return tree.Break(node) if breaks else tree.Continue(node)
+    return [*before, tree.Break(node) if breaks else tree.Continue(node)]
+
+
+def _set_flag(node: ast.AST, flag: tree.Variable, value: bool) -> tree.Statement:
+    return tree.Assign(node, tree.Local(BOOL, node, flag), tree.Literal(BOOL, node, value))
 
 
 def _if(scope: Scope, first: ast.If, depth: int) -> list[tree.Statement]:
@@ -220,6 +228,7 @@ def _inside_loop(scope: Scope) -> Iterator[OpenLoop]:
 def _loop(scope: Scope, node: ast.For | ast.While, depth: int) -> list[tree.Statement]:
     live, before, index = scope.live, scope.assigned, None
     with _inside_loop(scope) as loop:
+        loop.unbroken = tree.Variable("", BOOL) if node.orelse else None
         if isinstance(node, ast.For):
             counter = index = tree.Variable(node.target.id if isinstance(node.target, ast.Name) else "k", I64)
             header = _attempt(scope, lambda: _for_header(scope, node, counter))
@@ -228,14 +237,17 @@ def _loop(scope: Scope, node: ast.For | ast.While, depth: int) -> list[tree.Stat
             header = _attempt(scope, lambda: _while_header(scope, node))
         body = suite(scope, node.body, depth)
     endless = header is not None and index is None and isinstance(header[0], tree.Literal) and bool(header[0].value)
-    scope.live = live and (loop.breaks or not endless)
-    scope.assigned = loop.assigned_at_breaks if endless else before
-    if node.orelse:
-        fix = "set a flag before `break`, and test it after the loop"
-        raise scope.mistake(node, "a loop with an `else` is not supported", fix)
+    scope.live, scope.assigned = live and not endless, EVERYTHING if endless else before
+    otherwise = suite(scope, node.orelse, depth)
+    scope.live, scope.assigned = scope.live or loop.breaks, scope.assigned & loop.assigned_at_breaks
     if header is None:
         return []
     body.statements[:0] = header[1]
-    new = scope.assigned & ~before if scope.live else 0
-    introduces = [variable for variable in loop.assigns if scope.bindings[variable.name].bit & new]
-    return [tree.Loop(node, header[0], index, body, list(loop.assigns), introduces, loop.returns, scope.live)]
+    new = scope.assigned & ~before if loop.breaks else 0
+    introduces = [variable for variable in loop.assigns if variable.name and scope.bindings[variable.name].bit & new]
+    goes_on = live and (loop.breaks or not endless)
+    checked = tree.Loop(node, header[0], index, body, list(loop.assigns), introduces, loop.returns, goes_on)
+    if not (loop.unbroken and loop.breaks and otherwise.statements):
+        return [checked, *otherwise.statements]
+    ending = tree.If(node, tree.Local(BOOL, node, loop.unbroken), otherwise, tree.Suite([]))
+    return [_set_flag(node, loop.unbroken, True), checked, ending]

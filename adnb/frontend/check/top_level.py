@@ -49,7 +49,7 @@ def check_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
     if module not in library.IMPORTABLE or isinstance(node, ast.Import):
         raise _bad_import(context, node, path)
     name, known = library.name(path), [*builtins.names(), *library.QUALIFIED_NUMBERS]
-    if name not in known:
+    if name not in known and not (module == "numba" and name in ("prange", *library.JIT_DECORATORS)):
         reason, fix = library.lacking(name) or ("it is not built in", suggestion(name, known, "write it as a function"))
         raise context.mistake(node, f"cannot import `{within}`: {reason}", fix)
 
@@ -84,5 +84,5 @@ def _bad_import(context: Context, node: ast.stmt, path: str) -> Refusal:
     fix = "remove it: the types and built-ins need no import, and other libraries cannot be called from loma"
     what = "`*`" if path == "*" else f"`{path}`"
     return context.mistake(
-        node, f"cannot import {what}: only `math`, `numpy`, `scipy.linalg` and their built-ins can be named", fix
+        node, f"cannot import {what}: only built-ins can be named, from `math`, `numpy`, `scipy.linalg` or `numba`", fix
     )

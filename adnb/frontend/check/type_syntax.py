@@ -16,6 +16,7 @@ from adnb.language.types import BOOL, F32, F64, I32, I64, Array, Callable, Scala
 Mode = Literal["plain", "in", "out"]
 
 MAX_DEPTH = 24
+MAX_AXES = MAX_DEPTH // 2
 MAX_LEAVES = 4096
 
 _SCALARS = {"float32": F32, "float64": F64, "int32": I32, "int64": I64, "bool": BOOL}

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from adnb.frontend import tree
 from adnb.frontend.check import elementwise, expressions, library, type_syntax
 from adnb.frontend.check.context import counted, each, listed, spell
 from adnb.frontend.check.scope import Scope
-from adnb.frontend.shapes import kind
+from adnb.frontend.shapes import innermost, kind
 from adnb.language.types import Array, Scalar, Struct, Type
 
 MANY = 10**9
@@ -111,9 +111,27 @@ class Use:
     def numeric_array(self, value: tree.Expr) -> tree.Expr:
         return elementwise.numeric(self.scope, self.array(value), self.role)
 
-    def dtype(self) -> Type | None:
+    def names_type(self, node: ast.expr) -> bool:
+        """Tells the `dtype` of `zeros(n, np.int32)` from the length of `zeros(n, m)`."""
+        context, path = self.scope.context, library.path(self.scope.context, node, self.scope.bindings)
+        if path:
+            return type_syntax.scalar_named(context, library.name(path)) is not None
+        if isinstance(node, ast.Name):
+            return node.id not in self.scope.bindings and type_syntax.type_named(context, node.id) is not None
+        return isinstance(node, ast.Attribute) and node.attr == "dtype"
+
+    def element_type(self, node: ast.expr) -> Type:
+        """A type as it is written in an annotation, or `a.dtype`."""
+        if isinstance(node, ast.Attribute) and node.attr == "dtype":
+            return innermost(expressions.expression(self.scope, node.value).type)
+        return type_syntax.annotation(self.scope.context, node)
+
+    def dtype(self, positional: Sequence[ast.expr] = ()) -> Type | None:
         node = self.keyword("dtype")
-        type = type_syntax.annotation(self.scope.context, node) if node else None
+        if node and positional:
+            raise self.scope.mistake(node, "`dtype` is given twice")
+        node = positional[0] if positional else node
+        type = self.element_type(node) if node else None
         if node and not isinstance(type, Scalar | Struct):
             raise self.scope.mistake(node, "a `dtype` is a number type or a struct", "give each axis its own length")
         return type

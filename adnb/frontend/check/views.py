@@ -102,7 +102,7 @@ def _reshaped(scope: Scope, node: ast.AST, array: tree.Expr, sizes: list[tree.Ex
 
 
 def _reshape(use: Use) -> tree.Expr:
-    most = type_syntax.MAX_DEPTH // 2
+    most = type_syntax.MAX_AXES
     array, rest = use.operand_and_rest(1, most if use.receiver else 1)
     return _reshaped(use.scope, use.node, array, builtins.shape_given(use.scope, rest, most))
 

@@ -146,6 +146,13 @@ def _ones(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     return [buffer]
 
 
+def _positions(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
+    b = frame.builder
+    buffer = b.alloc(I64, _shape_asked(b, values), zeroed=False)
+    b.each_cell(b.shape(buffer), lambda at: b.store(buffer, at, at[0]))
+    return [buffer]
+
+
 def _eye(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     b = frame.builder
     return [arrays.identity(b, element_of(expr.type), *_shape_asked(b, [values[0], values[-1]]))]
@@ -182,6 +189,7 @@ INTRINSICS: dict[str, Lowering] = {
     "zeros": _zeros,
     "ones": _ones,
     "eye": _eye,
+    "positions": _positions,
     "zeros_like": _zeros_like,
     "copy": lambda frame, expr, values: arrays.copy(frame.builder, expr.type, values[0]),
     "own": lambda frame, expr, values: arrays.own(frame.builder, expr.type, values[0]),
