@@ -6,6 +6,7 @@ or a tape, also has the roots of all that is put in it.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -138,8 +139,8 @@ class Aliases:
                 summary = self.summaries(callee)
                 holders = [op.args[k] for k in sorted(summary.stores) if holds_references(op.args[k].type)]
                 results = [result for result in op.results if is_memory(result)]
-                # What the callee allocates is known by its first result, or else by a buffer that it is put in.
-                kept = frozenset(results[:1]).union(*(self.roots(op.args[k]) for k in summary.keeps))
+                # What the callee allocates is known by its results, or else by a buffer that it is put in.
+                kept = frozenset(results).union(*(self.roots(op.args[k]) for k in summary.keeps))
                 self._flow(self._roots, results, kept)
                 for holder in holders:
                     self._flow(self._contents, self._roots.get(holder, ()), kept)
@@ -255,12 +256,14 @@ class Aliases:
             tapes = {positions[t.buffer] for t in mine if isinstance(t.op, Push | Pop) and t.buffer in positions}
             return among(touch.buffer for touch in mine if not isinstance(touch.op, Push | Pop)) | tapes
 
-        stored = [root for param in self.params for root in self._contents.get(param, ())]
+        stored = Counter(root for param in self.params for root in self._contents.get(param, ()))
+        # Two parameters that are given the same new buffer come to refer to one another's memory.
+        sharing = [param for param in self.params if any(stored[root] > 1 for root in self._contents.get(param, ()))]
         return Summary(
             reads=touched("read"),
             stores=touched("store"),
             adds=touched("add"),
-            keeps=among([*self.body.yields, *stored]),
+            keeps=among([*self.body.yields, *stored, *sharing]),
             speaks=any(map(self.speaks, ops)),
             fails=any(map(self.fails, ops)),
         )

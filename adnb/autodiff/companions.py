@@ -18,6 +18,7 @@ from adnb.ir.operations import (
     TRUE,
     Alloc,
     Block,
+    Call,
     Function,
     If,
     Load,
@@ -64,6 +65,11 @@ class Companions(Rewriter):
     def has_companion(self, value: Value) -> bool:
         return self.travels(value) and self.activity.has(value)
 
+    def differentiates(self, call: Call) -> bool:
+        """A call that no derivative goes into may still make a buffer that one is put in later."""
+        makes_active = any(map(self.activity.has, filter(is_memory, call.results)))
+        return self.activity.has(call) or (makes_active and not self.library.is_opaque(call.callee))
+
     def companion(self, value: Value) -> Value:
         return self.companions.get(value) or constant(value.type)
 
@@ -103,6 +109,9 @@ class Companions(Rewriter):
         elif isinstance(op, Write):
             if self.travels(op.value) and self.activity.has(op.buffer):
                 self.copy(op, [self.companion(op.buffer), *args[1:-1], self.companion(op.value)])
+        elif isinstance(op, Call):
+            made = [(old, new) for old, new in zip(op.results, results, strict=True) if self.has_companion(old)]
+            self.pair([old for old, _ in made], [zeros_like(self.b, new) for _, new in made])
         elif op.results and self.has_companion(op.result):
             if isinstance(op, Load | View | Reshape):
                 self.pair(op.results, self.copy(op, [self.companion(op.args[0]), *args[1:]]))

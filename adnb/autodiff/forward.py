@@ -27,7 +27,7 @@ class _Forward(Companions):
     mode = "fwd"
 
     def op(self, op: Op) -> Sequence[Value]:
-        if isinstance(op, Call) and self.activity.has(op):
+        if isinstance(op, Call) and self.differentiates(op):
             return self._call(op)
         results = super().op(op)
         if isinstance(op, Algebra) and self.activity.has(op.args[0]):

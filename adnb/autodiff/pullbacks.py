@@ -112,7 +112,7 @@ class _Lineariser(Companions):
         start, before = len(self.b.block.ops), len(self.result.pullbacks)
         if isinstance(op, Prim) and op.name != "matters":
             results = self._primitive(op)
-        elif isinstance(op, Call) and self.activity.has(op):
+        elif isinstance(op, Call) and self.differentiates(op):
             results = self._call(op)
         elif isinstance(op, Algebra) and self.activity.has(op.args[0]):
             results = self._algebra(op)
