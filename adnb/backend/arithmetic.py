@@ -109,7 +109,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if name == "broadcast":
         return args[0]
     if primitive.c:
-        text = _scalar(code, op, args)
+        ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
+        text = _scalar(code, op, args[::-1] if ordered_masks else args)
     elif name in _ON_LANES:
         text = f"{name}_lanes({', '.join(args)})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):
