@@ -17,7 +17,23 @@ from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.polynomials import Polynomial
-from adnb.ir.operations import FALSE, TRUE, ZERO, Access, Block, Const, Function, If, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Access,
+    Block,
+    Const,
+    Function,
+    If,
+    Loop,
+    Op,
+    Pop,
+    Prim,
+    Push,
+    Value,
+    walk,
+)
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import size
 from adnb.language.types import I64
@@ -52,6 +68,8 @@ def split_interiors(function: Function, aliases: Aliases) -> Function:
             and not isinstance(loop.limit, Const)
             and all(node.reductions)
             and size(loop.body) < _LONGEST_BODY
+            # On lanes a tape is shared, so the loop that pops must keep its lanes in step with the one that pushed.
+            and not any(isinstance(touch.op, Push | Pop) for touch in node.outer_touches)
         ):
             interior = _Finder(node, bounds, taken).find()
             if interior.outcomes:
