@@ -44,6 +44,13 @@ class Coverage:
             boxes = _joined(boxes, self._written(op))
         return self.whole in boxes or self.buffer not in block.yields
 
+    def slides(self, loop: Loop) -> bool:
+        """Whether each iteration writes just a window, such as a row, that moves with the loop's index."""
+        index, boxes = self.bounds.variable(loop.index), self._written_by(loop.body)
+        return bool(boxes) and all(
+            any(index in first.variables and index in last.variables for first, last in box) for box in boxes
+        )
+
     def sole_addition(self, block: Block) -> Accumulate | None:
         """The accumulation that is a block's first use of the buffer, if it reaches each cell exactly once."""
         users, loops = self.users.get(block, [])[:1], []

@@ -73,6 +73,8 @@ def _innermost_homes(block: Block, coverage: Coverage) -> list[Block]:
     users = coverage.users.get(block, [])
     if not users or not all(isinstance(op, Loop | If) for op in users):
         return [block]
+    if any(isinstance(op, Loop) and coverage.slides(op) for op in users):
+        return [block]  # A whole buffer, and a whole shadow, for each row would take quadratic time.
     inner = [arm for op in users for arm in op.blocks if arm in coverage.users]
     only_a_branch = len(users) == 1 and isinstance(users[0], If)
     if not only_a_branch and not all(coverage.writes_first(arm) for arm in inner):
