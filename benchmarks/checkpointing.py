@@ -13,7 +13,8 @@ from benchmarks.harness.tables import duration, megabytes, print_table, times
 from benchmarks.harness.timing import once, race
 from benchmarks.programs import Program, program_named
 
-NAMES = ("stencil", "falling")
+STEPS = {"stencil": 1_000_000, "falling": 1_000_000_000}
+"""The states of all steps come to 8 GB."""
 BUDGET = 200_000_000
 SHORTENING = 40
 """A run this many times shorter has a plain tape that any machine can hold."""
@@ -51,8 +52,8 @@ def row(program: Program, budget: int, rounds: int) -> list[str]:
 
 
 def main() -> None:
-    options = command.parser(__doc__, NAMES).parse_args()
-    programs = [program_named(name) for name in options.only or NAMES]
+    options = command.parser(__doc__, STEPS).parse_args()
+    programs = [replace(program_named(name), size=STEPS[name]) for name in options.only or STEPS]
     with command.fresh_cache():
         if options.quick:
             rows = [row(shortened(program), BUDGET // SHORTENING, rounds=1) for program in programs]

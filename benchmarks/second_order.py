@@ -1,11 +1,11 @@
 """What a Hessian-vector product costs over a gradient, and the speed of a whole Hessian against JAX's."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 import adnb
-from benchmarks import gradients
 from benchmarks.harness import command
 from benchmarks.harness.agreement import require_agreement
 from benchmarks.harness.tables import duration, print_table, times
@@ -14,7 +14,7 @@ from benchmarks.peers import jax_calls
 from benchmarks.programs import Program, program_named
 
 HESSIAN_NAMES = ("ode_fit", "logistic")
-NAMES = (*gradients.NAMES, *HESSIAN_NAMES)
+SIZES = {"gmm": 1_000, "llsq": 16_392, "kmeans": 10_000, "lse": 1_280_000, "ode_fit": 1_000, "logistic": 100_000}
 
 
 def product_row(program: Program, rounds: int) -> list[str]:
@@ -36,8 +36,8 @@ def hessian_row(program: Program, rounds: int) -> list[str]:
 
 
 def main() -> None:
-    options = command.parser(__doc__, NAMES).parse_args()
-    programs = [program_named(name) for name in options.only or NAMES]
+    options = command.parser(__doc__, SIZES).parse_args()
+    programs = [replace(program_named(name), size=SIZES[name]) for name in options.only or SIZES]
     rounds = 3 if options.quick else 21
     with command.fresh_cache():
         rows = [product_row(program, rounds) for program in programs]

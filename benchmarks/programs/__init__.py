@@ -4,9 +4,10 @@ A JAX form imports JAX itself, so that a process which measures adnb alone never
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
+from inspect import getfile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 import adnb
 
 Arguments = tuple[Any, ...]
+SIZES = ("small", "medium", "large")
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,15 @@ class Program:
     jax_forms: tuple[Callable[..., Any], ...] = ()
     """The ways in which a JAX user might write it. The fastest counts."""
     wrt: tuple[int, ...] = (0,)
+    small: int = 1
+    """The size whose gradient takes some ten microseconds. That of `size` takes a few milliseconds."""
 
     @property
     def source(self) -> str:
-        return Path(__file__).with_name(f"{self.name}.loma").read_text()
+        return Path(getfile(self.make_arguments)).with_name(f"{self.name}.loma").read_text()
+
+    def sized(self, size: str) -> "Program":
+        return replace(self, size={"small": self.small, "medium": self.size, "large": 10 * self.size}[size])
 
     def describe(self) -> str:
         return f"{self.size:,} {self.unit}"
@@ -48,4 +55,5 @@ class Program:
 
 
 def program_named(name: str) -> Program:
-    return import_module(f"{__name__}.{name}").PROGRAM
+    held_out = Path(__file__).with_name("held_out").joinpath(f"{name}.py").exists()
+    return import_module(f"{__name__}{'.held_out' * held_out}.{name}").PROGRAM

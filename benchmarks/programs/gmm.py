@@ -30,4 +30,4 @@ def in_jax(alpha: Any, mu: Any, q: Any, lower: Any, x: Any) -> Any:
     return jax.nn.logsumexp(terms, axis=0).sum()
 
 
-PROGRAM = Program("gmm", 1_000, "points", arguments, (in_jax,), wrt=(0, 1, 2, 3))
+PROGRAM = Program("gmm", 2_500, "points", arguments, (in_jax,), wrt=(0, 1, 2, 3), small=2)

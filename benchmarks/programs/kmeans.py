@@ -22,4 +22,4 @@ def by_matrix_product(centres: Any, points: Any) -> Any:
     return distances.min(axis=1).sum()
 
 
-PROGRAM = Program("kmeans", 10_000, "points", arguments, (by_differences, by_matrix_product))
+PROGRAM = Program("kmeans", 20_000, "points", arguments, (by_differences, by_matrix_product), small=32)

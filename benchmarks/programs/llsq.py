@@ -27,4 +27,4 @@ def by_horner(x: Any, n: int) -> Any:
     return jnp.sum((jnp.sign(t) - jnp.polyval(x[::-1], t)) ** 2) / 2
 
 
-PROGRAM = Program("llsq", 16_392, "points", arguments, (by_vandermonde, by_horner))
+PROGRAM = Program("llsq", 65_536, "points", arguments, (by_vandermonde, by_horner), small=256)

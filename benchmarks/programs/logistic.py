@@ -20,4 +20,4 @@ def in_jax(w: Any, x: Any, y: Any) -> Any:
     return jnp.log1p(jnp.exp(-y * (x @ w))).sum()
 
 
-PROGRAM = Program("logistic", 100_000, f"rows of {FEATURES}", arguments, (in_jax,))
+PROGRAM = Program("logistic", 100_000, f"rows of {FEATURES}", arguments, (in_jax,), small=400)

@@ -17,4 +17,4 @@ def in_jax(x: Any) -> Any:
     return jax.nn.logsumexp(x)
 
 
-PROGRAM = Program("lse", 1_280_000, "values", arguments, (in_jax,))
+PROGRAM = Program("lse", 1_280_000, "values", arguments, (in_jax,), small=2_500)

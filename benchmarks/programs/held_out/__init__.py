@@ -1,0 +1,3 @@
+"""A second program of each shape. The compiler is not tuned on these, so they show how far the tuning carries."""
+
+NAMES = ()
