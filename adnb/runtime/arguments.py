@@ -23,7 +23,7 @@ from adnb.runtime.coercion import (
 )
 from adnb.runtime.holdings import Cell, Holding, Link, Numbers, Reference, Slot, Stack
 from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
-from adnb.runtime.structs import zero
+from adnb.runtime.structs import struct_class, zero
 from adnb.runtime.views import split_array
 
 _NUMBERS = (int, float, np.generic)
@@ -46,7 +46,9 @@ class Seen(NamedTuple):
 class Splitter:
     """Splits the arguments of one call. An object that it meets twice gets the same holdings, and so aliases."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_reads: bool = False) -> None:
+        self._only_reads = only_reads
+        """The function is known to write nothing, so no one needs to know which instances are the same."""
         self._seen: dict[int, list[Seen]] = {}
 
     def arrays(self) -> Iterator[Seen]:
@@ -100,6 +102,8 @@ class Splitter:
             _check_length(len(value), value, type, place)
             if isinstance(type.element, Scalar) and (numbers := _numbers(value, type.element, place)):
                 return [numbers]
+            if self._only_reads and (columns := _columns(value, type.element, place)):
+                return columns
             return self._items([Slot(value, k) for k in range(len(value))], type, place)
         array = as_array(value, type, place)
         if array.ndim == 0:
@@ -181,6 +185,22 @@ def _numbers(sequence: Sequence[Any], scalar: Scalar, place: str) -> Numbers | N
     converted = np.empty(len(array), dtype_of(scalar))
     assign(converted, array)
     return Numbers(converted, place, sequence)
+
+
+def _columns(items: Sequence[Any], element: Type, place: str) -> list[Holding] | None:
+    """Instances that hold plain numbers, converted a member at a time; None for any others."""
+    if isinstance(element, Scalar):
+        numbers = _numbers(items, element, place)
+        return None if numbers is None else [Holding(numbers.array, place)]
+    if not isinstance(element, Struct) or set(map(type, items)) != {struct_class(element)}:
+        return None
+    holdings = []
+    for name, member in element.members:
+        columns = _columns([getattr(item, name, None) for item in items], member, f"{place}.{name}")
+        if columns is None:
+            return None
+        holdings += columns
+    return holdings
 
 
 def _check_length(length: int, value: Any, type: Array, place: str) -> None:

@@ -9,19 +9,19 @@ from typing import Any, Protocol
 from adnb.language.layout import Buffer, Leaf, leaves
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
-from adnb.language.types import Array, Callable, Scalar, Struct, Type, has_floats, make_ragged
+from adnb.language.types import Array, Callable, Scalar, Struct, Type, make_ragged
 from adnb.runtime._native import Dispatcher, Entry
 from adnb.runtime.aliasing import Role, aliased_groups, find_uses, sharing
 from adnb.runtime.arguments import NeedsRagged, Splitter
-from adnb.runtime.coercion import ArgumentError, mismatch
+from adnb.runtime.blanks import QuickBlanks, blank, is_returned
+from adnb.runtime.coercion import ArgumentError
 from adnb.runtime.holdings import Holding, Slot
 from adnb.runtime.library import Library
 from adnb.runtime.loans import Loan
 from adnb.runtime.reports import Reporter
-from adnb.runtime.results import assemble, followed, zero_like
-from adnb.runtime.shapes import OBJECT, Number, default_steps, dtype_of, types_along
+from adnb.runtime.results import assemble, followed
+from adnb.runtime.shapes import Number, default_steps, types_along
 from adnb.runtime.shortcuts import Shortcut, describe_leaf, make_shortcut, trailing_defaults
-from adnb.runtime.structs import zero
 
 __all__ = ["Binding", "Caller", "default_steps", "python_signature"]
 
@@ -59,6 +59,9 @@ class Caller(Dispatcher):
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         variants, ragged = self.__variants, tuple[int, ...]()
+        if not keywords and (variant := variants.get(())) and (filled := variant.blanks.filled(arguments)):
+            result = Dispatcher.__call__(self, *filled[0])
+            return variant.returned(result, [cells if cells.ndim else cells.item() for cells in filled[1]])
         while True:
             variant = variants.get(ragged) or variants.setdefault(
                 ragged, _Variant(self.__binding, ragged, self.__guarded)
@@ -108,6 +111,8 @@ class _Variant:
         self._steps = default_steps(self._signature)
         self._artefacts: dict[bool, tuple[Entry, list[Role]]] = {}
         self._exclusive: list[Role] = []
+        self._only_reads = False
+        self.blanks = QuickBlanks(self._parameters)
         self.shortcut: Shortcut | None = None
         self.capped = self.hopeful = False
 
@@ -134,7 +139,7 @@ class _Variant:
         return parameter.origin if helps else None
 
     def call(self, values: Sequence[Any]) -> Any:
-        splitter = Splitter()
+        splitter = Splitter(self._only_reads)
         given, made = self._split(values, splitter)
         entry, roles = self._artefact(aliased=False)
         loan, steps = Loan(given, roles), self._steps
@@ -145,8 +150,11 @@ class _Variant:
         results = entry.run(*loan.lend(steps))
         parts = [followed(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
         loan.give_back(splitter.arrays())
-        outputs = [] if self._signature.result is None else [assemble(self._signature.result, iter(parts))]
-        outputs += [slot.get() for slot in made]
+        result = self._signature.result and assemble(self._signature.result, iter(parts))
+        return self.returned(result, [slot.get() for slot in made])
+
+    def returned(self, result: Any, made: list[Any]) -> Any:
+        outputs = made if self._signature.result is None else [result, *made]
         return tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
 
     def _split(self, values: Sequence[Any], splitter: Splitter) -> tuple[list[Holding | Number], list[Slot]]:
@@ -156,9 +164,9 @@ class _Variant:
         for (position, parameter), value in zip(self._parameters.items(), values, strict=True):
             slot = None
             if parameter.mode == "out" and value is None:
-                value = _blank(parameter, split)
+                value = blank(parameter, split)
                 slot = Slot([value], 0)
-                if parameter.adjoint_of is None or has_floats(parameter.type):
+                if is_returned(parameter):
                     made.append(slot)
             try:
                 if parameter.mode == "out":
@@ -195,6 +203,7 @@ class _Variant:
         if any(conduct.exclusive):
             flags = zip(roles, conduct.exclusive, strict=True)
             self._exclusive = [role._replace(written=alone and not role.private) for role, alone in flags]
+        self._only_reads = not any(role.written for role in roles) and not self._exclusive
         self.capped |= conduct.capped
         self.hopeful |= conduct.hopeful
         entry = Entry(
@@ -222,17 +231,6 @@ def _is_private(parameter: Parameter, leaf: Leaf) -> bool:
             return isinstance(outer, Struct) and type.length is not None
         outer = type
     return False
-
-
-def _blank(parameter: Parameter, split: dict[int, Sequence[Holding | Number]]) -> Any:
-    """What None stands for as an `Out`."""
-    if parameter.adjoint_of is not None:
-        types = [leaf.type for leaf in leaves(parameter.type)]
-        return assemble(parameter.type, map(zero_like, split[parameter.adjoint_of], types))
-    if isinstance(parameter.type, Array) and dtype_of(parameter.type) == OBJECT:
-        raise mismatch(TypeError, parameter.name, parameter.type, "None", "its size is not known, so pass an array")
-    value = zero(parameter.type)
-    return list(value) if isinstance(value, tuple) else value
 
 
 class _Annotation(str):

@@ -231,3 +231,20 @@ def test_tuples(m):
         assert m.pair(given) == (m.Vec3(1), (1, 5))
     with pytest.raises(TypeError, match="a tuple of length 3"):
         m.pair((1.0, np.ones(1), 2.0))
+
+
+def test_later_calls_take_lists_of_instances_and_blanks_as_the_first_does():
+    m = adnb.compile(
+        "class P:\n    x: float\n    n: int32\nclass Q:\n    p: P\n    w: float\n"
+        "def total(qs: Array[Q]) -> float:\n    return qs[0].p.x * qs[1].p.n + qs[1].w\n"
+        "def dot(a: Array[float], n: int, y: Out[float]) -> int:\n    y = n * a[0] * a[1]\n    return n\n"
+        "d_dot = rev_diff(dot)"
+    )
+    qs = [m.Q(m.P(2, 0), 1.0), m.Q(m.P(0.5, 3), np.float32(4))]
+    for _ in range(2):
+        assert m.total(qs) == m.total([qs[0], {"p": qs[1].p, "w": 4}]) == 10
+        with pytest.raises(TypeError, match=r"`qs\[1\]\.p\.n` wants int32"):
+            m.total([qs[0], m.Q(m.P(1.0, 0.5))])
+        assert m.dot(np.array([2.0, 3.0]), 2, None) == (2, 12.0)
+        for a in np.array([2.0, 3.0]), np.array([3.0, 2.0])[::-1], [2, 3]:
+            assert m.d_dot(a, None, 2, None, 1.0, 0).tolist() == [6, 4]
