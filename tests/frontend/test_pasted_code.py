@@ -76,3 +76,12 @@ def test_the_else_of_a_loop_counts_as_a_path():
 )
 def test_the_marks_of_numba_are_accepted(imports, decorator, loop):
     lowered(f"{imports}\n@{decorator}\ndef f(a: Array[float]):\n    for i in {loop}(len(a)):\n        a[i] = i\n")
+
+
+@pytest.mark.parametrize(
+    "call, advice",
+    [("np.arange(0, 1, 0.1)", "np.linspace"), ("np.zeros(3, np.uint8)", "int32"), ("np.arcsinh(1)", "log")],
+)
+def test_the_advice_keeps_the_meaning(call, advice):
+    with pytest.raises(adnb.CompileError, match=f"fix: .*{advice}"):
+        lowered(f"def f():\n    {call}\n")

@@ -62,11 +62,12 @@ def as_number(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
     return value
 
 
-def whole_number(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
+def whole_number(scope: Scope, value: tree.Expr, role: str, advice: str = "") -> tree.Expr:
     """Where Python wants an int, a float is not truncated."""
     if kind(value.type) not in ("int", "bool"):
         divides = isinstance(value.node, ast.BinOp) and isinstance(value.node.op, ast.Div)
         fix = "divide with `//`" if divides else "convert it with `int(...)`" if kind(value.type) else ""
+        fix = advice or fix
         notes = []
         if (binding := scope.binding_of(value)) and not binding.annotated and kind(value.type):
             notes = [(f"this makes `{binding.name}` a float", scope.context.site(binding.widened_at or binding.node))]

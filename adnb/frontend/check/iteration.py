@@ -63,10 +63,10 @@ def _elements(scope: Scope, node: ast.expr) -> Iteration:
     return Iteration(access.length(scope, node, first, I64), lambda k: tree.Index(element, node, again, k, None))
 
 
-def counting(use: Use, nodes: list[ast.expr]) -> Iteration:
+def counting(use: Use, nodes: list[ast.expr], advice: str = "") -> Iteration:
     """The ints that `range` gives for these arguments."""
     scope, node = use.scope, use.node
-    bounds = each(lambda x: expressions.whole_number(scope, expressions.expression(scope, x), use.role), nodes)
+    bounds = each(lambda x: expressions.whole_number(scope, expressions.expression(scope, x), use.role, advice), nodes)
     type = _counter(scope, bounds)
     given = conversions.exactly(scope, bounds, I64)
     given = [conversions.index(node, 0), *given] if len(given) == 1 else given

@@ -75,6 +75,10 @@ LACKING: dict[str, tuple[str, str]] = {
     **dict.fromkeys(["asinh", "arcsinh"], ("it is not built in", "write `log(x + sqrt(x * x + 1))`")),
     **dict.fromkeys(["acosh", "arccosh"], ("it is not built in", "write `log(x + sqrt(x * x - 1))`")),
     **dict.fromkeys(["atanh", "arctanh"], ("it is not built in", "write `(log1p(x) - log1p(-x)) / 2`")),
+    **dict.fromkeys(
+        ["int8", "int16", "uint8", "uint16", "uint32", "uint64", "float16", "complex64", "complex128"],
+        ("it is not a type of this language", "use `int32`, `int64`, `float32`, `float64` or `bool`"),
+    ),
     "exp2": ("it is not built in", "write `2.0 ** x`"),
     "erfc": ("it is not built in", "write `1 - erf(x)`"),
     "gamma": ("it is not built in", "for a positive `x`, write `exp(lgamma(x))`"),
