@@ -5,7 +5,7 @@ from __future__ import annotations
 from adnb.backend.code import Code
 from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
-from adnb.language.types import BOOL, F32, Scalar
+from adnb.language.types import BOOL, F32, F64, Scalar
 
 _ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
 _INSTRUCTIONS = {"sqrt", "floor", "ceil"}
@@ -83,13 +83,16 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
         code.headers["polygamma.h"] = None
         return f"polygamma({', '.join(args)})"
     if op.pinned and (function := _vector_maths(code, name, type, len(args))):
-        # libm and libmvec round differently, and another copy of this operation may be on lanes.
+        # libm and the vector versions round differently, and another copy of this operation may be on lanes.
         return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
     return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
 
 
 def _vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
-    """libmvec's version of a function, at the machine's width."""
+    """A version of a function for the machine's width: our own, or libmvec's."""
+    if name in ("exp", "tanh") and type != F32 and code.target.fma:
+        code.headers["lanes.h"] = code.headers["exponentials.h"] = None
+        return f"{name}_lanes"
     name += "f" * (type == F32)
     if name not in code.target.vector_maths:
         return None
@@ -122,6 +125,11 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = f"{name}{type.bits}({args[0]})"
     elif primitive.library and native and (function := _vector_maths(code, name, type, len(args))):
         text = f"{function}({', '.join(args)})"
+    elif (name in _INSTRUCTIONS or primitive.library) and type == F32 and not op.pinned:
+        # Beside float64, a vector of float32 is half as wide as the machine's.
+        function = f"{name}64" if name in _INSTRUCTIONS else _vector_maths(code, name, F64, len(args))
+        widened = ", ".join(f"CONVERT({arg}, wide64)" for arg in args)
+        text = f"CONVERT({function}({widened}), {result})" if function and not native else None
     if text is None:
         return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
     return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text

@@ -66,7 +66,8 @@ class _Versioner(Rewriter):
     def _versions(self, kernel: Kernel) -> list[Value]:
         b, loop = self.b, kernel.node.loop
         limit, inits = self[loop.limit], self.values(loop.inits)
-        groups = b.prim("floordiv", b.add(limit, (kernel.lanes - 1) * loop.padded), kernel.lanes)
+        whole = loop.padded or kernel.masked
+        groups = b.prim("floordiv", b.add(limit, (kernel.lanes - 1) * whole), kernel.lanes)
         may_fail = any(self.aliases.fails(op) and op not in kernel.settled for op in walk(loop.body))
 
         def fast() -> list[Value]:
@@ -74,7 +75,7 @@ class _Versioner(Rewriter):
             kinds = zip(kernel.node.reductions, inits, partials, strict=True)
             totals = [b.prim(kind or "add", init, partial) for kind, init, partial in kinds]
             done = done if may_fail else TRUE
-            after = zip([limit if loop.padded else b.mul(groups, kernel.lanes), *totals], [ZERO, *inits], strict=True)
+            after = zip([limit if whole else b.mul(groups, kernel.lanes), *totals], [ZERO, *inits], strict=True)
             return [done, *(b.select(done, new, old) for new, old in after)]
 
         test = b.prim("and", b.prim("gt", groups, 0), self._test(kernel))
@@ -116,6 +117,10 @@ class _Versioner(Rewriter):
                 for row in kernel.rows:
                     packed = write_row(b, row, self.bounds, self.__getitem__)
                     self.packed.update((load, (packed, along)) for load, along in row.loads.items())
+                exists = b.prim("lt", self[loop.index], self[loop.limit]) if kernel.masked else TRUE
+                return b.branch(exists, rest, lambda: carried)
+
+            def rest() -> list[Value]:
                 self.ops(loop.body.ops)
                 return self.values(loop.nexts)
 

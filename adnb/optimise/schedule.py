@@ -13,6 +13,7 @@ from adnb.analysis.polynomials import Polynomial
 from adnb.analysis.uniformity import varying_values
 from adnb.ir.folding import made_by
 from adnb.ir.operations import Call, Check, Const, Dim, Loop, Op, Prim, Value, walk
+from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -41,6 +42,8 @@ class Kernel:
     width: int = 1
     lanes: int = 1
     threads: bool = False
+    masked: bool = False
+    """It takes the left-over iterations too, with some lanes off."""
     no_lanes: str = ""
     """Why it cannot go on lanes."""
     cost: float = 0.0
@@ -163,7 +166,10 @@ class Schedule:
         except Serial as reason:
             kernel.no_lanes, kernel.width = str(reason), 1
             return kernel
-        kernel.lanes = kernel.width * parts
+        # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
+        slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
+        kernel.masked = slow and node.parent is not None and not node.children
+        kernel.lanes = kernel.width * (1 if kernel.masked else parts)
         kernel.rows = [
             row for row in rows_to_pack(node, self._bounds, kernel.settled) if self._assume(kernel, row.provisos)
         ]

@@ -224,10 +224,12 @@ def test_one_list_as_every_row(m):
     assert rows[0] == [8, 16]
 
 
-def test_a_derivative_refuses_an_array_that_is_written_and_passed_twice(m):
-    w = np.ones(3)
-    with pytest.raises(ValueError, match="passed twice"):
-        m.d_power(3.0, None, 2, None, w, w, 1.0)
+def test_an_input_may_be_its_own_adjoint(m):
+    w, adjoint = np.ones(3), np.zeros(3)
+    expected = m.d_power(3.0, None, 2, None, w, adjoint, 1.0)
+    assert m.d_power(3.0, None, 2, None, w, w, 1.0) == expected
+    assert adjoint.any()
+    assert np.array_equal(w, 1.0 + adjoint)
 
 
 def test_no_argument_is_kept_after_the_call(m):
