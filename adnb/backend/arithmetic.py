@@ -8,7 +8,7 @@ from adnb.ir.primitives import PRIMITIVES
 from adnb.language.types import BOOL, F32, F64, Scalar
 
 _ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
-_INSTRUCTIONS = {"sqrt", "floor", "ceil"}
+_INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}
 _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
 _VECTOR_ABI = {16: "b", 32: "d", 64: "e"}
 
@@ -122,12 +122,12 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         shifted = result if name == "shr" else code.vector(f"__UINT{type.bits}_TYPE__", code.width)
         text = f"({result})(({shifted}){args[0]} {_SHIFTS[name]} {count.value})"
     elif name in _INSTRUCTIONS and native:
-        text = f"{name}{type.bits}({args[0]})"
+        text = f"{_INSTRUCTIONS[name]}{type.bits}({args[0]})"
     elif primitive.library and native and (function := _vector_maths(code, name, type, len(args))):
         text = f"{function}({', '.join(args)})"
     elif (name in _INSTRUCTIONS or primitive.library) and type == F32 and not op.pinned:
         # Beside float64, a vector of float32 is half as wide as the machine's.
-        function = f"{name}64" if name in _INSTRUCTIONS else _vector_maths(code, name, F64, len(args))
+        function = f"{_INSTRUCTIONS[name]}64" if name in _INSTRUCTIONS else _vector_maths(code, name, F64, len(args))
         widened = ", ".join(f"CONVERT({arg}, wide64)" for arg in args)
         text = f"CONVERT({function}({widened}), {result})" if function and not native else None
     if text is None:

@@ -28,6 +28,7 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define floor_float __builtin_floor
 #define ceil_float __builtin_ceil
 #define sqrt_float __builtin_sqrt
+#define root_float sqrt_float
 #define matters_float(x) ((x) != 0)
 #define not_bool(x) (!(x))
 #define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))

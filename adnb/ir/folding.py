@@ -86,6 +86,8 @@ def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | 
         # These squares are smooth at 0, where their roots are not.
         if inner := made_by(x, "abs"):
             return b.prim("mul", inner[0], inner[0], pinned=pinned)
+        if inner := made_by(x, "root"):
+            return inner[0]
         if inner := made_by(x, "hypot"):
             return b.prim("add", *(b.prim("mul", side, side, pinned=pinned) for side in inner), pinned=pinned)
     elif name in ("add", "sub") and (inner := made_by(y, "neg")):

@@ -78,6 +78,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "floor": Primitive(1, "f"),
     "ceil": Primitive(1, "f"),
     "sqrt": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: 0.5 / r,)),
+    # The last step of a norm: the square root of what is never negative, with slope 0 at 0. Its square is its operand.
+    "root": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: r.apply("eq", 0).apply("select", 0, 0.5 / r),)),
     "exp": _maths(lambda x, r: r),
     "expm1": _maths(lambda x, r: x.apply("exp")),
     "log": _maths(lambda x, r: 1 / x),

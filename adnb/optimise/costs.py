@@ -22,7 +22,7 @@ _LOOP_ON_LANES = 6.0
 def nanoseconds(op: Op) -> float:
     """On one lane."""
     if isinstance(op, Prim):
-        slow = op.name in ("div", "sqrt", "mod", "floordiv", "truncdiv")
+        slow = op.name in ("div", "sqrt", "root", "mod", "floordiv", "truncdiv")
         return (
             8.0 if PRIMITIVES[op.name].library else 1.5 if slow else 0.25 if op.result.scalar.kind == "float" else 0.1
         )

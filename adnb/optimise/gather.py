@@ -194,7 +194,7 @@ class _Planner:
             return op.buffer not in self.node.local and all(
                 base(write.buffer) is not op.buffer for write in self.writes
             )
-        return isinstance(op, Prim) and not PRIMITIVES[op.name].library and op.name not in ("div", "sqrt")
+        return isinstance(op, Prim) and not PRIMITIVES[op.name].library and op.name not in ("div", "sqrt", "root")
 
 
 class _Gatherer(Rewriter):

@@ -99,6 +99,17 @@ def test_the_square_of_a_norm_is_smooth(square):
     assert derivative(square, [0.0, 0.0], "hessian") == [[2, 0], [0, 2]]
 
 
+def test_the_square_of_a_norm_that_a_helper_takes_is_smooth():
+    m = adnb.compile("""
+def distance(a: Array[float], b: Array[float]) -> float:
+    return norm(a - b)
+
+def energy(a: Array[float], b: Array[float]) -> float:
+    return distance(a, b) ** 2
+""")
+    assert adnb.hessian(m.energy)([1.0, 2.0], [1.0, 2.0]).tolist() == [[2, 0], [0, 2]]
+
+
 @pytest.mark.parametrize("length", [3, 300])
 @pytest.mark.parametrize("extreme", ["max(a)", "min(a)", "max(a[:, None], axis=0)[0]"])
 def test_a_tie_goes_to_the_first(extreme, length):

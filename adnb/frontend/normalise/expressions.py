@@ -8,7 +8,7 @@ from adnb.frontend import tree
 from adnb.frontend.normalise import arrays, fusion, linear_algebra, places, reductions, views
 from adnb.frontend.normalise.frame import Frame, Leaves
 from adnb.frontend.normalise.fusion import Lazy
-from adnb.frontend.normalise.intrinsics import INTRINSICS, converted, multiplied
+from adnb.frontend.normalise.intrinsics import INTRINSICS, converted
 from adnb.frontend.normalise.places import Cells, Place, Slot
 from adnb.frontend.shapes import element_of, kind, leaf_types
 from adnb.ir.builder import constant
@@ -208,10 +208,6 @@ def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
     match expr:
         case tree.Primitive(name="cast"):
             return [converted(frame, values[0][0], expr.type)]
-        case tree.Primitive(name="mul"):
-            return [multiplied(frame, values[0][0], values[1][0])]
-        case tree.Primitive(name="pow", operands=[_, tree.Literal(value=2)]):
-            return [multiplied(frame, values[0][0], values[0][0])]
         case tree.Primitive(name=name):
             return [b.prim(name, *[value for (value,) in values])]
         case tree.Intrinsic(name=name):

@@ -52,8 +52,6 @@ class Frame:
         self.depth = 0
         self.widened: dict[Value, Value] = {}
         """For a 32-bit index or length, the int64 that it came from, which analyses understand better."""
-        self.squares: dict[Value, Value] = {}
-        """For a norm, the sum that it is the root of. That is smooth at 0, where the norm is not."""
         self._values: dict[Variable, Leaves] = {}
         self._previous: dict[Variable, Leaves | None] = {}
         self.resume()

@@ -33,10 +33,6 @@ def narrowed(frame: Frame, value: Value, type: Type) -> Value:
     return result
 
 
-def multiplied(frame: Frame, x: Value, y: Value) -> Value:
-    return frame.squares[x] if x is y and x in frame.squares else frame.builder.mul(x, y)
-
-
 def _tested(comparison: str, error: str, text: str) -> Lowering:
     """Gives its operand, having checked how it compares with zero."""
 
@@ -70,7 +66,7 @@ def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
         return [_power_loop(b, base, exponent)]
     result: Value = constant(base.type, 1)
     for bit in f"{abs(exponent.value):b}":
-        result = multiplied(frame, result, result)
+        result = b.mul(result, result)
         if bit == "1":
             result = b.mul(result, base)
     return [b.prim("div", 1, result) if exponent.value < 0 else result]
@@ -119,14 +115,6 @@ def _shape(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
         narrowed(frame, b.dim(buffer, axis) if array.length is None else Const(I64, array.length), scalar_of(type))
         for axis, (array, type) in enumerate(zip(axes(expr.operands[0].type), leaf_types(expr.type), strict=False))
     ]
-
-
-def _root(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
-    """The last step of a norm. At 0 its slope is infinite, which the zero factor of each square cancels."""
-    (square,) = values[0]
-    root = frame.builder.prim("sqrt", square)
-    frame.squares[root] = square
-    return [root]
 
 
 def _shape_asked(b: Builder, lengths: list[Leaves]) -> Leaves:
@@ -182,7 +170,7 @@ INTRINSICS: dict[str, Lowering] = {
     "narrow": lambda frame, expr, values: [narrowed(frame, values[0][0], expr.type)],
     "int": _checked_int,
     "power": _power,
-    "root": _root,
+    "root": lambda frame, expr, values: [frame.builder.prim("root", *values[0])],
     "uniform": _random,
     "normal": _random,
     "shape": _shape,
