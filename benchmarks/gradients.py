@@ -1,83 +1,101 @@
-"""The speed of one gradient against Enzyme's and JAX's, and its memory at ten times the size."""
+"""Races adnb's gradients against Enzyme's and JAX's, and the functions themselves against Numba's.
 
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from statistics import geometric_mean
+A whole race is kept in out/gradients.json and drawn in out/gradients.svg. Any other run leaves those two alone.
+"""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
 
 from benchmarks.harness import command
-from benchmarks.harness.agreement import require_agreement
-from benchmarks.harness.memory import peak_memory
-from benchmarks.harness.processes import new_process, remote_result, remote_sampler
-from benchmarks.harness.tables import duration, megabytes, print_table, times
-from benchmarks.harness.timing import Call, race, sampler
-from benchmarks.programs import Program, program_named
+from benchmarks.harness.busy import one_busy_core
+from benchmarks.harness.workers import Worker
+from benchmarks.programs import SIZES, program_named
+from benchmarks.programs.sets import SETS
+from benchmarks.racing import results
+from benchmarks.racing.chart import chart
+from benchmarks.racing.contenders import ADNB, CONTENDERS, JAX, ONE_THREAD, OURS
+from benchmarks.racing.heats import Heats
+from benchmarks.racing.report import print_busy_report, print_report
+from benchmarks.racing.results import Row
 
-NAMES = ("gmm", "llsq", "kmeans", "lse")
-ONE_THREAD = "adnb, one thread"
-RATIOS = {
-    "Enzyme ÷ adnb": lambda seconds: seconds["Enzyme"] / seconds["adnb"],
-    "Enzyme ÷ one thread": lambda seconds: seconds["Enzyme"] / seconds[ONE_THREAD],
-    "JAX ÷ adnb": lambda seconds: seconds["JAX"] / seconds["adnb"],
-    "faster peer ÷ adnb": lambda seconds: min(seconds["Enzyme"], seconds["JAX"]) / seconds["adnb"],
-}
+OUT = Path("out")
 
 
-def peer_calls(program: Program) -> dict[tuple[str, str], Call]:
-    from benchmarks.peers import enzyme_calls, jax_calls
-
-    peers = {"Enzyme": enzyme_calls, "JAX": jax_calls}
-    return {(peer, form): call for peer in peers for form, call in peers[peer].gradient_calls(program).items()}
-
-
-def measure(program: Program, one_thread: ProcessPoolExecutor, with_peers: bool, rounds: int) -> dict[str, float]:
-    """The seconds of each contender, in its fastest form."""
-    calls = {("adnb", ""): program.gradient_call(), **(peer_calls(program) if with_peers else {})}
-    results = {key: call() for key, call in calls.items()}
-    samplers = {key: sampler(call) for key, call in calls.items()}
-    results[ONE_THREAD, ""] = remote_result(one_thread, program.gradient_call)
-    samplers[ONE_THREAD, ""] = remote_sampler(one_thread, program.gradient_call)
-    require_agreement(program.name, results)
-    medians = race(samplers, rounds)
-    return {name: min(medians[key] for key in medians if key[0] == name) for name, _ in medians}
+def parse_options() -> Namespace:
+    parser = command.parser(__doc__, SETS["all"])
+    parser.add_argument("--set", nargs="+", action="extend", choices=SETS, help="all, by default")
+    parser.add_argument("--size", nargs="+", action="extend", choices=SIZES, help="all; small with --quick")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for timing each row, beyond three rounds")
+    parser.add_argument("--output", type=Path, metavar="FILE.json", help="the chart goes beside it")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--no-peers", action="store_true", help="time adnb alone")
+    mode.add_argument("--against", type=Path, metavar="FILE.json", help="time adnb alone, and take the peers from this")
+    mode.add_argument("--busy", action="store_true", help="two threads against one, while a process keeps a core busy")
+    mode.add_argument("--show", type=Path, metavar="FILE.json", help="time nothing: print and draw an earlier run")
+    return parser.parse_args()
 
 
-def print_speeds(programs: list[Program], measured: list[dict[str, float]], with_peers: bool) -> None:
-    contenders = ["adnb", ONE_THREAD, *(["Enzyme", "JAX"] if with_peers else [])]
-    ratios = RATIOS if with_peers else {}
-
-    def figures(seconds: dict[str, float]) -> list[str]:
-        return [
-            *(duration(seconds[name]) for name in contenders),
-            *(times(ratio(seconds)) for ratio in ratios.values()),
-        ]
-
-    rows = [[each.name, each.describe(), *figures(seconds)] for each, seconds in zip(programs, measured, strict=True)]
-    if with_peers:
-        means = (times(geometric_mean(map(ratio, measured))) for ratio in ratios.values())
-        rows.append(["geometric mean", "", *("" for _ in contenders), *means])
-    print_table("One float64 gradient", ["program", "size", *contenders, *ratios], rows)
+def output_path(options: Namespace) -> Path:
+    endings = {"busy": options.busy, "retimed": options.against, "alone": options.no_peers}
+    endings["part"] = options.only or options.set or options.size or options.quick
+    ending = next((f"-{ending}" for ending in endings if endings[ending]), "")
+    return options.output or options.show or OUT / f"gradients{ending}.json"
 
 
-def memory_row(program: Program) -> list[str]:
-    row = [program.name]
-    for sized in (program, replace(program, size=10 * program.size)):
-        gradient_bytes = sum(part.nbytes for part in sized.gradient_call()())
-        row += [megabytes(peak_memory(sized.gradient_call).added), megabytes(gradient_bytes)]
-    return row
+def workers_for(options: Namespace) -> dict[str, Worker]:
+    if options.busy:
+        return {ADNB: Worker(ADNB_NUM_THREADS="2"), ONE_THREAD: Worker(ADNB_NUM_THREADS="1")}
+    # Not for Enzyme, whose executables refer to code that lives only as long as their process.
+    jax_cache = {"JAX_COMPILATION_CACHE_DIR": str(OUT / "jax-cache"), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    environments = {ONE_THREAD: {"ADNB_NUM_THREADS": "1"}, JAX: jax_cache}
+    names = OURS if options.no_peers or options.against else CONTENDERS
+    return {name: Worker(**environments.get(name, {})) for name in names}
+
+
+def race(options: Namespace, workers: dict[str, Worker]) -> Iterator[list[Row]]:
+    """The rows of one program after another."""
+    earlier = results.load(options.against) if options.against else []
+    by_work = {(row.program, row.description): row for row in earlier}
+    sizes = [size for size in SIZES if size in (options.size or (["small"] if options.quick else SIZES))]
+    for name in options.only or dict.fromkeys(name for group in options.set or ["all"] for name in SETS[group]):
+        print(f"{name} ...", file=sys.stderr, flush=True)
+        program = program_named(name)
+        heats = Heats(program, workers, 0.0 if options.quick else options.seconds)
+        # The medium size goes first and the small one last, because the first picks the peers' forms.
+        order = sorted(sizes, key="small".__eq__)
+        rows = {size: heats.run(size, by_work.get((name, program.sized(size).describe()))) for size in order}
+        yield [rows[size] for size in sizes]
+
+
+def measure(options: Namespace, workers: dict[str, Worker]) -> list[Row]:
+    rows: list[Row] = []
+    with command.fresh_cache(), ExitStack() as stack:
+        if options.busy:
+            stack.enter_context(one_busy_core())
+        for worker in workers.values():
+            stack.callback(worker.stop)
+        for more in race(options, workers):
+            rows += more
+            results.save(rows, output_path(options))
+    return rows
 
 
 def main() -> None:
-    parser = command.parser(__doc__, NAMES)
-    parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out Enzyme and JAX")
-    parser.add_argument("--no-memory", dest="memory", action="store_false", help="leave out the table of memory")
-    options = parser.parse_args()
-    programs = [program_named(name) for name in options.only or NAMES]
-    with command.fresh_cache(), new_process(ADNB_NUM_THREADS="1") as one_thread:
-        measured = [measure(program, one_thread, options.peers, 3 if options.quick else 21) for program in programs]
-        print_speeds(programs, measured, options.peers)
-        if options.memory:
-            headings = ["program", "at that size", "of which the result", "at 10× the size", "of which the result"]
-            print_table("Peak memory that adnb's gradient adds", headings, map(memory_row, programs))
+    options = parse_options()
+    workers = workers_for(options)
+    rows = results.load(options.show) if options.show else measure(options, workers)
+    if options.busy:
+        print_busy_report(rows)
+    else:
+        print_report(rows)
+    if results.FASTER_PEER.over(results.judged(rows)):
+        output_path(options).with_suffix(".svg").write_text(chart(rows))
+    print(f"The figures are in {output_path(options)}.", file=sys.stderr)
+    if failed := {row.program for row in rows if not row.seconds.keys() >= OURS.keys() & workers.keys()}:
+        raise SystemExit(f"adnb failed or was not confirmed on {', '.join(sorted(failed))}; see the notes.")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""The peak resident memory of one call, in a process that does nothing else. Linux only."""
+"""The peak resident memory of one call. Linux with glibc only."""
 
+import ctypes
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,13 +19,19 @@ class Peak:
 
 
 def peak_memory(prepare: Callable[[], Call]) -> Peak:
-    """Build the code beforehand, or the compiler's memory counts too."""
+    """In a process that does nothing else. Build the code beforehand, or the compiler's memory counts too."""
     with new_process() as process:
         return process.submit(_measure, prepare).result()
 
 
 def _measure(prepare: Callable[[], Call]) -> Peak:
-    call = prepare()
+    return peak_of(prepare())
+
+
+def peak_of(call: Call) -> Peak:
+    """In this process. What was freed is handed back first, and the peak so far is forgotten."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
     before = _status_bytes("VmRSS")
     call()
     # Not `getrusage`, whose peak starts at the parent's.

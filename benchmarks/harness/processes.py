@@ -21,16 +21,8 @@ def remote_sampler(process: ProcessPoolExecutor, prepare: Callable[[], Call]) ->
     return lambda: process.submit(_sample).result()
 
 
-def remote_result(process: ProcessPoolExecutor, prepare: Callable[[], Call]) -> object:
-    return process.submit(_call, prepare).result()
-
-
 def _set_environment(environment: dict[str, str]) -> None:
     os.environ.update(environment)
-
-
-def _call(prepare: Callable[[], Call]) -> object:
-    return prepare()()
 
 
 def _hold(prepare: Callable[[], Call]) -> None:

@@ -16,9 +16,10 @@ _SAMPLE_SECONDS = 0.02
 _PAUSE_SECONDS = 0.005
 
 
-def sampler(call: Call) -> Sampler:
+def sampler(call: Call, warm: bool = False) -> Sampler:
     """Measures one call, as the mean of enough of them to hide the clock and the last contender's use of the caches."""
-    call()
+    if not warm:
+        call()
     count = 1
     while timeit(call, number=count) < _SAMPLE_SECONDS:
         count *= 2
@@ -30,13 +31,17 @@ def once(call: Call) -> Sampler:
     return lambda: timeit(call, gc.enable, number=1)
 
 
+def rest() -> None:
+    """The last contender's threads spin for a while before they sleep."""
+    time.sleep(_PAUSE_SECONDS)
+
+
 def race(samplers: Mapping[Key, Sampler], rounds: int) -> dict[Key, float]:
     """The median seconds of each."""
     samples: dict[Key, list[float]] = {key: [] for key in samplers}
     for _ in range(rounds):
         for key, sample in samplers.items():
-            # The last contender's threads spin for a while before they sleep.
-            time.sleep(_PAUSE_SECONDS)
+            rest()
             samples[key].append(sample())
     return {key: median(values) for key, values in samples.items()}
 

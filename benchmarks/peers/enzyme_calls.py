@@ -7,13 +7,14 @@ import numpy as np
 from enzyme_ad.jax import cpp_call
 from llvmlite import binding
 
+from benchmarks.harness.agreement import numbers
 from benchmarks.harness.timing import Call
 from benchmarks.peers.cpp import gradient_source
 from benchmarks.peers.jax_calls import jitted_call
 from benchmarks.programs import Program
 
 # These go to clang's cc1, which has no `-march=native` and leaves it to the driver to spell out `-ffast-math`.
-_OPTIMISE = "-O3 -vectorize-loops -vectorize-slp -ffp-contract=fast"
+_OPTIMISE = "-w -O3 -vectorize-loops -vectorize-slp -ffp-contract=fast"
 _FAST_MATH = (
     "-ffast-math -ffinite-math-only -funsafe-math-optimizations -menable-no-infs -menable-no-nans -fno-signed-zeros "
     "-mreassociate -freciprocal-math"
@@ -21,10 +22,10 @@ _FAST_MATH = (
 
 
 def gradient_calls(program: Program) -> dict[str, Call]:
-    arguments = program.arguments()
+    arguments = tuple(map(numbers, program.arguments()))
     arrays = tuple(argument for argument in arguments if isinstance(argument, np.ndarray))
-    shapes = [jax.core.ShapedArray(arguments[position].shape, np.float64) for position in program.wrt]
-    source = gradient_source(program.source, arguments, program.wrt)
+    shapes = [jax.core.ShapedArray(arguments[position].shape, arguments[position].dtype) for position in program.wrt]
+    source = gradient_source(program, arguments)
 
     def call(flags: str) -> Call:
         argv = tuple(f"{_OPTIMISE} {_this_cpu()} {flags}".split())

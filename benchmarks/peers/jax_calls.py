@@ -1,10 +1,11 @@
-"""JAX as its users time it: compiled, in float64, with its inputs already placed."""
+"""JAX as its users time it: compiled, with float64 enabled, with its inputs already placed."""
 
 from collections.abc import Callable
 from typing import Any
 
 import jax
 
+from benchmarks.harness.agreement import numbers
 from benchmarks.harness.timing import Call
 from benchmarks.programs import Arguments, Program
 
@@ -14,13 +15,14 @@ jax.config.update("jax_enable_x64", True)
 def jitted_call(function: Callable[..., Any], arguments: Arguments) -> Call:
     """Ints are sizes, which JAX must know when it compiles."""
     static = [position for position, argument in enumerate(arguments) if isinstance(argument, int)]
-    placed = [argument if isinstance(argument, int) else jax.device_put(argument) for argument in arguments]
+    placed = [argument if isinstance(argument, int) else jax.device_put(numbers(argument)) for argument in arguments]
     jitted = jax.jit(function, static_argnums=static)
     return lambda: jax.block_until_ready(jitted(*placed))
 
 
 def gradient_calls(program: Program) -> dict[str, Call]:
-    return {form.__name__: jitted_call(jax.grad(form, program.wrt), program.arguments()) for form in program.jax_forms}
+    arguments = program.arguments()
+    return {form.__name__: jitted_call(jax.grad(form, program.wrt), arguments) for form in program.jax_forms}
 
 
 def hessian_calls(program: Program) -> dict[str, Call]:

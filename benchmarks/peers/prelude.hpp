@@ -1,12 +1,25 @@
-// The clang in enzyme-ad has no libc headers.
+// The clang in enzyme-ad has no libc headers. `real` is the program's float.
 extern "C" {
-double exp(double), log(double), sqrt(double), tanh(double);
 void *calloc(unsigned long, unsigned long);
 void free(void *);
 }
 
-static inline double max(double a, double b) { return a < b ? b : a; }
-static inline double min(double a, double b) { return b < a ? b : a; }
+namespace loma {
+#define OF_ONE_NUMBER(name, builtin) \
+    static inline real name(real x) { return sizeof x == 4 ? __builtin_##builtin##f(x) : __builtin_##builtin(x); }
+OF_ONE_NUMBER(abs, fabs)
+OF_ONE_NUMBER(cos, cos)
+OF_ONE_NUMBER(exp, exp)
+OF_ONE_NUMBER(log, log)
+OF_ONE_NUMBER(log1p, log1p)
+OF_ONE_NUMBER(sin, sin)
+OF_ONE_NUMBER(sqrt, sqrt)
+OF_ONE_NUMBER(tanh, tanh)
+
+static inline real max(real a, real b) { return a < b ? b : a; }
+static inline real min(real a, real b) { return b < a ? b : a; }
+static inline real square_of(real x) { return x * x; }
+}
 
 extern int enzyme_dup, enzyme_const;
 template <class... T> void __enzyme_autodiff(void *, T...);

@@ -37,6 +37,10 @@ class Program:
     def source(self) -> str:
         return Path(getfile(self.make_arguments)).with_name(f"{self.name}.loma").read_text()
 
+    @property
+    def is_float32(self) -> bool:
+        return "float32" in self.source
+
     def sized(self, size: str) -> "Program":
         return replace(self, size={"small": self.small, "medium": self.size, "large": 10 * self.size}[size])
 

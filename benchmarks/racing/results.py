@@ -1,0 +1,76 @@
+"""What a race measured, the ratios that follow from it, and its file."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness.agreement import Digest
+from benchmarks.racing.contenders import ADNB, ENZYME, FUNCTION, JAX, NUMBA, ONE_THREAD, PEERS
+
+
+@dataclass
+class Row:
+    """One program at one size. Each dictionary is by contender, and one that failed has no seconds."""
+
+    program: str
+    size: str
+    description: str
+    seconds: dict[str, float] = field(default_factory=dict)
+    forms: dict[str, str] = field(default_factory=dict)
+    added_bytes: dict[str, int] = field(default_factory=dict)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    digests: dict[str, Digest] = field(default_factory=dict)
+
+    def note(self, name: str, form: str, text: str) -> None:
+        self.notes.setdefault(name, []).append(f"({form}) {text}" if form else text)
+
+    def of_peers(self) -> "Row":
+        tables = {key: table for key, table in vars(self).items() if isinstance(table, dict)}
+        return replace(self, **{key: {n: table[n] for n in table if n in PEERS} for key, table in tables.items()})
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """How many times faster `ours` is than the fastest of `theirs` that ran."""
+
+    title: str
+    ours: str
+    theirs: tuple[str, ...]
+
+    def of(self, row: Row) -> float | None:
+        theirs = [row.seconds[name] for name in self.theirs if name in row.seconds]
+        return min(theirs) / row.seconds[self.ours] if theirs and self.ours in row.seconds else None
+
+    def over(self, rows: Iterable[Row]) -> list[tuple[float, Row]]:
+        return [(ratio, row) for row in rows if (ratio := self.of(row))]
+
+
+FASTER_PEER = Ratio("faster peer ÷ adnb", ADNB, (ENZYME, JAX))
+SINGLE = Ratio("Enzyme ÷ one thread", ONE_THREAD, (ENZYME,))
+PLAIN = Ratio("Numba ÷ function", FUNCTION, (NUMBA,))
+THREADS = Ratio("one thread ÷ adnb", ADNB, (ONE_THREAD,))
+
+
+def judged(rows: Iterable[Row]) -> list[Row]:
+    """Those that count towards the means. At the small size, most of the time is the call's."""
+    return [row for row in rows if row.size != "small"]
+
+
+def save(rows: Sequence[Row], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"machine": _machine(), "rows": list(map(asdict, rows))}, ensure_ascii=False))
+
+
+def load(path: Path) -> list[Row]:
+    return [Row(**row) for row in json.loads(path.read_text())["rows"]]
+
+
+def _machine() -> dict[str, Any]:
+    processors = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = {each.name: each.version for name in ("enzyme-ad", "jax", "numba") for each in distributions(name=name)}
+    return {"processor": next(iter(processors), None), "cores": len(os.sched_getaffinity(0)), "versions": versions}
