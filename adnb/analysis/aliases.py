@@ -76,17 +76,25 @@ def is_memory(value: Value) -> bool:
 
 
 class Aliases:
-    """With `aliased`, any two parameters may overlap; without, none that is written overlaps another."""
+    """With `aliased`, any two parameters may overlap; without, none that is written overlaps another.
 
-    def __init__(self, body: Block, summaries: Summaries, aliased: bool = False) -> None:
+    Nothing writes the memory of the parameters that are `unchanged`, by any name, so they count as apart either way.
+    """
+
+    def __init__(
+        self, body: Block, summaries: Summaries, aliased: bool = False, unchanged: Iterable[Value] = ()
+    ) -> None:
         self.body = body
         self.summaries = summaries
         self.aliased = aliased
         self.params = [param for param in body.params if is_memory(param)]
         self._roots: dict[Value, Roots] = {}
-        for param in self.params:  # A tape may hold any buffer that the other half of this function was given.
-            shared = aliased or isinstance(param.type, Tape)
-            self._roots[param] = frozenset(self.params if shared else [param])
+        overlapping = frozenset(self.params if aliased else ()).difference(unchanged)
+        for param in self.params:
+            if isinstance(param.type, Tape):  # It may hold any buffer that the other half of this function was given.
+                self._roots[param] = frozenset(self.params)
+            else:
+                self._roots[param] = overlapping if param in overlapping else frozenset([param])
         self._contents: dict[Value, Roots] = {}
         self._slots: dict[str, Roots] = {}
         ops = [op for op in walk(body) if not isinstance(op, Prim) and _moves_buffers(op)]

@@ -30,8 +30,9 @@ def halves(library: Library, recipe: Half) -> tuple[Function, Function]:
     )
     body = linearised.function.body
     flagged = list(zip(body.params, recipe.overwritten, strict=False))
-    kept = [param for param, changed in flagged if is_memory(param) and not changed] + body.params[count:]
-    aliases = Aliases(body, library.summary, recipe.aliased)
+    unchanged = [param for param, changed in flagged if is_memory(param) and not changed]
+    kept = unchanged + body.params[count:]
+    aliases = Aliases(body, library.summary, recipe.aliased, unchanged)
     plan = Plan(linearised, aliases, [param for param, changed in flagged if changed], kept)
     library.note(plan)
 

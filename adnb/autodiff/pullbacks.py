@@ -98,8 +98,9 @@ class _Lineariser(Companions):
 
     def run(self, overwritten: Sequence[bool], aliased: bool, memory: int | None) -> Linearised:
         body = self.source.body
-        self.overlaps = Aliases(body, self.library.summary, aliased) if aliased else self.aliases
         later = [param for param, flag in zip(body.params, overwritten, strict=True) if flag]
+        unchanged = set(body.params).difference(later)
+        self.overlaps = Aliases(body, self.library.summary, aliased, unchanged) if aliased else self.aliases
         self.overwrites = Overwrites(body, self.overlaps, later)
         self.homes: dict[Op | None, Block] = {}
         self.result = Linearised(self.source, memory, useful=[self.activity.is_useful(param) for param in body.params])

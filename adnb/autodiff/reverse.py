@@ -19,7 +19,7 @@ from adnb.autodiff.library import Library
 from adnb.autodiff.partials import is_zero, plus, times
 from adnb.autodiff.pullbacks import Pullback
 from adnb.autodiff.rules import call_reverse_rule
-from adnb.autodiff.snapshots import write_snapshot
+from adnb.autodiff.snapshots import read_snapshot, write_snapshot
 from adnb.autodiff.traces import Plan
 from adnb.ir.builder import Builder, constant
 from adnb.ir.operations import (
@@ -73,7 +73,9 @@ class Sweeps(Rewriter):
 
     @contextmanager
     def replaying(self, ops: set[Op | Value]) -> Iterator[None]:
-        outer, self.replayed = self.replayed, ops
+        """What a replay around this one leaves out has no value, so nothing that uses it may run here either."""
+        outer = self.replayed
+        self.replayed = ops if outer is None else ops & outer
         yield
         self.replayed = outer
 
@@ -348,7 +350,8 @@ class Sweeps(Rewriter):
             return b.repeat(trips, starts, iteration, backward=not op.backward, promised=op.promised, role=op.role)
 
         originals = {snapshot.buffer: self[snapshot.buffer] for snapshot in trace.snapshots}
-        self.env.update((snapshot.buffer, self[snapshot.copy]) for snapshot in trace.snapshots)
+        for snapshot in trace.snapshots:
+            self.env[snapshot.buffer] = read_snapshot(b, snapshot, self.plan.bounds, self.__getitem__)
         worthwhile = self._is_worthwhile(op, starts[: len(positions)])
         results = sweep() if worthwhile is None else b.branch(worthwhile, sweep, lambda: starts)
         self.env.update(originals)

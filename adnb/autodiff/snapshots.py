@@ -23,13 +23,16 @@ _WIDEST_STRIDE = 4
 class Snapshot:
     buffer: Value
     copy: Value
-    """Stands for the copy, which is indexed like the buffer."""
+    """Stands for the copy."""
     ranges: list[tuple[Least, Least] | None]
     """For each axis, lower bounds of the index and of its negative; None for the whole axis."""
 
 
 def plan_snapshot(buffer: Value, loads: Sequence[Load], node: LoopNode, bounds: Bounds) -> Snapshot | None:
     """A snapshot, if the loop reads cells repeatedly and copying costs no more than the loop does."""
+    tree = node.tree
+    if any(not isinstance(user, Load) and tree.holder(user, node.loop.body) for user in tree.users[buffer]):
+        return None  # A part cannot stand for the whole in a view or a call.
     if len(loads) == 1 and not _is_repeated(loads[0], node, bounds):
         return None
     ranges: list[tuple[Least, Least] | None] = []
@@ -76,23 +79,42 @@ def _walks_an_axis(node: LoopNode, bounds: Bounds) -> bool:
 
 
 def write_snapshot(b: Builder, snapshot: Snapshot, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
-    def smallest(candidates: list[Polynomial]) -> Value:
-        values = (bounds.write(b, candidate, value_of) for candidate in dict.fromkeys(candidates))
-        return reduce(lambda x, y: b.prim("min", x, y), values)
-
     buffer = value_of(snapshot.buffer)
-    shape, starts, lengths = b.shape(buffer), [], []
-    for whole, found in zip(shape, snapshot.ranges, strict=True):
-        start: Value = ZERO
-        end = whole
+    starts, lengths = _starts(b, snapshot, bounds, value_of), []
+    for start, end, found in zip(starts, b.shape(buffer), snapshot.ranges, strict=True):
         if found:
-            low, high = found
-            valid = bounds.write_test(b, low.provisos + high.provisos, value_of)
-            start = b.select(valid, b.prim("max", smallest(low.bounds), 0), 0)
-            end = b.select(valid, b.prim("min", b.sub(1, smallest(high.bounds)), whole), whole)
-        starts.append(start)
+            last = b.prim("min", b.sub(1, _smallest(b, found[1], bounds, value_of)), end)
+            end = b.select(bounds.write_test(b, _provisos(found), value_of), last, end)
         lengths.append(b.prim("max", b.sub(end, start), 0))
-    axes, steps = range(len(shape)), [ONE] * len(shape)
-    copy = b.copy(b.view(buffer, starts, axes, lengths, steps))
+    copy = b.copy(b.view(buffer, starts, range(len(starts)), lengths, [ONE] * len(starts)))
     copy.name = snapshot.copy.name
-    return b.view(copy, [b.prim("neg", start) for start in starts], axes, shape, steps)
+    return copy
+
+
+def read_snapshot(b: Builder, snapshot: Snapshot, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
+    """The copy, indexed like the buffer. This view starts outside its memory, so it serves for loads only."""
+    copy, shifts = value_of(snapshot.copy), [b.prim("neg", start) for start in _starts(b, snapshot, bounds, value_of)]
+    return b.view(copy, shifts, range(len(shifts)), b.shape(copy), [ONE] * len(shifts))
+
+
+def needed_to_read(snapshot: Snapshot, bounds: Bounds) -> list[Value]:
+    ranges = filter(None, snapshot.ranges)
+    polynomials = (polynomial for found in ranges for polynomial in (*found[0].bounds, *_provisos(found)))
+    return [snapshot.copy, *(bounds.atoms[v] for polynomial in polynomials for v in polynomial.variables)]
+
+
+def _starts(b: Builder, snapshot: Snapshot, bounds: Bounds, value_of: Callable[[Value], Value]) -> list[Value]:
+    def start(found: tuple[Least, Least]) -> Value:
+        first = b.prim("max", _smallest(b, found[0], bounds, value_of), 0)
+        return b.select(bounds.write_test(b, _provisos(found), value_of), first, 0)
+
+    return [start(found) if found else ZERO for found in snapshot.ranges]
+
+
+def _provisos(found: tuple[Least, Least]) -> list[Polynomial]:
+    return found[0].provisos + found[1].provisos
+
+
+def _smallest(b: Builder, least: Least, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
+    values = (bounds.write(b, candidate, value_of) for candidate in dict.fromkeys(least.bounds))
+    return reduce(lambda x, y: b.prim("min", x, y), values)

@@ -26,7 +26,7 @@ from adnb.autodiff.early import EarlyAdjoints
 from adnb.autodiff.min_cut import fewest_to_save
 from adnb.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
 from adnb.autodiff.pullbacks import Linearised
-from adnb.autodiff.snapshots import Snapshot, plan_snapshot
+from adnb.autodiff.snapshots import Snapshot, needed_to_read, plan_snapshot
 from adnb.ir.operations import (
     Accumulate,
     Algebra,
@@ -248,7 +248,7 @@ class Plan:
             used = (value for op in walk(loop.body) if op in replayed for value in operands(op))
             captured = (value for value in self._captured(loop.body) if isinstance(value, Value))
             needs = {v: None for v in (*used, *captured) if v not in node.local and not isinstance(v, Const)}
-        elif checkpoints := self._checkpoints(node, context):
+        elif checkpoints := self._checkpoints(node, outer):
             for root, count in zip(context.loops, arrays_before, strict=False):
                 del self.traces[root].arrays[count:]
             self.traces[loop] = Trace("store", checkpoints=checkpoints)
@@ -260,7 +260,7 @@ class Plan:
         trace.snapshots = [snapshot for snapshot in snapshots if snapshot.buffer in needs]
         for snapshot in trace.snapshots:
             del needs[snapshot.buffer]
-            needs[snapshot.copy] = None
+            needs.update(dict.fromkeys(needed_to_read(snapshot, self.bounds)))
         needs.pop(loop.index, None)
         return {loop.limit if loop.counted else loop.trips: None, **needs}
 
@@ -323,6 +323,7 @@ class Plan:
         read = {root for touch in node.outer_touches if touch.kind == "read" for root in aliases.roots(touch.buffer)}
         read.update(root for write in writes if isinstance(write.op, Call) for root in aliases.roots(write.buffer))
         buffers = [v for v in (*free_values(loop.body), *loop.carried) if is_memory(v) and v not in shadows]
+        buffers = [v for v in buffers if v not in context.copied]  # The reverse sweep reads a snapshot of those.
         restored = [v for v in buffers if context.overwrites.changes(v, loop) and not read.isdisjoint(aliases.roots(v))]
         if any(isinstance(v.type, Tape) for v in buffers) or not all(map(context.overwrites.is_writable, restored)):
             return None

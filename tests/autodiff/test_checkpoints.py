@@ -70,6 +70,40 @@ def recursive(u0: Array[float], steps: int, depth: int = 2) -> float:
         return swapped(u0, steps) + scalar(u0, steps)
     return recursive(u0, steps, depth - 1) * u0[depth]
 
+def checked_within_a_replay(u0: Array[float], steps: int) -> float:
+    total = 0.0
+    for i in range(3):
+        x, least = u0[i], i + 1
+        for t in range(10 * steps):
+            assert t + least > 0
+            x += 1e-4 * sin(x)
+        total += x
+    return total * total
+
+def reading_a_snapshot(u0: Array[float], steps: int) -> float:
+    u = ones(1_000_000)
+    total = 0.0
+    for i in range(len(u0) // 7):
+        x = u0[i]
+        for t in range(10 * steps):
+            x += 1e-4 * sin(x * u[999_990 + i])
+        total = max(total, x) if i > 0 else total
+    u[steps] = 0.0
+    return total * total * u[steps + 1]
+
+TABLE = [1.0, 2.0, 3.0]
+
+def relax(a: Array[float], b: Array[float], rates: Array[float], steps: int, depth: int):
+    if depth > 0:
+        relax(a, b, rates, steps, depth - 1)
+        return
+    for t in range(10 * steps):
+        a[t % 2] = b[t % 2] + 1e-4 * sin(b[(t + 1) % 2] * rates[t % 3])
+
+def aliased_beside_a_table(u0: Array[float], steps: int) -> float:
+    relax(u0, u0, TABLE, steps, 1)
+    return u0[0] * u0[1]
+
 def large(y: float) -> float:
 {PADDING}    return y
 
@@ -95,7 +129,11 @@ def m():
 
 
 @pytest.mark.parametrize(
-    "name", ["scalar", "unknown_length", "swapped", "reallocated", "in_place", "nested", "recursive", "calling"]
+    "name",
+    [
+        *("scalar", "unknown_length", "swapped", "reallocated", "in_place", "nested", "recursive", "calling"),
+        *("checked_within_a_replay", "reading_a_snapshot", "aliased_beside_a_table"),
+    ],
 )
 def test_a_budget_changes_no_result(m, name):
     plain, budgeted = (adnb.value_and_grad(getattr(m, name), memory=memory) for memory in (None, 150_000))
