@@ -23,6 +23,8 @@ from adnb.language.types import I32, I64
 
 _LONGEST = 2**48
 """No array is longer, and no loop gets further."""
+_WRAPPING = 2**30
+"""A proviso with this much to spare says only that an int does not wrap."""
 _MOST_TERMS, _MOST_DEGREE, _DEEPEST, _MOST_CASES = 12, 4, 40, 16
 Varies = Callable[[Value], bool]
 
@@ -173,6 +175,14 @@ class Bounds:
         found = self.least(quantity, self.is_bounded)
         return found is not None and all(self.is_never_negative(bound, length) for bound in found.bounds)
 
+    def is_certain(self, quantity: Polynomial) -> bool:
+        """Like `proves`, where no test at run time will follow: the signs that the proof relies on must be known."""
+        found = self.least(quantity, self.is_bounded)
+        if found is None:
+            return False
+        signs = [proviso for proviso in found.provisos if proviso.offset < _WRAPPING]
+        return all(map(self.is_never_negative, found.bounds + signs))
+
     def is_bounded(self, atom: Value) -> bool:
         """Whether an atom can be eliminated: a loop index, or a clamp or quotient of one."""
         if atom in self._loops:
@@ -231,7 +241,7 @@ class Bounds:
             for variable in condition.variables:
                 cap = 2 ** max(0, (60 - weight.bit_length()) // condition.degree)
                 caps[variable] = min(cap, caps.get(variable, cap))
-            offset = dict(condition.terms).get((), 0)
+            offset = condition.offset
             if offset < -(2**61) or weight > 2**60:
                 return Const(TRUE.type, False)
             if offset < 2**61:  # Above that, the caps see to it.

@@ -67,8 +67,8 @@ class Coverage:
         for (first, last), index, (start, end) in zip(
             box, map(self.bounds.polynomial, indices), self.whole, strict=True
         ):
-            above = first == start or self.bounds.proves(index - first)
-            if not (above and (last == end or self.bounds.proves(last - index))):
+            above = first == start or self.bounds.is_certain(index - first)
+            if not (above and (last == end or self.bounds.is_certain(last - index))):
                 return False
         return True
 

@@ -45,6 +45,11 @@ class Polynomial:
         return None if self.degree else sum(coefficient for _, coefficient in self.terms)
 
     @property
+    def offset(self) -> int:
+        """Its term without variables."""
+        return dict(self.terms).get((), 0)
+
+    @property
     def degree(self) -> int:
         return max((len(monomial) for monomial, _ in self.terms), default=0)
 
