@@ -53,7 +53,7 @@ from adnb.ir.operations import (
     walk,
 )
 from adnb.ir.rewriter import fresh
-from adnb.ir.uses import escaping, free_values, holds_references, users
+from adnb.ir.uses import defined_in, escaping, free_values, holds_references, users
 from adnb.language.layout import Buffer, scalar_of, words
 from adnb.language.recipes import Half
 
@@ -337,14 +337,21 @@ def _words(values: Sequence[Value]) -> int:
 
 def _may_run_long(loop: Loop) -> bool:
     """Whether a loop must listen for Ctrl-C. An innermost one that walks along an array ends soon enough."""
+    if any(map(_may_be_slow, walk(loop.body))):
+        return True
     if isinstance(loop.limit, Const) and loop.limit.value <= _SHORT_LOOP:
-        return any(isinstance(op, Loop | Spread) for op in walk(loop.body))
-    walking = {loop.index}
+        return False
+    walking, local = {loop.index}, defined_in([loop])
     walks = False
     for op in loop.body.ops:
-        if isinstance(op, Prim) and op.name in ("add", "sub", "mul", "cast", "ramp"):
-            moving = [arg for arg in op.args if arg in walking]
-            if len(moving) == 1 and (op.name != "mul" or isinstance(op.args[1], Const)):
+        if isinstance(op, Prim) and op.name in ("add", "sub", "mul", "cast", "ramp") and op.result.scalar.kind == "int":
+            moving = [arg for arg in op.args if arg in local]
+            if len(moving) == 1 and moving[0] in walking and (op.name != "mul" or isinstance(op.args[1], Const)):
                 walking.add(op.result)
         walks |= isinstance(op, Access) and not walking.isdisjoint(op.indices)
-    return not walks or any(isinstance(op, Loop | Spread | Extern | Algebra) for op in walk(loop.body))
+    return not walks
+
+
+def _may_be_slow(op: Op) -> bool:
+    clears = isinstance(op, Alloc) and op.zeroed and not on_stack(op)
+    return clears or isinstance(op, Loop | Spread | Extern | Algebra | Move)

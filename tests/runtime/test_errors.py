@@ -135,6 +135,23 @@ def test_output_appears_while_a_call_runs_and_ctrl_c_ends_it(m, press_ctrl_c_soo
         m.forever(1.0)
 
 
+ENDLESS = [
+    "for i in range(n):\n        x[0] = sin(x[int(i * 1e-15)])",
+    "for i in range(n):\n        x[0] = sin(x[i - i // 2 * 2])",
+    "for i in range(len(x)):\n        x[i] = y[i]\n        y[:] = 0.0",
+]
+
+
+@pytest.mark.parametrize("loop", ENDLESS)
+def test_ctrl_c_ends_a_loop_that_only_seems_to_walk_along_an_array(loop, press_ctrl_c_soon):
+    f = adnb.compile(f"def f(x: Array[float], y: Array[float], n: int):\n    {loop}").f
+    f(np.ones(2), np.ones(2), 1)
+    x, y = np.ones((2, 1_000_000))
+    with pytest.raises(KeyboardInterrupt):
+        press_ctrl_c_soon()
+        f(x, y, 10**15)
+
+
 def test_a_kernel_shows_the_loma_line_and_survives_ctrl_c(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(adnb.__file__)))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
