@@ -156,6 +156,9 @@ class _Simplifier(Rewriter):
                 start, end = b.cast(start, I64), b.add(b.cast(end, I64), {"le": 1, "ge": -1}.get(name, 0))
                 low, high = (start, end) if step.value > 0 else (end, start)
                 stride = abs(int(step.value))
+                may_wrap = stride > 1 or name in ("le", "ge") or not (isinstance(low, Const) and low.value >= 0)
+                if may_wrap and rest != TRUE and step.type == I64:
+                    continue  # A loop that has another way out may well have the largest int for its bound.
                 distance = b.sub(b.prim("max", high, low), low)
                 return b.prim("floordiv", b.add(distance, stride - 1), stride), TRUE if go == first else go, rest
         return None
