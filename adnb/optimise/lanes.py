@@ -120,8 +120,14 @@ class _Vectoriser(Rewriter):
         return pays, copies
 
     def _flush(self, buffer: Value, copies: Value) -> None:
+        """Leaves alone the cells that got nothing, since another thread of a loop around may own them."""
         b = self.b
-        b.each_cell(b.shape(copies), lambda at: b.accumulate(buffer, at, self._across("add", b.load(copies, at))))
+
+        def cell(at: list[Value]) -> None:
+            total = self._across("add", b.load(copies, at))
+            b.accumulate(buffer, at, total, b.prim("ne", total, 0) if at else TRUE)
+
+        b.each_cell(b.shape(copies), cell)
 
     def _vector(self, value: Value) -> Value:
         """The value with all its lanes, even if it has folded to a scalar."""

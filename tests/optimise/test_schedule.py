@@ -95,6 +95,14 @@ def test_an_int32_index_that_wraps_is_caught():
         f(np.ones(100, np.float32), 64, 2**15)
 
 
+def test_lanes_add_only_to_the_cells_that_their_thread_owns():
+    loop = "for i in range(len(b)):\n    for j in range(i * n, i * n + n):\n        if a[j]:\n            b[i] += a[j]"
+    a, b = np.repeat([1.0, 0.0, 0.0, 0.0], 100_000), np.full(4, -0.0)
+    adnb.compile(source(loop)).f(a, b, np.zeros(0, int), 100_000)
+    # Adding a zero to another row's cell would race with its thread, and shows as a lost sign.
+    assert b[0] == 100_000 and np.signbit(b[1:]).all()
+
+
 def test_the_same_arguments_give_the_same_bits():
     gradient = adnb.value_and_grad(adnb.compile(source("for i in range(n):\n    s += exp(a[at[i]] * b[i])")).f)
     random = np.random.default_rng(0)
