@@ -35,6 +35,9 @@ class Dispatcher:
     _shortcut: Shortcut | None
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
 
+class Bufferless:
+    """A base class that hides the buffer protocol of the bases after it."""
+
 def extent(array: NDArray[Any], /) -> tuple[int, int]:
     """The addresses [low, high) between which the cells lie."""
 

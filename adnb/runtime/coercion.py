@@ -12,6 +12,7 @@ import numpy as np
 from adnb.language.types import Scalar, Type
 from adnb.runtime._native import ffi
 from adnb.runtime.shapes import Cells, Number, dtype_of
+from adnb.runtime.structs import pointee
 
 _BYREF: Any = type(ctypes.byref(ctypes.c_int()))
 _POINTERS = (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p, _BYREF, ffi.CData)
@@ -46,6 +47,9 @@ def description(value: object) -> str:
 
 
 def without_byref(value: Any) -> Any:
+    """What `ctypes.byref` was given, or the struct that `ctypes.pointer` was."""
+    if isinstance(value, ctypes._Pointer) and isinstance(struct := pointee(value), ctypes.Structure):
+        return struct
     return value._obj if isinstance(value, _BYREF) else value
 
 

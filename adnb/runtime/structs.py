@@ -2,27 +2,46 @@
 
 from __future__ import annotations
 
+import copy
 import copyreg
+import ctypes
+import operator
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, parts, with_parts
+from adnb.runtime._native import Bufferless
 from adnb.runtime.shapes import OBJECT, Cells, DType, axes, dtype_of
 
+_StructureClass: Any = type(ctypes.Structure)
 
-class StructClass(type):
+
+class StructClass(_StructureClass):  # type: ignore[misc]
     """The type of the classes, by which pickle knows to save one as its description."""
 
     __struct__: Struct
 
+    def __mul__(cls, length: int) -> Callable[..., list[Any]]:
+        """`(Vec3 * 3)(a, b)` is a list, filled as ctypes would fill an array."""
+        return partial(_list_of, cls.__struct__, operator.index(length))
 
-class Instance(metaclass=StructClass):
-    """Members keep what they are given. It is checked when the instance is passed to a function."""
+    __rmul__ = __mul__
+
+
+class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
+    """Members keep what they are given. It is checked when the instance is passed to a function.
+
+    It is a structure only so that `ctypes.byref` and `ctypes.pointer` take it. That has no fields, and so NumPy must
+    not see its buffer.
+    """
 
     dtype: ClassVar[DType]
+    _fields_ = ()
+    # These are read-only in ctypes, and a member may have any name.
+    _objects = _b_base_ = _b_needsfree_ = None  # type: ignore[assignment]
 
     def __init__(self, /, *values: object, **named: object) -> None:
         struct = type(self).__struct__
@@ -65,7 +84,32 @@ def _class_of(struct: Struct) -> type:
         "__match_args__": tuple(name for name, _ in struct.members),
         "dtype": dtype_of(struct),
     }
-    return StructClass(struct.name, (Instance,), attributes)
+    cls: type[Instance] = StructClass(struct.name, (Instance,), attributes)
+    # ctypes would make a new instance on the same memory, which is not where the members are.
+    pointer: Any = ctypes.POINTER(cls)
+    pointer.contents = property(pointee)
+    pointer.__getitem__ = lambda self, index: [pointee(self)][index]
+    return cls
+
+
+def pointee(pointer: Any) -> Any:
+    """The object that `ctypes.pointer` was given, which ctypes keeps alive under this key; else None."""
+    return (pointer._objects or {}).get("1")
+
+
+def _list_of(struct: Struct, length: int, /, *items: object) -> list[Any]:
+    if len(items) > length:
+        raise IndexError(f"{struct.name} * {length} has room for {length} items, but got {len(items)}")
+    cls = struct_class(struct)
+    given = [cls(*item) if isinstance(item, tuple) else item for item in items]
+    return [*(_copied(item, struct) for item in given), *(cls() for _ in range(length - len(items)))]
+
+
+def _copied(value: Any, type: Type) -> Any:
+    """As assignment copies a struct: its unsized members stay shared."""
+    if isinstance(type, Struct) and isinstance(value, struct_class(type)):
+        return struct_class(type)(*(_copied(getattr(value, name), member) for name, member in type.members))
+    return value if isinstance(type, Array) and type.length is None else copy.deepcopy(value)
 
 
 def _dense(type: Type) -> Type:

@@ -103,6 +103,10 @@ VECTORS = {
     "object": lambda m: SimpleNamespace(x=1.0, y=2.0, z=np.float32(3)),
     "ctypes": lambda m: CVec3(1, 2, 3),
     "byref": lambda m: ctypes.byref(CVec3(1, 2, 3)),
+    "pointer": lambda m: ctypes.pointer(CVec3(1, 2, 3)),
+    "byref of an instance": lambda m: ctypes.byref(m.Vec3(1, 2, 3)),
+    "pointer to an instance": lambda m: ctypes.pointer(m.Vec3(1, 2, 3)),
+    "pointer to a result": lambda m: ctypes.pointer(m.turn(m.Vec3(3, 1, 2), None)),
     "record": lambda m: np.array([(1, 2, 3)], m.Vec3.dtype)[0],
     "one-element array": lambda m: np.array([(1, 2, 3)], m.Vec3.dtype),
 }

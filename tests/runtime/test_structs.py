@@ -1,4 +1,5 @@
 import copy
+import ctypes
 import pickle
 
 import cloudpickle
@@ -20,6 +21,25 @@ def test_construction():
     body = Body()
     assert (body.id, body.ends.shape, body.ends[1].y, len(body.near), body.at) == (0, (2,), 0, 0, Pair())
     assert body.at is not Body().at
+
+
+def test_a_pointer_leads_to_the_instance_itself():
+    pointer = ctypes.pointer(pair := Pair())
+    assert pointer.contents is pair and pointer[0] is pair
+
+
+def test_numpy_sees_an_instance_as_an_object():
+    pair = Pair(1.0)
+    assert np.array([pair]).dtype == object and np.array([pair])[0] is np.array(pair)[()] is pair
+
+
+def test_a_class_times_a_length_makes_lists_of_copies():
+    assert (Pair * 3)(Pair(1.0), (2.0, 3.0)) == [Pair(1.0), Pair(2.0, 3.0), Pair()]
+    body = Body()
+    (item,) = (Body * 1)(body)
+    assert item.at is not body.at and item.ends is not body.ends and item.near is body.near
+    with pytest.raises(IndexError, match="room for 1"):
+        (Pair * 1)(Pair(), Pair())
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,21 @@ static PyObject *adopt(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return leaf_from_words(&l, words, NULL, 0);
 }
 
+static int refuse_buffer(PyObject *self, Py_buffer *view, int Py_UNUSED(flags)) {
+    view->obj = NULL;
+    PyErr_Format(PyExc_TypeError, "a bytes-like object is required, not '%s'", Py_TYPE(self)->tp_name);
+    return -1;
+}
+
+/* In C because a Python class can define `__buffer__` only from 3.12 on. */
+static PyTypeObject bufferless_type = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "adnb.runtime._native.Bufferless",
+    .tp_basicsize = sizeof(PyObject),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_as_buffer = &(PyBufferProcs){.bf_getbuffer = refuse_buffer},
+};
+
 static PyMethodDef functions[] = {
     {"extent", extent, METH_O, NULL},
     {"describe", describe, METH_O, NULL},
@@ -51,7 +66,8 @@ int adnb_complete_module(void) {
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *module = PyImport_ImportModule("adnb.runtime._native");
     bool failed = !module || PyArray_ImportNumPyAPI() < 0 || PyModule_AddFunctions(module, functions) < 0 ||
-                  PyModule_AddType(module, &entry_type) < 0 || PyModule_AddType(module, &dispatcher_type) < 0;
+                  PyModule_AddType(module, &entry_type) < 0 || PyModule_AddType(module, &dispatcher_type) < 0 ||
+                  PyModule_AddType(module, &bufferless_type) < 0;
     if (failed) PyErr_Print();
     Py_XDECREF(module);
     PyGILState_Release(state);
