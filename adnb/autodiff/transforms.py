@@ -24,7 +24,7 @@ from adnb.language.types import has_floats
 
 def transform_function(library: Library, recipe: Transform) -> Function:
     params = [
-        Value(leaf.type, "_".join(map(str, (parameter.name, *leaf.path))))
+        Value(leaf.type, leaf.spelled(parameter.name))
         for parameter in library.signature(recipe).parameters
         for leaf in parameter.leaves
     ]

@@ -61,7 +61,7 @@ class Code:
     def unique(self, hint: str) -> str:
         """A new identifier. Its number keeps it from any keyword, macro or library function."""
         self._count += 1
-        word = re.search("[A-Za-z][A-Za-z0-9_]{,24}", hint)
+        word = re.search("[A-Za-z][A-Za-z0-9_]{,24}", hint.replace(".", "_").replace("[", "_"))
         return f"{word[0] if word else 'v'}_{self._count}"
 
     def type(self, type: ValueType, lanes: int = 1) -> str:

@@ -32,6 +32,10 @@ class Leaf(NamedTuple):
     """The member names and tuple positions that lead to it."""
     type: Scalar | Buffer
 
+    def spelled(self, whole: str) -> str:
+        """As a program writes it, such as `p.at` or `pair[0]`."""
+        return whole + "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in self.path)
+
 
 def leaves(type: Type, shared: bool = False) -> list[Leaf]:
     """The leaves of a value, in order. A `shared` scalar or struct (an `Out`) lives in cells of its owner."""

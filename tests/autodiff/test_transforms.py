@@ -211,3 +211,20 @@ fwd_writes = fwd_diff(writes)
         gradient(x, x)
     pairs = np.array([[2.0, 10.0], [3.0, 0.0]])
     assert m.fwd_writes(pairs, pairs).dval == 10.0
+
+
+def test_a_member_of_the_wrong_shape_is_named_as_in_the_program():
+    m = adnb.compile("""
+class Bag:
+    arr: Array[float]
+
+def first(a: In[Bag]) -> float:
+    return a.arr[0]
+
+d_first = rev_diff(first)
+""")
+    bag, wrong = m.Bag(np.ones(2)), m.Bag(np.zeros(3))
+    with pytest.raises(ValueError, match=r"adjoint of `a\.arr` must be shaped like `a\.arr`"):
+        m.d_first(bag, wrong, 1.0)
+    with pytest.raises(ValueError, match=r"direction must be shaped like `a\.arr`"):
+        adnb.jvp(m.first)(bag, wrong)

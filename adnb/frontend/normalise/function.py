@@ -32,7 +32,7 @@ def normalise(function: tree.Function, site: Callable[[ast.AST], Site], private:
     frame = Frame(Builder(), site, function.signature.result or tree.NOTHING)
     b = frame.at(function.node)
     for parameter, variable in zip(function.signature.parameters, function.parameters, strict=True):
-        frame[variable] = [Value(type, "_".join([parameter.name, *map(str, path)])) for path, type in parameter.leaves]
+        frame[variable] = [Value(leaf.type, leaf.spelled(parameter.name)) for leaf in parameter.leaves]
         b.block.params += frame[variable]
     if function.library is not None:
         extern = Extern(function.library, function.node.name, args=list(b.block.params))
