@@ -15,6 +15,7 @@ from adnb.ir.operations import (
     Accumulate,
     Alloc,
     Const,
+    Contiguous,
     Load,
     Move,
     Prim,
@@ -75,12 +76,17 @@ def write_view(code: Code, op: View) -> None:
 
 def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
     code.headers["reshape.h"] = None
-    source, shape, strides = op.args[0], [code.name(length) for length in op.args[1:]], code.unique("strides")
+    source, *asked = op.args[:2] if isinstance(op, Contiguous) else op.args
+    shape, strides = [code.name(length) for length in asked], code.unique("strides")
     axes = range(source.buffer.rank)
     old = [[f"{code.name(source)}.shape[{k}]" for k in axes], [_stride(code, source, k) for k in axes]]
     lengths, steps, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
     code.line(f"i64 {strides}[{len(shape) or 1}];")
     found = f"restride({len(axes)}, {lengths}, {steps}, {len(shape)}, {new}, {strides})"
+    if isinstance(op, Contiguous):
+        whole = op.args[2]
+        unit = _stride(code, whole, whole.buffer.rank - 1) if whole.buffer.rank else "1"
+        found += f" && ({shape[0]} <= 1 || {strides}[0] == 1 || {strides}[0] == {unit})"
     if isinstance(op, Reshapable):
         code.define(op.result, found)
         return

@@ -168,6 +168,11 @@ class Reshape(View):
 
 
 @dataclass(eq=False, repr=False)
+class Ravel(View):
+    """As in NumPy, it is a copy unless the array is C-contiguous."""
+
+
+@dataclass(eq=False, repr=False)
 class Fused(Strict):
     """Gives a new array or a number. An operand that is a `Map` is worked out in its loops, and not stored."""
 

@@ -19,6 +19,7 @@ from adnb.ir.operations import (
     Call,
     Check,
     Const,
+    Contiguous,
     Dim,
     If,
     Load,
@@ -35,6 +36,7 @@ from adnb.ir.operations import (
     View,
 )
 from adnb.ir.primitives import PRIMITIVES, normalised
+from adnb.ir.uses import base
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site
@@ -186,6 +188,11 @@ class Builder:
             return reshaped(buffer)[0]
         (possible,) = self.emit(Reshapable(args=args), [BOOL])
         return reshaped(self.branch(possible, lambda: [buffer], lambda: [self.copy(buffer)])[0])[0]
+
+    def contiguous(self, buffer: Value, count: Value) -> Value:
+        if isinstance(buffer.op, Alloc | Table):
+            return TRUE
+        return self.emit(Contiguous(args=[buffer, count, base(buffer)]), [BOOL])[0]
 
     def apart(self, x: Value, y: Value) -> Value:
         return self.emit(Apart(args=[x, y]), [BOOL])[0]

@@ -166,6 +166,14 @@ class Reshapable(Op):
 
 
 @dataclass(eq=False)
+class Contiguous(Reshapable):
+    """Whether the `args[1]` cells of `args[0]`, in C order, are neighbours in `args[2]`, the buffer that it looks at.
+
+    Neighbours need not be one cell apart, since the leaves of an array of structs, or of `Diff`, may be interleaved.
+    """
+
+
+@dataclass(eq=False)
 class Algebra(Op):
     """A call of linear algebra that updates the matrix `args[0]`, which overlaps no other operand: see `ir.algebra`."""
 

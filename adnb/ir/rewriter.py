@@ -6,7 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from adnb.ir.builder import Builder
-from adnb.ir.operations import Accumulate, Block, Check, Dim, Function, Load, Op, Prim, Reshape, Store, Value, View
+from adnb.ir.operations import (
+    Accumulate,
+    Block,
+    Check,
+    Contiguous,
+    Dim,
+    Function,
+    Load,
+    Op,
+    Prim,
+    Reshape,
+    Store,
+    Value,
+    View,
+)
 
 
 def fresh(values: Iterable[Value]) -> list[Value]:
@@ -76,6 +90,8 @@ class Rewriter:
             case View(axes):
                 view = View(axes, args=args)
                 return [b.view(args[0], view.starts, axes, view.lengths, view.steps)]
+            case Contiguous():  # Inlining may have shown that the buffer is a view.
+                return [b.contiguous(*args[:2])]
             case Reshape():
                 return b.emit(replace(op, args=args), [op.result.type], [args[0].lanes])
             case _:

@@ -34,6 +34,9 @@ WRITES = [
     "m[:] = m[0, ::-1]; m[...] *= m[:, :1]; m",
     "m[1:] = a[:6]; m",
     "v = m.reshape(-1); v[::5] = 0; w = m.T; w[1, 0] = 7; m.T.reshape(-1)[1] = 9; m.flatten()[2] = 3; m",
+    "m[:, 0].ravel()[0] = 1; m[:, ::2].ravel()[0] = 2; a[::-1].ravel()[0] = 3; np.ravel(m.T)[0] = 4; m * a[-1]",
+    "m.ravel()[0] = 1; m[i].ravel()[1] = 2; a[:1:2].ravel()[0] = 3; t[1:].T.T.ravel()[:] = 4; m * a[0] + t.sum()",
+    "v = m[:, 1].ravel(); w = m[0].ravel(); m[0, 1] = 5; v[0] * w",
     "b = a; b += 1; a[0:2], a[2:4] = a[2:4], a[0:2]; a",
     "b = zeros(len(a)); b[:] = a; c = b if i > 0 else a; b[1:] = c[:-1]; b",
     "for row in m[1:]:\n    row /= row[0]\nm",
@@ -100,3 +103,30 @@ def test_a_literal_index_is_not_told_to_wrap_around(index):
     f = adnb.compile(f"def f(a: Array[float]) -> float:\n    return {index}").f
     with pytest.raises(IndexError, match=r"index -3 is out of range .* has length 2$"):
         f([1.0, 2.0])
+
+
+def test_ravel_in_helpers_and_of_interleaved_leaves():
+    m = adnb.compile("""
+class P:
+    at: Array[float, 2]
+    mass: float
+
+def put(v: Array[float], x: float):
+    v.ravel()[0] = x
+
+def row_and_column(x: In[float], w: Out[Array[Array[float]]]):
+    put(w[1], x)
+    put(w[:, 0], x)
+
+def of_structs(ps: Array[Array[P]]):
+    ps.ravel()[1].mass = 1.0
+    ps[:, 0].ravel()[0].mass = 2.0
+
+d_row_and_column = fwd_diff(row_and_column)
+""")
+    w, dual, ps = np.zeros((2, 2)), np.zeros((2, 2), m._dfloat.dtype), np.zeros((2, 2), m.P.dtype)
+    m.row_and_column(3.0, w)
+    m.d_row_and_column(m._dfloat(3.0, 1.0), dual)
+    m.of_structs(ps)
+    assert w.tolist() == dual["val"].tolist() == (3 * dual["dval"]).tolist() == [[0, 0], [3, 0]]
+    assert ps["mass"].tolist() == [[0, 1], [0, 0]]

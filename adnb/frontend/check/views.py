@@ -112,7 +112,7 @@ def _ravel(use: Use) -> tree.Expr:
     elementwise.rectangular(use.scope, use.array(array))
     if use.name == "flatten":
         return flat(use.scope, use.node, builtins.copied(use.scope, use.node, array))
-    return flat(use.scope, use.node, array)
+    return tree.Ravel(flat(use.scope, use.node, array).type, use.node, [array])
 
 
 def _transpose(use: Use) -> tree.Expr:

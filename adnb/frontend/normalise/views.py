@@ -62,9 +62,23 @@ def view(b: Builder, expr: tree.View, values: list[Leaves]) -> Leaves:
             return [_along(b, buffer, axis, index) for buffer in buffers]
         case tree.Rearrange(axes=order):
             return [_rearranged(b, buffer, [*order, *range(rank(type), buffer.buffer.rank)]) for buffer in buffers]
+        case tree.Ravel():
+            return _ravelled(b, buffers, rank(type))
     assert isinstance(expr, tree.Reshape)
     new = _new_shape(b, shape[: rank(type)], numbers, expr.free)
-    return [b.reshape(buffer, [*new, *b.shape(buffer)[rank(type) :]]) for buffer in buffers]
+    return _reshaped(b, buffers, rank(type), new)
+
+
+def _reshaped(b: Builder, buffers: Leaves, old_rank: int, shape: list[Value]) -> Leaves:
+    return [b.reshape(buffer, [*shape, *b.shape(buffer)[old_rank:]]) for buffer in buffers]
+
+
+def _ravelled(b: Builder, buffers: Leaves, old_rank: int) -> Leaves:
+    # A leaf with axes of its own has no one stride to judge by, so the others answer for it.
+    model = min(buffers, key=lambda buffer: buffer.buffer.rank)
+    count = reduce(b.mul, b.shape(model)[:old_rank])
+    contiguous = b.contiguous(model, count) if model.buffer.rank == old_rank else TRUE
+    return _reshaped(b, b.branch(contiguous, lambda: buffers, lambda: list(map(b.copy, buffers))), old_rank, [count])
 
 
 def _along(b: Builder, buffer: Value, axis: int, start: Value, length: Value | None = None, step: Value = ONE) -> Value:
