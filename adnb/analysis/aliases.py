@@ -56,6 +56,8 @@ class Summary:
     adds: frozenset[int] = frozenset()
     keeps: frozenset[int] = frozenset()
     """A result, or the memory of another parameter, may come to refer to these."""
+    relinks: bool = False
+    """It makes a parameter refer to another buffer, as by assigning an unsized member."""
     speaks: bool = False
     """It prints or calls an extern, so it runs once, in order."""
     fails: bool = False
@@ -240,6 +242,12 @@ class Aliases:
         endless = isinstance(op, Loop) and not op.counted
         return endless or isinstance(op, Check) or (isinstance(op, Call) and self.summaries(op.callee).fails)
 
+    def relinks(self, write: Touch) -> bool:
+        """Whether a write may replace a reference, and not just numbers."""
+        if isinstance(write.op, Call):
+            return holds_references(write.buffer.type) and self.summaries(write.op.callee).relinks
+        return isinstance(write.op, Store) and is_memory(write.op.value)
+
     def args_overlap(self, call: Call) -> bool:
         """Whether a callee must allow for arguments that alias."""
         written = {k for k, arg in enumerate(call.args) for w in self.writes([call]) if w.buffer is arg}
@@ -272,6 +280,7 @@ class Aliases:
             stores=touched("store"),
             adds=touched("add"),
             keeps=among([*self.body.yields, *stored, *sharing]),
+            relinks=bool(among(touch.buffer for touch in touches if touch.kind == "store" and self.relinks(touch))),
             speaks=any(map(self.speaks, ops)),
             fails=any(map(self.fails, ops)),
         )

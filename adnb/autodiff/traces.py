@@ -318,7 +318,7 @@ class Plan:
             if not calls and not node.children and independence(node, self.bounds):
                 return None  # Its tape is as long as the arrays that it works on.
         writes = [touch for touch in node.outer_touches if touch.kind != "read"]
-        if any(holds_references(write.buffer.type) and not isinstance(write.op, Call) for write in writes):
+        if any(isinstance(write.op, Push | Pop) or aliases.relinks(write) for write in writes):
             return None
         read = {root for touch in node.outer_touches if touch.kind == "read" for root in aliases.roots(touch.buffer)}
         read.update(root for write in writes if isinstance(write.op, Call) for root in aliases.roots(write.buffer))

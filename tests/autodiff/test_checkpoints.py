@@ -144,6 +144,33 @@ def test_a_budget_changes_no_result(m, name):
         assert_allclose(gradient, expected, rtol=1e-10)
 
 
+RELINKING = """
+class Holder:
+    u: Array[float]
+
+def renew(holders: Array[Holder], depth: int):
+    if depth > 0:
+        renew(holders, depth - 1)
+        return
+    v = zeros(len(holders[0].u))
+    for i in range(len(v)):
+        v[i] = holders[0].u[i] + 1e-3 * sin(holders[0].u[i])
+    holders[0].u = v
+
+def f(u0: Array[float], steps: int) -> float:
+    holders = zeros(1, dtype=Holder)
+    holders[0].u = u0.copy()
+    for _ in range(steps):
+        renew(holders, 1)
+    return sum(holders[0].u)
+"""
+
+
+def test_a_budget_changes_no_result_where_a_callee_replaces_an_array():
+    f = adnb.compile(RELINKING).f
+    assert_allclose(adnb.grad(f, memory=1)(U0, 3000), adnb.grad(f)(U0, 3000))
+
+
 def test_second_derivatives_under_a_budget(m):
     direction = np.cos(np.arange(21.0))
     assert_allclose(adnb.hvp(m.swapped, memory=100_000)(U0, 2000, direction), adnb.hvp(m.swapped)(U0, 2000, direction))
