@@ -28,7 +28,7 @@ def parse_options() -> Namespace:
     parser = command.parser(__doc__, SETS["all"])
     parser.add_argument("--set", nargs="+", action="extend", choices=SETS, help="all, by default")
     parser.add_argument("--size", nargs="+", action="extend", choices=SIZES, help="all; small with --quick")
-    parser.add_argument("--seconds", type=float, default=1.5, help="for timing each row, beyond three rounds")
+    parser.add_argument("--seconds", type=float, default=1.0, help="for timing each row, beyond three rounds")
     parser.add_argument("--output", type=Path, metavar="FILE.json", help="the chart goes beside it")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--no-peers", action="store_true", help="time adnb alone")
@@ -94,7 +94,8 @@ def main() -> None:
     if results.FASTER_PEER.over(results.judged(rows)):
         output_path(options).with_suffix(".svg").write_text(chart(rows))
     print(f"The figures are in {output_path(options)}.", file=sys.stderr)
-    if failed := {row.program for row in rows if not row.seconds.keys() >= OURS.keys() & workers.keys()}:
+    failed = {row.program for row in rows if not row.seconds.keys() >= OURS.keys() & workers.keys()}
+    if failed and not options.show:
         raise SystemExit(f"adnb failed or was not confirmed on {', '.join(sorted(failed))}; see the notes.")
 
 

@@ -78,13 +78,12 @@ class _Scope:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(ast.Name(original), "copy"))):
                 source = self.variables[original]
                 allocation = self.allocation(Variable(name, source.element, source.rank), source.extents)
-                return (
-                    f"{allocation} __builtin_memcpy({name}, {original}, {' * '.join(source.extents)} * sizeof *{name});"
-                )
-            case ast.Assign([ast.Tuple([ast.Name(a), ast.Name(b)])], ast.Tuple([ast.Name(c), ast.Name(d)])) if (
-                a == d and b == c
-            ):
-                return f"{{ auto held = {a}; {a} = {b}; {b} = held; }}"
+                # Enzyme cannot tell the type of what a `memcpy` moves.
+                return f"{allocation} {_each_cell(source)} {name}[cell] = {original}[cell];"
+            case ast.Assign([ast.Tuple([ast.Name(a), ast.Name(b)])], value) if ast.unparse(value) == f"({b}, {a})":
+                # Swapping the pointers would be less work, but then Enzyme's gradient is wrong.
+                swap = f"auto held = {a}[cell]; {a}[cell] = {b}[cell]; {b}[cell] = held;"
+                return f"{_each_cell(self.variables[a])} {{ {swap} }}"
             case ast.Assign([ast.Name(name)], value) if name not in self.variables:
                 self.variables[name] = Variable(name, "auto")
                 return f"auto {name} = {spell(value)};"
@@ -155,6 +154,10 @@ class _Scope:
         if remaining := array.extents[len(indices) :]:
             return ", ".join([f"{array.name} + {offset}", *remaining])
         return f"{array.name}[{offset}]"
+
+
+def _each_cell(array: Variable) -> str:
+    return f"for (long cell = 0; cell < {' * '.join(array.extents)}; cell++)"
 
 
 def _frees(names: list[str]) -> str:

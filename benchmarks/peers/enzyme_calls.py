@@ -14,7 +14,7 @@ from benchmarks.peers.jax_calls import jitted_call
 from benchmarks.programs import Program
 
 # These go to clang's cc1, which has no `-march=native` and leaves it to the driver to spell out `-ffast-math`.
-_OPTIMISE = "-w -O3 -vectorize-loops -vectorize-slp -ffp-contract=fast"
+_OPTIMISE = "-O3 -vectorize-loops -vectorize-slp -ffp-contract=fast"
 _FAST_MATH = (
     "-ffast-math -ffinite-math-only -funsafe-math-optimizations -menable-no-infs -menable-no-nans -fno-signed-zeros "
     "-mreassociate -freciprocal-math"

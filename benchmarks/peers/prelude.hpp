@@ -1,4 +1,5 @@
 // The clang in enzyme-ad has no libc headers. `real` is the program's float.
+#pragma clang diagnostic ignored "-Wparentheses-equality"
 extern "C" {
 void *calloc(unsigned long, unsigned long);
 void free(void *);
@@ -6,7 +7,8 @@ void free(void *);
 
 namespace loma {
 #define OF_ONE_NUMBER(name, builtin) \
-    static inline real name(real x) { return sizeof x == 4 ? __builtin_##builtin##f(x) : __builtin_##builtin(x); }
+    static inline float name(float x) { return __builtin_##builtin##f(x); } \
+    static inline double name(double x) { return __builtin_##builtin(x); }
 OF_ONE_NUMBER(abs, fabs)
 OF_ONE_NUMBER(cos, cos)
 OF_ONE_NUMBER(exp, exp)
