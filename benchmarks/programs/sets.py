@@ -15,6 +15,6 @@ FIRST = {
     "asian_option": "Monte Carlo",
     "rosenbrock": "long reduction",
 }
-HELD_OUT = dict(zip(held_out.NAMES, FIRST.values(), strict=False))
+HELD_OUT = dict(zip(held_out.NAMES, FIRST.values(), strict=True))
 SHAPES = dict.fromkeys(GRADBENCH, "GradBench") | FIRST | HELD_OUT
 SETS = {"gradbench": GRADBENCH, "first": tuple(FIRST), "held-out": tuple(HELD_OUT), "all": tuple(SHAPES)}
