@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Literal, NamedTuple, TypeVar
 
 from adnb.ir.operations import (
@@ -56,6 +57,8 @@ class Summary:
     adds: frozenset[int] = frozenset()
     keeps: frozenset[int] = frozenset()
     """A result, or the memory of another parameter, may come to refer to these."""
+    shares: bool = False
+    """Its results, or the rows of one, may be the same memory."""
     relinks: bool = False
     """It makes a parameter refer to another buffer, as by assigning an unsized member."""
     speaks: bool = False
@@ -150,10 +153,11 @@ class Aliases:
                 holders = [op.args[k] for k in sorted(summary.stores) if holds_references(op.args[k].type)]
                 results = [result for result in op.results if is_memory(result)]
                 # What the callee allocates is known by its results, or else by a buffer that it is put in.
-                kept = frozenset(results).union(*(self.roots(op.args[k]) for k in summary.keeps))
-                self._flow(self._roots, results, kept)
+                kept: Roots = frozenset().union(*(self.roots(op.args[k]) for k in summary.keeps))
+                for result in results:
+                    self._flow(self._roots, [result], kept.union(results if summary.shares else [result]))
                 for holder in holders:
-                    self._flow(self._contents, self._roots.get(holder, ()), kept)
+                    self._flow(self._contents, self._roots.get(holder, ()), kept.union(results))
             case _:
                 self._flow(self._roots, op.results, frozenset(op.results))
 
@@ -275,11 +279,14 @@ class Aliases:
         stored = Counter(root for param in self.params for root in self._contents.get(param, ()))
         # Two parameters that are given the same new buffer come to refer to one another's memory.
         sharing = [param for param in self.params if any(stored[root] > 1 for root in self._contents.get(param, ()))]
+        given = list(filter(is_memory, self.body.yields))
+        nested = any(holds_references(value.type) for value in given)
         return Summary(
             reads=touched("read"),
             stores=touched("store"),
             adds=touched("add"),
             keeps=among([*self.body.yields, *stored, *sharing]),
+            shares=nested or any(self.may_overlap(x, y) for x, y in combinations(given, 2)),
             relinks=bool(among(touch.buffer for touch in touches if touch.kind == "store" and self.relinks(touch))),
             speaks=any(map(self.speaks, ops)),
             fails=any(map(self.fails, ops)),

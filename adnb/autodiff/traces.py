@@ -312,7 +312,9 @@ class Plan:
         if not stores or loop.backward or (isinstance(loop.limit, Const) and loop.limit.value < 4):
             return None
         self.may_outgrow_memory = True
-        if self.linearised.memory is None or any(aliases.summaries(call.callee).keeps for call in calls):
+        # A call that is run without a tape gets a new shadow for each result, so each must be new memory of its own.
+        summaries = [aliases.summaries(call.callee) for call in calls]
+        if self.linearised.memory is None or any(summary.keeps or summary.shares for summary in summaries):
             return None
         with suppress(Serial):
             if not calls and not node.children and independence(node, self.bounds):

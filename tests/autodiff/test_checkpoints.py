@@ -163,11 +163,25 @@ def f(u0: Array[float], steps: int) -> float:
     for _ in range(steps):
         renew(holders, 1)
     return sum(holders[0].u)
+
+def whole_and_tail(u: Array[float], depth: int) -> tuple[Array[float], Array[float]]:
+    if depth > 0:
+        return whole_and_tail(u, depth - 1)
+    v = u + 1e-3 * sin(u)
+    return v, v[1:]
+
+def g(u0: Array[float], steps: int) -> float:
+    u, tail = whole_and_tail(u0, 1)
+    for _ in range(steps):
+        tail[0] = 0.5 * tail[1]
+        u, tail = whole_and_tail(u, 1)
+    return sum(u)
 """
 
 
-def test_a_budget_changes_no_result_where_a_callee_replaces_an_array():
-    f = adnb.compile(RELINKING).f
+@pytest.mark.parametrize("name", ["f", "g"])
+def test_a_budget_changes_no_result_where_a_callee_replaces_or_shares_an_array(name):
+    f = getattr(adnb.compile(RELINKING), name)
     assert_allclose(adnb.grad(f, memory=1)(U0, 3000), adnb.grad(f)(U0, 3000))
 
 
