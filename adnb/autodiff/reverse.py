@@ -60,6 +60,8 @@ class Sweeps(Rewriter):
         self.recording = True
         self._early: dict[Op, Adjoints] = {}
         """What each operation that was reversed at once has to add to the adjoints of the values around it."""
+        self._carried: set[Value] = set()
+        self._chained: dict[Value, tuple[Value, Value]] = {}
         self._numbers = {block: k for k, block in enumerate(plan.payloads)}
 
     def slot(self, block: Block) -> str:
@@ -81,7 +83,26 @@ class Sweeps(Rewriter):
 
     def add(self, adjoints: Adjoints, value: Value, term: Value | None) -> None:
         if term is not None and value in self.plan.linearised.active and not is_memory(value):
-            adjoints[value] = plus(self.b, adjoints.get(value), term)
+            adjoints[value] = self._sum(adjoints.get(value), term)
+
+    def _sum(self, total: Value | None, term: Value) -> Value:
+        """What comes from the iteration before is added last, so that the next one waits for one addition only."""
+        b, terms = self.b, self._chained.get(total) if total else None
+        if terms is None or is_zero(term):
+            result = plus(b, total, term)
+            if total is not None and result.op and result not in (total, term) and self._waits(total):
+                self._chained[result] = total, term
+            return result
+        others = b.add(terms[1], term)
+        self._chained[result := b.add(others, terms[0])] = terms[0], others
+        return result
+
+    def _waits(self, value: Value, depth: int = 3) -> bool:
+        """Whether an adjoint is a carried one times some factors."""
+        op = value.op
+        if isinstance(op, Prim) and op.name in ("chain", "mul", "neg") and depth:
+            return any(self._waits(arg, depth - 1) for arg in op.args)
+        return value in self._carried
 
     def _active_scalars(self, values: Sequence[Value]) -> list[Value]:
         active = self.plan.linearised.active
@@ -331,6 +352,7 @@ class Sweeps(Rewriter):
 
         def iteration(index: Value, *state: Value) -> list[Value]:
             self.env[op.index] = index
+            self._carried.update(state[: len(positions)])
             inner = dict(zip(around, state[len(positions) :], strict=True))
             for k, seed in zip(positions, state, strict=False):
                 self.add(inner, op.nexts[k], seed)

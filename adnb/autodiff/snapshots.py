@@ -33,7 +33,7 @@ def plan_snapshot(buffer: Value, loads: Sequence[Load], node: LoopNode, bounds: 
     tree = node.tree
     if any(not isinstance(user, Load) and tree.holder(user, node.loop.body) for user in tree.users[buffer]):
         return None  # A part cannot stand for the whole in a view or a call.
-    if len(loads) == 1 and not _is_repeated(loads[0], node, bounds):
+    if len(loads) == 1 and not is_repeated(loads[0], node, bounds):
         return None
     ranges: list[tuple[Least, Least] | None] = []
     for axis in range(buffer.buffer.rank):
@@ -44,7 +44,7 @@ def plan_snapshot(buffer: Value, loads: Sequence[Load], node: LoopNode, bounds: 
     return Snapshot(buffer, Value(buffer.type, f"saved_{buffer.name}"), ranges)
 
 
-def _is_repeated(load: Load, node: LoopNode, bounds: Bounds) -> bool:
+def is_repeated(load: Load, node: LoopNode, bounds: Bounds) -> bool:
     atoms = {bounds.atoms[v] for index in load.indices for v in bounds.polynomial(index).variables}
     around = node.tree.loop_around[load]
     while around is not None and around is not node.parent:

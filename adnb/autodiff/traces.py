@@ -26,7 +26,7 @@ from adnb.autodiff.early import EarlyAdjoints
 from adnb.autodiff.min_cut import fewest_to_save
 from adnb.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
 from adnb.autodiff.pullbacks import Linearised
-from adnb.autodiff.snapshots import Snapshot, needed_to_read, plan_snapshot
+from adnb.autodiff.snapshots import Snapshot, is_repeated, needed_to_read, plan_snapshot
 from adnb.ir.operations import (
     Accumulate,
     Algebra,
@@ -236,27 +236,35 @@ class Plan:
         snapshots = self._snapshots(node, context) if parallel else []
         outer = context
         context = replace(context, copied=context.copied | {snapshot.buffer for snapshot in snapshots})
-        arrays_before = [len(self.traces[root].arrays) for root in context.loops[:1]]
-        self.traces[loop] = trace = Trace("store")
-        needs = self._block(loop.body, self._storing(node, parallel, context), free=[loop.index])
+        arrays_before = [(self.traces[root].arrays, len(self.traces[root].arrays)) for root in context.loops[:1]]
+
+        def plan(trace: Trace, inner: _Context) -> Needs:
+            """Replaces any earlier plan of the loop."""
+            for arrays, count in arrays_before:
+                del arrays[count:]
+            self.traces[loop] = trace
+            return self._block(loop.body, inner, free=[loop.index])
+
+        needs = plan(Trace("store"), self._storing(node, parallel, context))
         if self._is_worth_replaying(node, context) and (replayed := self._replay(node, context)):
-            for root, count in zip(context.loops, arrays_before, strict=False):
-                del self.traces[root].arrays[count:]
-            self.traces[loop] = trace = Trace("replay", replayed=replayed)
             overwrites = Overwrites(loop.body, self.aliases)
-            self._block(loop.body, _Context("scope", overwrites, fused=True, replays=context.replays + 1))
+            plan(
+                Trace("replay", replayed=replayed),
+                _Context("scope", overwrites, fused=True, replays=context.replays + 1),
+            )
             used = (value for op in walk(loop.body) if op in replayed for value in operands(op))
             captured = (value for value in self._captured(loop.body) if isinstance(value, Value))
             needs = {v: None for v in (*used, *captured) if v not in node.local and not isinstance(v, Const)}
         elif checkpoints := self._checkpoints(node, outer):
-            for root, count in zip(context.loops, arrays_before, strict=False):
-                del self.traces[root].arrays[count:]
-            self.traces[loop] = Trace("store", checkpoints=checkpoints)
             on_stack = replace(outer, storage="stack", loops=(), in_branch=False, frugal=False)
-            needs = self._block(loop.body, on_stack, free=[loop.index])
+            needs = plan(Trace("store", checkpoints=checkpoints), on_stack)
             needs.pop(loop.index, None)
             finals = [loop.finals[k] for k in checkpoints.shadows]
             return needs | dict.fromkeys([loop.trips, *finals, *free_values(loop.body), *self._made_for(loop)])
+        elif spare := {snapshot.buffer for snapshot in snapshots if self._is_read_once(snapshot, node)}:
+            snapshots = [snapshot for snapshot in snapshots if snapshot.buffer not in spare]
+            needs = plan(Trace("store"), self._storing(node, parallel, replace(context, copied=context.copied - spare)))
+        trace = self.traces[loop]
         trace.snapshots = [snapshot for snapshot in snapshots if snapshot.buffer in needs]
         for snapshot in trace.snapshots:
             del needs[snapshot.buffer]
@@ -290,6 +298,13 @@ class Plan:
             if not any(self.aliases.may_change(write, buffer) for write in writes)
         )
         return [snapshot for snapshot in plans if snapshot]
+
+    def _is_read_once(self, snapshot: Snapshot, node: LoopNode) -> bool:
+        """Given the plan to use it: whether it serves one load only, which the loop can more cheaply save as it goes."""
+        payloads = (self.payloads.get(block) for op in within([node.loop]) for block in op.blocks)
+        recomputed = (op for payload in payloads if payload for op in payload.recomputed)
+        loads = [op for op in recomputed if isinstance(op, Load) and op.buffer is snapshot.buffer]
+        return len(loads) == 1 and not is_repeated(loads[0], node, self.bounds)
 
     def _is_worth_replaying(self, node: LoopNode, context: _Context) -> bool:
         """Given the plan to store: whether that tape outgrows the arrays that the loop works on."""

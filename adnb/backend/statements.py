@@ -240,9 +240,16 @@ class Statements:
             if _may_run_long(op):
                 code.line("ATTEND;")
             following = fresh(state)
-            self._block(op.body, lambda: self._assign(following, nexts, declare=True))
+            # A carried buffer that only changes places, as in a swap, takes its reference along.
+            moved = [value for value in state if nexts.count(value) == 1]
+
+            def hand_over() -> None:
+                for target, value in zip(following, nexts, strict=True):
+                    self._assign([target], [value], declare=True, move=value in moved)
+
+            self._block(op.body, hand_over)
             for value in state:
-                if isinstance(value.type, Buffer):
+                if isinstance(value.type, Buffer) and value not in moved:
                     code.line(f"RELEASE({code.name(value)});")
             self._assign(state, following, move=True)
         if self.uses[op.trips]:

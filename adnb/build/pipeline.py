@@ -20,6 +20,7 @@ from adnb.optimise.interior import split_interiors
 from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.moves import find_moves
 from adnb.optimise.parallel import add_fast_versions
+from adnb.optimise.recurrences import split_recurrences
 from adnb.optimise.schedule import Verdict
 from adnb.optimise.small_algebra import expand_small_algebra
 from adnb.optimise.tidy import tidy
@@ -37,7 +38,7 @@ def optimise(
     facts = aliases(function.body)
 
     # Make more loops parallel.
-    for reshape in (expand_small_algebra, gather_scatters):
+    for reshape in (expand_small_algebra, gather_scatters, split_recurrences):
         if (reshaped := reshape(function, facts)) is not function:
             verify(reshaped, reshape.__name__)
             function = tidy(reshaped, aliases, verify)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
 
@@ -53,8 +54,11 @@ def write_work(b: Builder, node: LoopNode, bounds: Bounds, value_of: Callable[[V
 
 def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int, int]:
     """The lanes in one machine vector, and the vectors to run together so that they hide each other's latency."""
-    types = {value.type for value in varying}
-    width = target.vector_bytes // (4 if F32 in types and F64 not in types else 8)
+    weights: dict[object, float] = defaultdict(float)
+    for op in walk(node.loop.body):
+        if op.results and op.result in varying:
+            weights[op.result.type] += nanoseconds(op) * 8 ** _depth(node.tree.loop_around[op])
+    width = target.vector_bytes // (4 if weights[F32] > 3 * weights[F64] else 8)
     length = size(node.loop.body)
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
@@ -66,6 +70,10 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
         divergent = any(inner.loop.trips in varying for inner in node.nest())
         parts = 2 if divergent or busiest > 16 else 4
     return width, max(1, min(parts, 32 // width if width > 4 and target.vector_bytes > 32 else 16 // width))
+
+
+def _depth(node: LoopNode | None) -> int:
+    return 0 if node is None else 1 + _depth(node.parent)
 
 
 class Estimate:

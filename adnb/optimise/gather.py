@@ -24,7 +24,7 @@ from adnb.analysis.dependence import Serial, independence
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import Accumulate, Block, Function, If, Load, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import TRUE, ZERO, Accumulate, Alloc, Block, Function, If, Load, Loop, Op, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import base
@@ -70,6 +70,8 @@ class _Nest:
     """All this holds only if these buffers do not overlap."""
     kept: dict[Value, list[Loop]] = field(default_factory=dict)
     """The values that go into arrays, with the loops that index those."""
+    first: bool = False
+    """The gathers run before the old loop, and so need no arrays."""
 
 
 def gather_scatters(function: Function, aliases: Aliases) -> Function:
@@ -90,10 +92,43 @@ def gather_scatters(function: Function, aliases: Aliases) -> Function:
                 with suppress(_Stays):
                     _Planner(nest, bounds).add(buffer)
         if nest.groups:
+            nest.first = _can_go_first(nest, bounds)
             nests[node.loop] = nest
         else:
             pending += node.children
     return _Gatherer(nests, bounds).function(function) if nests else function
+
+
+def _can_go_first(nest: _Nest, bounds: Bounds) -> bool:
+    """Whether all that would be kept is what memory held before the loop, as an adjoint that it then clears is."""
+    node, tree = nest.node, nest.node.tree
+    if any(map(tree.aliases.fails, walk(node.loop.body))):
+        return False
+    for value, loops in nest.kept.items():
+        load = value.op
+        if (
+            not isinstance(load, Load)
+            or load.buffer in node.local
+            or not all(_is_index(i, node, bounds) for i in load.indices)
+        ):
+            return False
+        ops = tree.block_of[load].ops
+        writes = [
+            touch.op for touch in node.outer_touches if touch.kind != "read" and base(touch.buffer) is load.buffer
+        ]
+        if not set(writes) <= set(ops[ops.index(load) :]):
+            return False
+        try:
+            if any(independence(tree.nodes[loop], bounds).different or loop.promised for loop in loops):
+                return False
+        except Serial:
+            return False
+    return True
+
+
+def _is_index(value: Value, node: LoopNode, bounds: Bounds) -> bool:
+    atoms = (bounds.atoms[v] for v in bounds.polynomial(value).variables)
+    return all(atom not in node.local or atom.op is None for atom in atoms)
 
 
 class _Planner:
@@ -219,6 +254,10 @@ class _Gatherer(Rewriter):
         return results
 
     def _gathered(self, nest: _Nest) -> Sequence[Value]:
+        if nest.first:
+            for group in nest.groups:
+                _Gather(self, nest.node, group).write()
+            return super().op(nest.node.loop)
         for value, loops in nest.kept.items():
             shape = [self[loop.limit] for loop in loops]
             self.arrays[value] = self.b.alloc(value.scalar, shape, zeroed=False), loops
@@ -240,6 +279,13 @@ class _Gather:
         self.bounds = outer.bounds
         self.node = node
         self.group = group
+        buffer, axes = group[0].op.buffer, [axis for scatter in group for axis in scatter.axes.values()]
+        plain = (
+            all(abs(axis.stride) == 1 and not axis.wrappers for axis in axes)
+            and len(group[0].axes) == buffer.buffer.rank
+        )
+        self.whole = plain and buffer.op in node.tree.block_of[node.loop].ops and isinstance(buffer.op, Alloc)
+        """It visits every cell of a new array, which then need not be zeroed first."""
 
     def write(self) -> None:
         self._loops(list(self.group[0].axes), {})
@@ -261,6 +307,8 @@ class _Gather:
         low, high = self._least(indices), b.prim("neg", self._least([-index for index in indices]))
         start = b.prim("floordiv", low, stride)
         count = b.prim("max", b.add(b.sub(b.prim("floordiv", high, stride), start), 1), 0)
+        if self.whole:
+            start, count = ZERO, b.dim(self.outer[self.group[0].op.buffer], k)
 
         def quotients(remainder: Value) -> None:
             b.repeat(count, [], lambda q: self._loops(axes[1:], places | {k: (b.add(start, q), remainder)}))
@@ -291,7 +339,7 @@ class _Gather:
         """A cell that no iteration added to may not exist."""
         b, buffer = self.b, self.outer[self.group[0].op.buffer]
         exists = b.all(b.prim("within", index, length) for index, length in zip(at, b.shape(buffer), strict=True))
-        b.branch(exists, lambda: b.accumulate(buffer, at, total))
+        b.branch(TRUE if self.whole else exists, lambda: b.accumulate(buffer, at, total))
 
     def _sum(
         self,

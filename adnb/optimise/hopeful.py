@@ -9,16 +9,16 @@ from __future__ import annotations
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.liveness import Slicer
-from adnb.ir.operations import Algebra, Block, Call, Loop, Op, Prim
+from adnb.ir.operations import Algebra, Block, Call, Const, Loop, Op, Prim, Write
 from adnb.ir.primitives import is_decision
 from adnb.ir.uses import within
 
 
 def drop_guards(body: Block, aliases: Aliases) -> bool:
-    """Whether there were any in a loop. Elsewhere they cost too little to be worth a second artefact."""
+    """Whether it did. Outside loops they cost too little to be worth a second artefact."""
     nests = [op for op in body.ops if op.blocks and any(isinstance(inner, Loop) for inner in within([op]))]
     products = [op for op in within(nests) if isinstance(op, Prim) and op.name == "chain"]
-    if not products:
+    if not products or not any(_gains(op, 0) for op in nests):
         return False
     slicer = Slicer(body, aliases)
     decisive = slicer.slice(op for op in slicer.ops if _decides(op))
@@ -26,6 +26,21 @@ def drop_guards(body: Block, aliases: Aliases) -> bool:
     for op in plain:
         op.name = "mul"
     return bool(plain)
+
+
+def _gains(op: Op, depth: int) -> bool:
+    """A single loop that fills an array waits for memory, and would lose more to the search for a NaN than it gained."""
+    inner = [x for block in op.blocks for x in block.ops]
+    if (
+        isinstance(op, Loop)
+        and op.role != "rare"
+        and any(isinstance(x, Prim) and x.name == "chain" for x in within([op]))
+    ):
+        fills = any(isinstance(x, Write) and not all(isinstance(i, Const) for i in x.indices) for x in within([op]))
+        depth += not op.role
+        if depth > 1 or not fills:
+            return True
+    return any(_gains(x, depth) for x in inner if x.blocks)
 
 
 def _decides(op: Op) -> bool:

@@ -108,3 +108,24 @@ def test_the_same_arguments_give_the_same_bits():
     random = np.random.default_rng(0)
     args = random.normal(size=50), random.normal(size=300_000), random.integers(0, 50, size=300_000), 300_000
     assert len({(value, found.tobytes()) for value, found in (gradient(*args) for _ in range(20))}) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "v = 0.5 * v + exp(a[i])\n    s += exp(-v)",
+        "s += exp(-v * v)\n    b[i] = exp(-v)\n    v = 0.5 * v + a[i] * a[i]",
+        "if a[i] > 0.0:\n        v = 0.5 * v + exp(a[at[i]])\n    s += v",
+        "b[at[i]] = 0.5 * b[i] + exp(a[i])\n    s += exp(-b[0] * b[0])",
+    ],
+)
+def test_what_is_off_the_chain_of_a_recurrence_goes_on_lanes(body):
+    text = source(f"v = 1.0\nfor i in range(n):\n    {body}")
+    f, python, random = adnb.compile(text).f, as_python(text), np.random.default_rng(0)
+    for n in (0, 1, 255, 256, 257, 700):
+        a, b, at = random.normal(size=n), random.normal(size=n), random.integers(0, max(1, n), size=n)
+        mine = b.copy()
+        assert f(a, mine, at, n) == pytest.approx(python(a, b, at, n), rel=1e-11)
+        assert_allclose(mine, b, rtol=1e-11)
+    assert "lanes" in f.show("loops")
+    assert adnb.gradcheck(f, a, b, at, n)
