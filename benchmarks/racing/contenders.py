@@ -69,7 +69,7 @@ def added_bytes(form: str) -> int:
     return peak_of(_calls[form]).added
 
 
-def warmed_gradient(program: Program) -> Call:
+def added_by_first_call(program: Program) -> int:
     """For a new process, since adnb keeps its arrays for the next call. The small size loads the code and no more."""
     program.sized("small").gradient_call()()
-    return program.gradient_call()
+    return peak_of(program.gradient_call()).added

@@ -8,7 +8,6 @@ from functools import partial
 from statistics import median
 
 from benchmarks.harness.agreement import Digest, difference
-from benchmarks.harness.memory import peak_memory
 from benchmarks.harness.timing import rest
 from benchmarks.harness.workers import Failure, Worker
 from benchmarks.programs import Program
@@ -100,7 +99,10 @@ class Heats:
 
     def _weigh(self, program: Program, row: Row) -> None:
         if ADNB in row.seconds:
-            row.added_bytes[ADNB] = peak_memory(partial(contenders.warmed_gradient, program)).added
+            fresh = Worker()
+            with _noting(row, ADNB):
+                row.added_bytes[ADNB] = fresh.ask(contenders.added_by_first_call, program)
+            fresh.stop()
         if ENZYME in row.seconds and ENZYME in self._workers:
             with _noting(row, ENZYME):
                 row.added_bytes[ENZYME] = self._workers[ENZYME].ask(contenders.added_bytes, row.forms[ENZYME])
