@@ -15,7 +15,7 @@ from adnb.ir.uses import size
 from adnb.language.target import Target
 from adnb.language.types import F32, F64
 
-_USUAL_TRIPS = 24
+_USUAL_TRIPS, _MOST_LANES = 24, 32
 _LOOP_ON_LANES = 6.0
 """Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
 
@@ -69,7 +69,7 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     else:
         divergent = any(inner.loop.trips in varying for inner in node.nest())
         parts = 2 if divergent or busiest > 16 else 4
-    return width, max(1, min(parts, 32 // width if width > 4 and target.vector_bytes > 32 else 16 // width))
+    return width, max(1, min(parts, _MOST_LANES // width))
 
 
 def _depth(node: LoopNode | None) -> int:

@@ -115,7 +115,7 @@ def test_the_same_arguments_give_the_same_bits():
     [
         "v = 0.5 * v + exp(a[i])\n    s += exp(-v)",
         "s += exp(-v * v)\n    b[i] = exp(-v)\n    v = 0.5 * v + a[i] * a[i]",
-        "if a[i] > 0.0:\n        v = 0.5 * v + exp(a[at[i]])\n    s += v",
+        "e = exp(a[at[i]])\n    if v > 2.0:\n        v = 0.5 * v\n    v += e\n    s += v",
         "b[at[i]] = 0.5 * b[i] + exp(a[i])\n    s += exp(-b[0] * b[0])",
     ],
 )
