@@ -8,9 +8,9 @@ import pytest
 from tests.build.notebook import ROOT
 
 
-@pytest.mark.parametrize("page", ["interface.md", "cache.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/interface.md", "docs/cache.md", "docs/derivatives.md"])
 def test_examples(shell, page):
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert blocks
     for block in blocks:
         if block.startswith(">>>"):
