@@ -131,7 +131,7 @@ class Activity:
                     self._flow([carried], [final])
             case Algebra():
                 self._flow(op.args[1:], op.args[:1])
-            case Call() | Extern():
+            case Call(inert=False) | Extern():
                 self._flow(op.args, [op])
                 self._flow([op], [*op.results, *(write.buffer for write in self._aliases.writes([op]))])
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -15,7 +17,7 @@ from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import holds_references
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import Buffer
-from adnb.language.recipes import Recipe, artefact_name
+from adnb.language.recipes import Quiet, Recipe, artefact_name
 from adnb.language.signatures import Parameter, Signature
 
 Item = TypeVar("Item")
@@ -105,7 +107,7 @@ class _Isolator(Rewriter):
         self.library = library
 
     def op(self, op: Op) -> Sequence[Value]:
-        if not isinstance(op, Call) or self.library.rule(op.callee, "rev") is None:
+        if not isinstance(op, Call) or op.inert or self.library.rule(op.callee, "rev") is None:
             return super().op(op)
         args, outputs = self.values(op.args), []
         for parameter, positions in by_parameter(self.library.signature(op.callee), range(len(args))):
@@ -114,9 +116,30 @@ class _Isolator(Rewriter):
                     outputs.append((args[k], self._unwritten_like(args[k])))
                     args[k] = outputs[-1][1]
         results = self.copy(op, args)
+        given = self.values(op.args)
+        plain = [x for x in given if isinstance(x.type, Buffer) and not holds_references(x.type)]
+        pairs = [(x, y) for k, x in enumerate(plain) for y in plain[:k] if any(out in (x, y) for out, _ in outputs)]
+        shared = self.b.prim("not", self.b.all(self.b.apart(x, y) for x, y in pairs))
+        self.b.branch(shared, lambda: self._confirm_in_place(op, given, outputs))
         for output, written in outputs:
             self._copy_written(output, written)
         return results
+
+    def _confirm_in_place(self, call: Call, args: list[Value], outputs: list[tuple[Value, Value]]) -> None:
+        """Arguments that overlap are fine for a rule only if the function then writes what it would have anyway."""
+        b = self.b
+        b.emit(
+            replace(call, callee=Quiet(call.callee), args=args, inert=True), [result.type for result in call.results]
+        )
+        text = f"`{artefact_name(call.callee)}` gives another result because its arguments overlap, which its rule cannot express"
+
+        def same(output: Value, written: Value, at: list[Value]) -> None:
+            expected = b.load(written, at)
+            excused = b.prim("or", b.prim("eq", expected, _UNWRITTEN), b.prim("ne", expected, expected))
+            b.check(b.prim("or", excused, b.prim("eq", expected, b.load(output, at))), "ValueError", text)
+
+        for output, written in outputs:
+            b.each_cell(b.shape(output), partial(same, output, written))
 
     def _unwritten_like(self, output: Value) -> Value:
         b, element = self.b, output.buffer.element

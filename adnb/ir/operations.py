@@ -250,6 +250,8 @@ class Extern(Op):
 @dataclass(eq=False)
 class Call(Op):
     callee: Recipe
+    inert: bool = False
+    """No derivative passes through it: what it writes is written again by operations that have one."""
 
 
 @dataclass(eq=False)

@@ -138,7 +138,7 @@ class _Splitter(Rewriter):
         def tile(number: Value, *carried: Value) -> list[Value]:
             start, state = b.mul(number, _TILE), list(carried)
             count = b.prim("min", b.sub(limit, start), _TILE)
-            for stage in sorted({*split.stages.values()}):
+            for stage in sorted({*split.stages.values(), *split.carried}):
                 own = [k for k, at in enumerate(split.carried) if at == stage]
                 for k, final in zip(own, run(stage, own, start, count, [state[k] for k in own]), strict=True):
                     state[k] = final

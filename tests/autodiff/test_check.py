@@ -116,3 +116,21 @@ def test_an_explicit_truncation_is_meant():
     with warnings.catch_warnings(action="error"):
         m = adnb.compile("def f(x: float) -> float:\n    return x * int(2.0 * x)\nd = grad(f)")
     assert m.d(math.pi) == 6.0
+
+
+def test_a_rule_takes_overlapping_arguments_only_if_that_changes_nothing():
+    m = adnb.compile("""
+def square(a: In[Array[float]], back: In[int], out: Out[Array[float]]):
+    for i in range(back, len(a)):
+        out[i] = a[i - back] * a[i - back]
+@custom_rev(square)
+def rule(a: In[Array[float]], da: Out[Array[float]], back: In[int], dback: Out[int], dout: In[Array[float]]):
+    for i in range(back, len(a)):
+        da[i - back] += 2.0 * a[i - back] * dout[i]
+def f(a: Array[float], back: int) -> float:
+    square(a, back, a)
+    return a[2]
+""")
+    assert list(adnb.grad(m.f)(np.array([2.0, 3.0, 5.0]), 0)) == [0.0, 0.0, 10.0]
+    with pytest.raises(ValueError, match="arguments overlap"):
+        adnb.grad(m.f)(np.array([2.0, 3.0, 5.0]), 1)

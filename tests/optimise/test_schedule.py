@@ -116,6 +116,7 @@ def test_the_same_arguments_give_the_same_bits():
         "v = 0.5 * v + exp(a[i])\n    s += exp(-v)",
         "s += exp(-v * v)\n    b[i] = exp(-v)\n    v = 0.5 * v + a[i] * a[i]",
         "e = exp(a[at[i]])\n    if v > 2.0:\n        v = 0.5 * v\n    v += e\n    s += v",
+        "v = exp(a[i])\ns = v",
         "b[at[i]] = 0.5 * b[i] + exp(a[i])\n    s += exp(-b[0] * b[0])",
     ],
 )
