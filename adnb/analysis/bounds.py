@@ -78,7 +78,7 @@ class Bounds:
         if isinstance(value, Const):
             return Polynomial.number(int(value.value)), ()
         op = value.op
-        if not isinstance(op, Prim) or op.name not in ("add", "sub", "mul", "neg", "cast"):
+        if not isinstance(op, Prim) or op.name not in ("add", "sub", "span", "mul", "neg", "cast"):
             return None
         if op.args[0].scalar.kind != "int":
             return None
@@ -87,7 +87,7 @@ class Bounds:
             return x, (*first, *_fits(x, 31))
         if op.name == "cast":  # What is narrowed outside any loop is best known as an int32.
             return (x, first) if any(self.atoms[v] in self._loops for v in x.variables) else None
-        total = x * y if op.name == "mul" else x + y if op.name == "add" else x - y if op.name == "sub" else -x
+        total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
         return total, tuple(dict.fromkeys(first + second))
 
     def exact(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:

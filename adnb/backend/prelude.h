@@ -22,6 +22,7 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define max_int(x, y) ((y) > (x) ? (y) : (x))
 #define min_float(x, y) (RARELY((y) != (y)) ? (y) : min_int(x, y))
 #define max_float(x, y) (RARELY((y) != (y)) ? (y) : max_int(x, y))
+#define span_int(x, y) ({ i64 span; RARELY(__builtin_sub_overflow(x, y, &span)) ? ((y) < 0 ? 1 : -1) * __INT64_MAX__ : span; })
 #define abs_int(x) ((x) < 0 ? -(x) : (x))
 #define abs_float __builtin_fabs
 #define sign_float(x) ((x) != (x) ? (x) : ((x) > 0) - ((x) < 0))

@@ -110,6 +110,8 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return TRUE if name in ("eq", "le", "ge") else FALSE
     if x is y and name in ("min", "max", "sub"):
         return Const(x.type, 0) if name == "sub" else x
+    if name == "span" and _is_modest(y) and (_is_modest(x) or _never_negative(y)):
+        return b.sub(x, y)
     if not isinstance(y, Const):
         return None
     number = y.value
@@ -126,6 +128,14 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     return None
 
 
+def _is_modest(x: Value) -> bool:
+    """Whether it is a small constant or a length, give or take one."""
+    terms = made_by(x, "add") or [x]
+    return all(isinstance(term.op, Dim) or (isinstance(term, Const) and abs(term.value) < 2**31) for term in terms)
+
+
 def _never_negative(x: Value) -> bool:
+    if isinstance(x, Const):
+        return x.value >= 0
     bounded = made_by(x, "max")
     return isinstance(x.op, Dim) or bool(bounded and isinstance(bounded[1], Const) and bounded[1].value >= 0)

@@ -62,6 +62,8 @@ _PRODUCT_RULE = (lambda x, y, r: y, lambda x, y, r: x)
 PRIMITIVES: dict[str, Primitive] = {
     "add": Primitive(2, "fi", "+", operator.add, (lambda x, y, r: 1, lambda x, y, r: 1), commutes=True),
     "sub": Primitive(2, "fi", "-", operator.sub, (lambda x, y, r: 1, lambda x, y, r: -1)),
+    # x - y, or the nearest int64 to it: `range(-1, sys.maxsize)` is not empty.
+    "span": Primitive(2, "i", fold=lambda x, y: max(1 - 2**63, min(x - y, 2**63 - 1))),
     "mul": Primitive(2, "fi", "*", operator.mul, _PRODUCT_RULE, commutes=True),
     "div": Primitive(2, "f", "/", operator.truediv, (lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
     "neg": Primitive(1, "fi", "-", operator.neg, (lambda x, r: -1,)),

@@ -76,10 +76,10 @@ def counting(use: Use, nodes: list[ast.expr], advice: str = "") -> Iteration:
         stride = tree.Intrinsic(I64, stride.node, [stride], "step")
     firsts, (start, stop, step) = zip(*map(scope.kept, [*given[:2], stride]), strict=True)
     if known:
-        span = _int64(node, "sub", *((stop, start) if known > 0 else (start, stop)))
-        steps = _int64(node, "floordiv", _int64(node, "add", span, abs(known) - 1), abs(known))
+        span = _int64(node, "span", *((stop, start) if known > 0 else (start, stop)))
+        steps = _int64(node, "add", _int64(node, "floordiv", _int64(node, "sub", span, 1), abs(known)), 1)
     else:
-        steps = _int64(node, "neg", _int64(node, "floordiv", _int64(node, "sub", start, stop), step))
+        steps = _int64(node, "neg", _int64(node, "floordiv", _int64(node, "span", start, stop), step))
 
     def item(k: tree.Expr) -> tree.Expr:
         return tree.Intrinsic(type, node, [_int64(node, "add", start, _int64(node, "mul", k, step))], "narrow")
