@@ -131,7 +131,8 @@ class _Isolator(Rewriter):
         b.emit(
             replace(call, callee=Quiet(call.callee), args=args, inert=True), [result.type for result in call.results]
         )
-        text = f"`{artefact_name(call.callee)}` gives another result because its arguments overlap, which its rule cannot express"
+        name = artefact_name(call.callee)
+        text = f"`{name}` gives another result because its arguments overlap, which its rule cannot express"
 
         def same(output: Value, written: Value, at: list[Value]) -> None:
             expected = b.load(written, at)

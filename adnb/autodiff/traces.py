@@ -300,7 +300,7 @@ class Plan:
         return [snapshot for snapshot in plans if snapshot]
 
     def _is_read_once(self, snapshot: Snapshot, node: LoopNode) -> bool:
-        """Given the plan to use it: whether it serves one load only, which the loop can more cheaply save as it goes."""
+        """Given the plan to use it: whether it serves only one load, which is cheaper to save as the loop goes."""
         payloads = (self.payloads.get(block) for op in within([node.loop]) for block in op.blocks)
         recomputed = (op for payload in payloads if payload for op in payload.recomputed)
         loads = [op for op in recomputed if isinstance(op, Load) and op.buffer is snapshot.buffer]

@@ -29,7 +29,7 @@ def drop_guards(body: Block, aliases: Aliases) -> bool:
 
 
 def _gains(op: Op, depth: int) -> bool:
-    """A single loop that fills an array waits for memory, and would lose more to the search for a NaN than it gained."""
+    """A single loop that fills an array waits for memory: the search for a NaN would cost more than it gained."""
     inner = [x for block in op.blocks for x in block.ops]
     if (
         isinstance(op, Loop)

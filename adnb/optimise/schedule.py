@@ -98,7 +98,7 @@ class Schedule:
             self._add_standbys(node)
 
     def _add_standbys(self, node: LoopNode) -> None:
-        """The outer loop may turn out too short for the lanes and an inner one long, so its serial version uses those."""
+        """The outer loop may prove too short for lanes and an inner one long, so its serial version uses those."""
         for child in node.children:
             option = self._option(child)
             if isinstance(option, Kernel) and option.lanes > 1 and self._may_be_long(child, node):
