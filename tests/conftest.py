@@ -1,5 +1,6 @@
 """Every test runs with the verifier on, and away from the user's own cache."""
 
+import signal
 import sys
 
 import pytest
@@ -10,6 +11,8 @@ def _test_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ADNB_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("ADNB_VERIFY", "1")
+        # A shell starts its background jobs deaf to Ctrl-C, which some tests press.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         yield
 
 

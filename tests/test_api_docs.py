@@ -8,7 +8,9 @@ import pytest
 from tests.build.notebook import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/interface.md", "docs/cache.md", "docs/derivatives.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("language", "interface", "cache", "derivatives"))]
+)
 def test_examples(shell, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert blocks

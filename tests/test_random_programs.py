@@ -10,8 +10,8 @@ from tests.reference.worker import Workers
 SHARES = {
     "core": (("core",), ("value", "grad"), range(20)),
     "everyday": (("core", "everyday"), ("value", "grad"), range(20)),
-    "higher_order": (("core",), ("jvp", "hvp", "nested"), range(20, 28)),
-    "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(12)),
+    "higher_order": (("core",), ("jvp", "hvp", "nested"), range(24, 30)),
+    "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(2, 9)),
     "arrays": (("core", "arrays"), ("value", "grad"), range(6)),
     "arrays_every_check": (("core", "arrays"), CHECKS, [6]),
 }

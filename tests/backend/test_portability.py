@@ -16,20 +16,22 @@ SANITIZE = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sani
 
 # Any CPU runs vectors of any width, as C spells them. libmvec has only those that the CPU has.
 RUN = """
-import sys
+import itertools, sys
 import adnb
 from adnb.build import machine
 from adnb.language.target import Target
 from tests.reference.comparison import compare
 from tests.reference.generator.programs import FEATURES, generate
 
-width, start, stop = map(int, sys.argv[1:])
+width, start, count = map(int, sys.argv[1:])
 real = machine.current_machine()
 if real.target.vector_bytes != 8 * width:
     machine._machine = lambda *_: real._replace(target=Target(8 * width, False, frozenset()))
-for seed in range(start, stop):
-    outcome = compare(adnb, generate(seed, FEATURES), ("value", "grad"), lambda *_: None)
-    assert outcome.failure is None, (seed, outcome.failure)
+# Sanitizers make a compiler so slow that one long program would take minutes.
+programs = (generate(seed, FEATURES) for seed in itertools.count(start))
+for program in itertools.islice((each for each in programs if each.source.count("\\n") <= 40), count):
+    outcome = compare(adnb, program, ("value", "grad"), lambda *_: None)
+    assert outcome.failure is None, (program.seed, outcome.failure)
 """
 
 
@@ -51,7 +53,7 @@ def test_random_programs_run_clean_under_the_sanitizers(compiler, width, cache):
         "ADNB_THREAD_WORK": "0",
     }
     start = 1000 * width + 500 * COMPILERS.index(compiler)
-    command = [sys.executable, "-c", RUN, str(width), str(start), str(start + size(2, 25))]
+    command = [sys.executable, "-c", RUN, str(width), str(start), str(size(2, 25))]
     run = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr[-3000:]
 

@@ -71,6 +71,7 @@ MEETS_A_NAN = """
 def f(x: Array[float]) -> float:
     total = 0.0
     for i in range(len(x)):
-        total += {} * x[i] + sqrt(x[i]) * x[i]
+        for _ in range(len(x)):
+            total += ({} * x[i] + sqrt(x[i]) * x[i]) / len(x)
     return total
 """
