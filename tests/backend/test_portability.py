@@ -16,7 +16,7 @@ SANITIZE = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sani
 
 # Any CPU runs vectors of any width, as C spells them. libmvec has only those that the CPU has.
 RUN = """
-import itertools, sys
+import itertools, os, sys
 import adnb
 from adnb.build import machine
 from adnb.language.target import Target
@@ -24,10 +24,11 @@ from tests.reference.comparison import compare
 from tests.reference.generator.programs import FEATURES, generate
 
 width, start, count = map(int, sys.argv[1:])
+del os.environ["LD_PRELOAD"]  # It is for this process. Under it a C compiler takes ten times as long.
 real = machine.current_machine()
 if real.target.vector_bytes != 8 * width:
     machine._machine = lambda *_: real._replace(target=Target(8 * width, False, frozenset()))
-# Sanitizers make a compiler so slow that one long program would take minutes.
+# Sanitized code is slow to compile, so the programs are short.
 programs = (generate(seed, FEATURES) for seed in itertools.count(start))
 for program in itertools.islice((each for each in programs if each.source.count("\\n") <= 40), count):
     outcome = compare(adnb, program, ("value", "grad"), lambda *_: None)

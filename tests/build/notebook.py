@@ -70,8 +70,8 @@ def counting_compiler(folder):
 MEETS_A_NAN = """
 def f(x: Array[float]) -> float:
     total = 0.0
-    for i in range(len(x)):
-        for _ in range(len(x)):
+    for _ in range(len(x)):
+        for i in range(len(x)):
             total += ({} * x[i] + sqrt(x[i]) * x[i]) / len(x)
     return total
 """
