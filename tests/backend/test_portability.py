@@ -12,7 +12,7 @@ from tests.reference.generator.programs import FEATURES, generate
 from tests.sizes import size
 
 COMPILERS = [name for name in ("gcc", "clang") if shutil.which(name)]
-SANITIZE = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sanitize=function,pointer-overflow"
+SANITIZE = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sanitize=function,pointer-overflow"
 
 # Any CPU runs vectors of any width, as C spells them. libmvec has only those that the CPU has.
 RUN = """

@@ -150,7 +150,7 @@ def test_every_variant_follows():
         book.run(MEETS_A_NAN.format(slope))
         assert gradient(np.zeros(3))[0] == slope
         assert any(record.request.guarded for record in book.report)
-        assert gradient._call_recomputing((np.ones(3),))[0] == slope + 1.5
+        assert gradient._call_recomputing((np.ones(4),))[0] == slope + 1.5
 
 
 def test_a_function_from_another_module_keeps_only_the_last_version_of_its_argument():
