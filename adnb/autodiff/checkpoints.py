@@ -1,7 +1,7 @@
 """Checkpointing: the reverse of a long loop within a memory budget, whether or not its length is known.
 
 The forward sweep records iterations as usual until they have used their share of the budget. That many iterations make
-a *window*. It then notes the loop's state and runs the rest without a tape. The backward sweep takes the rest a window
+a *window*. It then keeps the loop's state and runs the rest without a tape. The backward sweep takes the rest a window
 at a time, last first: it goes back to the nearest state that it has kept, runs on to the window, keeping further states
 on the way as Griewank's binomial schedule says, records the window, and reverses it.
 
@@ -18,7 +18,7 @@ from adnb.analysis.aliases import is_memory
 from adnb.autodiff.buffers import copy_back, each_number, private_copy
 from adnb.autodiff.payloads import Checkpoints
 from adnb.ir.builder import constant
-from adnb.ir.operations import FOREVER, TRUE, ZERO, Block, Held, Loop, OpenTape, Pop, Push, Tape, Value
+from adnb.ir.operations import FOREVER, TRUE, ZERO, Block, Held, Loop, Pop, Push, Value
 from adnb.ir.rewriter import fresh
 from adnb.language.recipes import DEFAULT_BUDGET
 from adnb.language.types import F64, I64
@@ -64,11 +64,6 @@ class Checkpointer:
     def _copies(self, state: Sequence[Value]) -> Values:
         return [private_copy(self.b, buffer) for buffer in self._changing(state)]
 
-    def _copies_if(self, condition: Value, state: Sequence[Value]) -> Values:
-        return self.b.branch(
-            condition, lambda: self._copies(state), lambda: [constant(x.type) for x in self.plan.copies]
-        )
-
     def _restore(self, state: Sequence[Value], copies: Sequence[Value]) -> None:
         for buffer, copy in zip(self._changing(state), copies, strict=True):
             copy_back(self.b, buffer, copy)
@@ -87,32 +82,36 @@ class Checkpointer:
 
         window, go, *state = self._while(limit, go, [go, *inits], recorded)
         go = TRUE if self.loop.counted else go
-        copies = self._copies_if(b.prim("and", go, b.prim("lt", window, limit)), state)
-        self.sweeps.bind([plan.window, *plan.state, *plan.copies], [window, *state, *copies])
+        b.branch(b.prim("and", go, b.prim("lt", window, limit)), lambda: self._keep(window, state))
+        room = self._room(state)
+        if self.loop.counted:  # Its end is known, so this sweep can keep the states that the first descent would.
+            trips, stride = limit, self._stride(window, limit, room, budget)
+            _, room, *finals = self._descend(window, limit, stride, room, state, first_sweep=True)
+        else:
 
-        def unrecorded(index: Value, *carried: Value) -> Values:
-            return self._iteration(b.add(window, index), carried, recording=False)
+            def unrecorded(index: Value, *carried: Value) -> Values:
+                return self._iteration(b.add(window, index), carried, recording=False)
 
-        trips, *finals = self._while(b.sub(limit, window), go, state, unrecorded)
-        return [b.add(window, trips), *finals]
+            more, *finals = self._while(b.sub(limit, window), go, state, unrecorded)
+            trips = b.add(window, more)
+            stride = self._stride(window, trips, room, budget)
+        self.sweeps.bind([*plan.schedule, *plan.state], [window, stride, room, *state])
+        return [trips, *finals]
+
+    def _room(self, state: Values) -> Value:
+        """For how many states."""
+        b, (held, budget) = self.b, self._memory()
+        sizes = (b.mul(b.cells(value), 8) for value in (*state, *self._changing(state)) if is_memory(value))
+        state_bytes = reduce(b.add, sizes, b.cast(constant(I64, 64 + 8 * len(state)), F64))
+        return b.cast(b.prim("div", b.mul(b.cast(b.sub(budget, held), F64), 0.5), state_bytes), I64)
 
     def backward(self, adjoints: Values, reverse: Callable[..., Values]) -> Values:
         """`reverse(index, *adjoints)` writes the reverse of one recorded iteration, and gives the next adjoints."""
         b, sweeps, plan = self.b, self.sweeps, self.plan
-        window, trips = sweeps[plan.window], sweeps[self.loop.trips]
-        first, first_copies = sweeps.values(plan.state), sweeps.values(plan.copies)
-        holders = [sweeps[self.loop.finals[k]] for k in plan.shadows]
+        (window, stride, room), first = sweeps.values(plan.schedule), sweeps.values(plan.state)
+        trips, holders = sweeps[self.loop.trips], [sweeps[self.loop.finals[k]] for k in plan.shadows]
         overflowed = b.prim("gt", trips, window)
-        latest = self._copies_if(overflowed, first)
-        (self.kept,) = b.emit(OpenTape(), [Tape()])
-        self.kept_types = [value.type for value in (window, *first, *first_copies)]
-        b.branch(overflowed, lambda: self._keep([window, *first, *first_copies]))
-        sizes = (b.mul(b.cells(value), 8) for value in (*first, *first_copies) if is_memory(value))
-        state_bytes = reduce(b.add, sizes, b.cast(constant(I64, 64 + 8 * len(first)), F64))
-        held, budget = self._memory()
-        room = b.cast(b.prim("div", b.mul(b.cast(b.sub(budget, held), F64), 0.5), state_bytes), I64)
-
-        stride = self._stride(window, trips, room, budget)
+        latest = b.branch(overflowed, lambda: self._copies(first), lambda: [constant(x.type) for x in plan.restored])
 
         def segment(_: Value, end: Value, free: Value, *rest: Value) -> Values:
             shadows, state = list(rest[: len(holders)]), rest[len(holders) :]
@@ -135,45 +134,60 @@ class Checkpointer:
         fewest = b.add(b.prim("floordiv", trips, b.prim("max", room, 1)), 1)
         return b.prim("min", window, b.prim("max", cached, fewest))
 
-    def _keep(self, values: Values) -> None:
-        for k, value in enumerate(values):
-            self.b.emit(Push(f"{self.sweeps.slot(self.loop.body)}.kept.{k}", args=[self.kept, value]))
+    def _keep(self, position: Value, state: Sequence[Value], copies: Sequence[Value] | None = None) -> None:
+        """States go on the same tape as the iterations, under those that come after them."""
+        assert self.sweeps.tape is not None
+        for k, value in enumerate([position, *state, *(self._copies(state) if copies is None else copies)]):
+            self.b.emit(Push(f"{self.sweeps.slot(self.loop.body)}.kept.{k}", args=[self.sweeps.tape, value]))
 
     def _take(self) -> Values:
-        slot = self.sweeps.slot(self.loop.body)
-        pops = reversed(list(enumerate(self.kept_types)))
-        return [self.b.emit(Pop(f"{slot}.kept.{k}", args=[self.kept]), [type])[0] for k, type in pops][::-1]
+        slot, tape = self.sweeps.slot(self.loop.body), self.sweeps.tape
+        assert tape is not None
+        pops = reversed(list(enumerate([self.loop.index, *self.loop.carried, *self.plan.restored])))
+        return [self.b.emit(Pop(f"{slot}.kept.{k}", args=[tape]), [value.type])[0] for k, value in pops][::-1]
 
     def _run(self, start: Value, count: Value, state: Sequence[Value], recording: bool) -> Values:
         def iteration(k: Value, *carried: Value) -> Values:
             return self._iteration(self.b.add(start, k), carried, recording)[1:]
 
-        with self.sweeps.replaying(self.plan.replayed):
-            return self.b.repeat(count, state, iteration)
+        return self.b.repeat(count, state, iteration)
 
-    def _record(self, end: Value, window: Value, free: Value, holders: Values) -> Values:
+    def _is_far(self, position: Value, end: Value, stride: Value) -> Value:
+        return self.b.prim("gt", self.b.sub(end, position), stride)
+
+    def _descend(
+        self, start: Value, end: Value, stride: Value, free: Value, state: Sequence[Value], first_sweep: bool = False
+    ) -> Values:
+        """Runs to the last window, or through it, keeping states. Gives the position, the room left and the state."""
+        b = self.b
+
+        def is_unfinished(position: Value) -> Value:
+            return b.prim("lt", position, end) if first_sweep else self._is_far(position, end, stride)
+
+        def advance(_: Value, position: Value, free: Value, *state: Value) -> Values:
+            left = b.sub(end, position)
+            windows = b.add(b.prim("floordiv", b.sub(left, 1), stride), 1)
+            steps = b.mul(b.prim("binomial_step", windows, free), stride)
+            steps = b.select(self._is_far(position, end, stride), steps, left)
+            reached, position = self._run(position, steps, state, recording=False), b.add(position, steps)
+            keeping = self._is_far(position, end, stride)
+            b.branch(keeping, lambda: self._keep(position, reached))
+            return [is_unfinished(position), position, b.sub(free, b.cast(keeping, I64)), *reached]
+
+        return self._while(FOREVER, is_unfinished(start), [start, free, *state], advance)[1:]
+
+    def _record(self, end: Value, stride: Value, free: Value, holders: Values) -> Values:
         """Records the window that ends at `end`. Gives its start, the room for states, and the shadows at its start."""
         b, count = self.b, len(self.loop.carried)
         position, *kept = self._take()
         self._restore(kept[:count], kept[count:])
-
-        def is_far(position: Value) -> Value:
-            return b.prim("gt", b.sub(end, position), window)
-
-        def advance(_: Value, position: Value, free: Value, *state: Value) -> Values:
-            windows = b.prim("floordiv", b.add(b.sub(end, position), b.sub(window, 1)), window)
-            steps = b.mul(b.prim("binomial_step", windows, free), window)
-            reached, position = self._run(position, steps, state, recording=False), b.add(position, steps)
-            going = is_far(position)
-            b.branch(going, lambda: self._keep([position, *reached, *self._copies(reached)]))
-            return [going, position, b.sub(free, b.cast(going, I64)), *reached]
-
         # A state is kept for as long as there is a window after it that is still to be reversed.
-        needed = is_far(position)
-        b.branch(needed, lambda: self._keep([position, *kept]))
+        needed = self._is_far(position, end, stride)
+        b.branch(needed, lambda: self._keep(position, kept[:count], kept[count:]))
         free = b.add(free, b.cast(b.prim("not", needed), I64))
-        _, start, free, *state = self._while(FOREVER, needed, [position, free, *kept[:count]], advance)
-        ends = self._run(start, b.sub(end, start), state, recording=True)
+        with self.sweeps.replaying(self.plan.replayed):
+            start, free, *state = self._descend(position, end, stride, free, kept[:count])
+            ends = self._run(start, b.sub(end, start), state, recording=True)
         for holder, k in zip(holders, self.plan.shadows, strict=True):
             self._move_adjoint(holder, ends[k])
         return [start, free, *(state[k] for k in self.plan.shadows)]

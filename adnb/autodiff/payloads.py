@@ -44,10 +44,10 @@ class Checkpoints:
     shadows: list[int]
     """The positions of the shadows among the carried values."""
     replayed: set[Op | Value]
-    window: Value
-    """Stands for the number of iterations that the forward sweep recorded; the next two, for the state after them."""
+    schedule: list[Value]
+    """Stand for the iterations that the forward sweep recorded, those to record at a time, and the room for states."""
     state: list[Value]
-    copies: list[Value]
+    """Stand for the carried values after the first of those."""
 
 
 @dataclass

@@ -135,7 +135,7 @@ class Plan:
         payloads = [self.payloads[block] for block in op.blocks]
         results = [value for payload in payloads if payload.storage == "result" for value in payload.saved]
         if plan := trace.checkpoints:
-            return [plan.window, *plan.state, *plan.copies]
+            return [*plan.schedule, *plan.state]
         return [*results, *(array.value for array in trace.arrays), *(snapshot.copy for snapshot in trace.snapshots)]
 
     def _specialise(self, block: Block, payload: Payload, needs: Needs, local: Needs, context: _Context) -> Needs:
@@ -352,9 +352,8 @@ class Plan:
             restored,
             [k for k, value in enumerate(loop.carried) if value in shadows],
             {op for op in ops if op not in unread and not isinstance(op, Print)},
-            Value(I64, "window"),
+            [Value(I64, name) for name in ("window", "stride", "room")],
             fresh(loop.carried),
-            fresh(restored),
         )
 
     def _captured(self, block: Block) -> list[Op | Value]:

@@ -114,8 +114,8 @@ def _plan(node: LoopNode) -> _Split | None:
 
 
 def _is_worthwhile(ops: Sequence[Op]) -> bool:
-    slow = [op for op in within(ops) if isinstance(op, Prim) and _is_slow(op)]
-    return len(slow) > 1 or any(PRIMITIVES[op.name].library for op in slow)
+    """Divisions alone are not: the CPU overlaps them with the chain."""
+    return any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in within(ops))
 
 
 class _Splitter(Rewriter):
