@@ -73,11 +73,11 @@ def first_result(write: Writer, size: int, differentiate: bool) -> float:
     return seconds
 
 
-def row(write: Writer, size: int, unit: str, rounds: int) -> list[str]:
+def row(write: Writer, size: int, unit: str) -> list[str]:
     cells = [f"{size:,} → {10 * size:,} {unit}"]
     for differentiate in (False, True):
         samplers: dict[int, Sampler] = {n: partial(first_result, write, n, differentiate) for n in (size, 10 * size)}
-        small, large = race(samplers, rounds).values()
+        small, large = race(samplers, rounds=1).values()
         cells += [f"{duration(small)} → {duration(large)}", times(large / small)]
     return cells
 
@@ -85,11 +85,11 @@ def row(write: Writer, size: int, unit: str, rounds: int) -> list[str]:
 def main() -> None:
     options = command.parser(__doc__, SHAPES).parse_args()
     shapes = [SHAPES[name] for name in options.only or SHAPES]
-    shrinking, rounds = (10, 1) if options.quick else (1, 3)
+    shrinking = 10 if options.quick else 1
     with command.fresh_cache():
         # Importing the passes is paid once, and would flatter the first ratio.
         first_result(statements, 1, differentiate=True)
-        rows = [row(write, size // shrinking, unit, rounds) for write, size, unit in shapes]
+        rows = [row(write, size // shrinking, unit) for write, size, unit in shapes]
     print_table("From source to a first result", ["code", "function", "growth", "gradient", "growth"], rows)
 
 

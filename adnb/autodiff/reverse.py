@@ -353,6 +353,8 @@ class Sweeps(Rewriter):
         def iteration(index: Value, *state: Value) -> list[Value]:
             self.env[op.index] = index
             self._carried.update(state[: len(positions)])
+            for adjoint, value in zip(state, carried + around, strict=True):
+                adjoint.name = value.name and f"d_{value.name}"
             inner = dict(zip(around, state[len(positions) :], strict=True))
             for k, seed in zip(positions, state, strict=False):
                 self.add(inner, op.nexts[k], seed)
