@@ -21,7 +21,7 @@ from adnb.autodiff.buffers import private_copy, zeros_like
 from adnb.autodiff.companions import Companions
 from adnb.autodiff.library import Library
 from adnb.autodiff.partials import partial
-from adnb.autodiff.rules import isolate_outputs
+from adnb.autodiff.rules import isolate_outputs, refuse_if_returns_argument
 from adnb.autodiff.winners import note_winners
 from adnb.ir.operations import (
     Access,
@@ -181,6 +181,8 @@ class _Lineariser(Companions):
         buffers = [result for result in op.results if is_memory(result) and is_float(result)]
         types = [result.type for result in op.results]
         if self.library.is_opaque(op.callee):
+            if any(self.overwrites.changes(result, op, afterwards=True) for result in buffers):
+                refuse_if_returns_argument(self.library, op)
             kept = [private_copy(self.b, arg) if flag else arg for arg, flag in zip(args, changed, strict=True)]
             results = self.b.call(op.callee, args, types)
             call = self.b.block.ops[-1]

@@ -50,6 +50,14 @@ def check_expressible(library: Library, recipe: Recipe) -> None:
             raise Refusal([Finding(message, library.site(_rule(library, recipe, "rev")), problem[1])])
 
 
+def refuse_if_returns_argument(library: Library, call: Call) -> None:
+    """For a result that is written later. The rule gives it a shadow of its own, and a write clears only one."""
+    if library.summary(call.callee).keeps:
+        name = artefact_name(call.callee)
+        message = f"`{name}` may return its argument, which is written later; its reverse rule cannot express that"
+        raise Refusal([Finding(message, call.site or library.site(call.callee), f"make `{name}` return a `.copy()`")])
+
+
 def call_forward_rule(
     b: Builder, library: Library, call: Call, args: list[Value], tangents: list[Value | None]
 ) -> list[Value]:

@@ -134,3 +134,21 @@ def f(a: Array[float], back: int) -> float:
     assert list(adnb.grad(m.f)(np.array([2.0, 3.0, 5.0]), 0)) == [0.0, 0.0, 10.0]
     with pytest.raises(ValueError, match="arguments overlap"):
         adnb.grad(m.f)(np.array([2.0, 3.0, 5.0]), 1)
+
+
+def test_a_rule_may_return_its_argument_only_if_that_stays_as_it_is():
+    source = """
+def same(a: In[Array[float]]) -> Array[float]:
+    return {}
+@custom_rev(same)
+def rule(a: In[Array[float]], da: Out[Array[float]], seed: In[Array[float]]):
+    da[0] += 10.0 * seed[0]
+def f(a: Array[float]) -> float:
+    b = same(a)
+    {}
+    return a[0] + b[0]
+"""
+    assert list(adnb.grad(adnb.compile(source.format("a", "pass")).f)([2.0])) == [11.0]
+    assert list(adnb.grad(adnb.compile(source.format("a.copy()", "b[0] *= 3.0")).f)([2.0])) == [31.0]
+    with pytest.raises(adnb.CompileError, match="may return its argument"):
+        adnb.grad(adnb.compile(source.format("a", "b[0] *= 3.0")).f)
