@@ -66,6 +66,10 @@ class Summary:
     fails: bool = False
     """It may raise, or run forever."""
 
+    @property
+    def writes(self) -> frozenset[int]:
+        return self.stores | self.adds
+
 
 Summaries = Callable[[Recipe], Summary]
 

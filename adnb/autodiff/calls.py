@@ -40,8 +40,7 @@ class Callee:
 
     @property
     def written(self) -> frozenset[int]:
-        summary = self.library.summary(self.recipe)
-        return summary.stores | summary.adds
+        return self.library.summary(self.recipe).writes
 
     @property
     def outs(self) -> list[int]:

@@ -41,7 +41,7 @@ def check_expressible(library: Library, recipe: Recipe) -> None:
     signature, summary = library.signature(recipe), library.summary(recipe)
     for parameter, positions in by_parameter(signature, range(len(library.body(recipe).body.params))):
         problem = None
-        if parameter.mode != "out" and not (summary.stores | summary.adds).isdisjoint(positions):
+        if parameter.mode != "out" and not summary.writes.isdisjoint(positions):
             problem = f"writes its input `{parameter.name}`", "write to a copy, or to a separate `Out`"
         elif parameter.mode == "out" and not (summary.reads | summary.adds).isdisjoint(positions):
             problem = f"reads its output `{parameter.name}`", "work in a local, and store it to the `Out` at the end"
@@ -77,7 +77,7 @@ def call_reverse_rule(
     """Adds to the shadows of buffer inputs, and gives the adjoint of each scalar one. `seeds` are for the results."""
     rule, signature = _rule(library, callee, "rev"), library.signature(callee)
     wanted = iter(param.type for param in library.body(rule).body.params)
-    written = library.summary(rule).stores | library.summary(rule).adds
+    written = library.summary(rule).writes
     passed: list[Value] = []
     cells: list[Value | None] = []
 

@@ -95,8 +95,8 @@ class Compiler:
         return any(plan.may_outgrow_memory and plan.linearised.memory is None for plan in plans)
 
     def _writes(self, recipe: Recipe) -> tuple[bool, ...]:
-        summary = self._functions.summary(recipe)
-        flags = [k in summary.stores | summary.adds for k in range(len(self._functions.body(recipe).body.params))]
+        writes = self._functions.summary(recipe).writes
+        flags = [k in writes for k in range(len(self._functions.body(recipe).body.params))]
         if isinstance(recipe, Transform) and recipe.kind != "fwd_diff":  # It works on copies of its inputs.
             modes = [p.mode for p in self._functions.signature(recipe).parameters for _ in p.leaves]
             return tuple(flag and mode == "out" for flag, mode in zip(flags, modes, strict=True))
