@@ -1,24 +1,19 @@
-"""The command `adnb`."""
+"""The command `adnb`. Each subcommand imports what it needs only when it is chosen."""
 
 from __future__ import annotations
 
 import argparse
 import ast
-import json
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from adnb import __version__, options
-from adnb.build.report import Record, Report
-from adnb.build.workspace import Workspace, usual_requests
 from adnb.cache.store import Store
 from adnb.cache_actions import ACTIONS
-from adnb.functions import Function
 from adnb.language.errors import CompileError, ToolchainError
-from adnb.language.source import Definition, Source
-from adnb.sources import cell_source, definitions_of, read_text
 
 _INTERRUPTED = 130
 
@@ -26,19 +21,23 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
     try:
-        print(given.run(given), flush=True)
+        status: int | None = given.run(given)
+        sys.stdout.flush()
+        return status or 0
     except CompileError as error:
         print(error, file=sys.stderr)
-        return 1
     except BrokenPipeError:
         # The reader has seen enough, as `head` does. Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ToolchainError, OSError, TypeError, ValueError) as error:
+        # A run's status must not pass for a success unseen.
+        return int(given.run is _run)
+    except OSError as error:
+        print(f"adnb: {f'{error.filename}: {error.strerror}' if error.filename else error}", file=sys.stderr)
+    except (ToolchainError, TypeError, ValueError) as error:
         print(f"adnb: {error}", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
-    return 0
+    return 1
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,23 +45,68 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"adnb {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    build = commands.add_parser("build", help="build all functions and declared derivatives ahead of time")
-    build.add_argument("files", metavar="FILE", nargs="+", help="a .loma file or a notebook")
-    build.set_defaults(run=_build)
+    def command(name: str, run: Callable[[argparse.Namespace], int | None], purpose: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        subparser.set_defaults(run=run)
+        return subparser
 
-    show = commands.add_parser("show", help="show a function at one stage of the compiler")
+    _add_run_options(command("run", _run, "run a notebook headless, once or for each point of a grid"))
+
+    build = command("build", _build, "build all functions and declared derivatives ahead of time")
+    build.add_argument("files", metavar="FILE", nargs="+", help="a .loma file or a notebook")
+
+    show = command("show", _show, "show a function at one stage of the compiler")
     show.add_argument("file", metavar="FILE", help="a .loma file or a notebook")
     options.add_view(show)
-    show.set_defaults(run=_show)
 
-    for command in (build, show):
-        options.add_precision(command)
-        command.add_argument("--const", metavar="NAME=VALUE", type=_constant, action="append", default=[])
+    for each in (build, show):
+        options.add_precision(each)
+        each.add_argument(
+            "--const", metavar="NAME=VALUE", type=_constant, action="append", default=[], help="a constant's value"
+        )
 
-    cache = commands.add_parser("cache", help="look at the cache, or tidy it")
-    options.add_cache_action(cache)
-    cache.set_defaults(run=lambda given: ACTIONS[given.action](Store()))
+    options.add_cache_action(command("cache", _cache, "look at the cache, or tidy it"))
     return parser
+
+
+def _add_run_options(run: argparse.ArgumentParser) -> None:
+    # Before Python 3.14, argparse takes `-1e-3` for an option.
+    run._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
+    run.add_argument("notebook", metavar="NB.ipynb")
+    run.add_argument(
+        "-o", "--output", metavar="OUT", help="the executed notebook (default: NB.out.ipynb), or a sweep's folder"
+    )
+    run.add_argument(
+        "-p",
+        "--parameter",
+        metavar=("NAME", "VALUE"),
+        nargs=2,
+        action="append",
+        default=[],
+        help="replace a value of the cell with the tag `parameters`",
+    )
+    run.add_argument("--require-cached", action="store_true", help="fail instead of compiling")
+    run.add_argument("--timeout", metavar="SECONDS", type=_positive(float), help="stop a run that takes longer")
+    run.add_argument("--cwd", metavar="DIR", help="the working folder of the cells (default: the notebook's)")
+
+    sweep = run.add_argument_group("sweeps")
+    sweep.add_argument(
+        "--grid", metavar="NAME=A,B,C", nargs="+", action="extend", default=[], help="run once for each combination"
+    )
+    place = sweep.add_mutually_exclusive_group()
+    place.add_argument("--jobs", metavar="N", type=_positive(int), help="runs at a time (default: one for each core)")
+    place.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    sweep.add_argument("--resume", action="store_true", help="skip the runs that have succeeded in OUT")
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        with suppress(ValueError):
+            if (value := kind(text)) > 0:
+                return value
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive {'whole ' * (kind is int)}number")
+
+    return convert
 
 
 def _constant(text: str) -> tuple[str, object]:
@@ -73,54 +117,23 @@ def _constant(text: str) -> tuple[str, object]:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE with a number for the value") from None
 
 
-def _build(given: argparse.Namespace) -> str:
-    records: dict[str, Record] = {}
-    for path in given.files:
-        workspace = Workspace(scope=os.path.abspath(path))
-        for definitions in _parts(path, given.precision, dict(given.const)):
-            # A notebook may call a function between its redefinitions, so each version is built.
-            affected = workspace.define(definitions)
-            names = [each.name for each in definitions]
-            _build_ahead(workspace, names)
-            for name in sorted(affected.intersection(workspace.edition.graph.definitions).difference(names)):
-                # A user of what was redefined may be broken until a later cell, which is no error unless it is called.
-                with suppress(CompileError):
-                    _build_ahead(workspace, [name])
-            for record in workspace.edition.report:
-                records.setdefault(record.key, record)
-    return repr(Report(records.values()))
+def _run(given: argparse.Namespace) -> int:
+    from adnb.batch.command import run_notebook
+
+    return run_notebook(given)
 
 
-def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
-    workspace.edition.build_ahead(usual_requests(workspace.edition.check(names)))
+def _build(given: argparse.Namespace) -> None:
+    from adnb.batch.ahead import build
+
+    print(build(given.files, given.precision, dict(given.const)))
 
 
-def _show(given: argparse.Namespace) -> str:
-    workspace = Workspace(scope=os.path.abspath(given.file))
-    # Nothing is built, so that the C of a derivative can be seen even if it does not compile.
-    workspace.adopt([each for part in _parts(given.file, given.precision, dict(given.const)) for each in part])
-    if given.name not in workspace.edition.graph.definitions:
-        raise ValueError(f"{given.file} defines no `{given.name}`")
-    return Function(workspace, given.name).show(given.stage)
+def _show(given: argparse.Namespace) -> None:
+    from adnb.batch.ahead import show
+
+    print(show(given.file, given.name, given.stage, given.precision, dict(given.const)))
 
 
-def _parts(path: str, precision: int, constants: Mapping[str, object]) -> Iterator[list[Definition]]:
-    """The definitions of a file, or of each `%%loma` cell of a notebook."""
-    if not path.endswith(".ipynb"):
-        yield definitions_of(Source(path, read_text(path), precision), constants)
-        return
-    for number, cell in enumerate(_code_cells(path), 1):
-        first, _, body = cell.lstrip().partition("\n")
-        if first.split()[:1] == ["%%loma"]:
-            chosen = options.cell_options(first.removeprefix("%%loma"))
-            if missing := [name for name in chosen.const if name not in constants]:
-                raise ValueError(f"{path} takes `{missing[0]}` from Python; give it with --const {missing[0]}=VALUE")
-            source = cell_source(f"{path}, cell {number}", body, chosen.precision)
-            yield definitions_of(source, {name: constants[name] for name in chosen.const})
-
-
-def _code_cells(path: str) -> list[str]:
-    try:
-        return ["".join(cell["source"]) for cell in json.loads(read_text(path))["cells"] if cell["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError):
-        raise ValueError(f"{path} is not a valid notebook") from None
+def _cache(given: argparse.Namespace) -> None:
+    print(ACTIONS[given.action](Store()))

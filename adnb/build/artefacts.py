@@ -7,10 +7,12 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
+from adnb.build import ledger
 from adnb.build.graph import Graph
 from adnb.build.keys import COMPILER, Parts, artefact_parts, key_of
+from adnb.build.labels import label
 from adnb.build.machine import Machine, current_machine
 from adnb.build.manifests import Header, decode, encode
 from adnb.build.passes import Passes
@@ -18,6 +20,7 @@ from adnb.build.progress import Progress
 from adnb.build.report import History, Record
 from adnb.build.toolchain import Toolchain
 from adnb.cache.store import Store
+from adnb.language.errors import ToolchainError
 from adnb.language.recipes import Request, artefact_name
 from adnb.language.target import Translation
 
@@ -93,6 +96,8 @@ class Build:
         parts = artefact_parts(self._graph, request, self._machine, self._toolchain)
         if self._read(request, parts):
             return True
+        if ledger.requires_cached():
+            self._refuse(request, parts)
         claims, jobs = self._miss = self._miss or self._prepare_to_compile()
         claim = key_of(parts)
         if not claims.take(claim) and patient:
@@ -122,6 +127,14 @@ class Build:
     def _places(self, parts: Parts) -> tuple[str, str]:
         """The first compiler's code goes where a machine without one can find it, and any other's beside that."""
         return key_of(parts), key_of(parts | {COMPILER: self._toolchain.version or ""})
+
+    def _refuse(self, request: Request, parts: Parts) -> NoReturn:
+        if version := self._toolchain.version:
+            parts = parts | {COMPILER: version}
+        reason = self._history.reason(self._store, request, parts)
+        message = f"`{label(request)}` is not in the cache ({reason}), and --require-cached forbids compiling it"
+        ledger.note(ledger.Event("refused", key_of(parts), message))
+        raise ToolchainError(message)
 
     def _prepare_to_compile(self) -> tuple[Claims, Jobs]:
         from adnb.build.jobs import Jobs
@@ -167,4 +180,5 @@ class Build:
             request,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)
+        ledger.note(ledger.Event(record.status, record.key))
         self._want(header.links)

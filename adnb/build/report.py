@@ -41,10 +41,14 @@ class Report(list[Record]):
 
     def summary(self) -> str:
         compiled = sum(record.status == "compiled" for record in self)
-        return f"{compiled} compiled, {len(self) - compiled} cached"
+        return summary(compiled, len(self) - compiled)
 
     def __repr__(self) -> str:
         return f"{text_table([self.HEADINGS, *self.rows()])}\n{self.summary()}" if self else self.summary()
+
+
+def summary(compiled: int, cached: int) -> str:
+    return f"{compiled} compiled, {cached} cached"
 
 
 def text_table(rows: Sequence[Sequence[str]]) -> str:
@@ -65,17 +69,22 @@ class History:
 
     def note_build(self, store: Store, request: Request, parts: Parts) -> str:
         """Returns the reason for it."""
-        key = digest(repr(("history", self._scope, request)))
-        before = self._last.get(request)
-        if before is None and (entry := store.read(key)):
-            before = json.loads(entry.data)
-        if before is not None:
-            reason = explain(before, parts) or "it was no longer in the cache, or was damaged"
-        else:
-            reason = self._first_reason(request)
+        reason = self.reason(store, request, parts)
         self._last[request] = parts
-        store.write(key, f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
+        store.write(self._key(request), f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
         return reason
+
+    def reason(self, store: Store, request: Request, parts: Parts) -> str:
+        """Why it has to be built."""
+        before = self._last.get(request)
+        if before is None and (entry := store.read(self._key(request))):
+            before = json.loads(entry.data)
+        if before is None:
+            return self._first_reason(request)
+        return explain(before, parts) or "it was no longer in the cache, or was damaged"
+
+    def _key(self, request: Request) -> str:
+        return digest(repr(("history", self._scope, request)))
 
     def _first_reason(self, request: Request) -> str:
         if any(other.recipe == request.recipe and other.guarded < request.guarded for other in self._last):

@@ -1,0 +1,62 @@
+"""`adnb build` and `adnb show`, which take the loma code of a file and run no Python."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from adnb import options
+from adnb.batch.notebooks import code_cells, read_notebook
+from adnb.build.report import Record, Report
+from adnb.build.workspace import Workspace, usual_requests
+from adnb.functions import Function
+from adnb.language.errors import CompileError
+from adnb.language.source import Definition, Source
+from adnb.sources import cell_source, definitions_of, read_text
+
+
+def build(paths: Sequence[str], precision: int, constants: Mapping[str, object]) -> Report:
+    records: dict[str, Record] = {}
+    for path in paths:
+        workspace = Workspace(scope=os.path.abspath(path))
+        for definitions in _parts(path, precision, constants):
+            # A notebook may call a function between its redefinitions, so each version is built.
+            affected = workspace.define(definitions)
+            names = [each.name for each in definitions]
+            _build_ahead(workspace, names)
+            for name in sorted(affected.intersection(workspace.edition.graph.definitions).difference(names)):
+                # A user of what was redefined may be broken until a later cell, which is no error unless it is called.
+                with suppress(CompileError):
+                    _build_ahead(workspace, [name])
+            for record in workspace.edition.report:
+                records.setdefault(record.key, record)
+    return Report(records.values())
+
+
+def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
+    workspace.edition.build_ahead(usual_requests(workspace.edition.check(names)))
+
+
+def show(path: str, name: str, stage: str, precision: int, constants: Mapping[str, object]) -> str:
+    workspace = Workspace(scope=os.path.abspath(path))
+    # Nothing is built, so that the C of a derivative can be seen even if it does not compile.
+    workspace.adopt([each for part in _parts(path, precision, constants) for each in part])
+    if name not in workspace.edition.graph.definitions:
+        raise ValueError(f"{path} defines no `{name}`")
+    return Function(workspace, name).show(stage)
+
+
+def _parts(path: str, precision: int, constants: Mapping[str, object]) -> Iterator[list[Definition]]:
+    """The definitions of a file, or of each `%%loma` cell of a notebook."""
+    if not path.endswith(".ipynb"):
+        yield definitions_of(Source(path, read_text(path), precision), constants)
+        return
+    for number, cell in enumerate(code_cells(read_notebook(path)), 1):
+        first, _, body = cell["source"].lstrip().partition("\n")
+        if first.split()[:1] == ["%%loma"]:
+            chosen = options.cell_options(first.removeprefix("%%loma"))
+            if missing := [name for name in chosen.const if name not in constants]:
+                raise ValueError(f"{path} takes `{missing[0]}` from Python; give it with --const {missing[0]}=VALUE")
+            source = cell_source(f"{path}, cell {number}", body, chosen.precision)
+            yield definitions_of(source, {name: constants[name] for name in chosen.const})

@@ -1,0 +1,109 @@
+"""Has papermill put in a notebook's parameters and run its cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import nbformat
+import papermill
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import ensure_event_loop
+from nbclient.exceptions import DeadKernelError
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import NotebookExecutionManager
+from papermill.exceptions import strip_color
+from papermill.parameterize import parameterize_notebook
+
+from adnb.batch.notebooks import Notebook, code_cells
+from adnb.batch.parameters import Parameters, for_json
+
+_KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# Many kernels may be starting at once, from a network's disk.
+_START_SECONDS = 300
+
+
+class Failure(NamedTuple):
+    place: str
+    error: str
+    details: str = ""
+
+
+class _Halted(Exception):
+    pass
+
+
+class Cells(NotebookExecutionManager):  # type: ignore[misc]
+    """`papermill.execute_notebook` would take braces and URLs in a path as orders, write its output in place, and
+    fail on an error in a cell that has the tag `raises-exception`.
+    """
+
+    def __init__(self, notebook: Notebook, parameters: Parameters, save: Callable[[str], None], bar: bool) -> None:
+        node = nbformat.from_dict(notebook)
+        node.metadata.setdefault("kernelspec", nbformat.from_dict(_KERNELSPEC))
+        earlier = node.metadata.get("papermill", {}).get("parameters", {})
+        node.metadata["papermill"] = {"version": papermill.__version__}
+        if parameters:
+            node = parameterize_notebook(node, parameters, kernel_name="python3", language="python")
+        node.metadata.papermill["parameters"] = for_json(parameters) or earlier
+        super().__init__(node, progress_bar=bar and {"desc": "running", "leave": False, "disable": None})
+        self._save = save
+        self._current: Any = None
+        self.halted = False
+        """Once another thread sets this, no more cells start."""
+
+    def run(self, manager: AsyncKernelManager) -> Failure | None:
+        """In a thread of its own. It ends the kernel, which may first close the files that the notebook left open."""
+        client = PapermillNotebookClient(self, km=manager, startup_timeout=_START_SECONDS)
+        self.notebook_start()
+        with closing(ensure_event_loop()):
+            try:
+                client.execute(cleanup_kc=True)
+                return self._error()
+            except _Halted:
+                return Failure(self._place(), "stopped")
+            except RuntimeError as error:
+                if self._current is not None and not isinstance(error, DeadKernelError):
+                    raise
+                self._mark_failed()
+                return Failure(self._place(), "the kernel died")
+            finally:
+                if client.kc:
+                    client.kc.stop_channels()
+                self.notebook_complete()
+
+    def cell_start(self, cell: Any, cell_index: int | None = None, **options: object) -> None:
+        if self.halted:
+            self.cell_exception(cell)
+            raise _Halted
+        self._current = cell
+        super().cell_start(cell, cell_index, **options)
+
+    def save(self, **options: object) -> None:
+        self._save(nbformat.v4.writes(self.nb) + "\n")
+        self.last_save_time = self.now()
+
+    def _mark_failed(self) -> None:
+        if self.nb.cells:
+            self.cell_exception(self._current or self.nb.cells[0])
+
+    def _error(self) -> Failure | None:
+        if not self.nb.metadata.papermill.exception:
+            return None
+        errors = [output for output in self._current.outputs if output.output_type == "error"]
+        if not errors:
+            return Failure(self._place(), "the cell failed, and showed no error")
+        name, value = errors[-1].ename, errors[-1].evalue
+        if name == "SystemExit" and value in ("", "0"):
+            return None
+        headline = value.removeprefix("error: ").strip().partition("\n")[0]
+        return Failure(
+            self._place(), f"{name}: {headline}".removesuffix(": "), strip_color("\n".join(errors[-1].traceback))
+        )
+
+    def _place(self) -> str:
+        """By the number in the cell's prompt. Empty cells get none."""
+        if self._current is None:
+            return "before the first cell"
+        return f"in cell [{max((cell['execution_count'] or 0 for cell in code_cells(self.nb)), default=0)}]"

@@ -1,0 +1,62 @@
+"""Notebook files, as plain JSON: a mistake is found before a kernel starts or Jupyter's libraries load."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+Notebook = dict[str, Any]
+Cell = dict[str, Any]
+
+
+def read_notebook(path: str | Path) -> Notebook:
+    """Without its outputs, in version 4.5 of the format. Like Jupyter, it lets small faults of form pass."""
+    try:
+        found = json.loads(Path(path).read_bytes())
+        cells = [_cell(cell, number) for number, cell in enumerate(found["cells"], 1)]
+        metadata = {key: value for key, value in found.get("metadata", {}).items() if key != "widgets"}
+    except ValueError as error:
+        raise ValueError(f"{path} is not a valid notebook: {error}") from None
+    except (AttributeError, KeyError, TypeError):
+        raise ValueError(f"{path} is not a valid notebook: it needs cells, each with a type and a source") from None
+    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def _cell(found: Cell, number: int) -> Cell:
+    metadata = {"tags": [], **found.get("metadata", {})}
+    if found["cell_type"] not in ("code", "markdown", "raw") or not isinstance(metadata["tags"], list):
+        raise ValueError(f"the type or the tags of cell {number} are wrong")
+    cell = {"id": f"cell-{number}", **found, "metadata": metadata, "source": "".join(found["source"])}
+    return cell | {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else cell
+
+
+def code_cells(notebook: Notebook) -> list[Cell]:
+    return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+
+
+def check_output(output: Path, source: Path) -> None:
+    if output.exists():
+        if output.samefile(source):
+            raise ValueError(f"the output {output} is the notebook itself; choose another with -o")
+        if not output.is_file():
+            raise ValueError(f"the output {output} is not a regular file; choose another with -o")
+
+
+def save(path: Path, text: str) -> None:
+    """By renaming, so that a reader or a kill never meets half a file."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".adnb-{os.urandom(8).hex()}")
+    try:
+        # A cell can print half of a surrogate pair, which this writes as JSON would.
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

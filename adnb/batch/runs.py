@@ -1,0 +1,95 @@
+"""One run of a notebook, from the start of its kernel to its outcome."""
+
+from __future__ import annotations
+
+import math
+import signal
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from adnb.batch.kernel import Kernel, starting_kernel
+from adnb.batch.notebooks import Notebook
+from adnb.batch.parameters import Parameters
+from adnb.build import ledger
+
+if TYPE_CHECKING:
+    from adnb.batch.cells import Failure
+
+Stop = Literal["timeout", "interrupted"]
+
+_POLL_SECONDS = 0.1
+# For a cell to show where it was interrupted, and for its `finally` clauses.
+_GRACE_SECONDS = 3.0
+_LOG_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Run:
+    notebook: Notebook
+    parameters: Parameters
+    working_folder: str | None
+    timeout: float | None
+    variables: dict[str, str]
+    """For the kernel's environment."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["ok", "failed"] | Stop
+    error: str = ""
+    """One line."""
+    details: str = ""
+    seconds: float = 0.0
+    events: list[ledger.Event] = field(default_factory=list)
+
+
+def execute(
+    run: Run, save: Callable[[str], None], bar: bool = False, cancelled: Callable[[], bool] = lambda: False
+) -> Outcome:
+    """`save` is given the notebook's text each time that it changes."""
+    with starting_kernel(run.working_folder, run.variables) as kernel, ThreadPoolExecutor(1) as thread:
+        # Importing papermill takes about as long as a kernel takes to start.
+        from adnb.batch.cells import Cells
+
+        cells = Cells(run.notebook, run.parameters, save, bar)
+        start = time.monotonic()
+        running = thread.submit(cells.run, kernel.manager)
+        try:
+            if stop := _watch(running, start + (run.timeout or math.inf), cancelled):
+                cells.halted = True
+                kernel.signal(signal.SIGINT)
+                with suppress(KeyboardInterrupt):
+                    wait([running], _GRACE_SECONDS)
+        finally:
+            kernel.signal(signal.SIGKILL)
+        return _outcome(run, kernel, running.result(), stop, time.monotonic() - start)
+
+
+def _watch(running: Future[Failure | None], deadline: float, cancelled: Callable[[], bool]) -> Stop | None:
+    """Until the run ends, or there is a reason to stop it."""
+    try:
+        while wait([running], _POLL_SECONDS).not_done:
+            if time.monotonic() > deadline:
+                return "timeout"
+            if cancelled():
+                return "interrupted"
+    except KeyboardInterrupt:
+        return "interrupted"
+    return None
+
+
+def _outcome(run: Run, kernel: Kernel, failure: Failure | None, stop: Stop | None, seconds: float) -> Outcome:
+    events = ledger.read(kernel.ledger)
+    if failure and stop:
+        what = f"timed out after {run.timeout:g} s" if stop == "timeout" else "interrupted"
+        return Outcome(stop, f"{what} {failure.place}", "", seconds, events)
+    if failure:
+        details = failure.details or kernel.log.read_text(errors="replace")[-_LOG_CHARACTERS:]
+        return Outcome("failed", f"failed {failure.place}: {failure.error}", details.strip(), seconds, events)
+    if refusals := [each.message for each in events if each.status == "refused"]:
+        return Outcome("failed", f"failed: {refusals[0]}", "", seconds, events)
+    return Outcome("ok", "", "", seconds, events)

@@ -1,0 +1,55 @@
+"""The task that a Dask worker is given. The notebook comes and goes as data, so no file need be shared."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+
+from dask.system import CPU_COUNT
+from distributed import Reschedule, Worker, get_worker
+from distributed.system import MEMORY_LIMIT
+from distributed.worker import WORKER_ANY_RUNNING
+
+from adnb.batch.runs import Outcome, Run, execute
+
+
+def run_on_worker(run: Run) -> tuple[Outcome, str]:
+    """Returns the text of the executed notebook too."""
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    folder = run.working_folder if run.working_folder and os.path.isdir(run.working_folder) else None
+    latest = deque([""], maxlen=1)
+    outcome = execute(
+        replace(run, working_folder=folder, variables=run.variables | _share(worker)),
+        latest.append,
+        # Dask cannot stop a task that has started, so the task has to notice that nobody wants it.
+        cancelled=lambda: task.state == "cancelled" or worker.status not in WORKER_ANY_RUNNING,
+    )
+    if outcome.status == "interrupted":
+        raise Reschedule
+    return outcome, latest[0]
+
+
+def available_cores() -> int:
+    return int(_setting("ADNB_NUM_THREADS", _setting("OMP_NUM_THREADS", CPU_COUNT)))
+
+
+def _share(worker: Worker) -> dict[str, str]:
+    """Each of a worker's threads runs a notebook. The tape budget follows from the memory limit."""
+    memory = worker.memory_manager.memory_limit or MEMORY_LIMIT
+    wholes = {
+        "ADNB_NUM_THREADS": available_cores(),
+        "OMP_NUM_THREADS": _setting("OMP_NUM_THREADS", CPU_COUNT),
+        "ADNB_MEMORY_LIMIT": min(memory, _setting("ADNB_MEMORY_LIMIT", memory)),
+    }
+    return {name: str(max(1, int(whole // worker.state.nthreads))) for name, whole in wholes.items()}
+
+
+def _setting(name: str, otherwise: float) -> float:
+    """As the runtime reads it. OMP_NUM_THREADS may be a list."""
+    with suppress(ValueError):
+        if (value := float(os.environ.get(name, "").partition(",")[0])) >= 1:
+            return value
+    return otherwise
