@@ -293,7 +293,7 @@ class Loop(Statement):
     body: Suite
     assigns: list[Variable]
     introduces: list[Variable]
-    """Unassigned before the loop and assigned after it, which only `while True` or an `else` can bring about."""
+    """Unassigned before the loop and assigned after it, which takes a loop that is sure to run, or an `else`."""
     returns: bool
     goes_on: bool
 

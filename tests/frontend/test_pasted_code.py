@@ -65,6 +65,44 @@ def test_the_else_of_a_loop_counts_as_a_path():
         lowered(search.format("break", "t = 1") + "    return t")
 
 
+def test_a_loop_that_is_sure_to_run_leaves_its_locals():
+    body = """
+    for i in range(3):
+        for j, w in enumerate((0.5, 2.0)):
+            v = np.full(2, x * w + i)
+            t = x**j
+            if i == n:
+                continue
+            t *= 3
+        if i + 3 == n:
+            break
+    else:
+        t += w
+    for m in range(5, 3, -1):
+        u = v * t
+    u + i + m
+    """
+    same_as_numpy(body, ARGUMENTS, {"n": 2}, {"n": 3}, {"n": 9})
+    same_gradient(body, ARGUMENTS)
+
+
+@pytest.mark.parametrize(
+    "items, first",
+    [
+        ("range(0)", "pass"),
+        ("range(3, 5, -1)", "pass"),
+        ("range(1, 3, n)", "pass"),
+        ("zip(range(3), range(n))", "pass"),
+        ("range(3)", "if n: continue"),
+        ("range(3)", "if n: break"),
+        ("range(3)", "break"),
+    ],
+)
+def test_a_local_that_a_loop_may_skip_stays_unassigned(items, first):
+    with pytest.raises(adnb.CompileError, match="`t` is not assigned on every path"):
+        lowered(f"def f(n: int) -> int:\n    for _ in {items}:\n        {first}\n        t = 1\n    return t")
+
+
 @pytest.mark.parametrize(
     "imports, decorator, loop",
     [

@@ -123,6 +123,8 @@ def read(scope: Scope, binding: Binding, node: ast.AST) -> tree.Local:
     if scope.statement:
         binding.readers[scope.statement] = None
     if not scope.assigned & binding.bit:
+        scope.unsettled = scope.unsettled or not scope.sought & binding.bit
+        scope.sought |= binding.bit
         raise scope.once(binding.name, _unassigned(scope, binding, node))
     if binding.variable is None:
         raise Refusal([])

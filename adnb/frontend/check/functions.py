@@ -26,7 +26,7 @@ def check_function(header: Header, written: Written) -> Checked:
     while header.library is None:
         scope.restart()
         body = statements.suite(scope, node.body)
-        if not scope.widened:
+        if not scope.unsettled:
             refusals += [*scope.refusals, *_missing_return(scope, node, body)]
             break
         # Following each widening to its readers keeps a long chain of them from costing a pass for each link.

@@ -21,6 +21,8 @@ class Iteration(NamedTuple):
     """An int64 that is never negative. Evaluating it evaluates, once, all that `item` needs."""
     item: Callable[[tree.Expr], tree.Expr]
     """Given the position, which it may use more than once."""
+    runs: bool = False
+    """It is known to have an item."""
 
 
 def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
@@ -33,11 +35,12 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
     if name == "zip":
         inner = each(lambda x: iteration(scope, x, depth + 1), use.arguments(1, MANY))
         total = reduce(lambda x, y: _int64(node, "min", x, y), [each.total for each in inner])
-        return Iteration(total, lambda k: conversions.tuple_of(node, [each.item(k) for each in inner]))
+        runs = all(each.runs for each in inner)
+        return Iteration(total, lambda k: conversions.tuple_of(node, [each.item(k) for each in inner]), runs)
     if name == "reversed":
-        total, item = iteration(scope, use.arguments(1)[0], depth + 1)
+        total, item, runs = iteration(scope, use.arguments(1)[0], depth + 1)
         first, again = scope.kept(total)
-        return Iteration(first, lambda k: item(_int64(node, "sub", _int64(node, "sub", again, 1), k)))
+        return Iteration(first, lambda k: item(_int64(node, "sub", _int64(node, "sub", again, 1), k)), runs)
     return _enumerate(use, depth)
 
 
@@ -58,9 +61,9 @@ def _elements(scope: Scope, node: ast.expr) -> Iteration:
     if not isinstance(value.type, Array):
         fix = f"write `range({spell(node)})`" if kind(value.type) == "int" else "run over an array or a `range`"
         raise scope.mistake(node, f"a `for` cannot run over `{scope.show(value.type)}`", fix)
-    element = value.type.element
+    element, runs = value.type.element, bool(value.type.length)
     first, again = scope.kept(value)
-    return Iteration(access.length(scope, node, first, I64), lambda k: tree.Index(element, node, again, k, None))
+    return Iteration(access.length(scope, node, first, I64), lambda k: tree.Index(element, node, again, k, None), runs)
 
 
 def counting(use: Use, nodes: list[ast.expr], advice: str = "") -> Iteration:
@@ -84,13 +87,15 @@ def counting(use: Use, nodes: list[ast.expr], advice: str = "") -> Iteration:
     def item(k: tree.Expr) -> tree.Expr:
         return tree.Intrinsic(type, node, [_int64(node, "add", start, _int64(node, "mul", k, step))], "narrow")
 
-    return Iteration(conversions.one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item)
+    ends = [int(end.value) for end in given[:2] if isinstance(end, tree.Literal)]
+    runs = len(ends) == 2 and (ends[1] - ends[0]) * known > 0
+    return Iteration(conversions.one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item, runs)
 
 
 def _enumerate(use: Use, depth: int) -> Iteration:
     scope, node = use.scope, use.node
     source, *rest = use.arguments(1, 1 if use.keyword("start") else 2, ("start",))
-    total, item = iteration(scope, source, depth + 1)
+    total, item, runs = iteration(scope, source, depth + 1)
     given = rest[0] if rest else use.keyword("start")
     offset = expressions.expression(scope, given) if given else conversions.literal(scope, node, 0)
     type = _counter(scope, [expressions.whole_number(scope, offset, "the start of `enumerate`")])
@@ -101,7 +106,7 @@ def _enumerate(use: Use, depth: int) -> Iteration:
             node, [tree.Intrinsic(type, node, [_int64(node, "add", start, k)], "narrow"), item(k)]
         )
 
-    return Iteration(conversions.one_of(node, [total, first], 0), numbered)
+    return Iteration(conversions.one_of(node, [total, first], 0), numbered, runs)
 
 
 def mark_copies(scope: Scope, target: ast.expr, item: tree.Expr) -> None:

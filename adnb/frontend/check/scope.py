@@ -47,6 +47,7 @@ class OpenLoop:
     assigns: dict[tree.Variable, None] = field(default_factory=dict)
     breaks: bool = False
     assigned_at_breaks: int = EVERYTHING
+    assigned_at_continues: int = EVERYTHING
     returns: bool = False
     unbroken: tree.Variable | None = None
     """For a loop with an `else`, the flag that a `break` clears."""
@@ -68,13 +69,15 @@ class Scope:
         self.bindings: dict[str, Binding] = {}
         self.stale: dict[ast.stmt, None] = {}
         """Statements that have read a variable whose type has since widened."""
+        self.sought = 0
+        """The locals that a pass has found unassigned. Only these are carried out of a loop that is sure to run."""
         self.restart()
 
     def restart(self) -> None:
         """Forgets all but the types, for another pass over the function."""
         self.refusals: list[Refusal] = []
         self.reported: set[str] = set()
-        self.widened = False
+        self.unsettled = False
         self.statement: ast.stmt | None = None
         self.assigned = sum(binding.bit for binding in self.bindings.values() if binding.mode != "local")
         self.live = True
@@ -100,7 +103,7 @@ class Scope:
         """Gives a local its type, or a wider one. What was checked with the old one will be checked again."""
         variable = binding.variable
         if variable is None or variable.type != type or binding.weak != weak:
-            self.widened = self.widened or variable is not None or bool(binding.readers)
+            self.unsettled = self.unsettled or variable is not None or bool(binding.readers)
             self.stale.update(binding.readers)
             variable = binding.variable = variable or tree.Variable(binding.name, type)
             variable.type, binding.weak = type, weak

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from adnb.frontend import tree
 from adnb.frontend.check import assignments, calls, conversions, expressions, iteration, text, unsupported
@@ -172,6 +172,8 @@ def _jump(scope: Scope, node: ast.Break | ast.Continue) -> list[tree.Statement]:
         if loop.unbroken:
             scope.changes(loop.unbroken)
             before.append(_set_flag(node, loop.unbroken, False))
+    elif not breaks:
+        loop.assigned_at_continues &= scope.assigned
     scope.leave()
     return [*before, tree.Break(node) if breaks else tree.Continue(node)]
 
@@ -198,20 +200,27 @@ def _if(scope: Scope, first: ast.If, depth: int) -> list[tree.Statement]:
     return rest.statements
 
 
-def _for_header(scope: Scope, node: ast.For, index: tree.Variable) -> tuple[tree.Expr, list[tree.Statement]]:
-    total, item = iteration.iteration(scope, node.iter)
+class _Header(NamedTuple):
+    test: tree.Expr
+    """The count of a `for`, or the condition of a `while`."""
+    opening: list[tree.Statement]
+    runs: bool = False
+
+
+def _for_header(scope: Scope, node: ast.For, index: tree.Variable) -> _Header:
+    total, item, runs = iteration.iteration(scope, node.iter)
     value = item(tree.Local(I64, node.iter, index))
     iteration.mark_copies(scope, node.target, value)
-    return total, assignments.assign(scope, [node.target], value)
+    return _Header(total, assignments.assign(scope, [node.target], value), runs)
 
 
-def _while_header(scope: Scope, node: ast.While) -> tuple[tree.Expr, list[tree.Statement]]:
+def _while_header(scope: Scope, node: ast.While) -> _Header:
     match node.test:
         case ast.Tuple([test, ast.NamedExpr(ast.Name("max_iter"))]):
-            return expressions.condition(scope, test), []
+            return _Header(expressions.condition(scope, test), [])
         case ast.Tuple():
             raise scope.mistake(node.test, "this condition is a tuple", "write `while (condition, max_iter := N)`")
-    return expressions.condition(scope, node.test), []
+    return _Header(expressions.condition(scope, node.test), [])
 
 
 @contextmanager
@@ -236,17 +245,19 @@ def _loop(scope: Scope, node: ast.For | ast.While, depth: int) -> list[tree.Stat
         else:
             header = _attempt(scope, lambda: _while_header(scope, node))
         body = suite(scope, node.body, depth)
-    endless = header is not None and index is None and isinstance(header[0], tree.Literal) and bool(header[0].value)
-    scope.live, scope.assigned = live and not endless, EVERYTHING if endless else before
+    endless = header is not None and index is None and isinstance(header.test, tree.Literal) and bool(header.test.value)
+    at_end = scope.assigned & loop.assigned_at_continues
+    left_behind = at_end & scope.sought if header and header.runs and at_end != EVERYTHING else 0
+    scope.live, scope.assigned = live and not endless, EVERYTHING if endless else before | left_behind
     otherwise = suite(scope, node.orelse, depth)
     scope.live, scope.assigned = scope.live or loop.breaks, scope.assigned & loop.assigned_at_breaks
     if header is None:
         return []
-    body.statements[:0] = header[1]
-    new = scope.assigned & ~before if loop.breaks else 0
+    body.statements[:0] = header.opening
+    new = (left_behind | (scope.assigned if loop.breaks else 0)) & ~before
     introduces = [variable for variable in loop.assigns if variable.name and scope.bindings[variable.name].bit & new]
     goes_on = live and (loop.breaks or not endless)
-    checked = tree.Loop(node, header[0], index, body, list(loop.assigns), introduces, loop.returns, goes_on)
+    checked = tree.Loop(node, header.test, index, body, list(loop.assigns), introduces, loop.returns, goes_on)
     if not (loop.unbroken and loop.breaks and otherwise.statements):
         return [checked, *otherwise.statements]
     ending = tree.If(node, tree.Local(BOOL, node, loop.unbroken), otherwise, tree.Suite([]))
