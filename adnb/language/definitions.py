@@ -27,7 +27,7 @@ def split(source: Source) -> list[Definition]:
     """The definitions of a source, in order. Raises `CompileError` if it is not Python's syntax."""
     definitions: dict[str, Definition] = {}
     imported: set[tuple[str, str]] = set()
-    for position, statement in enumerate(_parse(source).body):
+    for position, statement in enumerate(part for whole in _parse(source).body for part in _separated(whole)):
         for name, kind in _bindings(statement):
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 # Importing the same thing twice is harmless.
@@ -115,6 +115,15 @@ def _parse(source: Source) -> ast.Module:
         raise error_at_line(source, lengths.index(max(lengths)) + 1, None, message, fix) from None
     assert isinstance(module, ast.Module)
     return module
+
+
+def _separated(statement: ast.stmt) -> list[ast.stmt]:
+    """`A, B = 1, 2` is two definitions, so that an edit to one leaves the users of the other alone."""
+    match statement:
+        case ast.Assign([ast.Tuple([_, *_] as targets)], ast.Tuple(values)) if len(targets) == len(values):
+            pairs = zip(targets, values, strict=True)
+            return [ast.copy_location(ast.Assign([target], value), statement) for target, value in pairs]
+    return [statement]
 
 
 def _bindings(statement: ast.stmt) -> list[tuple[str, Kind]]:

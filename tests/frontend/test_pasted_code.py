@@ -103,6 +103,15 @@ def test_a_local_that_a_loop_may_skip_stays_unassigned(items, first):
         lowered(f"def f(n: int) -> int:\n    for _ in {items}:\n        {first}\n        t = 1\n    return t")
 
 
+def test_one_line_may_define_several_constants():
+    text = "LOW, HIGH, TABLE = HIGH / 4, 2.0, [1, 2]\ndef f(k: int) -> float:\n    return LOW + HIGH * TABLE[k]"
+    assert adnb.compile(text).f(1) == 4.5
+    assert adnb.compile(text, constants={"HIGH": 4.0}).f(1) == 9.0
+    for line, complaint in ("A, A = 1, 2", "defined twice"), ("A, B = 1, 2, 3", "one name"), ("A, B = 1, C", "`C`"):
+        with pytest.raises(adnb.CompileError, match=complaint):
+            adnb.compile(line)
+
+
 @pytest.mark.parametrize(
     "imports, decorator, loop",
     [

@@ -30,7 +30,7 @@ def stray(context: Context) -> Refusal:
         case ast.AsyncFunctionDef():
             return unsupported.refusal(context, node)
         case ast.Assign() | ast.AugAssign() | ast.AnnAssign():
-            return context.mistake(node, "a constant is one name, assigned once", "write each as `N = 16`")
+            return context.mistake(node, "a constant is one name, assigned once", "write `N = 16`, or `N, M = 16, 4`")
     message = "only functions, classes, constants, derivatives and imports can be at the top level"
     return context.mistake(node, message, "move this into a function, or run it in Python")
 
