@@ -75,10 +75,15 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
 
     def cell_start(self, cell: Any, cell_index: int | None = None, **options: object) -> None:
         if self.halted:
-            self.cell_exception(cell)
             raise _Halted
         self._current = cell
         super().cell_start(cell, cell_index, **options)
+
+    def cell_complete(self, cell: Any, cell_index: int | None = None, **options: object) -> None:
+        # A cell that catches the interrupt and returns has still been cut short.
+        if self.halted:
+            self.cell_exception(cell)
+        super().cell_complete(cell, cell_index, **options)
 
     def save(self, **options: object) -> None:
         self._save(nbformat.v4.writes(self.nb) + "\n")
@@ -91,6 +96,8 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
     def _error(self) -> Failure | None:
         if not self.nb.metadata.papermill.exception:
             return None
+        if self.halted:
+            raise _Halted
         errors = [output for output in self._current.outputs if output.output_type == "error"]
         if not errors:
             return Failure(self._place(), "the cell failed, and showed no error")
@@ -98,9 +105,8 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
         if name == "SystemExit" and value in ("", "0"):
             return None
         headline = value.removeprefix("error: ").strip().partition("\n")[0]
-        return Failure(
-            self._place(), f"{name}: {headline}".removesuffix(": "), strip_color("\n".join(errors[-1].traceback))
-        )
+        traceback = strip_color("\n".join(errors[-1].traceback))
+        return Failure(self._place(), f"{name}: {headline}" if headline else name, traceback)
 
     def _place(self) -> str:
         """By the number in the cell's prompt. Empty cells get none."""

@@ -59,9 +59,7 @@ def _run_once(run: Run, source: Path, chosen: str | None) -> int:
     output.parent.mkdir(parents=True, exist_ok=True)
     check_output(output, source)
     outcome = execute(run, partial(save, output), bar=True)
-    for event in outcome.events:
-        # This command may itself be a step of a notebook that is being run.
-        ledger.note(event)
+    ledger.note(*outcome.events)
     if outcome.details:
         print(outcome.details, end="\n\n", file=sys.stderr)
     if outcome.error:

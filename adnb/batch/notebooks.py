@@ -42,13 +42,15 @@ def check_output(output: Path, source: Path) -> None:
     if output.exists():
         if output.samefile(source):
             raise ValueError(f"the output {output} is the notebook itself; choose another with -o")
-        if not output.is_file():
+        if not (output.is_file() or output.samefile(os.devnull)):
             raise ValueError(f"the output {output} is not a regular file; choose another with -o")
 
 
 def save(path: Path, text: str) -> None:
     """By renaming, so that a reader or a kill never meets half a file."""
     target = Path(os.path.realpath(path))
+    if target == Path(os.devnull):
+        return
     draft = target.with_name(f".adnb-{os.urandom(8).hex()}")
     try:
         # A cell can print half of a surrogate pair, which this writes as JSON would.

@@ -84,12 +84,13 @@ def _watch(running: Future[Failure | None], deadline: float, cancelled: Callable
 
 def _outcome(run: Run, kernel: Kernel, failure: Failure | None, stop: Stop | None, seconds: float) -> Outcome:
     events = ledger.read(kernel.ledger)
-    if failure and stop:
+    # A refusal may have been caught, or have surfaced as some other error of a subprocess.
+    refusal = next((each.message for each in events if each.status == "refused"), "")
+    if not failure:
+        return Outcome("failed" if refusal else "ok", refusal and f"failed: {refusal}", "", seconds, events)
+    if stop:
         what = f"timed out after {run.timeout:g} s" if stop == "timeout" else "interrupted"
         return Outcome(stop, f"{what} {failure.place}", "", seconds, events)
-    if failure:
-        details = failure.details or kernel.log.read_text(errors="replace")[-_LOG_CHARACTERS:]
-        return Outcome("failed", f"failed {failure.place}: {failure.error}", details.strip(), seconds, events)
-    if refusals := [each.message for each in events if each.status == "refused"]:
-        return Outcome("failed", f"failed: {refusals[0]}", "", seconds, events)
-    return Outcome("ok", "", "", seconds, events)
+    error = failure.error if refusal in failure.error else f"{failure.error}; {refusal}"
+    details = failure.details or kernel.log.read_text(errors="replace")[-_LOG_CHARACTERS:]
+    return Outcome("failed", f"failed {failure.place}: {error}", details.strip(), seconds, events)

@@ -49,9 +49,7 @@ def _gather(client: Client, runs: dict[int, Run], index: Index) -> None:
                 outcome, notebook = _result(future)
                 future.release()
                 index.record(number, outcome, notebook)
-                for event in outcome.events:
-                    # This command may itself be a step of a notebook that is being run.
-                    ledger.note(event)
+                ledger.note(*outcome.events)
                 bar.update()
                 if bar.disable or outcome.error:
                     line = f"[{total - len(futures)}/{total}] {index.rows[number]['file']} {outcome.error or 'ok'}"

@@ -26,11 +26,12 @@ def requires_cached() -> bool:
     return os.environ.get(REQUIRE_CACHED_VARIABLE, "") not in ("", "0")
 
 
-def note(event: Event) -> None:
+def note(*events: Event) -> None:
+    """`adnb run` passes on those of its notebook, since it may itself be a step of a notebook that is being run."""
     if path := os.environ.get(PATH_VARIABLE):
         # A process may outlive its run, and so the file. One write to its end keeps the lines of processes apart.
         with suppress(FileNotFoundError), open(os.open(path, os.O_WRONLY | os.O_APPEND), "wb", buffering=0) as file:
-            file.write(json.dumps(event).encode() + b"\n")
+            file.write("".join(f"{json.dumps(event)}\n" for event in events).encode())
 
 
 def read(path: str | os.PathLike[str]) -> list[Event]:
