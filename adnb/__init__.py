@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
     from adnb.checking import gradcheck as gradcheck
     from adnb.functions import Function as Function
+    from adnb.interop import hessp as hessp
+    from adnb.interop import to_jax as to_jax
+    from adnb.interop import to_torch as to_torch
     from adnb.language.errors import CompileError as CompileError
     from adnb.language.errors import DerivativeWarning as DerivativeWarning
     from adnb.language.errors import InternalError as InternalError
@@ -32,6 +35,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "checking": "gradcheck",
     "functions": "Function",
+    "interop": "hessp to_jax to_torch",
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "modules": "Module compile load",
     "runtime.structs": "flatten",

@@ -7,6 +7,7 @@ import inspect
 import linecache
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from adnb.build.edition import Edition
@@ -31,6 +32,7 @@ class _Binding:
         self.workspace, self.expression = workspace, expression
         self.name = spelling(expression)
         self.known: Meaning | None = None
+        self.inspected: inspect.Signature | None = None
         self.fallback: Caller | None = None
         self.last_edition: Edition | None = None
         """Set by a redefinition. A call that another thread has begun must get the code that fits its signature."""
@@ -124,7 +126,12 @@ class Function(Caller):
         return function
 
     def meaning(self) -> Meaning:
-        return self._link.meaning()
+        return self._link.known or self._link.meaning()
+
+    def changing_leaves(self) -> list[bool]:
+        """For each leaf of the parameters, whether a call writes it or a copy of it. This builds the function."""
+        conduct = self._link.library((), usual_request(*self.meaning()).steps, False, False).conduct
+        return [written or copied for written, copied in zip(conduct.writes, conduct.exclusive, strict=True)]
 
     def follow(self, affected: Collection[str], earlier: Edition) -> None:
         if any(name in affected for name in names(self.expression)):
@@ -142,7 +149,9 @@ class Function(Caller):
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return python_signature(self.meaning().signature)
+        link = self._link
+        link.inspected = link.inspected or python_signature(link.meaning().signature)
+        return link.inspected
 
     def __repr__(self) -> str:
         try:
@@ -163,24 +172,29 @@ class Function(Caller):
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """The runtime comes here whenever its path in C does not apply, as it never does to a function's argument."""
-        recipe, signature = self._link.known or self.meaning()
+        recipe, signature = self.meaning()
         if not lacks_functions(recipe, signature):
             return super()._call_in_full(arguments, keywords)
+        values = list(zip(self.bind_arguments(arguments, keywords or {}), signature.parameters, strict=True))
+        function = self.specialised([value for value, p in values if isinstance(p.type, types.Callable)])
+        return function(*(value for value, p in values if not isinstance(p.type, types.Callable)))
+
+    def bind_arguments(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        """A value for each parameter, in order."""
         try:
-            bound = python_signature(signature).bind(*arguments, **keywords or {})
+            bound = self.__signature__.bind(*arguments, **keywords)
         except TypeError as error:
             raise TypeError(f"{self.__name__}(): {error}") from None
         bound.apply_defaults()
-        functions = []
-        for parameter in signature.parameters:
-            if isinstance(parameter.type, types.Callable):
-                functions.append(given := bound.arguments.pop(parameter.name))
-                if not isinstance(given, Function):
-                    wanted = f"a loma function ({parameter.type})"
-                    raise TypeError(f"{self.__name__}(): `{parameter.name}` needs {wanted}, not {type(given).__name__}")
-        return self._specialise(functions)(*bound.arguments.values())
+        return bound.args
 
-    def _specialise(self, functions: list[Function]) -> Function:
+    def specialised(self, functions: list[Any]) -> Function:
+        """With `functions` for its `Callable` parameters. It is called without them."""
+        parameters = [p for p in self.meaning().signature.parameters if isinstance(p.type, types.Callable)]
+        for parameter, given in zip(parameters, functions, strict=True):
+            if not isinstance(given, Function):
+                wanted = f"a loma function ({parameter.type})"
+                raise TypeError(f"{self.__name__}(): `{parameter.name}` needs {wanted}, not {type(given).__name__}")
         expression = Applied(self.expression, tuple(function.expression for function in functions))
         parcel = None
         if any(function.workspace is not self.workspace for function in functions):
@@ -193,5 +207,7 @@ class Function(Caller):
         return function
 
 
+# A worker is sent the same function with each task. Nothing can redefine it there, so one handle serves them all.
+@lru_cache(maxsize=128)
 def _unpickled(parcel: Parcel, expression: Expression) -> Function:
     return Function(unpack(parcel), expression)

@@ -52,7 +52,7 @@ def hessian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function
 
 
 def hvp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
-    """`hvp(f)(*args, vector)` is the Hessian times `vector`."""
+    """`hvp(f)(*args, vector)` is the Hessian times `vector`. SciPy passes the vector second: give it `hessp(f)`."""
     return _derive("hvp", f, wrt, memory=memory)
 
 
@@ -67,9 +67,7 @@ def fwd_diff(f: Function) -> Function:
 
 
 def _derive(kind: TransformKind, f: object, wrt: object, has_aux: bool = False, memory: object = None) -> Function:
-    if not isinstance(f, Function):
-        advice = "define it in a `%%loma` cell, or with `adnb.compile`"
-        raise TypeError(f"{kind} needs a loma function, not {type(f).__name__}; {advice}")
+    f = require_function(f, kind)
     if kind in ("rev_diff", "fwd_diff"):
         chosen: tuple[int | str, ...] = ()
     else:
@@ -77,7 +75,14 @@ def _derive(kind: TransformKind, f: object, wrt: object, has_aux: bool = False, 
         if not chosen:
             raise ValueError("wrt names no parameter")
     single = not isinstance(wrt, tuple | list)
-    return f.derive(Derived(kind, f.expression, chosen, single, bool(has_aux), _bytes(memory)))
+    return f.derive(Derived(kind, f.expression, chosen, single, bool(has_aux), memory_bytes(memory)))
+
+
+def require_function(f: object, asker: str) -> Function:
+    if not isinstance(f, Function):
+        advice = "define it in a `%%loma` cell, or with `adnb.compile`"
+        raise TypeError(f"{asker} needs a loma function, not {type(f).__name__}; {advice}")
+    return f
 
 
 def _parameter(wrt: object) -> int | str:
@@ -88,7 +93,7 @@ def _parameter(wrt: object) -> int | str:
     raise TypeError(f"wrt must be a position or a name, or a tuple of them, not {wrt!r}")
 
 
-def _bytes(memory: object) -> int | None:
+def memory_bytes(memory: object) -> int | None:
     if memory is None:
         return None
     if not isinstance(memory, int | float | numbers.Real) or isinstance(memory, bool):

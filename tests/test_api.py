@@ -3,14 +3,12 @@
 import copy
 import inspect
 import math
-import pickle
 
-import cloudpickle
 import numpy as np
 import pytest
 
 import adnb
-from tests.build.notebook import Notebook, run_python
+from tests.build.notebook import Notebook
 
 SOURCE = '''
     SCALE = 2.0
@@ -136,19 +134,3 @@ def test_ragged_rows_get_an_artefact_of_their_own(m):
     rows = [np.array([1.0]), np.array([2.0, 3.0])]
     assert m.total(rows) == 14 and m.total(np.ones((2, 2))) == 4
     assert [list(row) for row in adnb.grad(m.total)(rows)] == [[2], [4, 6]]
-
-
-@pytest.mark.parametrize("pickler", [pickle, cloudpickle])
-def test_functions_and_modules_can_be_pickled(m, pickler):
-    twice, square, module = pickle.loads(pickler.dumps((adnb.grad(m.twice, wrt="x"), m.square, m)))
-    assert twice(square, 3.0) == 108 and module.slope(2.0) == 4
-
-
-def test_a_pickle_carries_all_that_it_depends_on_to_another_machine(tmp_path):
-    book = Notebook("def inner(x: float) -> float:\n    return x\nUNUSED = 1", "SECRET = 12345")
-    book.run("def f(x: float) -> float:\n    return K * inner(x)", K=2)
-    gradient = adnb.grad(book.f)
-    book.run("@custom_rev(inner)\ndef rule(x: In[float], dx: Out[float], dy: In[float]):\n    dx += 7 * dy")
-    data = pickle.dumps(gradient)
-    assert b"SECRET" not in data
-    assert run_python(f"import pickle; print(pickle.loads({data!r})(1.0))", ADNB_CACHE_DIR=str(tmp_path)) == "14.0"

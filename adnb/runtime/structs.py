@@ -30,6 +30,9 @@ class StructClass(_StructureClass):  # type: ignore[misc]
 
     __rmul__ = __mul__
 
+    def __repr__(cls) -> str:
+        return f"<class 'adnb.{cls.__name__}'>"
+
 
 class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
     """Members keep what they are given. It is checked when the instance is passed to a function.
@@ -79,7 +82,8 @@ def struct_class(struct: Struct) -> type:
 def _class_of(struct: Struct) -> type:
     attributes = {
         "__struct__": struct,
-        "__module__": "adnb",
+        "__module__": __name__,
+        "__qualname__": repr(struct),
         "__doc__": f"{struct.name}({', '.join(f'{name}: {member}' for name, member in struct.members)})",
         "__match_args__": tuple(name for name, _ in struct.members),
         "dtype": dtype_of(struct),
@@ -89,7 +93,9 @@ def _class_of(struct: Struct) -> type:
     pointer: Any = ctypes.POINTER(cls)
     pointer.contents = property(pointee)
     pointer.__getitem__ = lambda self, index: [pointee(self)][index]
-    return cls
+    # cloudpickle would send a copy of a class that it cannot find by name. If two threads get here, the first wins.
+    first: type = globals().setdefault(cls.__qualname__, cls)
+    return first
 
 
 def pointee(pointer: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -46,8 +46,11 @@ class _Whole(NamedTuple):
                     raise self.refusal(ValueError)
                 yield from self.split(array, element, outer + 1, place)
             case Struct() | Tuple():
-                fields = self._plain_fields if array.dtype.names is None else self._named_fields
-                for (key, member), field in zip(members(type), fields(array, type, outer), strict=True):
+                if array.dtype.names is None:
+                    fields = plain_fields(array, type, outer, self.refusal)
+                else:
+                    fields = self._named_fields(array, type, outer)
+                for (key, member), field in zip(members(type), fields, strict=True):
                     yield from self.split(field, member, outer, f"{place}.{key}")
 
     def _named_fields(self, array: Cells, type: Struct | Tuple, outer: int) -> list[Cells]:
@@ -58,15 +61,17 @@ class _Whole(NamedTuple):
             raise self.refusal(ValueError)
         return [array[name] for name in names]
 
-    def _plain_fields(self, array: Cells, type: Struct | Tuple, outer: int) -> list[Cells]:
-        shapes = _plain_shapes(type)
-        if shapes is None:
-            raise self.refusal(TypeError, f"the members of {type} are not all alike, so use its `.dtype`")
-        ends = list(accumulate(map(math.prod, shapes), initial=0))
-        if array.shape[outer:] != (ends[-1],):
-            raise self.refusal(ValueError, f"as plain numbers, each {type} takes a last axis of length {ends[-1]}")
-        pieces = zip(ends, ends[1:], shapes, strict=False)
-        return [array[..., start:end].reshape(array.shape[:outer] + shape) for start, end, shape in pieces]
+
+def plain_fields(array: Any, type: Struct | Tuple, outer: int, refusal: Callable[[Any, str], Exception]) -> list[Any]:
+    """The members of structs that are laid out as rows of numbers, in an array or another library's tensor."""
+    shapes = _plain_shapes(type)
+    if shapes is None:
+        raise refusal(TypeError, f"the members of {type} are not all alike, so use its `.dtype`")
+    ends = list(accumulate(map(math.prod, shapes), initial=0))
+    if array.shape[outer:] != (ends[-1],):
+        raise refusal(ValueError, f"as plain numbers, each {type} takes a last axis of length {ends[-1]}")
+    pieces = zip(ends, ends[1:], shapes, strict=False)
+    return [array[..., start:end].reshape(array.shape[:outer] + shape) for start, end, shape in pieces]
 
 
 @cache

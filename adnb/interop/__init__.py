@@ -1,0 +1,69 @@
+"""Hands loma functions to other libraries.
+
+    wrapper      what a user calls: takes arguments apart into tensors, and puts the outputs together
+    flat         a function from arrays to arrays, whose derivatives are such functions again
+    with_torch   a flat function as a `torch.autograd.Function`
+    with_jax     a flat function as a JAX primitive
+    probe        the shapes of results, which JAX's tracing needs
+    subnormals   keeps XLA's floating-point settings out of a call
+
+PyTorch and JAX are imported only when they are asked for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from adnb.functions import Function
+from adnb.transforms import hvp, require_function
+
+
+def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
+    """`f` on CPU tensors, for autograd in both modes and to any order, and for `torch.func`.
+
+    It changes no argument, and returns the result and then the `Out` parameters. `memory` is as for `vjp`.
+    """
+    _require("torch", "to_torch")
+    from adnb.interop.with_torch import TorchWrapper
+
+    return TorchWrapper(require_function(f, "to_torch"), memory)
+
+
+def to_jax(
+    f: Function, *, result_like: Callable[..., Any] | None = None, memory: int | None = None
+) -> Callable[..., Any]:
+    """`f` on JAX arrays, for `jit`, `vmap`, and derivatives in both modes and to any order.
+
+    It changes no argument, and returns the result and then the `Out` parameters. `memory` is as for `vjp`.
+
+    `jit` must know the result's shape. If its type does not fix that, `f` is run once on made-up numbers, unless
+    `result_like` is given: that takes the arguments of `f`, and returns anything shaped like its result.
+    """
+    _require("jax", "to_jax")
+    from adnb.interop.with_jax import JaxWrapper
+
+    return JaxWrapper(require_function(f, "to_jax"), memory, result_like)
+
+
+def hessp(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
+    """`hvp(f)` with SciPy's order of arguments: `hessp(f)(x, vector, *args)`."""
+    return partial(_vector_second, hvp(require_function(f, "hessp"), memory=memory), f)
+
+
+def _vector_second(product: Function, f: Function, x: object, vector: object, /, *args: object) -> Any:
+    # The vector comes last in `hvp`, which therefore has no defaults.
+    defaults = [p.default for p in f.meaning().signature.parameters[1 + len(args) :] if p.default is not None]
+    return product(x, *args, *defaults, vector)
+
+
+def _require(package: str, asker: str) -> None:
+    try:
+        import_module(package)
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        message = f"adnb.{asker} needs {package}, which is not installed; run `pip install {package}`"
+        raise ModuleNotFoundError(message, name=package) from None

@@ -1,0 +1,205 @@
+"""A loma function as a pure function from a list of arrays to a list of arrays, one for each leaf.
+
+The inputs are the leaves of all parameters, where an `Out` gives what it starts as. The outputs are those of the result
+and then of the `Out` parameters. A derivative has this form again, so a library that can differentiate a flat function
+once can do so to any order.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial, reduce
+from itertools import product, repeat
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from adnb.expressions import Meaning
+from adnb.functions import Function
+from adnb.language import types
+from adnb.language.errors import DerivativeWarning
+from adnb.language.layout import leaves, scalar_of
+from adnb.language.recipes import Transform, Written
+from adnb.language.signatures import Signature, dense_rank, transformed
+from adnb.language.types import Scalar, Type
+from adnb.runtime.coercion import misfit
+from adnb.runtime.results import assemble
+from adnb.runtime.shapes import Cells, DType, arrays_around, dtype_of
+from adnb.transforms import jvp, vjp
+
+Shape = tuple[int, ...]
+Mode = Literal["jvp", "vjp"]
+
+
+class Port(NamedTuple):
+    """One input or output."""
+
+    name: str
+    scalar: Scalar
+    dtype: DType
+    lengths: tuple[int | None, ...]
+    is_float: bool
+    parameter: int | None
+    """Its position in the signature. None for a part of the result."""
+    is_out: bool
+
+
+def ports(type: Type, name: str, parameter: int | None = None, is_out: bool = False) -> list[Port]:
+    found = []
+    for leaf in leaves(type):
+        scalar, lengths = scalar_of(leaf.type), tuple(array.length for array in arrays_around(type, leaf))
+        is_float = scalar.kind == "float"
+        found.append(Port(leaf.spelled(name), scalar, dtype_of(scalar), lengths, is_float, parameter, is_out))
+    return found
+
+
+class Flat:
+    def __init__(self, name: str, signature: Signature, find: Callable[[], Function], memory: int | None) -> None:
+        self.name, self.signature, self.memory = name, signature, memory
+        self._find = find
+        passed = [p for p in signature.parameters if not isinstance(p.type, types.Callable)]
+        self._compound_types = [p.type if dense_rank(p.type) is None else None for p in passed]
+        self._routes = [(0, *leaf.path) for leaf in leaves(signature.result)] if signature.result else []
+        self._routes += [(1 + k, *leaf.path) for k, p in enumerate(passed) if p.mode == "out" for leaf in p.leaves]
+        """From `(result, *arguments)` to each output."""
+        self.inputs = [
+            port for k, p in enumerate(signature.parameters) for port in ports(p.type, p.name, k, p.mode == "out")
+        ]
+        self.results = [] if signature.result is None else ports(signature.result, "the result")
+        self.outputs = self.results + [port for port in self.inputs if port.is_out]
+        self._derivatives: dict[tuple[Mode, tuple[bool, ...]], Derivative] = {}
+        self._built: tuple[Meaning | None, list[Callable[[Cells], Any]]] = None, []
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @cached_property
+    def function(self) -> Function:
+        """Found late: JAX reaches reverse mode by way of a `jvp` that it never runs, and that a rule may rule out."""
+        return self._find()
+
+    def derivative(self, mode: Mode, active: tuple[bool, ...]) -> Derivative:
+        """By the parameters to which the `active` inputs belong."""
+        if (mode, active) not in self._derivatives:
+            chosen = [port for port, is_active in zip(self.inputs, active, strict=True) if is_active]
+            if outs := [port.name for port in chosen if port.is_out]:
+                raise TypeError(
+                    f"{self.name}(): there is no derivative by `{outs[0]}`, which is an `Out`; pass it a constant, "
+                    "such as zeros, and any input that it should start from as another parameter"
+                )
+            wrt = tuple(sorted({port.parameter for port in chosen if port.parameter is not None}))
+            self._derivatives[mode, active] = Derivative(self, mode, wrt)
+        return self._derivatives[mode, active]
+
+    def build(self) -> list[Callable[[Cells], Any]]:
+        """For each input, what makes an argument's leaf of it. A redefinition may change which need a copy."""
+        meaning = self.function.meaning()
+        if meaning is not self._built[0]:
+            if _outline(meaning.signature) != _outline(self.signature):
+                raise TypeError(f"`{self.name}` has been given other types since this call was recorded; call it anew")
+            written = self.function.changing_leaves()
+            self._built = meaning, [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
+        return self._built[1]
+
+    def run(self, arrays: Sequence[Cells], depth: int = 0) -> list[Cells]:
+        """The outputs share no memory with anything. The first `depth` axes of each input are those of a batch.
+
+        An input's batch axes broadcast. The batch must not be empty, since only a call tells the outputs' shapes.
+        """
+        preparations = self.build()
+        arrays = [self._converted(np.asarray(array), port) for array, port in zip(arrays, self.inputs, strict=True)]
+        if not depth:
+            return _separate(self._call(map(operator.call, preparations, arrays)), self.outputs, arrays)
+        batch = batch_shape(arrays, depth)
+        columns = (_items(array, prepare, batch) for array, prepare in zip(arrays, preparations, strict=True))
+        rows = [self._call(parts) for parts in zip(*columns, strict=True)]
+        stacks = []
+        for column, port in zip(zip(*rows, strict=True), self.outputs, strict=True):
+            if port.lengths and len(shapes := {output.shape for output in column}) > 1:
+                raise ValueError(
+                    f"{self.name}(): {port.name} has shapes {min(shapes)} to {max(shapes)} within one batch"
+                )
+            stacks.append(np.array(column, port.dtype).reshape(batch + np.shape(column[0])))
+        return stacks
+
+    def _converted(self, array: Cells, port: Port) -> Cells:
+        if array.dtype == port.dtype:
+            return array
+        if (number := misfit(array, port.dtype)) is not None:
+            raise ValueError(f"{self.name}(): `{port.name}` wants {port.scalar}, but got {number}, which does not fit")
+        return array.astype(port.dtype)
+
+    def _call(self, parts: Iterable[Any]) -> list[Any]:
+        remaining = iter(parts)
+        arguments = [next(remaining) if type is None else assemble(type, remaining) for type in self._compound_types]
+        values = self.function(*arguments), *arguments
+        return [reduce(_part, route, values) for route in self._routes]
+
+
+class Derivative(Flat):
+    """After the original's inputs, it takes *seeds*: tangents of the `chosen` inputs, or cotangents of all outputs."""
+
+    def __init__(self, of: Flat, mode: Mode, wrt: tuple[int, ...]) -> None:
+        self.of, self.mode, self._wrt = of, mode, wrt
+        self.chosen = [k for k, port in enumerate(of.inputs) if port.parameter in wrt]
+        signature = transformed(of.signature, Transform(mode, Written(of.name), wrt, single=False))
+        super().__init__(f"{mode}({of.name})", signature, self._derive, of.memory)
+        count = len(of.outputs)
+        self.slopes = slice(count, count + (count if mode == "jvp" else len(self.chosen)))
+        """Where the derivatives are among its outputs: of all the original's outputs, or by the `chosen` inputs."""
+
+    def _derive(self) -> Function:
+        transform = jvp if self.mode == "jvp" else partial(vjp, memory=self.memory)
+        original = self.of.function
+        with warnings.catch_warnings():
+            # The first derivative has said all that concerns the user's code, and higher ones are often zero.
+            if isinstance(self.of, Derivative):
+                warnings.simplefilter("ignore", DerivativeWarning)
+            return transform(original, self._wrt)
+
+    def result_shapes(self, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> tuple[Shape, ...]:
+        """From the shapes of the original's inputs and outputs."""
+        return (*outputs, *(outputs if self.mode == "jvp" else (inputs[k] for k in self.chosen)))
+
+
+def batch_shape(arrays: Sequence[Any], depth: int) -> Shape:
+    return np.broadcast_shapes(*(np.shape(array)[:depth] for array in arrays))
+
+
+def _outline(signature: Signature) -> object:
+    return [(p.type, p.mode == "out") for p in signature.parameters], signature.result
+
+
+def _preparation(port: Port, changes: bool) -> Callable[[Cells], Any]:
+    if port.is_out or changes:
+        return np.ndarray.copy
+    if port.lengths:
+        return np.ascontiguousarray
+    return np.ndarray.item
+
+
+def _items(array: Cells, prepare: Callable[[Cells], Any], batch: Shape) -> Iterable[Any]:
+    """An input's leaf for each call of a batch."""
+    depth, count = len(batch), math.prod(batch)
+    if math.prod(array.shape[:depth]) == 1 and prepare is not np.ndarray.copy:
+        return repeat(prepare(array.reshape(array.shape[depth:])), count)
+    whole = np.broadcast_to(array, batch + array.shape[depth:])
+    return (prepare(whole[(*index, ...)]) for index in product(*map(range, batch)))
+
+
+def _part(value: Any, key: str | int) -> Any:
+    if isinstance(value, np.ndarray):
+        return value[str(key)]
+    return getattr(value, key) if isinstance(key, str) else value[key]
+
+
+def _separate(found: list[Any], outputs: list[Port], inputs: list[Cells]) -> list[Cells]:
+    """A function may return a view of an argument, or one array twice. No library would know that they are linked."""
+    separate: list[Cells] = []
+    for output, port in zip(found, outputs, strict=True):
+        linked = port.lengths and any(np.may_share_memory(output, other) for other in (*inputs, *separate))
+        separate.append(np.array(output, port.dtype, order="C", copy=True if linked else None))
+    return separate

@@ -1,0 +1,200 @@
+"""A flat function as a primitive of JAX's. Each rule binds the same primitive to a derivative.
+
+`custom_vjp` would rule out forward mode, and `custom_jvp` on a callback cannot be transposed. The parameters are:
+
+    flat, depth   as for `Flat.run`
+    shapes        those of the results, without the batch; None if they have to be probed
+    known         what the probe may use
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from adnb.functions import Function
+from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape
+from adnb.interop.probe import ADVICE, fixed_shapes, probed_shapes
+from adnb.interop.subnormals import usual_floats
+from adnb.interop.wrapper import Wrapper
+from adnb.runtime.coercion import assign, misfit
+from adnb.runtime.shapes import Cells
+
+loma = Primitive("loma")
+loma.multiple_results = True
+_probed_shapes = lru_cache(maxsize=256)(probed_shapes)
+
+
+def _dtype(port: Port) -> Any:
+    """32 bits wide, unless `jax_enable_x64` is set."""
+    return jax.dtypes.canonicalize_dtype(port.dtype)
+
+
+def _assign(target: Cells, values: Cells, name: str) -> None:
+    if (number := misfit(values, target.dtype)) is not None:
+        raise OverflowError(f"{name} holds {number}, which JAX cannot; set `jax_enable_x64`")
+    assign(target, values)
+
+
+def _converted(array: Cells, port: Port) -> Cells:
+    if array.dtype == (dtype := _dtype(port)):
+        return array
+    _assign(converted := np.empty(array.shape, dtype), array, f"`{port.name}`")
+    return converted
+
+
+def _shapes(values: Sequence[Any], depth: int) -> tuple[Shape, ...]:
+    # JAX leaves some scalars as Python's numbers.
+    return tuple(np.shape(value)[depth:] for value in values)
+
+
+def _describe(*operands: Any, flat: Flat, depth: int, shapes: Sequence[Shape] | None, known: Any) -> list[Any]:
+    own = _shapes(operands, depth)
+    if shapes is None:
+        shapes = _probed_shapes(flat, own, known)
+    shapes = [*shapes, *(shape for shape, port in zip(own, flat.inputs, strict=True) if port.is_out)]
+    batch = batch_shape(operands, depth)
+    return [jax.core.ShapedArray(batch + shape, _dtype(p)) for shape, p in zip(shapes, flat.outputs, strict=True)]
+
+
+def _run_now(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
+    if depth and 0 in batch_shape(operands, depth):
+        return [jnp.zeros(each.shape, each.dtype) for each in _describe(*operands, flat=flat, depth=depth, **rest)]
+    outputs = zip(flat.run(operands, depth), flat.outputs, strict=True)
+    return [jax.device_put(_converted(output, port)) for output, port in outputs]
+
+
+def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
+    """What `jit` compiles. `pure_callback` would copy each operand to a device first."""
+    # Here a mistake is still an ordinary exception.
+    flat.build()
+
+    def callback(_: object, buffers: Sequence[Any], *inputs: Any) -> None:
+        targets = [np.asarray(buffer) for buffer in buffers]
+        if 0 in targets[0].shape[:depth]:
+            return
+        with usual_floats():
+            outputs = flat.run(inputs, depth)
+        for output, target, port in zip(outputs, targets, flat.outputs, strict=True):
+            if output.shape != target.shape:
+                shapes = f"has shape {output.shape[depth:]}, but was traced with {target.shape[depth:]}"
+                raise ValueError(f"{flat.name}(): {port.name} {shapes}; {ADVICE}")
+            _assign(target, output, port.name)
+
+    return buffer_callback(callback, _describe(*operands, flat=flat, depth=depth, **rest))(*operands)
+
+
+def _slopes(derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any) -> Any:
+    """`outputs` are shaped like the original's."""
+    shapes = derivative.result_shapes(_shapes(primals, depth), _shapes(outputs, depth))
+    return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.slopes]
+
+
+def _or_zeros(seed: Any, like: Any, port: Port) -> Any:
+    return seed if port.is_float and type(seed) is not ad.Zero else jnp.zeros(np.shape(like), _dtype(port))
+
+
+def _differentiate(primals: Any, tangents: Any, *, flat: Flat, depth: int, **rest: Any) -> tuple[Any, Any]:
+    outputs = loma.bind(*primals, flat=flat, depth=depth, **rest)
+    zeros = [ad.Zero(jax.typeof(output).to_tangent_aval()) for output in outputs]
+    active = tuple(type(x) is not ad.Zero and port.is_float for x, port in zip(tangents, flat.inputs, strict=True))
+    if not any(active) or not any(port.is_float for port in flat.outputs):
+        return outputs, zeros
+    derivative = flat.derivative("jvp", active)
+    seeds = [_or_zeros(tangents[k], primals[k], flat.inputs[k]) for k in derivative.chosen]
+    slopes = _slopes(derivative, depth, primals, outputs, seeds)
+    return outputs, [x if port.is_float else zero for x, zero, port in zip(slopes, zeros, flat.outputs, strict=True)]
+
+
+def _transpose(cotangents: Any, *operands: Any, flat: Flat, depth: int, shapes: Any, **_: Any) -> list[Any]:
+    """Of a `jvp` in its tangents, which is a `vjp`."""
+    if not isinstance(flat, Derivative) or flat.mode != "jvp":
+        raise NotImplementedError(f"`{flat.name}` is not known to be linear, so it cannot be transposed")
+    original, count = flat.of, len(flat.of.inputs)
+    primals, tangents = operands[:count], operands[count:]
+    derivative = original.derivative("vjp", tuple(k in flat.chosen for k in range(count)))
+    seeds = [
+        _or_zeros(seed, seed.aval if type(seed) is ad.Zero else seed, port)
+        for seed, port in zip(cotangents[flat.slopes], original.outputs, strict=True)
+    ]
+    gradients = zip(_slopes(derivative, depth, primals, seeds, seeds), tangents, strict=True)
+    return [None] * count + [
+        _summed(x, like.aval.shape) if ad.is_undefined_primal(like) else None for x, like in gradients
+    ]
+
+
+def _summed(gradient: Any, shape: Shape) -> Any:
+    """Over the batch axes along which its input was broadcast."""
+    axes = tuple(axis for axis, length in enumerate(shape) if length != gradient.shape[axis])
+    return gradient.sum(axes, keepdims=True) if axes else gradient
+
+
+def _batch(operands: Any, axes: Any, *, depth: int, **rest: Any) -> tuple[Any, list[int]]:
+    moved = (
+        jnp.expand_dims(x, 0) if axis is None else jnp.moveaxis(x, axis, 0)
+        for x, axis in zip(operands, axes, strict=True)
+    )
+    outputs = loma.bind(*moved, depth=depth + 1, **rest)
+    return outputs, [0] * len(outputs)
+
+
+loma.def_impl(_run_now)
+loma.def_abstract_eval(_describe)
+mlir.register_lowering(loma, mlir.lower_fun(_stage), platform="cpu", cacheable=False)
+ad.primitive_jvps[loma] = _differentiate
+ad.primitive_transposes[loma] = _transpose
+batching.primitive_batchers[loma] = _batch
+
+
+class JaxWrapper(Wrapper):
+    _registered = set()
+
+    def __init__(self, function: Function, memory: int | None, result_like: Callable[..., Any] | None) -> None:
+        super().__init__(function, memory)
+        self._result_like = result_like
+
+    def is_tensor(self, value: object) -> bool:
+        return isinstance(value, jax.Array)
+
+    def kind(self, tensor: Any) -> str:
+        return _kind(tensor.dtype)
+
+    def operand(self, value: Any, port: Port) -> Any:
+        if isinstance(value, np.ndarray):
+            return _converted(value, port)
+        # Ints keep their width, so that one that does not fit is refused, not wrapped around.
+        return value.astype(_dtype(port)) if port.is_float and value.dtype != _dtype(port) else value
+
+    def stack(self, operands: Sequence[Any]) -> Any:
+        return jnp.stack(operands)
+
+    def register(self, cls: type, names: list[str]) -> None:
+        jax.tree_util.register_dataclass(cls, names, [])
+
+    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Any:
+        shapes, known = fixed_shapes(flat), tuple[Any, ...]()
+        if shapes is None and self._result_like and flat.signature.result:
+            model = self.split(self._result_like(*arguments), flat.signature.result, "result_like")
+            shapes = tuple(leaf.shape for leaf in model)
+        elif shapes is None:
+            known = tuple(None if x.ndim or isinstance(x, jax.core.Tracer) else x.item() for x in operands)
+        return loma.bind(*operands, flat=flat, depth=0, shapes=shapes, known=known)
+
+    def cast_like(self, output: Any, tensors: list[Any]) -> Any:
+        dtypes = {tensor.dtype for tensor in tensors if not tensor.weak_type}
+        return output if dtypes <= {output.dtype} else output.astype(jnp.result_type(*dtypes))
+
+
+@lru_cache
+def _kind(dtype: Any) -> str:
+    if jnp.issubdtype(dtype, jnp.floating):
+        return "float"
+    return "int" if jnp.issubdtype(dtype, jnp.integer) or dtype == np.bool_ else "other"

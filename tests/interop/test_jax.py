@@ -1,0 +1,141 @@
+"""`to_jax`. What it shares with `to_torch` is tested there."""
+
+import numpy as np
+import pytest
+
+import adnb
+from tests.build.notebook import Notebook
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _import_jax():
+    """Not at the top, so that only the process that runs these tests pays for it."""
+    global jax, jnp
+    import jax
+    import jax.numpy as jnp
+
+
+def reference(w, x):
+    return (jnp.sin(w) * x**3).sum()
+
+
+def assert_close(found, expected):
+    assert jax.tree.structure(found) == jax.tree.structure(expected)
+    for first, second in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        np.testing.assert_allclose(first, second, rtol=1e-5 if first.dtype == np.float32 else 1e-12, strict=True)
+
+
+def scanned(g, w, x):
+    return jax.lax.scan(lambda carry, row: (carry * jnp.cos(g(carry, row)), None), w, x)[0].sum()
+
+
+BOTH = (0, 1)
+COMPOSITIONS = {
+    "grad": lambda g, w, x: jax.value_and_grad(g, BOTH)(w[0], x[0]),
+    "jvp": lambda g, w, x: jax.jvp(g, (w[0], x[0]), (w[1], x[1])),
+    "hessian": lambda g, w, x: jax.hessian(g, BOTH)(w[0], x[0]),
+    "reverse over reverse": lambda g, w, x: jax.jacrev(jax.grad(g, BOTH), BOTH)(w[0], x[0]),
+    "reverse over forward": lambda g, w, x: jax.jacrev(jax.jacfwd(g, BOTH), BOTH)(w[0], x[0]),
+    "vmap of vmap": lambda g, w, x: jax.vmap(jax.vmap(g, (0, None)), (None, 1))(w, x.T),
+    "vmap of grad": lambda g, w, x: jax.vmap(jax.grad(g, BOTH), (None, 0))(w[0], x),
+    "grad of vmap": lambda g, w, x: jax.grad(lambda a, b: (jax.vmap(g, (None, 0))(a, b) ** 2).sum(), BOTH)(w[0], x),
+    "grad of scan": lambda g, w, x: jax.grad(scanned, (1, 2))(jax.checkpoint(g), w[0], x),
+    "an empty batch": lambda g, w, x: jax.vmap(g)(w[:0], x[:0]),
+}
+
+
+@pytest.mark.parametrize("name", COMPOSITIONS)
+def test_transforms_compose(m, name):
+    f, (w, x) = adnb.to_jax(m.loss), np.linspace(0.1, 1, 24).reshape(2, 4, 3)
+    with jax.enable_x64():
+        found, expected = jax.jit(lambda w, x: [COMPOSITIONS[name](g, w, x) for g in (f, reference)])(w, x)
+        assert_close(found, expected)
+
+
+@pytest.mark.parametrize("name", ["grad", "jvp", "grad of vmap", "an empty batch"])
+def test_without_jit_and_in_32_bits(m, name):
+    f, (w, x) = adnb.to_jax(m.loss), jnp.linspace(0.1, 1, 24).reshape(2, 4, 3)
+    expected = jax.jit(COMPOSITIONS[name], static_argnums=0)(reference, w, x)
+    assert_close(COMPOSITIONS[name](f, w, x), expected)
+    assert_close(jax.jit(COMPOSITIONS[name], static_argnums=0)(f, w, x), expected)
+
+
+def test_an_int_is_never_wrapped_around(m):
+    with pytest.raises(OverflowError, match="jax_enable_x64"):
+        adnb.to_jax(m.large)()
+    with pytest.raises(OverflowError, match="`n` holds 4294967296"):
+        adnb.to_jax(m.pairs)(jnp.ones(2), 2**32)
+
+
+def test_shapes_follow_shapes_and_static_numbers(m):
+    f, x = jax.jit(adnb.to_jax(m.pairs), static_argnames="n"), jnp.array([1.0, 2.0, 3.0, 4.0])
+    assert [f(x, n=n)[0].tolist() for n in (1, 3)] == [[2], [2, 6, 12]] and f(x, n=3)[1] == 6
+    assert jax.grad(lambda x: f(x, n=3)[0].sum())(x).tolist() == [2, 4, 6, 3]
+
+
+def test_a_shape_that_depends_on_values_is_refused_only_under_jit(m):
+    f, x = adnb.to_jax(m.positives), jnp.array([1.0, 2.0, -3.0])
+    assert jax.grad(lambda x: f(x).sum())(x).tolist() == [1, 1, 0]
+    with pytest.raises(Exception, match=r"has shape \(2,\), but was traced with \(3,\)"):
+        jax.jit(f)(x).block_until_ready()
+    with pytest.raises(ValueError, match="within one batch"):
+        jax.vmap(f)(jnp.stack([x, -x]))
+
+
+def test_result_like_takes_the_place_of_the_probe(m, capsys):
+    x = jnp.array([200.0, 1.0])
+    with pytest.raises(ValueError, match="made-up numbers.*too small.*result_like"):
+        jax.jit(adnb.to_jax(m.chatty))(x)
+    assert jax.jit(adnb.to_jax(m.chatty, result_like=lambda x: x))(x).tolist() == [400, 2]
+    assert capsys.readouterr().out == "called\n"
+
+
+def test_buffers_stay_as_they_are(m):
+    u = jnp.array([1.0, 2.0])
+    with jax.enable_x64():
+        for array in (u, u.astype(jnp.float64)):
+            for f in (adnb.to_jax(m.clobber), jax.jit(adnb.to_jax(m.clobber))):
+                value, gradient = jax.value_and_grad(lambda u, f=f: f(u, u))(array)
+                assert (value, value.dtype, gradient.tolist(), array.tolist()) == (14, array.dtype, [5, 16], [1, 2])
+
+
+def test_out_parameters(m):
+    f = adnb.to_jax(m.squares)
+    out, total = jax.jit(jax.jacrev(lambda x: f(x, jnp.zeros_like(x), None)))(jnp.array([1.0, 2.0]))
+    assert (out.tolist(), total.tolist()) == ([[2, 0], [0, 4]], [3, 12])
+
+
+def test_structs_are_pytrees(m):
+    f, body = adnb.to_jax(m.moved), m.Body(m.Vec(1.0, 3.0), jnp.array([0.5, 4.0]), 2)
+    assert jax.jit(f)(body, 2.0) == m.Body(m.Vec(2.0, 24.0), [0.5, 4.0], 3)
+    gradient = jax.jit(jax.grad(lambda body: f(body, 2.0).at.y, allow_int=True))(body)
+    assert (gradient.at, gradient.spin.tolist()) == (m.Vec(0.0, 8.0), [0, 6])
+    assert jax.jit(adnb.to_jax(m.turned))(jnp.array([[1.0, 2.0], [3.0, 4.0]])).y.tolist() == [2, 12]
+
+
+def test_a_rule_for_reverse_mode_alone(m):
+    f = adnb.to_jax(m.rounded)
+    assert jax.grad(f)(1.25) == jax.jit(jax.grad(f))(1.25) == 1
+    with pytest.raises(adnb.CompileError, match="rounded"):
+        jax.jvp(f, (1.25,), (1.0,))
+
+
+def test_an_error_at_run_time(m):
+    f = adnb.to_jax(m.pick)
+    with pytest.raises(IndexError):
+        f(jnp.ones(2), 5)
+    with pytest.raises(Exception, match="IndexError"):
+        jax.jit(f)(jnp.ones(2), 5).block_until_ready()
+
+
+def test_tiny_numbers_are_not_flushed_to_zero():
+    f = adnb.compile("def f(x: float) -> float:\n    return log(x * 1e-310)").f
+    assert jax.jit(adnb.to_jax(f))(1.0) == pytest.approx(np.log(1e-310))
+
+
+def test_compiled_code_follows_a_redefinition():
+    book = Notebook("def f(x: float) -> float:\n    return 2 * x")
+    f = jax.jit(adnb.to_jax(book.f))
+    assert f(1.0) == 2
+    book.run("def f(x: float) -> float:\n    return 3 * x")
+    assert f(1.0) == 3
