@@ -135,27 +135,22 @@ def _node(definition: Definition, lines: list[str], earlier: Node | None) -> Nod
 
 
 def _fingerprint(definition: Definition) -> str:
-    """A hash of the syntax tree without positions or the words of docstrings. `ast.dump` would overflow the stack."""
+    """A hash of the syntax tree without positions or docstrings. `ast.dump` would overflow the stack."""
     if isinstance(definition.node, ast.Import | ast.ImportFrom):
         return digest(imports(definition.node).get(definition.name, ""))
-    docstrings: set[ast.AST] = set()
     words: list[object] = []
     for node in definition.nodes:
-        words.append(type(node).__name__)
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            match node.body[0]:
-                case ast.Expr(ast.Constant(str()) as docstring):
-                    docstrings.add(docstring)
-        if node not in docstrings:
-            words += [_shape(getattr(node, field, None)) for field in node._fields]
+        if node not in definition.docstrings:
+            words.append(type(node).__name__)
+            words += [_shape(getattr(node, field, None), definition.docstrings) for field in node._fields]
     return digest(repr(words))
 
 
-def _shape(value: object) -> object:
+def _shape(value: object, docstrings: frozenset[ast.AST]) -> object:
     """A field without the nodes in it, which come later in the walk."""
     if isinstance(value, ast.AST):
         return ()
     if isinstance(value, list):
-        return [_shape(item) for item in value]
+        return [_shape(item, docstrings) for item in value if item not in docstrings]
     # Python refuses to print a very long int in decimal.
     return (hex(value),) if type(value) is int else value

@@ -35,5 +35,16 @@ class Definition:
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
-        """Every node, in an order that comments, blank lines and position do not affect."""
-        return list(ast.walk(self.node))
+        """Every node, in an order that comments, blank lines and position do not affect. Docstrings come last."""
+        return sorted(ast.walk(self.node), key=self.docstrings.__contains__)
+
+    @cached_property
+    def docstrings(self) -> frozenset[ast.AST]:
+        """The nodes of those that could be removed, and so mean nothing."""
+        found: list[ast.AST] = []
+        for owner in [self.node, *getattr(self.node, "body", ())]:
+            if isinstance(owner, ast.FunctionDef | ast.ClassDef):
+                match owner.body:
+                    case [ast.Expr(ast.Constant(str()) as text) as statement, _, *_]:
+                        found += statement, text
+        return frozenset(found)

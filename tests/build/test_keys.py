@@ -169,10 +169,11 @@ def test_artefacts_of_one_name_are_told_apart(cache):
         lambda source: "# A comment.\n\n" + source.replace("x * x", "(x*x)  # Another."),
         lambda source: "\n\n".join(reversed(source.split("\n\n"))),
         lambda source: source.replace("Some words", "Other words"),
+        lambda source: source.replace('"Some words."', ""),
         lambda source: source.replace("UNUSED = 1.0", "UNUSED = 2.0").replace("x + UNUSED", "x - UNUSED"),
         lambda source: source + "\np = 5\ndef more(x: float) -> float:\n    return f(x)",
     ],
-    ids=["comments", "order", "docstring", "bystanders", "additions"],
+    ids=["comments", "order", "docstring", "no docstring", "bystanders", "additions"],
 )
 def test_what_does_not_reach_an_artefact_hits(key, edit):
     gradient, record = build(edit(SOURCE))
