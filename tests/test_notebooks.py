@@ -1,42 +1,38 @@
-"""What nbval does not check: the cells whose outputs it skips, and a second run."""
+"""The tutorials as they are stored. `make test-notebooks` runs them, and `make notebooks` renews their outputs."""
 
 import re
 from pathlib import Path
 
 import nbformat
-from nbclient import NotebookClient
+import pytest
 
-FIRST_GRADIENT = Path(__file__).parents[1] / "notebooks" / "01-first-gradient.ipynb"
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
-
-def run(path):
-    """The code cells, run in a new kernel."""
-    notebook = NotebookClient(nbformat.read(path, as_version=4)).execute()
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+pytestmark = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
-def text(cell):
-    return "".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in cell.outputs)
+def cells(path, kind):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
 
 
-def shown(cells, magic):
-    [cell] = (cell for cell in cells if cell.source.startswith(magic))
-    return text(cell)
+def test_nbval_compares_every_cell_but_the_listing_of_c(path):
+    # It passes over a cell that has no count, as well as one that is marked.
+    code = cells(path, "code")
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    for cell in code:
+        assert cell.source.endswith("--stage c") or "nbval" not in f"{cell.source}{cell.metadata}".lower()
 
 
-def compared(cells):
-    return [text(cell) for cell in cells if "nbval-ignore-output" not in cell.metadata.get("tags", ())]
+def test_it_is_small_and_holds_nothing_of_the_machine_that_ran_it(path):
+    assert path.stat().st_size < 300_000
+    for cell in cells(path, "code"):
+        assert set(cell.metadata) <= {"tags", "scrolled"}
+        for output in cell.outputs:
+            assert output.get("name") != "stderr"
+            text = [output.get("text"), output.get("traceback"), output.get("data", {}).get("text/plain")]
+            assert not re.search(r"(?<![\w.])/\w+/", str(text))
 
 
-def test_the_first_gradient_is_parallel_and_a_second_run_compiles_nothing(cache, tmp_path, monkeypatch):
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
-    monkeypatch.setenv("ADNB_NUM_THREADS", "3")
-    cold = run(FIRST_GRADIENT)
-    monkeypatch.setenv("ADNB_NUM_THREADS", "1")
-    warm = run(FIRST_GRADIENT)
-
-    assert re.search(r"^loop at line \d+ of `loss`: on \d+ lanes and on threads", shown(cold, "%loma_show"), re.M)
-    assert re.search(r"\b[1-9]\d* compiled, 0 cached", shown(cold, "%loma_report"))
-    assert re.search(r"\b0 compiled, [1-9]\d* cached", shown(warm, "%loma_report"))
-    assert compared(warm) == compared(cold)
+def test_its_links_lead_somewhere(path):
+    links = re.findall(r"\]\(([^)#]+)", "".join(cell.source for cell in cells(path, "markdown")))
+    assert links and not [link for link in links if not (path.parent / link).exists()]
