@@ -1,4 +1,4 @@
-# Each of the three commands makes its own virtual environment. Paths stay relative, so the checkout's may hold spaces.
+# Each command makes its own virtual environment. Paths stay relative, so the checkout's may hold spaces.
 
 PYTHON ?= python3
 BENCHMARKS ?= gradients second_order algebra checkpointing waits compile_time batch
@@ -13,7 +13,10 @@ INSTALL_INPUTS := pyproject.toml setup.py adnb/runtime/abi.h $(wildcard adnb/run
 unexport PYTHONPATH
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: demo test bench
+EMPTY_CACHE = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && export ADNB_CACHE_DIR="$$scratch/cache"
+NBVAL = .venv/bin/python -m pytest notebooks -q -n 2 --dist loadfile --nbval --nbval-current-env --nbval-sanitize-with
+
+.PHONY: demo test test-notebooks notebooks bench
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python -m nbconvert --log-level WARN --execute --to notebook --output-dir out notebooks/$(DEMO).ipynb
@@ -27,8 +30,19 @@ test: .venv/installed
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	.venv/bin/python -m pytest -n 2
-	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-		ADNB_CACHE_DIR="$$cache" .venv/bin/python -m pytest --nbval --nbval-current-env notebooks
+	$(MAKE) test-notebooks
+
+# On an empty cache; again on the warm one, with one thread; and once more as batch jobs that may not compile.
+test-notebooks: .venv/installed
+	$(EMPTY_CACHE) && $(NBVAL) notebooks/sanitize.cfg && \
+		cat notebooks/sanitize.cfg notebooks/sanitize-warm.cfg > "$$scratch/warm.cfg" && \
+		export OMP_NUM_THREADS=1 && $(NBVAL) "$$scratch/warm.cfg" && \
+		ls notebooks/*.ipynb | xargs -n 1 -P 2 .venv/bin/python -m adnb run --require-cached -o "$$scratch"
+
+# Renews the stored outputs, after a change to a tutorial or to what the compiler shows.
+notebooks: .venv/installed
+	$(EMPTY_CACHE) && .venv/bin/python -m nbconvert --log-level WARN --execute --inplace --coalesce-streams \
+		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 bench: .venv-bench/installed
 	@for name in $(BENCHMARKS); do .venv-bench/bin/python -m benchmarks.$$name $(BENCH_FLAGS) || exit; done
