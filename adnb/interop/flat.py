@@ -186,7 +186,7 @@ def _items(array: Cells, prepare: Callable[[Cells], Any], batch: Shape) -> Itera
     depth, count = len(batch), math.prod(batch)
     if math.prod(array.shape[:depth]) == 1 and prepare is not np.ndarray.copy:
         return repeat(prepare(array.reshape(array.shape[depth:])), count)
-    whole = np.broadcast_to(array, batch + array.shape[depth:])
+    whole: Any = np.broadcast_to(array, batch + array.shape[depth:])
     return (prepare(whole[(*index, ...)]) for index in product(*map(range, batch)))
 
 

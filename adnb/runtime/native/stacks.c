@@ -1,13 +1,16 @@
 /* The deep stack on which a thread runs recursive code, whatever the size of its own. */
-#ifdef __APPLE__
-#define _XOPEN_SOURCE 700
-#define _DARWIN_C_SOURCE
-#endif
 #include "runtime.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
+
+/* musl has no `makecontext`, and macOS has deprecated it. There a thread runs on the stack while the caller waits. */
+#if defined(__GLIBC__) && !defined(ADNB_PORTABLE)
+#define HAS_CONTEXTS
 #include <ucontext.h>
+#else
+#include <pthread.h>
+#endif
 
 #define LEAST_BYTES (96 * MEGABYTE)
 #define MOST_BYTES (256 * MEGABYTE)
@@ -18,15 +21,18 @@
 struct deep_stack {
     char *memory;
     size_t bytes;
+#ifdef HAS_CONTEXTS
     ucontext_t home, away;
+#else
+    pthread_mutex_t lock;
+    pthread_cond_t turned;
+    bool is_away;
+#endif
     task *run;
     void *argument;
     outcome outcome;
     bool in_use, host_agrees;
 };
-
-/* `makecontext` cannot pass a pointer. */
-static _Thread_local runner *arriving;
 
 static deep_stack *new_stack(void) {
     /* A runaway recursion touches every thread's whole stack before it is stopped. */
@@ -43,6 +49,10 @@ static deep_stack *new_stack(void) {
     mprotect(s->memory, GUARD, PROT_NONE);
     return s;
 }
+
+#ifdef HAS_CONTEXTS
+/* `makecontext` cannot pass a pointer. */
+static _Thread_local runner *arriving;
 
 static void arrive(void) {
     runner *r = arriving;
@@ -63,6 +73,49 @@ static void run_away(runner *r, deep_stack *s) {
         s->host_agrees = r->call->consult(r->call);
 }
 
+static void visit_home(deep_stack *s) { swapcontext(&s->away, &s->home); }
+#else
+/* With the lock held: lets the other side run, until it hands back or ends. */
+static void hand_over(deep_stack *s, bool away) {
+    s->is_away = away;
+    pthread_cond_signal(&s->turned);
+    while (s->in_use && s->is_away == away) pthread_cond_wait(&s->turned, &s->lock);
+}
+
+static void visit_home(deep_stack *s) { hand_over(s, false); }
+
+static void *arrive(void *arriving) {
+    runner *r = arriving;
+    deep_stack *s = r->deep_stack;
+    pthread_mutex_lock(&s->lock);
+    s->outcome = attempt(r, s->run, s->argument);
+    s->in_use = false;
+    visit_home(s);
+    pthread_mutex_unlock(&s->lock);
+    return NULL;
+}
+
+static void run_away(runner *r, deep_stack *s) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, s->memory + GUARD, s->bytes - GUARD);
+    pthread_mutex_init(&s->lock, NULL);
+    pthread_cond_init(&s->turned, NULL);
+    pthread_mutex_lock(&s->lock);
+    pthread_t thread;
+    bool started = s->in_use = pthread_create(&thread, &attributes, arrive, r) == 0;
+    for (hand_over(s, true); s->in_use; hand_over(s, true)) s->host_agrees = r->call->consult(r->call);
+    pthread_mutex_unlock(&s->lock);
+    if (started)
+        pthread_join(thread, NULL);
+    else
+        s->outcome = note_lack_of_memory(r, NULL, s->bytes);
+    pthread_cond_destroy(&s->turned);
+    pthread_mutex_destroy(&s->lock);
+    pthread_attr_destroy(&attributes);
+}
+#endif
+
 /* As `attempt`, on a stack that is deep enough for the runner's call. */
 outcome attempt_with_room(runner *r, task *run, void *argument) {
     if (!r->call->recursive || r->public.stack_limit) return attempt(r, run, argument);
@@ -81,6 +134,6 @@ outcome attempt_with_room(runner *r, task *run, void *argument) {
 bool consult_host(runner *r) {
     deep_stack *s = r->deep_stack;
     if (!s || !s->in_use) return r->call->consult(r->call);
-    swapcontext(&s->away, &s->home);
+    visit_home(s);
     return s->host_agrees;
 }
