@@ -30,15 +30,19 @@ def annotation(value) -> str:
     return "Array[" * value.ndim + value.dtype.name + "]" * value.ndim
 
 
+def _lines(body: str) -> list[str]:
+    return textwrap.dedent(body).strip().replace("; ", "\n").split("\n")
+
+
 def source(body: str, arguments: dict, result: str = "None", name: str = "f") -> str:
     """The last line of `body` is the result."""
-    *lines, last = textwrap.dedent(body).strip().replace("; ", "\n").split("\n")
+    *lines, last = _lines(body)
     parameters = ", ".join(f"{name}: {annotation(value)}" for name, value in arguments.items())
     return f"def {name}({parameters}) -> {result}:\n" + textwrap.indent("\n".join([*lines, f"return {last}\n"]), "    ")
 
 
-def as_python(text: str) -> dict:
-    namespace = dict(_NAMESPACE)
+def as_python(text: str, names: dict = _NAMESPACE) -> dict:
+    namespace = dict(names)
     exec(compile(text, "python", "exec", __future__.annotations.compiler_flag), namespace)
     return namespace
 
@@ -85,7 +89,7 @@ def same_as_numpy(body: str, first: dict, *others: dict, helpers: str = "") -> N
 def same_gradient(body: str, arguments: dict) -> None:
     """Of a sum that weighs the result, against central differences of the NumPy code."""
     arguments = used(body, arguments)
-    *lines, last = textwrap.dedent(body).strip().replace("; ", "\n").split("\n")
+    *lines, last = _lines(body)
     text = source("\n".join([*lines, f"sum(sin(ones(1) + ({last})))"]), arguments, "float")
     names = tuple(name for name, value in arguments.items() if np.asarray(value).dtype == np.float64)
     python, gradient = as_python(text)["f"], adnb.compile(f"{text}g = grad(f, wrt={names})").g

@@ -61,6 +61,12 @@ def test_a_failure_raises_or_gives_nan(call):
     assert np.isnan(run(call.format(", check=False"), singular))
 
 
+@pytest.mark.parametrize("write", ["diag(m)[0] = 1", "m.diagonal()[:] += 1"])
+def test_a_write_to_a_diagonal_is_refused_and_not_lost(write):
+    with pytest.raises(adnb.CompileError, match="can only be read"):
+        adnb.compile(f"def f(m: Array[Array[float]]):\n    {write}")
+
+
 def test_determinants_that_have_no_logarithm():
     assert np.isnan(run("logdet(s)", [[0.0, 1.0], [1.0, 0.0]]))
     assert run("slogdet(s)", [[1.0, 1.0], [1.0, 1.0]], "tuple[float, float]") == (0, -np.inf)

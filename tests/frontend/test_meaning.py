@@ -1,7 +1,5 @@
 """A program means what it means as Python. Each `f(n, x)` in programs/ is run both ways."""
 
-import __future__
-
 import ast
 import dataclasses
 import inspect
@@ -11,14 +9,14 @@ import numpy as np
 import pytest
 
 import adnb
+from tests.frontend.against_numpy import as_python
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.loma"))
 ARGUMENTS = [(n, x) for n in (-2, 0, 1, 2, 3, 6, 12) for x in (-1.7, 0.3, 2.5)]
 
 
-def as_python(text: str) -> dict:
-    namespace = {"np": np, "__name__": __name__}
-    exec(compile(text, "python", "exec", __future__.annotations.compiler_flag), namespace)
+def with_structs(text: str) -> dict:
+    namespace = as_python(text, {"np": np, "__name__": __name__})
     for node in ast.parse(text).body:
         if isinstance(node, ast.ClassDef):
             dataclasses.dataclass(namespace[node.name])
@@ -38,7 +36,7 @@ def outcome(function, arguments, capsys):
 def test_same_as_python(path, capsys):
     text = path.read_text(encoding="utf-8")
     module = adnb.compile(text)
-    for name, function in as_python(text).items():
+    for name, function in with_structs(text).items():
         if inspect.isfunction(function) and list(inspect.signature(function).parameters) == ["n", "x"]:
             for arguments in ARGUMENTS:
                 expected, expected_text = outcome(function, arguments, capsys)

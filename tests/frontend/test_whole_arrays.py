@@ -30,6 +30,7 @@ SMOOTH = [
     "a[:, None] * b - outer(a, b) ** 2",
     "where((a > 0) & ~(b > 1) | (a < -1), a, 2 * b) + clip(a, -0.5, b) + maximum(a, b) - np.minimum(m, 0)",
     "sum((a - b) ** 2) + mean(m * a) + a.sum() + np.prod(a)",
+    "np.diff(m * a)[:, :1] + np.diff(t, axis=1).sum() + np.diff(np.diff(a)).sum()",
     "a / sum(a) + a[0] * np.pi",
     "sum(m * a, axis=0) + m.mean(0) + t.sum(axis=(0, 1)) + np.prod(m, 0)",
     "np.sum(m, -1) + mean(t, axis=(0, 2))",

@@ -131,6 +131,8 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
                 raise scope.mistake(place.node, "the items of a tuple cannot be changed", "build a new tuple")
         indexed = indexed or isinstance(root, tree.Index)
         root = root.base
+    if isinstance(root, tree.Routine) and root.name == "diagonal":
+        raise scope.mistake(place.node, "the diagonal of a matrix can only be read", "write to `m[i, i]` in a loop")
     binding = scope.binding_of(root)
     if not (binding or indexed):
         message = f"`{spell(place.node)}` is not a variable, a member or an element, so it cannot be written"

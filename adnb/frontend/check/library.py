@@ -52,7 +52,7 @@ LACKING: dict[str, tuple[str, str]] = {
     "det": ("it is not built in", "write `sign, size = slogdet(a)`, and then `sign * exp(size)`"),
     "cho_factor": ("it is not built in", "write `cho_solve((cholesky(a), True), b)`"),
     "flip": ("it is not built in", "write `a[::-1]`"),
-    "diff": ("it is not built in", "write `a[1:] - a[:-1]`"),
+    "fill_diagonal": ("it is not built in", "write `m[i, i] = value` in a loop"),
     "fill": ("it is not built in", "write `a[:] = value`"),
     "dtype": ("types are fixed at compile time", "it can only be passed on, as in `zeros(n, dtype=a.dtype)`"),
     **dict.fromkeys(

@@ -1,4 +1,4 @@
-"""`sum`, `min`, `norm` and their kin, over a whole array or some of its axes."""
+"""`sum`, `min`, `norm`, `diff` and their kin, over a whole array or some of its axes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from adnb.frontend import tree
-from adnb.frontend.check import elementwise, expressions, operators, views
+from adnb.frontend.check import conversions, elementwise, expressions, operators, views
 from adnb.frontend.check.scope import Scope
 from adnb.frontend.shapes import array_of, element_of, innermost, lengths, rank
 from adnb.language.types import BOOL, Scalar
@@ -88,7 +88,20 @@ def _order(use: Use, node: ast.expr | None, axes: int) -> float:
     return value.value
 
 
+def _diff(use: Use) -> tree.Expr:
+    scope, node = use.scope, use.node
+    (array,), settings = use.operands(1, keywords=("axis",))
+    *others, axis = _axes(use, use.numeric_array(array), settings)
+    if others and "axis" in settings:
+        raise scope.mistake(settings["axis"], f"{use.spelled} works along one axis", "call it once for each")
+    first, again = scope.kept(array)
+    later = views.window(scope, node, first, axis, {"start": conversions.index(node, 1)})
+    earlier = views.window(scope, node, again, axis, {"stop": conversions.index(node, -1)})
+    return operators.binary(scope, node, ast.Sub(), later, earlier)
+
+
 RULES: dict[str, Callable[[Use], tree.Expr]] = {
     **dict.fromkeys(["sum", "mean", "prod", "any", "all"], reduction),
     "norm": _norm,
+    "diff": _diff,
 }

@@ -33,14 +33,18 @@ def sliced(scope: Scope, node: ast.AST, array: tree.Expr, axis: int, index: ast.
     given = {name: node for name, node in written.items() if node and not is_new_axis(scope, node)}
     if not given:
         return array
-    bounds = dict(zip(given, each(bound, given.values()), strict=True))
+    return window(scope, node, array, axis, dict(zip(given, each(bound, given.values()), strict=True)))
+
+
+def window(scope: Scope, node: ast.AST, array: tree.Expr, axis: int, bounds: dict[str, tree.Expr]) -> tree.Expr:
+    """A slice, with any of `start`, `stop` and `step` as int64s."""
     known = {name: int(value.value) for name, value in bounds.items() if isinstance(value, tree.Literal)}
     if known.get("step") == 0:
-        raise scope.mistake(given["step"], "the step of a slice must not be zero")
+        raise scope.mistake(bounds["step"].node, "the step of a slice must not be zero")
     shape = list(lengths(array.type))
     whole, shape[axis] = shape[axis], None
     if whole is not None and len(known) == len(bounds):
-        shape[axis] = len(range(whole)[slice(*map(known.get, written))])
+        shape[axis] = len(range(whole)[slice(*map(known.get, ("start", "stop", "step")))])
     assert isinstance(array.type, Array)
     if axis == 0:
         type: Type = Array(array.type.element, shape[0], array.type.ragged)
