@@ -81,6 +81,9 @@ class Flat:
         """Found late: JAX reaches reverse mode by way of a `jvp` that it never runs, and that a rule may rule out."""
         return self._find()
 
+    def varies(self, active: Sequence[bool]) -> bool:
+        return any(active) and any(port.is_float for port in self.outputs)
+
     def derivative(self, mode: Mode, active: tuple[bool, ...]) -> Derivative:
         """By the parameters to which the `active` inputs belong."""
         if (mode, active) not in self._derivatives:
@@ -167,6 +170,10 @@ class Derivative(Flat):
 
 def batch_shape(arrays: Sequence[Any], depth: int) -> Shape:
     return np.broadcast_shapes(*(np.shape(array)[:depth] for array in arrays))
+
+
+def item_shapes(arrays: Sequence[Any], depth: int) -> tuple[Shape, ...]:
+    return tuple(np.shape(array)[depth:] for array in arrays)
 
 
 def _outline(signature: Signature) -> object:

@@ -6,10 +6,12 @@ import io
 import math
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from adnb.interop.flat import Flat, Port, Shape
+from adnb.interop.flat import Flat, Port, Shape, batch_shape, item_shapes
 from adnb.runtime.shapes import Cells, Number
 
 ADVICE = (
@@ -23,8 +25,17 @@ def fixed_shapes(flat: Flat) -> tuple[Shape, ...] | None:
     return shapes if all(None not in port.lengths for port in flat.results) else None
 
 
-def probed_shapes(flat: Flat, shapes: Sequence[Shape], known: Sequence[Number | None]) -> tuple[Shape, ...]:
-    """`known` has the value of each scalar input that is not being traced."""
+def output_shapes(
+    flat: Flat, inputs: Sequence[Any], depth: int, results: Sequence[Shape] | None, known: tuple[Number | None, ...]
+) -> list[Shape]:
+    """If the shapes of the `results` are None, they are probed. `known` has the scalar inputs that are not traced."""
+    shapes, batch = item_shapes(inputs, depth), batch_shape(inputs, depth)
+    outs = (shape for shape, port in zip(shapes, flat.inputs, strict=True) if port.is_out)
+    return [batch + shape for shape in (*(_probed(flat, shapes, known) if results is None else results), *outs)]
+
+
+@lru_cache(maxsize=256)
+def _probed(flat: Flat, shapes: tuple[Shape, ...], known: tuple[Number | None, ...]) -> tuple[Shape, ...]:
     arrays = [
         _stand_in(port, shape) if value is None else np.array(value)
         for port, shape, value in zip(flat.inputs, shapes, known, strict=True)

@@ -21,8 +21,8 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from adnb.functions import Function
-from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape
-from adnb.interop.probe import ADVICE, fixed_shapes, probed_shapes
+from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape, item_shapes
+from adnb.interop.probe import ADVICE, fixed_shapes, output_shapes
 from adnb.interop.subnormals import usual_floats
 from adnb.interop.wrapper import Wrapper
 from adnb.runtime.coercion import assign, misfit
@@ -30,7 +30,6 @@ from adnb.runtime.shapes import Cells
 
 loma = Primitive("loma")
 loma.multiple_results = True
-_probed_shapes = lru_cache(maxsize=256)(probed_shapes)
 
 
 def _dtype(port: Port) -> Any:
@@ -51,18 +50,9 @@ def _converted(array: Cells, port: Port) -> Cells:
     return converted
 
 
-def _shapes(values: Sequence[Any], depth: int) -> tuple[Shape, ...]:
-    # JAX leaves some scalars as Python's numbers.
-    return tuple(np.shape(value)[depth:] for value in values)
-
-
 def _describe(*operands: Any, flat: Flat, depth: int, shapes: Sequence[Shape] | None, known: Any) -> list[Any]:
-    own = _shapes(operands, depth)
-    if shapes is None:
-        shapes = _probed_shapes(flat, own, known)
-    shapes = [*shapes, *(shape for shape, port in zip(own, flat.inputs, strict=True) if port.is_out)]
-    batch = batch_shape(operands, depth)
-    return [jax.core.ShapedArray(batch + shape, _dtype(p)) for shape, p in zip(shapes, flat.outputs, strict=True)]
+    outputs = zip(output_shapes(flat, operands, depth, shapes, known), flat.outputs, strict=True)
+    return [jax.core.ShapedArray(shape, _dtype(port)) for shape, port in outputs]
 
 
 def _run_now(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
@@ -94,7 +84,7 @@ def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
 
 def _slopes(derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any) -> Any:
     """`outputs` are shaped like the original's."""
-    shapes = derivative.result_shapes(_shapes(primals, depth), _shapes(outputs, depth))
+    shapes = derivative.result_shapes(item_shapes(primals, depth), item_shapes(outputs, depth))
     return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.slopes]
 
 
@@ -106,7 +96,7 @@ def _differentiate(primals: Any, tangents: Any, *, flat: Flat, depth: int, **res
     outputs = loma.bind(*primals, flat=flat, depth=depth, **rest)
     zeros = [ad.Zero(jax.typeof(output).to_tangent_aval()) for output in outputs]
     active = tuple(type(x) is not ad.Zero and port.is_float for x, port in zip(tangents, flat.inputs, strict=True))
-    if not any(active) or not any(port.is_float for port in flat.outputs):
+    if not flat.varies(active):
         return outputs, zeros
     derivative = flat.derivative("jvp", active)
     seeds = [_or_zeros(tangents[k], primals[k], flat.inputs[k]) for k in derivative.chosen]

@@ -12,6 +12,7 @@ import torch
 from torch.utils._pytree import register_pytree_node
 
 from adnb.interop.flat import Flat, Port, batch_shape
+from adnb.interop.probe import fixed_shapes, output_shapes
 from adnb.interop.wrapper import Wrapper
 from adnb.language.types import BOOL, F32, F64, I32, I64
 
@@ -26,7 +27,8 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
         flat, depth, *tensors = given
         arrays = [tensor.resolve_neg().numpy() for tensor in tensors]
         if depth and 0 in batch_shape(arrays, depth):
-            raise ValueError(f"{flat.name}() cannot be mapped over an empty batch")
+            shapes = output_shapes(flat, arrays, depth, fixed_shapes(flat), (None,) * len(arrays))
+            return tuple(_or_zeros(None, shape, port) for shape, port in zip(shapes, flat.outputs, strict=True))
         return tuple(map(torch.from_numpy, flat.run(arrays, depth)))
 
     @staticmethod
@@ -53,6 +55,8 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     def jvp(context: Any, _flat: None, _depth: None, *tangents: Any) -> tuple[Any, ...]:
         flat, tensors = context.flat, context.saved_tensors
         active = tuple(x is not None and port.is_float for x, port in zip(tangents, flat.inputs, strict=True))
+        if not flat.varies(active):
+            return (None,) * len(flat.outputs)
         derivative = flat.derivative("jvp", active)
         seeds = (
             _or_zeros(tangents[k] if active[k] else None, tensors[k].shape, flat.inputs[k]) for k in derivative.chosen

@@ -133,8 +133,11 @@ class Wrapper(ABC):
 
     def split(self, value: Any, type: Type, place: str, outer: int = 0) -> list[Any]:
         """`outer` counts the axes of the arrays around `type`, which each member of a struct in them has too."""
-        if isinstance(type, Array) and isinstance(value, list | tuple) and not outer and self._is_mixed(value):
-            return self._stacked(value, type, place)
+        if isinstance(type, Array) and isinstance(value, list | tuple) and not outer:
+            if not value:
+                return [np.zeros([0, *(length or 0 for length in p.lengths[1:])], p.dtype) for p in ports(type, place)]
+            if self._is_mixed(value):
+                return self._stacked(value, type, place)
         lengths, element = axes(type) if isinstance(type, Array) else ([], type)
         if not isinstance(element, Struct | Tuple):
             return [value if self.is_tensor(value) else as_array(value, type, place)]

@@ -90,7 +90,10 @@ def as_array(value: Any, wanted: Type, place: str) -> Cells:
     try:
         return np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise mismatch(TypeError, place, wanted, f"{description(value)} that NumPy cannot read ({error})") from None
+        library, reason = type(value).__module__.partition(".")[0], str(error).partition("\n")[0]
+        advice = f"wrap the function with `adnb.to_{library}`" if library in ("torch", "jax") else ""
+        got = f"{description(value)} that NumPy cannot read ({reason})"
+        raise mismatch(TypeError, place, wanted, got, advice) from None
 
 
 def _is_pointer(value: Any) -> bool:

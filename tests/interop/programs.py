@@ -71,6 +71,9 @@ def chatty(x: Array[float]) -> Array[float]:
     assert x[0] > 100, "too small"
     return 2 * x
 
+def count(x: Array[float]) -> int:
+    return sum(x > 0)
+
 def large() -> int:
     return 2**40
 

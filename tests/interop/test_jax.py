@@ -122,6 +122,8 @@ def test_a_rule_for_reverse_mode_alone(m):
 
 def test_an_error_at_run_time(m):
     f = adnb.to_jax(m.pick)
+    with pytest.raises(TypeError, match="wrap the function with `adnb.to_jax`"):
+        jax.jit(m.pick)(jnp.ones(2), 0)
     with pytest.raises(IndexError):
         f(jnp.ones(2), 5)
     with pytest.raises(Exception, match="IndexError"):

@@ -136,6 +136,16 @@ def test_arrays_of_structs_in_every_form(m):
     assert gradient.x.tolist() == [2, 4]
 
 
+def test_nothing_at_all(m):
+    f = adnb.to_torch(m.turned)
+    assert f([]).x.shape == (0,) and torch.func.vmap(f)(torch.ones(0, 5, 2)).x.shape == (0, 5)
+
+
+def test_a_function_with_no_float_output(m):
+    f, x = adnb.to_torch(m.count), torch.tensor([1.0, -1.0, 2.0])
+    assert torch.func.jvp(lambda x: f(x) * x, (x,), (x,))[1].tolist() == [2, -2, 4]
+
+
 def test_results_share_no_memory(m):
     x = torch.tensor([1.0, 2.0], dtype=torch.float64)
     backwards, first, second = adnb.to_torch(m.views)(x)
@@ -174,6 +184,7 @@ def test_torch_compile_goes_around_it(m):
 def test_mistakes(m):
     pick, x = adnb.to_torch(m.pick), leaf(1.0, 2.0)
     for kind, message, mistake in (
+        (TypeError, "wrap the function with `adnb.to_torch`", lambda: m.pick(x, 0)),
         (IndexError, "5", lambda: pick(x, 5)),
         (TypeError, r"pick\(\): `i` wants int32, but got .*float", lambda: pick(x, x[0])),
         (ValueError, "does not fit", lambda: pick(x, torch.tensor(2**32))),
