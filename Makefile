@@ -41,8 +41,8 @@ test-notebooks: .venv/installed
 
 # Renews the stored outputs, after a change to a tutorial or to what the compiler shows.
 notebooks: .venv/installed
-	$(EMPTY_CACHE) && .venv/bin/python -m nbconvert --log-level WARN --execute --inplace --coalesce-streams \
-		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	$(EMPTY_CACHE) && .venv/bin/python -m nbconvert --log-level WARN --execute --inplace \
+		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.coalesce_streams=True notebooks/*.ipynb
 
 bench: .venv-bench/installed
 	@for name in $(BENCHMARKS); do .venv-bench/bin/python -m benchmarks.$$name $(BENCH_FLAGS) || exit; done
