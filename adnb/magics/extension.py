@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 from IPython.display import display
 
 from adnb import options
-from adnb.build.progress import Line, Progress
+from adnb.build.progress import Progress
 from adnb.build.workspace import Workspace, build_lock
 from adnb.cache.store import Store
 from adnb.cache_actions import ACTIONS
 from adnb.functions import Function
-from adnb.language.errors import CompileError, ToolchainError
+from adnb.language.errors import CompileError
+from adnb.magics import completion, inspection, messages
 from adnb.magics.listing import Listing
+from adnb.magics.progress_line import CellOutputs
 from adnb.magics.report import ReportView
 from adnb.modules import variables
 from adnb.sources import cell_source, definitions_of
@@ -25,35 +25,24 @@ from adnb.sources import cell_source, definitions_of
 
 def install(shell: InteractiveShell) -> None:
     # Reloading the extension keeps the definitions, so that earlier handles go on following them.
-    earlier = shell.magics_manager.registry.get(LomaMagics.__name__)
-    shell.register_magics(earlier or LomaMagics(shell))
-    for error in (CompileError, ToolchainError, options.OptionError):
-        error._render_traceback_ = _message_alone  # type: ignore[union-attr]
-    if hasattr(shell, "kernel"):
-        Progress.open_line = partial(_notebook_line, shell)
-
-
-def _message_alone(error: Exception) -> list[str]:
-    """IPython shows these lines in place of a traceback, whose frames would all be ours."""
-    return [f"\x1b[31m{type(error).__name__}\x1b[0m: {str(error).removeprefix('error: ')}"]
-
-
-def _notebook_line(shell: Any) -> Line:
-    """An output that starts and ends empty: a kernel can remove one only by clearing the user's own with it."""
-    # As with a terminal, there is no line unless someone is watching. Tools that run notebooks take no input.
-    if not shell.get_parent().get("content", {}).get("allow_stdin", True):
-        return lambda text: None
-    output = display({}, raw=True, display_id=True)
-    return lambda text: output.update({"text/plain": text} if text else {}, raw=True)
+    if LomaMagics.__name__ in shell.magics_manager.registry:
+        return
+    workspace = Workspace()
+    shell.register_magics(LomaMagics(shell, workspace))
+    messages.install(shell)
+    inspection.install(shell, workspace)
+    completion.install(shell, workspace)
+    if hasattr(getattr(shell, "kernel", None), "session"):
+        Progress.open_line = CellOutputs(shell).open_line
 
 
 @magics_class
 class LomaMagics(Magics):
     shell: InteractiveShell
 
-    def __init__(self, shell: InteractiveShell) -> None:
+    def __init__(self, shell: InteractiveShell, workspace: Workspace) -> None:
         super().__init__(shell)
-        self._workspace = Workspace()
+        self._workspace = workspace
         self._exported: dict[str, object] = {}
 
     @no_var_expand

@@ -13,10 +13,10 @@ from pygments.token import Token, _TokenType
 
 from adnb.magics import palette
 
+_PROSE = ("loops", "trace")
 _COLOURS = (
     (Token.Comment, palette.COMMENT),
     (Token.Keyword, palette.KEYWORD),
-    (Token.Operator.Word, palette.KEYWORD),
     (Token.Name.Function, palette.NAME),
     (Token.Name.Builtin, palette.NAME),
     (Token.Number, palette.NUMBER),
@@ -31,8 +31,23 @@ class _ProseLexer(RegexLexer):
         "root": [
             (r"`[^`\n]*`", Token.Name.Function),
             (r"\b(lanes|threads)\b", Token.Keyword),
-            (r"\d+", Token.Number),
+            (r"\d+(,\d{3})*", Token.Number),
             (r"\w+|\W", Token.Text),
+        ]
+    }
+
+
+class _IRLexer(RegexLexer):
+    """Printed IR is nearly Python, but has keywords of its own and names such as `r.1`."""
+
+    tokens: ClassVar = {
+        "root": [
+            (r"#.*", Token.Comment),
+            (r"""'(\\.|[^'\\\n])*'|"(\\.|[^"\\\n])*\"""", Token.String),
+            (r"(as|backward|call|carrying|def|else|if|loop|return|simd|where|while|yield)(?![\w.])", Token.Keyword),
+            (r"\d[\d.]*(e[-+]?\d+)?", Token.Number),
+            (r"[\w.]+(?=\()", Token.Name.Function),
+            (r"[\w.]+|\W", Token.Text),
         ]
     }
 
@@ -51,13 +66,15 @@ class Listing:
         pieces = []
         for colour, run in groupby(tokens, lambda token: _colour(token[0])):
             text = escape("".join(text for _, text in run))
-            pieces.append(f'<span style="color:{colour}">{text}</span>' if colour else text)
-        return f'<pre style="font-family:{palette.CODE_FONT};margin:0;overflow-x:auto">{"".join(pieces)}</pre>'
+            pieces.append(f'<span style="{colour}">{text}</span>' if colour else text)
+        # Code scrolls, since JupyterLab would break its lines in the middle of a word.
+        wrapping = "pre-wrap;word-break:normal" if self.stage in _PROSE else "pre"
+        style = f"{palette.CODE};{palette.CODE_SIZE};margin:0;overflow-x:auto;white-space:{wrapping}"
+        return f'<pre style="{style}">{"".join(pieces)}</pre>'
 
 
 def _lexer(stage: str) -> Lexer:
-    """Printed IR reads as Python."""
-    return _ProseLexer() if stage in ("loops", "trace") else get_lexer_by_name("c" if stage == "c" else "python")
+    return _ProseLexer() if stage in _PROSE else get_lexer_by_name("c") if stage == "c" else _IRLexer()
 
 
 def _colour(token: _TokenType) -> str | None:

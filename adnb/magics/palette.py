@@ -1,14 +1,24 @@
-"""Colours for HTML and SVG output. Each is JupyterLab's own where there is one, so it follows the theme.
+"""Styles for HTML and SVG output. Each is JupyterLab's own where there is one, so it follows the theme.
 
-The fallbacks, for other front ends, are mid-tones that read on white and on black.
+The fallbacks are mid-tones that read on white and on black. They serve other front ends, and untrusted notebooks, from
+which JupyterLab strips every declaration that has a variable in it.
 """
 
-KEYWORD = "var(--jp-mirror-editor-keyword-color, #2e9e5b)"
-NAME = "var(--jp-mirror-editor-def-color, #3b82d6)"
-NUMBER = "var(--jp-mirror-editor-number-color, #b8791a)"
-STRING = "var(--jp-mirror-editor-string-color, #d1584f)"
-COMMENT = "var(--jp-mirror-editor-comment-color, #808a93)"
-CODE_FONT = "var(--jp-code-font-family, monospace)"
 
-STATUS = {"compiled": "#d9822b", "cached": "#2e9e5b"}
+def _themed(attribute: str, variable: str, fallback: str) -> str:
+    return f"{attribute}:{fallback};{attribute}:var(--jp-{variable}, {fallback})"
+
+
+KEYWORD = _themed("color", "mirror-editor-keyword-color", "#2e9e5b")
+NAME = _themed("color", "mirror-editor-def-color", "#3b82d6")
+NUMBER = _themed("color", "mirror-editor-number-color", "#b8791a")
+STRING = _themed("color", "mirror-editor-string-color", "#d1584f")
+COMMENT = _themed("color", "mirror-editor-comment-color", "#808a93")
+CODE = _themed("font-family", "code-font-family", "monospace")
+CODE_SIZE = _themed("font-size", "code-font-size", "13px")
+
+STATUS = {"compiled": "#c9701a", "cached": "#2e9e5b"}
 NEUTRAL = "#8a8f98"
+FILL = {STATUS["compiled"]: "#fbe3c8", STATUS["cached"]: "#d0eedb", NEUTRAL: "#eef0f2"}
+"""For a box of each outline. It is opaque, because an image cannot know what is behind it."""
+INK = "#1f2328"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from adnb.build.graph import Graph, roots
@@ -25,33 +25,34 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
         names = _rows(records, graph)
     if not 0 < len(names) <= MOST_ROWS:
         return ""
-    middles = {name: (row + 0.5) * _ROW for row, name in enumerate(names)}
+    middles = {name: (row + 1.5) * _ROW for row, name in enumerate(names)}
     artefacts = defaultdict(list)
     for record in records:
         artefacts[roots(record.request.recipe)[0]].append(record)
     reasons = " ".join(record.reason for record in records)
     edited = {name for name in names if f"`{name}`" in reasons}
 
-    shapes = []
-    first_artefact = _ARC_ROOM + max(map(_width, names)) + 3 * _GAP
-    width = first_artefact
+    first_artefact = _ARC_ROOM + max(map(_width, ["definitions: edited", *names])) + 2 * _GAP
+    shapes = [
+        _heading("definitions", {"edited": _CHANGED} if edited else {}, _ARC_ROOM),
+        _heading("artefacts", palette.STATUS, first_artefact),
+    ]
+    width = first_artefact + _width("artefacts: compiled cached")
     for name, y in middles.items():
         for used in graph.dependencies(name):
             if used in middles and used != name:
                 shapes.append(_arc(middles[used], y, _CHANGED if edited & graph.reach([used]) else palette.NEUTRAL))
-        tip = f"{graph.definitions[name].kind} {name}"
-        shapes.append(_box(name, tip, _ARC_ROOM, y, _CHANGED if name in edited else palette.NEUTRAL, filled=False))
+        shapes.append(_box(name, _ARC_ROOM, y, _CHANGED if name in edited else palette.NEUTRAL, rounded=True))
         end, x = _ARC_ROOM + _width(name), first_artefact
         for record in artefacts[name]:
             shapes.append(f'<path d="M{end},{y} H{x}" stroke="{palette.NEUTRAL}" stroke-dasharray="2 3"/>')
-            tip = f"{record.label}\n{record.status}: {record.reason}"
-            shapes.append(_box(record.name, tip, x, y, palette.STATUS[record.status], filled=True))
-            end = x + _width(record.name)
+            shapes.append(_box(record.label, x, y, palette.STATUS[record.status], rounded=False))
+            end = x + _width(record.label)
             x = end + _GAP
         width = max(width, x)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{len(names) * _ROW}" '
-        f'style="font:12px {palette.CODE_FONT};max-width:none">{"".join(shapes)}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{(len(names) + 1) * _ROW}" '
+        f'font-family="monospace" font-size="12">{"".join(shapes)}</svg>'
     )
 
 
@@ -78,12 +79,15 @@ def _arc(start: float, end: float, colour: str) -> str:
     return f'<path d="{curve} m-5,-3 l5,3 l-5,3" fill="none" stroke="{colour}"/>'
 
 
-def _box(label: str, tip: str, x: int, y: float, colour: str, filled: bool) -> str:
-    # The fill is see-through and the text takes the page's colour, so one picture serves every theme.
+def _heading(title: str, legend: Mapping[str, str], x: int) -> str:
+    words = " ".join(f'<tspan fill="{colour}">{word}</tspan>' for word, colour in legend.items())
+    return f'<text x="{x}" y="{_ROW - 6}" fill="{palette.NEUTRAL}">{title}{words and ": "}{words}</text>'
+
+
+def _box(label: str, x: int, y: float, colour: str, rounded: bool) -> str:
     return (
-        f"<g><title>{escape(tip)}</title>"
-        f'<rect x="{x}" y="{y - _HEIGHT / 2}" width="{_width(label)}" height="{_HEIGHT}" rx="{3 if filled else 8}" '
-        f'stroke="{colour}" stroke-width="1.5" fill="{colour}" fill-opacity="{0.25 if filled else 0}"/>'
-        f'<text x="{x + _width(label) / 2}" y="{y + 4}" text-anchor="middle" fill="currentColor">'
-        f"{escape(_shortened(label))}</text></g>"
+        f'<rect x="{x}" y="{y - _HEIGHT / 2}" width="{_width(label)}" height="{_HEIGHT}" rx="{8 if rounded else 3}" '
+        f'stroke="{colour}" stroke-width="1.5" fill="{palette.FILL[colour]}"/>'
+        f'<text x="{x + _width(label) / 2}" y="{y + 4}" text-anchor="middle" fill="{palette.INK}">'
+        f"{escape(_shortened(label))}</text>"
     )

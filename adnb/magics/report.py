@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from dataclasses import dataclass
 from html import escape
 
@@ -25,19 +26,28 @@ class ReportView:
         head = "".join(_cell("th", heading) for heading in Report.HEADINGS)
         body = "".join(
             "<tr>"
-            + _cell("td", name, f"font-family:{palette.CODE_FONT}")
+            + _cell("td", name, palette.CODE)
             + _cell("td", status, f"color:{palette.STATUS[status]};font-weight:600")
             + _cell("td", time, "text-align:right;white-space:nowrap")
-            + _cell("td", key, f"font-family:{palette.CODE_FONT}")
-            + _cell("td", label, f"font-family:{palette.CODE_FONT}")
+            + _cell("td", key, palette.CODE)
+            + _cell("td", label, palette.CODE)
             + _cell("td", reason)
             + "</tr>"
             for name, status, time, key, label, reason in self.report.rows()
         )
         return (
             f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-            f'<p>{self.report.summary()}</p><div style="overflow-x:auto">{picture(self.report, self.graph)}</div>'
+            f"<p>{self.report.summary()}</p>{_figure(picture(self.report, self.graph))}"
         )
+
+
+def _figure(svg: str) -> str:
+    """As an image, because JupyterLab strips `<svg>` from a notebook that it does not trust, and so does GitHub."""
+    if not svg:
+        return ""
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    image = f'<img src="{source}" alt="the definitions and their artefacts" style="max-width:none;margin:0"/>'
+    return f'<div style="overflow-x:auto">{image}</div>'
 
 
 def _cell(tag: str, text: str, style: str = "") -> str:

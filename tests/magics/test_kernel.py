@@ -1,30 +1,102 @@
-"""What only a real kernel shows."""
+"""What only a real kernel shows: the progress line, among a cell's own outputs."""
 
-import nbformat
+import os
+
 import pytest
-from nbclient import NotebookClient
+from jupyter_client.manager import start_new_kernel
 
-from tests.build.notebook import ROOT, script
+from tests.build.notebook import ROOT
 
-CELLS = [
-    "%load_ext adnb",
-    "import adnb.build.progress; adnb.build.progress.DELAY_SECONDS = 0",
-    "%%loma\ndef f(x: float) -> float:\n    return x * x\ng = grad(f)",
-    "%%loma\ndef h(x: float) -> float:\n    return y",
-    "g(3.0)",
-]
+# `slow` stands for a build, and lasts until its line has been shown.
+SETUP = """
+%load_ext adnb
+import os, threading, warnings
+from IPython.display import HTML, clear_output, display
+from adnb.build import progress
+
+def slow():
+    shown = threading.Event()
+    line = progress.Progress(lambda: shown.set() or "building")
+    shown.wait()
+    line.close()
+
+progress.DELAY_SECONDS = 0
+warnings.simplefilter("ignore", DeprecationWarning)
+"""
+EMPTY = ("display_data", None)
 
 
-@pytest.mark.parametrize("watched", [True, False])
-def test_progress_leaves_no_trace_and_an_error_has_no_frames(cache, tmp_path, monkeypatch, watched):
-    monkeypatch.setenv("CC", script(tmp_path / "slow-cc", '[ "$1" = --version ] || sleep 0.2\nexec cc "$@"'))
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
-    client = NotebookClient(notebook, allow_errors=True, timeout=120)
-    client.on_notebook_start = lambda notebook: setattr(client.kc, "allow_stdin", watched)
-    client.execute()
-    _, _, progress, [*_, error], [result] = (cell.outputs for cell in notebook.cells)
-    assert bool(progress) == watched and all(output.data == {} for output in progress)
-    assert error.ename == "CompileError" and len(error.traceback) == 1 and "<loma cell 4>:3" in error.traceback[0]
-    assert result.data["text/plain"] == "6.0"
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("kernel"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_DATA_DIR", folder)
+        manager, client = start_new_kernel(180, env={**os.environ, "PYTHONPATH": str(ROOT), "IPYTHONDIR": folder})
+    assert outputs(client, SETUP) == ([], False)
+    yield client
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def outputs(client, code, watched=True, notebook=True):
+    """What a front end is left with, and whether it ever showed the line."""
+    content = {"code": code, "silent": False, "allow_stdin": watched}
+    request = client.session.msg("execute_request", content, metadata={"cellId": "a"} if notebook else {})
+    client.shell_channel.send(request)
+    kept, seen = [], False
+    while True:
+        message = client.get_iopub_msg(timeout=180)
+        if message["parent_header"].get("msg_id") != request["msg_id"]:
+            continue
+        kind, content = message["msg_type"], message["content"]
+        text = content.get("text") or content.get("data", {}).get("text/plain") or content.get("evalue")
+        identity = content.get("transient", {}).get("display_id")
+        seen |= str(text).startswith("adnb: building")
+        if content.get("execution_state") == "idle":
+            return [each[:2] for each in kept], seen
+        if kind == "clear_output":
+            kept = []
+        elif kind == "update_display_data":
+            kept = [(each[0], text, identity) if each[2] == identity else each for each in kept]
+        elif kind in ("stream", "display_data", "execute_result", "error"):
+            kept.append((kind, text, identity))
+
+
+@pytest.mark.parametrize(
+    ("code", "left"),
+    [
+        ("slow()", []),
+        ("slow(); 1 / 0", [("error", "division by zero")]),
+        (
+            "print('a', flush=True); slow(); display(1); slow(); 2",
+            [("stream", "a\n"), ("display_data", "1"), ("execute_result", "2")],
+        ),
+        ("shown = display(1, display_id=True); shown.update(2); slow(); shown.update(3)", [("display_data", "3")]),
+        ("display(1); clear_output(); display(2); slow()", [("display_data", "2")]),
+        ("%%capture\nslow()", []),
+    ],
+)
+def test_the_line_goes_and_the_cell_keeps_its_own_outputs(client, code, left):
+    assert outputs(client, code) == (left, True)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "display(HTML('<script>once()</script>'))",
+        "display('a' * 600_000)",
+        "import comm; comm.create_comm('widget'); display(1)",
+        "display(1); os.waitpid(os.fork() or os._exit(0), 0)",
+    ],
+)
+def test_outputs_that_cannot_be_restored_are_not_cleared(client, code):
+    [own, line], seen = outputs(client, f"{code}; slow()")
+    assert seen and own[1] and line == EMPTY
+
+
+def test_a_console_is_not_cleared(client):
+    assert outputs(client, "display(1); slow()", notebook=False) == ([("display_data", "1"), EMPTY], True)
+
+
+def test_there_is_no_line_when_no_one_is_watching(client):
+    assert outputs(client, "slow()", watched=False) == ([], False)

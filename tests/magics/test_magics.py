@@ -1,13 +1,20 @@
 """The magics, in a shell in this process."""
 
 import re
+import warnings
+from base64 import b64decode
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from IPython.core.completer import provisionalcompleter
 from IPython.utils.capture import capture_output
 
 import adnb
+from adnb.build.report import Report
+from adnb.language.recipes import Written
 from adnb.magics.listing import Listing
+from adnb.magics.report import ReportView
 
 DIST = "%%loma\ndef dist(x: float) -> float:\n    return x * x"
 LOSS = "%%loma\ndef loss(x: float) -> float:\n    return 3 * dist(x)\nd_loss = rev_diff(loss)"
@@ -20,6 +27,21 @@ def run(shell, *cells):
             result = shell.run_cell(cell, store_history=True)
         result.raise_error()
     return captured
+
+
+def figure(page):
+    return ElementTree.fromstring(b64decode(page.find(".//img").get("src").partition(",")[2]))
+
+
+def plain(text):
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+def failure(shell, cell):
+    """What a cell that fails shows."""
+    with capture_output() as captured:
+        assert not shell.run_cell(cell, store_history=True).success
+    return plain(captured.stdout)
 
 
 def test_cells_define_variables_and_print_nothing(shell):
@@ -70,6 +92,7 @@ def test_notebook_variables_are_not_otherwise_visible(shell):
 def test_a_bad_option_is_an_ordinary_exception(shell, cell, error, words):
     with pytest.raises(error, match=words):
         run(shell, DIST, cell)
+    assert re.match(r"\w+Error: ", failure(shell, cell))
 
 
 def test_a_compile_error_shows_the_cell_and_line_and_none_of_our_frames(shell):
@@ -82,9 +105,33 @@ def test_a_compile_error_shows_the_cell_and_line_and_none_of_our_frames(shell):
 
 def test_a_run_time_error_shows_the_loma_line(shell):
     run(shell, "%%loma\ndef f(a: Array[float]) -> float:\n    return a[7]")
-    with capture_output() as captured:
-        shell.run_cell("f([1.0])")
-    assert "return a[7]" in re.sub(r"\x1b\[[0-9;]*m", "", captured.stdout)
+    shown = failure(shell, "f([1.0])")
+    assert "f([1.0])" in shown and "<loma cell 1>:3" in shown and "return a[7]" in shown and ".py" not in shown
+
+
+@pytest.mark.parametrize("mode", ["Context", "Plain"])
+@pytest.mark.parametrize(
+    "cell", ["dist('a')", "grad(dist, wrt='q')", "try: dist()\nexcept TypeError: raise KeyError('mine')"]
+)
+def test_tracebacks_leave_out_our_frames_unless_they_are_asked_for(shell, cell, mode):
+    run(shell, DIST, "from adnb import grad", f"%xmode {mode}")
+    shown = failure(shell, cell)
+    assert "dist" in shown and "Cell In[4]" in shown and adnb.__path__[0] not in shown
+    run(shell, "%xmode Verbose")
+    assert "functions.py" in failure(shell, cell)
+
+
+def test_our_own_bugs_keep_their_frames(shell, monkeypatch):
+    monkeypatch.setattr("adnb.frontend.program.Program.check", lambda *_: 1 / 0)
+    shown = failure(shell, DIST)
+    assert "InternalError" in shown and "passes.py" in shown
+
+
+def test_a_warning_names_its_place_once(shell):
+    with pytest.warns(adnb.DerivativeWarning) as caught:
+        run(shell, "%%loma\ndef f(x: float) -> float:\n    return 1.0\ng = grad(f)")
+    shown = warnings.formatwarning(caught[0].message, caught[0].category, caught[0].filename, caught[0].lineno)
+    assert shown.startswith("DerivativeWarning: `x`") and shown.count("<loma cell 1>:2") == 1
 
 
 def test_the_report_is_a_table_and_a_picture(shell):
@@ -92,7 +139,28 @@ def test_the_report_is_a_table_and_a_picture(shell):
     assert re.search(r"_d_rev_loss +compiled .* callee `dist` changed", output.data["text/plain"])
     page = ElementTree.fromstring(f"<body>{output.data['text/html']}</body>")
     assert "callee dist changed" in "".join(page.find("table").itertext())
-    assert {text.text for text in page.iterfind(".//{*}svg//{*}text")} == {"dist", "loss", "_d_rev_loss"}
+    assert [text.text for text in figure(page).iterfind("{*}text")][2:] == ["dist", "loss", "rev_diff(loss)"]
+
+
+def test_text_from_the_user_stays_text_in_every_view(shell):
+    markup = "</pre><b>&amp;"
+    run(shell, f'%%loma\ndef é(x: float) -> float:\n    "{markup}"\n    assert x > 0, "{markup}"\n    return x * x')
+    for stage in ("normal", "reverse", "c"):
+        [output] = run(shell, f"%loma_show é --stage {stage}").outputs
+        page = ElementTree.fromstring(output.data["text/html"])
+        assert "".join(page.itertext()).strip() == output.data["text/plain"].strip() and page.find(".//b") is None
+        assert stage == "c" or markup in output.data["text/plain"]
+    assert markup not in shell.object_inspect_mime("é", 1)["text/html"]
+
+
+def test_a_reason_and_a_label_stay_text():
+    module = adnb.compile("def f(x: float) -> float:\n    return x")
+    module.f(1.0)
+    [record] = module.report
+    request = replace(record.request, recipe=Written("f.<b>&"))
+    view = ReportView(Report([replace(record, reason="<i>`<u>`", request=request)]), module.f.workspace.edition.graph)
+    page = ElementTree.fromstring(f"<body>{view._repr_html_()}</body>")
+    assert "f.<b>&<i><u>" in "".join(page.itertext()) and "f.<b>&" in figure(page).itertext()
 
 
 def test_the_report_option_and_an_empty_report(shell):
@@ -116,10 +184,56 @@ def test_a_listing_is_highlighted_and_escaped():
     assert ">lanes</span>" in prose and ">and</span>" not in prose
 
 
-def test_help_shows_the_signature_and_docstring(shell):
-    run(shell, '%%loma\ndef f(x: float, n: int = 2) -> float:\n    "Scales x."\n    return n * x')
-    text = shell.object_inspect_text("f")
-    assert "Scales x." in text and "n:" in text
+SCALE = 'def f(x: float, n: int = 2) -> float:\n    "Scales x."\n    return n * x  # the product'
+POINT = 'class P:\n    "A point."\n    x: float'
+
+
+@pytest.mark.parametrize(
+    ("name", "summary", "source"),
+    [
+        ("f", ["f(x: float64, n: int64 = 2) -> float64", "Scales x.", "<loma cell 1>:2"], SCALE),
+        ("d", ["_dreturn", "d = rev_diff(f)"], f"{SCALE}\n\nd = rev_diff(f)"),
+        ("g", ["g(x: float64", "grad(f)", "Scales x."], SCALE),
+        ("P", ["P(x: float64)", "A point."], POINT),
+        ("_dP", ["_dP(x: _dfloat)"], ""),
+        ("m.f", ["Scales x."], SCALE),
+    ],
+)
+def test_help_describes_the_loma_definition(shell, name, summary, source):
+    run(shell, f"%%loma\n{SCALE}\nd = rev_diff(f)\n{POINT}", "%colors linux")
+    run(shell, f"import adnb; g = adnb.grad(f); m = adnb.compile({SCALE!r})")
+    short, full = (plain(shell.object_inspect_text(name, level)) for level in (0, 1))
+    assert all(words in short for words in summary) and "Source" not in short and source in full
+    assert not re.search(r"\.py|\*args|\*values", short + full)
+
+
+def test_help_says_why_a_function_no_longer_compiles(shell):
+    run(shell, DIST, LOSS, DIST.replace("x: float", "x: float, y: float"))
+    assert "no longer compiles" in shell.object_inspect_text("loss") and "`y`" in shell.object_inspect_text("loss")
+
+
+@pytest.mark.parametrize(
+    ("text", "offered", "withheld"),
+    [
+        ("%%loma --pre", "--precision", "--const"),
+        ("%%loma --const SIZ", "SIZE", "--report"),
+        ("%loma_show ", "loss", "SIZE"),
+        ("%loma_show loss --stage ", "reverse", "loss"),
+        ("%loma_cache p", "prune", "print"),
+        ("%%loma\ndef f(x: Arr", "Array", "sin"),
+        ("%%loma\ndef f(x: float) -> float:\n    return 2*hyp", "hypot", "Array"),
+        ("%%loma\ng = rev_", "rev_diff", "fwd_diff"),
+        ("di", "dist", "digamma"),
+        ("dist(", "x=", "sin"),
+    ],
+)
+def test_completion(shell, text, offered, withheld):
+    run(shell, DIST, "%%loma\ndef loss(x: float) -> float:\n    return dist(x)", "SIZE = 3")
+    with provisionalcompleter():
+        found = list(shell.Completer.completions(text, len(text)))
+    results = {text[: each.start] + each.text for each in found}
+    start = re.sub(r"[\w-]*$", "", text)
+    assert start + offered in results and start + withheld not in results
 
 
 def test_the_cache_magic(shell, cache):

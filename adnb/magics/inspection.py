@@ -1,0 +1,76 @@
+"""`f?`, `f??` and Shift-Tab, which would otherwise describe the Python classes behind functions and structs."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.oinspect import InfoDict
+
+from adnb.build.workspace import Workspace
+from adnb.expressions import names
+from adnb.functions import Function
+from adnb.language.diagnostics import clean
+from adnb.language.errors import CompileError
+from adnb.language.source import Definition
+from adnb.runtime.structs import StructClass, struct_class
+
+_OF_THE_PYTHON_CLASS = ("call_def", "string_form", "class_docstring", "init_docstring", "subclasses", "file", "source")
+
+
+def install(shell: InteractiveShell, workspace: Workspace) -> None:
+    class LomaInspector(shell.inspector_class):  # type: ignore[name-defined,misc]
+        def info(self, obj: Any, oname: str = "", info: Any = None, detail_level: int = 0) -> InfoDict:
+            found: Any = super().info(obj, oname, info, detail_level)
+            if isinstance(obj, Function):
+                found |= _function_fields(obj, detail_level > 0)
+            elif isinstance(obj, StructClass):
+                found |= _struct_fields(obj, workspace, detail_level > 0)
+            return found  # type: ignore[no-any-return]
+
+    # `%colors` makes a new inspector from the class.
+    shell.inspector_class = shell.inspector.__class__ = LomaInspector
+
+
+def _function_fields(function: Function, detailed: bool) -> dict[str, str | None]:
+    """A derivative's source is its declaration, if it has one, and the function that it comes from."""
+    graph = function.workspace.edition.graph
+    pending, shown = names(function.expression), {}
+    for name in pending:
+        if name in graph.definitions and name not in shown:
+            shown[name] = graph.definitions[name]
+            if shown[name].kind == "derivative":
+                pending += graph.nodes[name].uses
+    fields = _fields("loma function", list(shown.values()), detailed)
+    try:
+        function.meaning()
+    except (CompileError, ValueError) as error:
+        fields["docstring"] = f"It no longer compiles.\n\n{error}"
+    return fields
+
+
+def _struct_fields(cls: StructClass, workspace: Workspace, detailed: bool) -> dict[str, str | None]:
+    """A class does not know its source, so only the notebook's own structs show theirs."""
+    struct, edition = cls.__struct__, workspace.edition
+    current = edition.check([struct.name])[0].struct if edition.is_checked(struct.name) else None
+    definitions = [edition.graph.definitions[struct.name]] if current and struct_class(current) is cls else []
+    own = "".join(ast.get_docstring(each.node) or "" for each in definitions if isinstance(each.node, ast.ClassDef))
+    return _fields("loma struct", definitions, detailed) | {
+        "init_definition": f"{struct.name}({', '.join(f'{name}: {member}' for name, member in struct.members)})",
+        "docstring": None if detailed and definitions else own or "Members that are not given are zero.",
+    }
+
+
+def _fields(kind: str, definitions: list[Definition], detailed: bool) -> dict[str, str | None]:
+    fields: dict[str, str | None] = dict.fromkeys(_OF_THE_PYTHON_CLASS) | {"type_name": kind}
+    if definitions:
+        fields["file"] = f"{definitions[0].source.name}:{definitions[0].node.lineno}"
+        fields["source"] = "\n\n".join(map(_text, reversed(definitions))) if detailed else None
+    return fields
+
+
+def _text(definition: Definition) -> str:
+    node = definition.node
+    first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+    return "\n".join(clean(definition.source.text).split("\n")[first - 1 : node.end_lineno])
