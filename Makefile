@@ -20,7 +20,7 @@ NBVAL = .venv/bin/python -m pytest notebooks -q -n 2 --dist loadfile --nbval --n
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python -m nbconvert --log-level WARN --execute --to notebook --output-dir out notebooks/$(DEMO).ipynb
-	.venv-demo/bin/python -m nbconvert --log-level ERROR --to html out/$(DEMO).ipynb
+	.venv-demo/bin/python -m nbconvert --log-level ERROR --to html --HighlightMagicsPreprocessor.languages %%loma=python out/$(DEMO).ipynb
 	@.venv-demo/bin/python notebooks/summarise.py out/$(DEMO).ipynb
 	@echo "The notebook, with its plot, is in out/$(DEMO).html and out/$(DEMO).ipynb."
 
