@@ -9,7 +9,11 @@ from tests.build.notebook import ROOT
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("language", "interface", "cache", "derivatives"))]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("language", "notebooks", "interface", "libraries", "cache", "derivatives")),
+    ],
 )
 def test_examples(shell, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)

@@ -33,6 +33,11 @@ def squares(x: Array[float], out: Out[Array[float]], total: Out[float]):
         out[i] += x[i] * x[i]
         total += x[i] ** 3
 
+def spread(given: tuple[float, bool], at: Out[Vec], line: Out[Polyline], ends: Out[Array[Vec, 2]]):
+    at.x = given[0] ** 2
+    line.points[0] = 3 * given[0]
+    ends[1].y = 5 * given[0] * given[1]
+
 def moved(body: Body, step: float) -> Body:
     at = Vec(body.at.x + step * body.spin[0], body.at.y * body.spin[1] * body.count)
     return Body(at, body.spin, body.count + 1)

@@ -105,6 +105,17 @@ def test_out_parameters(m):
     assert (out.tolist(), total.tolist()) == ([[2, 0], [0, 4]], [3, 12])
 
 
+def test_out_structs(m):
+    f = adnb.to_jax(m.spread)
+    at, line, ends = jax.jit(jax.jacrev(lambda x: f((x, True), None, {"points": np.ones(2)}, None)))(2.0)
+    assert (at, line, ends) == (m.Vec(4, 0), m.Polyline([3, 0]), m.Vec([0, 0], [0, 5]))
+
+
+def test_each_item_of_a_batch_writes_its_own_copy(m):
+    mapped = jax.vmap(adnb.to_jax(m.clobber), (None, 0))
+    assert mapped(jnp.array([1.0, 2.0]), jnp.ones((2, 2))).tolist() == [7, 7]
+
+
 def test_structs_are_pytrees(m):
     f, body = adnb.to_jax(m.moved), m.Body(m.Vec(1.0, 3.0), jnp.array([0.5, 4.0]), 2)
     assert jax.jit(f)(body, 2.0) == m.Body(m.Vec(2.0, 24.0), [0.5, 4.0], 3)
