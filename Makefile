@@ -15,6 +15,7 @@ export JUPYTER_PREFER_ENV_PATH := 1
 
 EMPTY_CACHE = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && export ADNB_CACHE_DIR="$$scratch/cache"
 NBVAL = .venv/bin/python -m pytest notebooks -q -n 2 --dist loadfile --nbval --nbval-current-env --nbval-sanitize-with
+REWRITE = .venv/bin/python -m nbconvert --log-level WARN --inplace
 
 .PHONY: demo test test-notebooks notebooks bench
 
@@ -41,8 +42,8 @@ test-notebooks: .venv/installed
 
 # Renews the stored outputs, after a change to a tutorial or to what the compiler shows.
 notebooks: .venv/installed
-	$(EMPTY_CACHE) && .venv/bin/python -m nbconvert --log-level WARN --execute --inplace \
-		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.coalesce_streams=True notebooks/*.ipynb
+	$(EMPTY_CACHE) && $(REWRITE) --execute --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	$(REWRITE) --coalesce-streams notebooks/*.ipynb
 
 bench: .venv-bench/installed
 	@for name in $(BENCHMARKS); do .venv-bench/bin/python -m benchmarks.$$name $(BENCH_FLAGS) || exit; done
