@@ -20,6 +20,9 @@ def run(capsys, tmp_path, monkeypatch):
     (tmp_path / "model.loma").write_text(SOURCE)
     cells = ["raise SystemExit", f"%%loma --const N\n{SOURCE}", "%%loma\nN = 5"]
     notebook = {"cells": [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]}
+    notebook["cells"].append(
+        {"cell_type": "code", "source": "%%loma\nN = ", "metadata": {"tags": ["raises-exception"]}}
+    )
     (tmp_path / "book.ipynb").write_text(json.dumps(notebook))
     (tmp_path / "bad.ipynb").write_text("[]")
 
@@ -64,6 +67,7 @@ def test_showing(run):
         ("build missing.loma", "No such file"),
         ("build model.loma", "model.loma:2"),
         ("build book.ipynb", "--const N=VALUE"),
+        ("build model.loma --const N=3 --const M=3", "--const M: there is no such name in model.loma"),
         ("build bad.ipynb", "not a valid notebook"),
         ("show model.loma g", "defines no `g`"),
     ],

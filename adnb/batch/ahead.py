@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ from adnb.sources import cell_source, definitions_of, read_text
 
 
 def build(paths: Sequence[str], precision: int, constants: Mapping[str, object]) -> Report:
+    _check_mentioned(paths, constants)
     records: dict[str, Record] = {}
     for path in paths:
         workspace = Workspace(scope=os.path.abspath(path))
@@ -39,12 +41,24 @@ def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
 
 
 def show(path: str, name: str, stage: str, precision: int, constants: Mapping[str, object]) -> str:
+    _check_mentioned([path], constants)
     workspace = Workspace(scope=os.path.abspath(path))
     # Nothing is built, so that the C of a derivative can be seen even if it does not compile.
     workspace.adopt([each for part in _parts(path, precision, constants) for each in part])
     if name not in workspace.edition.graph.definitions:
         raise ValueError(f"{path} defines no `{name}`")
     return Function(workspace, name).show(stage)
+
+
+def _check_mentioned(paths: Sequence[str], constants: Mapping[str, object]) -> None:
+    """A misspelt constant would otherwise build the source's default, without a word."""
+    unseen = set(constants)
+    for path in paths:
+        notebook = path.endswith(".ipynb")
+        for text in [cell["source"] for cell in code_cells(read_notebook(path))] if notebook else [read_text(path)]:
+            unseen.difference_update(re.findall(r"\w+", text))
+    if unseen:
+        raise ValueError(f"--const {min(unseen)}: there is no such name in {', '.join(paths)}")
 
 
 def _parts(path: str, precision: int, constants: Mapping[str, object]) -> Iterator[list[Definition]]:
@@ -54,7 +68,8 @@ def _parts(path: str, precision: int, constants: Mapping[str, object]) -> Iterat
         return
     for number, cell in enumerate(code_cells(read_notebook(path)), 1):
         first, _, body = cell["source"].lstrip().partition("\n")
-        if first.split()[:1] == ["%%loma"]:
+        # A cell that fails defines nothing.
+        if first.split()[:1] == ["%%loma"] and "raises-exception" not in cell["metadata"]["tags"]:
             chosen = options.cell_options(first.removeprefix("%%loma"))
             if missing := [name for name in chosen.const if name not in constants]:
                 raise ValueError(f"{path} takes `{missing[0]}` from Python; give it with --const {missing[0]}=VALUE")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import time
+from asyncio import TimerHandle
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 import nbformat
@@ -20,8 +22,8 @@ from adnb.batch.notebooks import Notebook, code_cells
 from adnb.batch.parameters import Parameters, for_json
 
 _KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
-# Many kernels may be starting at once, from a network's disk.
-_START_SECONDS = 300
+_LEAST_SAVE_SECONDS = 1.0
+_SHARE_OF_TIME_FOR_SAVING = 0.02
 
 
 class Failure(NamedTuple):
@@ -49,29 +51,31 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
         node.metadata.papermill["parameters"] = for_json(parameters) or earlier
         super().__init__(node, progress_bar=bar and {"desc": "running", "leave": False, "disable": None})
         self._save = save
+        self._save_delay = _LEAST_SAVE_SECONDS
+        self._next_save: TimerHandle | None = None
         self._current: Any = None
         self.halted = False
         """Once another thread sets this, no more cells start."""
 
     def run(self, manager: AsyncKernelManager) -> Failure | None:
         """In a thread of its own. It ends the kernel, which may first close the files that the notebook left open."""
-        client = PapermillNotebookClient(self, km=manager, startup_timeout=_START_SECONDS)
-        self.notebook_start()
+        client = PapermillNotebookClient(self, km=manager)
         with closing(ensure_event_loop()):
+            self.notebook_start()
+            self._save_now()
             try:
                 client.execute(cleanup_kc=True)
                 return self._error()
             except _Halted:
                 return Failure(self._place(), "stopped")
-            except RuntimeError as error:
-                if self._current is not None and not isinstance(error, DeadKernelError):
-                    raise
+            except (DeadKernelError, ChildProcessError):
                 self._mark_failed()
                 return Failure(self._place(), "the kernel died")
             finally:
                 if client.kc:
                     client.kc.stop_channels()
                 self.notebook_complete()
+                self._save_now()
 
     def cell_start(self, cell: Any, cell_index: int | None = None, **options: object) -> None:
         if self.halted:
@@ -86,8 +90,21 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
         super().cell_complete(cell, cell_index, **options)
 
     def save(self, **options: object) -> None:
+        """Soon. papermill asks twice for each cell, which would make the time of a run quadratic in their number."""
+        self._next_save = self._next_save or ensure_event_loop().call_later(self._save_delay, self._save_in_passing)
+
+    autosave_cell = save
+
+    def _save_in_passing(self) -> None:
+        self._next_save = None
+        # The disk may have room again by the last save, which does report its failure.
+        with suppress(OSError):
+            self._save_now()
+
+    def _save_now(self) -> None:
+        start = time.monotonic()
         self._save(nbformat.v4.writes(self.nb) + "\n")
-        self.last_save_time = self.now()
+        self._save_delay = max(_LEAST_SAVE_SECONDS, (time.monotonic() - start) / _SHARE_OF_TIME_FOR_SAVING)
 
     def _mark_failed(self) -> None:
         if self.nb.cells:

@@ -11,6 +11,12 @@ import dask
 from distributed import Client, LocalCluster
 from distributed.comm.inproc import global_manager
 
+_UNWATCHED = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+}
+
 
 @contextmanager
 def local_cluster(jobs: int) -> Iterator[Client]:
@@ -18,7 +24,7 @@ def local_cluster(jobs: int) -> Iterator[Client]:
     # Or Dask would look for the address that faces the internet, and put its web servers there.
     global_manager._ip = "127.0.0.1"
     with (
-        dask.config.set({"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}),
+        dask.config.set(_UNWATCHED),
         LocalCluster(
             n_workers=1,
             threads_per_worker=jobs,
@@ -34,6 +40,8 @@ def local_cluster(jobs: int) -> Iterator[Client]:
 
 @contextmanager
 def remote_cluster(address: str) -> Iterator[Client]:
+    # A scheduler that goes away gets one line from us, and would get a traceback from this.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address)
     except (OSError, ValueError) as error:

@@ -12,7 +12,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty
 
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop, run_sync
@@ -40,6 +42,17 @@ class Kernel:
             os.killpg(self.group, number)
 
 
+class _Client(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Until we hear the kernel's output, however busy the machine. Jupyter's would then idle for 0.2 s more."""
+        while await self.is_alive():
+            self.kernel_info()
+            with suppress(Empty):
+                await self.iopub_channel.get_msg(timeout=0.5)
+                return
+        raise ChildProcessError("the kernel died as it started")
+
+
 class _Manager(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
@@ -61,6 +74,7 @@ def starting_kernel(working_folder: str | None, variables: Mapping[str, str]) ->
             transport="ipc",
             ip=str(folder / "socket"),
             connection_file=str(folder / "kernel.json"),
+            client_factory=_Client,
         )
         environment = _environment() | {**variables, ledger.PATH_VARIABLE: str(events)}
         with log.open("wb") as output:

@@ -50,7 +50,7 @@ class Outcome:
 def execute(
     run: Run, save: Callable[[str], None], bar: bool = False, cancelled: Callable[[], bool] = lambda: False
 ) -> Outcome:
-    """`save` is given the notebook's text each time that it changes."""
+    """`save` is given the notebook's text at the start, as it changes, and at the end."""
     with starting_kernel(run.working_folder, run.variables) as kernel, ThreadPoolExecutor(1) as thread:
         # Importing papermill takes about as long as a kernel takes to start.
         from adnb.batch.cells import Cells

@@ -12,11 +12,13 @@ from distributed import Reschedule, Worker, get_worker
 from distributed.system import MEMORY_LIMIT
 from distributed.worker import WORKER_ANY_RUNNING
 
+from adnb.batch import deadlock
 from adnb.batch.runs import Outcome, Run, execute
 
 
 def run_on_worker(run: Run) -> tuple[Outcome, str]:
     """Returns the text of the executed notebook too."""
+    deadlock.prevent()
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     folder = run.working_folder if run.working_folder and os.path.isdir(run.working_folder) else None

@@ -92,6 +92,7 @@ def test_a_signal_leaves_the_output_so_far_and_no_process(number, scratch):
     write("book.ipynb", "print('before')", HANG)
     with started("adnb", "run", "book.ipynb") as command:
         kernel, child, _ = hanging()
+        until(lambda: printed("book.out.ipynb"))
         command.send_signal(number)
         assert command.wait(120) == (-number if number == signal.SIGKILL else 130)
     until(lambda: gone(kernel, child) and not os.listdir(scratch))
