@@ -52,6 +52,8 @@ def _type(annotation: ast.expr | None) -> tuple[str, int]:
 def _definition(node: ast.stmt, structs: set[str]) -> str:
     if isinstance(node, ast.ClassDef):
         return f"struct {node.name} {{ real {', '.join(members(node))}; }};"
+    if isinstance(node, ast.Assign):
+        return f"static constexpr {_Scope(structs, {}).statement(node)}"
     assert isinstance(node, ast.FunctionDef)
     scope = _Scope(structs, {parameter.name: parameter for parameter in parameters(node)})
     listed = ", ".join(part for parameter in parameters(node) for part in parameter.declarations)
@@ -84,6 +86,9 @@ class _Scope:
                 # Swapping the pointers would be less work, but then Enzyme's gradient is wrong.
                 swap = f"auto held = {a}[cell]; {a}[cell] = {b}[cell]; {b}[cell] = held;"
                 return f"{_each_cell(self.variables[a])} {{ {swap} }}"
+            case ast.Assign([ast.Tuple(targets)], ast.Name() | ast.Attribute(_, "shape") as whole):
+                parts = (f"{ast.unparse(target)} = {ast.unparse(whole)}[{k}]" for k, target in enumerate(targets))
+                return " ".join(map(self.statement, ast.parse("\n".join(parts)).body))
             case ast.Assign([ast.Name(name)], value) if name not in self.variables:
                 self.variables[name] = Variable(name, "auto")
                 return f"auto {name} = {spell(value)};"
@@ -94,6 +99,10 @@ class _Scope:
             case ast.For(ast.Name(index), ast.Call(ast.Name("range"), [_] | [_, _] as bounds), body):
                 start, stop = ["0", *map(spell, bounds)][-2:]
                 return f"for (long {index} = {start}; {index} < {stop}; {index}++) {self.block(body)}"
+            case ast.For(ast.Name(item), ast.Name(array), body):
+                return self.loop_over({item: array}, body)
+            case ast.For(ast.Tuple(items), ast.Call(ast.Name("zip"), arrays), body):
+                return self.loop_over(dict(zip(map(ast.unparse, items), map(ast.unparse, arrays), strict=True)), body)
             case ast.While(test, body):
                 return f"while ({spell(test)}) {self.block(body)}"
             case ast.If(test, then, otherwise):
@@ -107,6 +116,12 @@ class _Scope:
             case ast.Return(ast.expr() as value):
                 return f"auto returned = {spell(value)}; {_frees(self.allocated)}return returned;"
         raise NotImplementedError(f"no C++ for `{ast.unparse(statement)}`")
+
+    def loop_over(self, arrays: dict[str, str], body: list[ast.stmt]) -> str:
+        """`arrays` are vectors of one length, each under the name of its item."""
+        [(first, array), *_] = arrays.items()
+        loads = ast.parse("\n".join(f"{item} = {each}[{first}_at]" for item, each in arrays.items())).body
+        return f"for (long {first}_at = 0; {first}_at < {array}_0; {first}_at++) {self.block(loads + body)}"
 
     def allocation(self, array: Variable, extents: list[str]) -> str:
         self.variables[array.name] = array
@@ -128,6 +143,10 @@ class _Scope:
                 return f"({_OPERATORS[type(operator)]}{spell(operand)})"
             case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
                 return f"square_of({spell(base)})"
+            case ast.BinOp(base, ast.Pow(), ast.Constant(3)):
+                return f"(square_of({spell(base)}) * {spell(base)})"
+            case ast.BinOp(base, ast.Pow(), exponent):
+                return f"pow({spell(base)}, {spell(exponent)})"
             case ast.BinOp(left, ast.Div(), right):
                 return f"((real){spell(left)} / {spell(right)})"
             case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):

@@ -14,7 +14,7 @@ from benchmarks.harness.timing import Call
 from benchmarks.peers.plain import members, plain_python
 from benchmarks.programs import Program
 
-_BUILT_INS = {name: getattr(math, name) for name in ("cos", "exp", "log", "log1p", "sin", "sqrt", "tanh")}
+_BUILT_INS = {name: getattr(math, name) for name in ("cos", "cosh", "exp", "log", "log1p", "sin", "sqrt", "tanh")}
 
 
 def function_calls(program: Program) -> dict[str, Call]:

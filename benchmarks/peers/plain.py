@@ -36,7 +36,9 @@ class _Declarations(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        return node.slice if ast.unparse(node.value) == "In" else node
+        # An array is shared with the caller however it is declared. No other `Out` is covered.
+        is_plain = ast.unparse(node).startswith(("In[", "Out[Array["))
+        return node.slice if is_plain else node
 
     def visit_While(self, node: ast.While) -> ast.AST:
         if isinstance(node.test, ast.Tuple):

@@ -11,6 +11,7 @@ namespace loma {
     static inline double name(double x) { return __builtin_##builtin(x); }
 OF_ONE_NUMBER(abs, fabs)
 OF_ONE_NUMBER(cos, cos)
+OF_ONE_NUMBER(cosh, cosh)
 OF_ONE_NUMBER(exp, exp)
 OF_ONE_NUMBER(log, log)
 OF_ONE_NUMBER(log1p, log1p)
@@ -20,6 +21,9 @@ OF_ONE_NUMBER(tanh, tanh)
 
 static inline real max(real a, real b) { return a < b ? b : a; }
 static inline real min(real a, real b) { return b < a ? b : a; }
+static inline long max(long a, long b) { return a < b ? b : a; }
+static inline long min(long a, long b) { return b < a ? b : a; }
+static inline double pow(double x, double y) { return __builtin_pow(x, y); }
 static inline real square_of(real x) { return x * x; }
 }
 

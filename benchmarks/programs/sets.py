@@ -15,6 +15,15 @@ FIRST = {
     "asian_option": "Monte Carlo",
     "rosenbrock": "long reduction",
 }
-HELD_OUT = dict(zip(held_out.NAMES, FIRST.values(), strict=True))
-SHAPES = dict.fromkeys(GRADBENCH, "GradBench") | FIRST | HELD_OUT
-SETS = {"gradbench": GRADBENCH, "first": tuple(FIRST), "held-out": tuple(HELD_OUT), "all": tuple(SHAPES)}
+SECOND = ("peaks", "softmax", "marching", "plasma", "ratings", "wave", "filter_bank", "markov", "bond", "correlation")
+"""In the order of the shapes above."""
+SHAPES = dict.fromkeys(GRADBENCH, "GradBench") | {
+    name: shape for names in (FIRST, SECOND, held_out.NAMES) for name, shape in zip(names, FIRST.values(), strict=True)
+}
+SETS = {
+    "gradbench": GRADBENCH,
+    "first": tuple(FIRST),
+    "second": SECOND,
+    "held-out": held_out.NAMES,
+    "all": tuple(SHAPES),
+}
