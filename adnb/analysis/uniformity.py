@@ -66,7 +66,7 @@ class _Uniformity:
     def _block(self, block: Block, mask: Op | None) -> None:
         for op in block.ops:
             if isinstance(op, Prim):
-                if not self.varying.isdisjoint(op.args):
+                if op.name != "matters" and not self.varying.isdisjoint(op.args):
                     self.varying.add(op.results[0])
             else:
                 self._op(op, mask)

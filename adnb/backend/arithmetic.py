@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from adnb.backend.code import Code
+from adnb.ir.builder import constant
 from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
 from adnb.language.types import BOOL, F32, F64, Scalar
@@ -114,6 +115,9 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if primitive.c:
         ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)
+    elif name == "select" and constant(type) in op.args[1:]:
+        first = op.args[2] == constant(type)
+        text = f"keep_lanes({'' if first else '~'}{args[0]}, {args[2 - first]})"
     elif name in _ON_LANES:
         text = f"{name}_lanes({', '.join(args)})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):

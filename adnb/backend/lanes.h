@@ -17,6 +17,7 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
     each; })
 
 #define select_lanes(mask, x, y) PICK(CONVERT(mask, BITS(x)), x, y)
+#define keep_lanes(mask, x) KEEP(CONVERT(mask, BITS(x)), x)
 #define FACTOR(x, other) KEEP((other) != 0, x)
 #define chain_lanes(x, y) (FACTOR(x, y) * FACTOR(y, x))
 #define min_lanes(x, y) PICK(((y) < (x)) | ((y) != (y)), y, x)

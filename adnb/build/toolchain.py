@@ -13,11 +13,13 @@ from adnb.language.errors import ToolchainError
 
 # The passes have done what -O2 would add: it gave the same speed, and took 30 to 60% longer.
 # gcc needs the second flag to clear the upper halves of registers before it calls SSE code, which is slow without.
+# Without the third, a float that lives across any call, even one that is never made, stays in memory throughout.
 # Contraction would let a recomputed value differ from the first, and loma's ints wrap.
 _FLAGS = (
     *(
         "-O1",
         "-fexpensive-optimizations",
+        "-fcaller-saves",
         "-fPIC",
         "-fvisibility=hidden",
         "-ffp-contract=off",

@@ -125,7 +125,7 @@ class _Vectoriser(Rewriter):
 
         def cell(at: list[Value]) -> None:
             total = self._across("add", b.load(copies, at))
-            b.accumulate(buffer, at, total, b.prim("ne", total, 0) if at else TRUE)
+            b.accumulate(buffer, at, total, b.prim("matters", total) if at else TRUE)
 
         b.each_cell(b.shape(copies), cell)
 
@@ -147,6 +147,8 @@ class _Vectoriser(Rewriter):
     def op(self, op: Op) -> Sequence[Value]:
         b, args = self.b, self.values(op.args)
         match op:
+            case Prim("matters") if args[0].lanes > 1:  # It only skips work, so all lanes may as well do that work.
+                return [self._any(b.prim("and", self.mask, b.prim("matters", args[0])))]
             case Prim():
                 return [self._ramp(op, args) or self.copy(op, args)[0]]
             case Access() if args[1] != TRUE:
@@ -200,7 +202,7 @@ class _Vectoriser(Rewriter):
             mask = TRUE if all(self.mask_of.get(root) is mask for root in roots) else mask
         elif buffer.lanes == 1 and all(index.lanes == 1 for index in at):
             if isinstance(op, Accumulate):
-                self._add_to_shared(op.buffer, at, b.select(mask, value, constant(value.type, -0.0)))
+                self._add_to_shared(op.buffer, at, b.select(mask, value, 0))
                 return
             if value.lanes > 1:  # Threads of a `@simd` function store to one cell, and the last one wins.
                 at = [*at[:-1], b.prim("ramp", at[-1], 0, lanes=self.lanes.count)]
