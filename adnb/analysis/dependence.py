@@ -14,6 +14,8 @@ from adnb.ir.operations import Access, Pop, Push, Value, walk
 from adnb.ir.uses import base, holds_references
 
 _MOST_PAIRS = 4000
+_REACH = 8
+"""`NEIGHBOURS` in the runtime."""
 
 
 class Serial(Exception):
@@ -30,6 +32,8 @@ class Independence:
     """Pairs of buffers that must not overlap."""
     sums: list[Value] = field(default_factory=list)
     """Buffers that are only added to, by several iterations in the same cell."""
+    banded: list[Value] = field(default_factory=list)
+    """Those of the sums in which iterations that are `_REACH` or more apart never meet."""
 
 
 def called(value: Value) -> str:
@@ -64,18 +68,22 @@ def independence(node: LoopNode, bounds: Bounds) -> Independence:
                     raise Serial(f"it reads through a reference to an array, which may be {called(buffer)}")
                 found.apart.append((buffer, other))
         kinds = {touch.kind for touch in touches}
-        if _Separation(node, bounds).holds(touches, found) or (loop.promised and "add" not in kinds):
+        if _Separation(node, bounds, 1).holds(touches, found) or (loop.promised and "add" not in kinds):
             continue
         # A view that is made before the loop would not follow the buffer to its private copies.
         stuck = any(t.op.pinned or (t.buffer is not buffer and t.buffer not in node.local) for t in touches)
         if kinds != {"add"} or stuck:
             raise Serial(f"one iteration may write a cell of {called(buffer)} that another uses")
         found.sums.append(buffer)
+        if _Separation(node, bounds, _REACH).holds(touches, found):
+            found.banded.append(buffer)
     return found
 
 
 class _Separation:
-    def __init__(self, node: LoopNode, bounds: Bounds) -> None:
+    def __init__(self, node: LoopNode, bounds: Bounds, reach: int) -> None:
+        self.reach = reach
+        """Iterations that are nearer than this may meet."""
         self.node = node
         self.bounds = bounds
         self.needs = Independence()
@@ -99,7 +107,7 @@ class _Separation:
             return True
         rows = [(x, y) for x, y in axes if x != y and x not in self.node.local and y not in self.node.local]
         self.needs.different += rows[:1]
-        return bool(rows)
+        return bool(rows) and self.reach == 1
 
     def _axis(self, first: Value, second: Value) -> bool:
         """Whether two indices differ whenever they come from different iterations."""
@@ -108,9 +116,9 @@ class _Separation:
         index = self.bounds.variable(self.node.loop.index)
         (slope, x_rest), (y_slope, y_rest) = x.split(index) or (None, x), y.split(index) or (None, y)
         if slope and slope.terms and slope == y_slope and not any(map(self._moves, slope.variables)):
-            # Each iteration keeps to a window no wider than the step between iterations.
+            # Each iteration keeps to a window no wider than `reach` steps.
             step = slope if slope.terms[-1][1] > 0 else -slope
-            gaps = [(step - 1 + y_rest, x_rest), (step - 1 + x_rest, y_rest)]
+            gaps = [(step * self.reach - 1 + y_rest, x_rest), (step * self.reach - 1 + x_rest, y_rest)]
             if self._at_least(gaps, [*provisos, step - 1]):
                 return True
         return self._at_least([(x - 1, y)], provisos) or self._at_least([(y - 1, x)], provisos)

@@ -44,6 +44,8 @@ from adnb.ir.rewriter import Rewriter, fresh
 from adnb.ir.uses import free_values, within
 from adnb.language.recipes import Quiet
 
+_FEWEST_SKIPPED, _MOST_SKIPPED = 6, 200
+
 Adjoints = dict[Value, Value]
 """For the active scalars of the linearised function. One that is missing is zero."""
 
@@ -272,10 +274,28 @@ class Sweeps(Rewriter):
                 self.bind([value], self.b.emit(Pop(f"{self.slot(block)}.{k}", args=[self.tape]), [value.type]))
         for op in payload.recomputed:
             self.bind(op.results, self.copy(op, self.values(op.args)))
-        for op in reversed(block.ops):
-            if op in self.pullbacks:
-                self.b.site = op.site
-                self._pull_back(op, self.pullbacks[op], adjoints)
+        self._pull_back_all([op for op in block.ops if op in self.pullbacks], adjoints)
+
+    def _pull_back_all(self, ops: list[Op], adjoints: Adjoints) -> None:
+        while ops:
+            op = ops.pop()
+            self.b.site = op.site
+            self._pull_back(op, self.pullbacks[op], adjoints)
+            if isinstance(op, If) and _FEWEST_SKIPPED <= len(ops) <= _MOST_SKIPPED:
+                seeds = [adjoints[result] for each in ops for result in each.results if result in adjoints]
+                if (test := self._is_worthwhile(ops, seeds)) is not None:
+                    self._pull_back_if(test, ops, adjoints)
+                    return
+
+    def _pull_back_if(self, test: Value, ops: list[Op], adjoints: Adjoints) -> None:
+        around = self._active_scalars(free_values(Block(ops=ops)))
+
+        def sweep() -> list[Value]:
+            inner = dict(adjoints)
+            self._pull_back_all(ops, inner)
+            return _values(inner, around)
+
+        adjoints.update(zip(around, self.b.branch(test, sweep, lambda: _values(adjoints, around)), strict=True))
 
     def _pull_back(self, op: Op, pullback: Pullback, adjoints: Adjoints) -> None:
         b = self.b
@@ -376,7 +396,7 @@ class Sweeps(Rewriter):
         originals = {snapshot.buffer: self[snapshot.buffer] for snapshot in trace.snapshots}
         for snapshot in trace.snapshots:
             self.env[snapshot.buffer] = read_snapshot(b, snapshot, self.plan.bounds, self.__getitem__)
-        worthwhile = self._is_worthwhile(op, starts[: len(positions)])
+        worthwhile = self._is_worthwhile([op], starts[: len(positions)])
         results = sweep() if worthwhile is None else b.branch(worthwhile, sweep, lambda: starts)
         self.env.update(originals)
         adjoints.update(zip(around, results[len(positions) :], strict=True))
@@ -389,21 +409,27 @@ class Sweeps(Rewriter):
             for result in op.results:
                 self.env.pop(result, None)
 
-    def _is_worthwhile(self, op: Loop, seeds: list[Value]) -> Value | None:
-        """A test that skips the reverse of a loop whose adjoints are usually zero, as for each loser of a `min`."""
+    def _is_worthwhile(self, ops: list[Op], seeds: list[Value]) -> Value | None:
+        """A test that skips a reverse whose adjoints are usually zero, as for a pair that is beyond a cutoff."""
         if not all(is_zero(seed) or _is_gated(seed) for seed in seeds):
             return None
-        inside = list(within([op]))
-        payloads = [self.plan.payloads.get(block) for inner in inside for block in inner.blocks]
-        stacked = self.plan.traces[op].how == "store" and any(p and p.storage == "stack" and p.saved for p in payloads)
-        touches = self.plan.tree.nodes[op].outer_touches
-        writes = any(touch.kind != "read" and touch.op in self.pullbacks for touch in touches)
-        if stacked or writes or any(isinstance(inner, Call) for inner in inside):
+        if not all(map(self._is_skippable, ops)):
             return None
         test: Value = FALSE
         for seed in seeds:
             test = test if is_zero(seed) else self.b.prim("or", test, self.b.prim("matters", seed))
         return test
+
+    def _is_skippable(self, op: Op) -> bool:
+        """Whether its reverse does nothing if the adjoints of its results are zero."""
+        inside, trace = list(within([op])), self.plan.traces.get(op)
+        payloads = [self.plan.payloads.get(block) for inner in inside for block in inner.blocks]
+        stacked = any(payload and payload.storage == "stack" and payload.saved for payload in payloads)
+        if trace and (trace.how == "at once" or trace.checkpoints or (trace.how == "store" and stacked)):
+            return False
+        touches = self.plan.tree.nodes[op].outer_touches if isinstance(op, Loop) else self.plan.aliases.touches([op])
+        writes = any(touch.kind != "read" and touch.op in self.pullbacks for touch in touches)
+        return not writes and not any(isinstance(inner, Call) for inner in inside)
 
 
 def _values(adjoints: Adjoints, values: Sequence[Value]) -> list[Value]:
@@ -412,6 +438,8 @@ def _values(adjoints: Adjoints, values: Sequence[Value]) -> list[Value]:
 
 def _is_gated(adjoint: Value, depth: int = 4) -> bool:
     op = adjoint.op
+    if isinstance(op, If):
+        return any(is_zero(arm.yields[op.results.index(adjoint)]) for arm in op.blocks)
     if not isinstance(op, Prim) or depth == 0:
         return False
     if op.name == "select":

@@ -56,6 +56,9 @@ def write_primitive(code: Code, op: Prim, product: Prim | None) -> None:
     if op.name == "any" or op.name.startswith("across"):
         _across(code, op)
         return
+    if op.name in ("slide", "lane"):
+        _shuffle(code, op)
+        return
     for part in code.parts(result):
         if product is not None:
             first = op.args[0] is product.result
@@ -73,6 +76,8 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
     name, primitive, type = op.name, PRIMITIVES[op.name], op.args[-1].scalar
     if primitive.c:
         return f"{primitive.c}{args[0]}" if len(args) == 1 else f" {primitive.c} ".join(args)
+    if bits := _power_of_two(op):
+        return f"{args[0]} >> {bits}" if name == "floordiv" else f"{args[0]} & {2**bits - 1}"
     if name == "select":
         return "{} ? {} : {}".format(*args)
     if name == "cast":
@@ -87,6 +92,14 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
         # libm and the vector versions round differently, and another copy of this operation may be on lanes.
         return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
     return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
+
+
+def _power_of_two(op: Prim) -> int:
+    """For an int division or remainder by one: its exponent. Else 0."""
+    divisor = op.args[-1]
+    if op.name not in ("floordiv", "mod") or not isinstance(divisor, Const) or not isinstance(divisor.value, int):
+        return 0
+    return divisor.value.bit_length() - 1 if divisor.value > 0 and divisor.value.bit_count() == 1 else 0
 
 
 def _vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
@@ -112,7 +125,7 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     text: str | None = None
     if name == "broadcast":
         return args[0]
-    if primitive.c:
+    if primitive.c or _power_of_two(op):
         ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)
     elif name == "select" and constant(type) in op.args[1:]:
@@ -137,6 +150,20 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if text is None:
         return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
     return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text
+
+
+def _shuffle(code: Code, op: Prim) -> None:
+    *vectors, count = op.args
+    assert isinstance(count, Const)
+    if op.name == "lane":
+        code.define(op.result, code.lane(vectors[0], *divmod(int(count.value), code.width)))
+        return
+    parts = code.parts(op.result)
+    sources = [code.part(vectors[0], parts[-1]), *(code.part(vectors[1], part) for part in parts)]
+    lanes = ", ".join(str(code.width - int(count.value) + lane) for lane in range(code.width))
+    ints = code.vector(f"i{op.result.scalar.bits}", code.width)
+    for part in parts:
+        code.define(op.result, f"SHUFFLE({sources[part]}, {sources[part + 1]}, {ints}, {lanes})", part)
 
 
 def _across(code: Code, op: Prim) -> None:

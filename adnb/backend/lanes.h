@@ -10,6 +10,11 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define BITS(x) __typeof__((x) == (x))
 #define KEEP(mask, x) ((__typeof__(x))((mask) & (BITS(x))(x)))
 #define PICK(mask, x, y) ((__typeof__(x))(((mask) & (BITS(x))(x)) | (~(mask) & (BITS(x))(y))))
+#ifdef __clang__
+#define SHUFFLE(x, y, ints, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
+#else
+#define SHUFFLE(x, y, ints, ...) __builtin_shuffle(x, y, (ints){__VA_ARGS__})
+#endif
 #define EACH_LANE(count) _Pragma("GCC unroll 16") for (int l = 0; l < count; l++)
 #define EACH(x, expression) ({ \
     __typeof__(x) each; \
@@ -40,8 +45,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define ANY(mask) __builtin_ia32_movmskps256((wide32)(mask))
 #define load64(p, mask) __builtin_ia32_maskloadpd256((void *)(p), (mask64)(mask))
 #define load32(p, mask) __builtin_ia32_maskloadps256((void *)(p), (mask32)(mask))
-#define store64(p, mask, x) __builtin_ia32_maskstorepd256((void *)(p), (mask64)(mask), (wide64)(x))
-#define store32(p, mask, x) __builtin_ia32_maskstoreps256((void *)(p), (mask32)(mask), (wide32)(x))
+/* AMD takes ten times as long over a masked store, and a later load has to wait for it. */
+#define UNLESS_FULL(p, mask, x) if (ANY(mask) == 255) *(wide32 *)(p) = (wide32)(x); else
+#define store64(p, mask, x) UNLESS_FULL(p, mask, x) __builtin_ia32_maskstorepd256((void *)(p), (mask64)(mask), (wide64)(x))
+#define store32(p, mask, x) UNLESS_FULL(p, mask, x) __builtin_ia32_maskstoreps256((void *)(p), (mask32)(mask), (wide32)(x))
 #elif VECTOR_BYTES == 64 && defined __AVX512DQ__
 #define fma64(x, y, z) __builtin_ia32_vfmaddpd512_mask(x, y, z, -1, 4)
 #define fma32(x, y, z) __builtin_ia32_vfmaddps512_mask(x, y, z, -1, 4)

@@ -14,10 +14,12 @@ from adnb.ir.operations import (
     Access,
     Accumulate,
     Alloc,
+    Block,
     Const,
     Contiguous,
     Load,
     Move,
+    Op,
     Prim,
     Reshapable,
     Reshape,
@@ -114,6 +116,14 @@ def apart(code: Code, x: Value, y: Value) -> str:
     return f"{edge(x, 'max')} <= {edge(y, 'min')} || {edge(y, 'max')} <= {edge(x, 'min')}"
 
 
+def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[str, str]:
+    """The parts of a value that these uses read, each with its C type. The empty name is all of it."""
+    if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
+        return {"": code.type(value.type)}
+    axes = range(value.type.rank - bool(code.steps.get(value)))
+    return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes}
+
+
 def write_access(code: Code, op: Access, product: Prim | None) -> None:
     if any(index.lanes > 1 for index in op.indices):
         if _is_contiguous(code, op):
@@ -189,8 +199,9 @@ def _scattered_access(code: Code, op: Access) -> None:
 
     def cell(part: int, lane: int | str, masked: bool = False) -> str:
         indices = [code.lane(index, part, lane) for index in op.indices]
-        if masked:  # A lane that is off reads the first cell, which exists because some other lane is on.
-            indices = [f"({code.lane(op.mask, part, lane)} ? {index} : 0)" for index in indices]
+        if masked:  # A lane that is off reads at index 0, which exists because some other lane is on.
+            on = code.lane(op.mask, part, lane)
+            indices = [f"({on} ? {x} : 0)" if at.lanes > 1 else x for x, at in zip(indices, op.indices, strict=True)]
         return f"({_address(code, op.buffer, indices)})" + (f"[{part}][{lane}]" if private else "[0]")
 
     for part in code.parts(next(index for index in op.indices if index.lanes > 1)):

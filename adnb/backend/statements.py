@@ -13,6 +13,7 @@ from adnb.backend.arithmetic import fusions, write_primitive
 from adnb.backend.code import Code, member, site_string, string
 from adnb.backend.memory import (
     apart,
+    needed_fields,
     on_stack,
     write_access,
     write_alloc,
@@ -312,30 +313,35 @@ class Statements:
         sums, partials, arguments = code.unique("sums"), code.unique("partials"), code.unique("captured")
         code.line(f"adnb_word {sums}[{_words(op.sums) or 1}], {partials}[{len(totals) or 1}];")
         self._pack(op.sums, sums)
-        code.line(f"struct {kernel} {arguments} = {{{', '.join(map(code.name, captured)) or 0}}};")
+        code.line(f"struct {kernel} {arguments} = {{{', '.join(captured) or 0}}};")
         costs = f"{code.name(work) if op.threads else -1}, {code.name(setup)}"
         spread = f"t->services->spread(t, &{kernel}, &{arguments}, {code.name(count)}, {costs}, {sums}, {partials})"
         direct = f"({kernel}_run(t, &{arguments}, 0, {code.name(count)}, {sums}, {partials}), 1)"
         code.define(done, spread if may_fail else f"{code.name(work)} < t->thread_work ? {direct} : {spread}")
         self._unpack(totals, partials)
 
-    def _kernel(self, op: Spread) -> tuple[str, list[Value]]:
+    def _kernel(self, op: Spread) -> tuple[str, list[str]]:
         """Writes the body of a `Spread` as an `adnb_kernel`, and gives its name and what it captures."""
         code, name, captured = self.code, self.code.unique("kernel"), free_values(op.body)
-        members = " ".join(f"{code.type(value.type)} {code.name(value)};" for value in captured)
+        uses = users(op.body)
+        fields = {value: needed_fields(code, value, uses[value]) for value in captured}
+        passed = {code.name(value) + field: type for value in captured for field, type in fields[value].items()}
+        members = " ".join(f"{type} m{k};" for k, type in enumerate(passed.values()))
         code.declare(f"struct {name} {{ {members or 'char nothing;'} }};")
         begin, end, *sums = op.body.params
         parameters = f"const void *captured, i64 {code.name(begin)}, i64 {code.name(end)}, const adnb_word *sums"
         head = f"INTERNAL void {name}_run(adnb_thread *t, {parameters}, adnb_word *partials)"
         with code.function(head):
             for value in captured:
-                code.define(value, f"((const struct {name} *)captured)->{code.name(value)}")
+                code.define(value)
+            for k, text in enumerate(passed):
+                code.line(f"{text} = ((const struct {name} *)captured)->m{k};")
             self._unpack(sums, "sums")
             self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
         kinds = "".join(f"{_SUM_ELEMENT[code.type(s.buffer.element)]}{chr(48 + s.buffer.rank)}" for s in sums)
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
-        code.declare(f'static const adnb_kernel {name} = {{{name}_run, {string(kinds)}, "{combine}"}};')
-        return name, captured
+        code.declare(f'static const adnb_kernel {name} = {{{name}_run, {string(kinds)}, "{combine}", {op.banded:d}}};')
+        return name, list(passed)
 
 
 def _words(values: Sequence[Value]) -> int:

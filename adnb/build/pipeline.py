@@ -21,9 +21,11 @@ from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.moves import find_moves
 from adnb.optimise.parallel import add_fast_versions
 from adnb.optimise.recurrences import split_recurrences
+from adnb.optimise.rows import join_rows
 from adnb.optimise.schedule import Verdict
 from adnb.optimise.small_algebra import expand_small_algebra
 from adnb.optimise.tidy import tidy
+from adnb.optimise.triangles import mirror_triangles
 
 
 def optimise(
@@ -38,7 +40,7 @@ def optimise(
     facts = aliases(function.body)
 
     # Make more loops parallel.
-    for reshape in (expand_small_algebra, gather_scatters, split_recurrences):
+    for reshape in (expand_small_algebra, join_rows, gather_scatters, mirror_triangles, split_recurrences):
         if (reshaped := reshape(function, facts)) is not function:
             verify(reshaped, reshape.__name__)
             function = tidy(reshaped, aliases, verify)

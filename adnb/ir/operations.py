@@ -364,6 +364,8 @@ class Spread(Op):
     width: int
     """The lanes in one machine vector. The vectors in `body` are a whole number of those."""
     threads: bool
+    banded: bool = False
+    """Neighbouring chunks may add to the same cells, so they must not run at the same time."""
 
     @property
     def sums(self) -> list[Value]:

@@ -128,6 +128,9 @@ PRIMITIVES: dict[str, Primitive] = {
     # Between scalars and lanes. `ramp(x, y)` is x, x + y, x + 2y, ...
     "broadcast": Primitive(1, "fib"),
     "ramp": Primitive(2, "i"),
+    # The constant z, which has their type, counts lanes: the last z of x and then the first of y; and lane z of x.
+    "slide": Primitive(3, "fi"),
+    "lane": Primitive(2, "fi"),
     "any": Primitive(1, "b"),
     "across_add": Primitive(1, "fi"),
     "across_min": Primitive(1, "fi"),

@@ -4,7 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.ir.operations import Alloc, Block, Const, If, Loop, Op, Reshape, Spread, Table, Value, View, walk
+from adnb.ir.operations import (
+    Access,
+    Alloc,
+    Block,
+    Const,
+    If,
+    Load,
+    Loop,
+    Op,
+    OpenTape,
+    Pop,
+    Push,
+    Reshape,
+    Spread,
+    Store,
+    Table,
+    Value,
+    View,
+    walk,
+)
+from adnb.ir.uses import local_slot, users
 from adnb.language.layout import Buffer
 
 UNKNOWN = 0
@@ -14,14 +34,29 @@ def known_steps(body: Block, given: Sequence[int]) -> dict[Value, int]:
     """The step of every buffer in a function, from those of its parameters. The empty buffer has any step."""
     steps = dict(zip(body.params, given, strict=True))
     ops = [op for op in walk(body) if isinstance(op, Spread) or any(isinstance(r.type, Buffer) for r in op.results)]
+    saved = _saved_buffers(body, ops)
     while True:
         before = dict(steps)
         for op in ops:
-            for value, step in _flows(op, steps):
+            for value, step in [(op.result, steps.get(x)) for x in saved[op]] if op in saved else _flows(op, steps):
                 if step is not None and isinstance(value.type, Buffer):
                     steps[value] = step if steps.get(value, step) == step else UNKNOWN
         if steps == before:
             return steps
+
+
+def _saved_buffers(body: Block, ops: list[Op]) -> dict[Op, list[Value]]:
+    """For each load or pop of a buffer that only this function can have put there: what it may be."""
+    readers = [op for op in ops if isinstance(op, Load | Pop)]
+    uses = users(body) if readers else {}
+    saved: dict[Op, list[Value]] = {}
+    for op in readers:
+        holder = op.args[0]
+        own = [use for use in uses[holder] if isinstance(use, Access | Push | Pop) and holder not in use.args[1:]]
+        if isinstance(holder.op, Alloc | OpenTape) and len(own) == len(uses[holder]):
+            writers = (use for use in own if isinstance(use, Store | Push) and local_slot(use) == local_slot(op))
+            saved[op] = [writer.args[-1] for writer in writers]
+    return saved
 
 
 def _flows(op: Op, steps: dict[Value, int]) -> list[tuple[Value, int | None]]:

@@ -143,14 +143,25 @@ class _Planner:
         ops = [touch.op for touch in self.writes if base(touch.buffer) is buffer]
         if len(ops) > _MOST_SCATTERS:
             raise _Stays
+        scatters = [self._scatter(op) for op in ops]
+        # The edges of a gather are slow, and a time step's rows tend to be short.
+        if self.node.parent and all(map(self._slides, scatters)):
+            raise _Stays
         groups: dict[object, list[_Scatter]] = {}
         kept: dict[Value, list[Loop]] = {}
-        for scatter in map(self._scatter, ops):
+        for scatter in scatters:
             self._keep_inputs(scatter, kept)
             key = [(k, axis.loop, axis.stride, self._fixed_part(axis.offset)) for k, axis in scatter.axes.items()]
             groups.setdefault(tuple(key), []).append(scatter)
         self.nest.groups += groups.values()
         self.nest.kept |= kept
+
+    def _slides(self, scatter: _Scatter) -> bool:
+        """Whether `optimise.sliding` can take it, once the edges of its loops are split off."""
+        branches = [op.condition for op, _ in scatter.path if isinstance(op, If)]
+        if scatter.windows or any(axis.stride != 1 for axis in scatter.axes.values()):
+            return False
+        return all(isinstance(test.op, Prim) and test.op.args[-1].scalar.kind != "float" for test in branches)
 
     def _path(self, op: Op) -> list[tuple[Loop | If, Block]]:
         path: list[tuple[Loop | If, Block]] = []

@@ -11,10 +11,11 @@ lanes that are on. Code that touches memory is skipped when none is on, and neve
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from adnb.analysis.aliases import Aliases, is_memory
+from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.uniformity import varying_values
 from adnb.ir.builder import Builder, constant
@@ -41,6 +42,7 @@ from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import base
 from adnb.language.types import I32, I64
+from adnb.optimise.sliding import Slide, add_left_overs, find_slides
 
 _WIDE_BYTES = 2**20
 """The most that a chunk spends on keeping one shared sum lane by lane."""
@@ -58,18 +60,19 @@ class Lanes:
 
 
 def put_on_lanes(function: Function, aliases: Aliases, chosen: dict[Loop, Lanes]) -> Function:
-    return _Finder(LoopTree(function.body, aliases), chosen).function(function) if chosen else function
+    return _Finder(LoopTree(function.body, aliases), Bounds(function.body), chosen).function(function)
 
 
 class _Finder(Rewriter):
-    def __init__(self, tree: LoopTree, chosen: dict[Loop, Lanes]) -> None:
+    def __init__(self, tree: LoopTree, bounds: Bounds, chosen: dict[Loop, Lanes]) -> None:
         super().__init__()
+        self.bounds = bounds
         self.tree = tree
         self.chosen = chosen
 
     def op(self, op: Op) -> Sequence[Value]:
         if isinstance(op, Loop) and op in self.chosen:
-            return _Vectoriser(self.b, self.env, self.tree.nodes[op], self.chosen[op]).run()
+            return _Vectoriser(self.b, self.env, self.tree.nodes[op], self.chosen[op]).run(self.bounds)
         return super().op(op)
 
 
@@ -87,23 +90,45 @@ class _Vectoriser(Rewriter):
         }
         self.wide: dict[Value, tuple[Value, Value]] = {}
         """For a shared sum: whether each lane has a copy, and the copies."""
+        self.sliding: set[Op] = set()
 
-    def run(self) -> list[Value]:
+    def run(self, bounds: Bounds) -> list[Value]:
         b, loop, count = self.b, self.node.loop, self.lanes.count
         for op in walk(loop.body):
             if self._is_shared_cell(op) and isinstance(op, Accumulate) and op.buffer not in self.wide:
                 self.wide[op.buffer] = self._widen(self[op.buffer])
 
-        def group(index: Value, *carried: Value) -> list[Value]:
-            return self.splice(loop.body, [b.prim("ramp", b.mul(index, count), 1, lanes=count), *carried])[1:]
-
+        slides = find_slides(self.node, bounds, self.lanes.width)
+        self.sliding = {op for slide in slides for op in slide.shifts}
         kinds = [kind or "add" for kind in self.node.reductions]
+
+        def group(index: Value, *carried: Value) -> list[Value]:
+            ramp, before = b.prim("ramp", b.mul(index, count), 1, lanes=count), iter(carried[len(kinds) :])
+            nexts = self.splice(loop.body, [ramp, *carried[: len(kinds)]])[1:]
+            return nexts + [term for slide in slides for term in self._slide(slide, before)]
+
         starts = [self._vector(identity(kind, value)) for kind, value in zip(kinds, loop.carried, strict=True)]
+        starts += [self._vector(constant(s.lowest.value.type, -0.0)) for s in slides for _ in s.distances]
         finals = b.repeat(b.prim("floordiv", self[loop.limit], count), starts, group)
+        self.env[loop.index], last = self[loop.limit], iter(finals[len(kinds) :])
+        for slide in slides:
+            add_left_overs(b, slide, [next(last) for _ in slide.distances], bounds, self.__getitem__)
         for buffer, (_, copies) in self.wide.items():
             self._flush(self[buffer], copies)
-        totals = zip(kinds, self.values(loop.inits), finals, strict=True)
+        totals = zip(kinds, self.values(loop.inits), finals, strict=False)
         return [self[loop.limit], *(b.prim(kind, init, self._across(kind, final)) for kind, init, final in totals)]
+
+    def _slide(self, slide: Slide, before: Iterator[Value]) -> list[Value]:
+        """Adds a group's terms and those that the one `before` left over. Gives the terms for the next."""
+        b, terms = self.b, dict[int, Value]()
+        for op, shift in slide.shifts.items():
+            term = self._vector(self[op.args[-1]])
+            terms[shift] = b.add(terms[shift], term) if shift in terms else term
+        total = terms[0]
+        for distance in slide.distances:
+            total = b.add(total, b.prim("slide", next(before), terms[distance], distance))
+        b.accumulate(self[slide.lowest.buffer], self.values(slide.lowest.indices), total)
+        return [terms[distance] for distance in slide.distances]
 
     def _is_shared_cell(self, op: Op) -> bool:
         """Whether all lanes reach the same cell of memory from outside the loop."""
@@ -151,6 +176,8 @@ class _Vectoriser(Rewriter):
                 return [self._any(b.prim("and", self.mask, b.prim("matters", args[0])))]
             case Prim():
                 return [self._ramp(op, args) or self.copy(op, args)[0]]
+            case Accumulate() if op in self.sliding:
+                return []
             case Access() if args[1] != TRUE:
                 unmasked = replace(op, args=[op.buffer, TRUE, *op.args[2:]])
                 return self._when(args[1], op.results, lambda: self.op(unmasked))

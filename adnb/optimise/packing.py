@@ -1,7 +1,7 @@
 """Finds the rows that an iteration reads again and again, such as its own data point.
 
 Across lanes such a read is a gather. So each iteration first copies the row to private scratch, which the lanes keep
-side by side: the gather is paid once.
+side by side: the gather is paid once. So is the scatter, for a row that it adds to.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder
-from adnb.ir.operations import TRUE, Check, Load, Loop, Op, Value, walk
+from adnb.ir.operations import TRUE, Accumulate, Check, Dim, Load, Loop, Op, Value, walk
 from adnb.ir.uses import holds_references
 
 
@@ -23,47 +23,58 @@ class Row:
     starts: tuple[Polynomial, ...]
     slopes: tuple[Polynomial, ...]
     length: Value
-    loads: dict[Op, Value] = field(default_factory=dict)
+    summed: bool
+    """The iteration adds to it, and does not read it."""
+    accesses: dict[Op, Value] = field(default_factory=dict)
     """Each with its index into the row."""
     around: list[Loop] | None = None
-    """The loops around a load of the whole row that no branch guards."""
+    """The loops around an access of the whole row that no branch guards."""
+    repeated: bool = False
     provisos: list[Polynomial] = field(default_factory=list)
 
 
 def rows_to_pack(node: LoopNode, bounds: Bounds, settled: set[Op]) -> list[Row]:
     """`settled` are the checks that are made before the loop."""
-    tree, own = node.tree, bounds.variable(node.loop.index)
-    writes = [touch for touch in node.outer_touches if touch.kind != "read"]
+    own = bounds.variable(node.loop.index)
     rows: dict[object, Row] = {}
     for inner in node.nest()[1:]:
         loop, along = inner.loop, bounds.variable(inner.loop.index)
         if not loop.counted or loop.limit in node.local:
             continue
-        for load in loop.body.ops:
-            if not isinstance(load, Load) or load.buffer in node.local or holds_references(load.buffer.type):
+        for op in loop.body.ops:
+            if not isinstance(op, Load | Accumulate) or op.buffer in node.local or holds_references(op.buffer.type):
                 continue
-            exact = [bounds.exact(index) for index in load.indices]
+            exact = [bounds.exact(index) for index in op.indices]
             parts = [part for polynomial, _ in exact if (part := polynomial.split(along))]
             variables = {v for polynomial, _ in exact for v in polynomial.variables}
             if len(parts) < len(exact) or {v for v in variables if bounds.atoms[v] in node.local} != {own, along}:
                 continue
-            if load.mask != TRUE or any(tree.aliases.may_change(write, load.buffer) for write in writes):
+            if op.mask != TRUE or not _can_move(op, node):
                 continue
             slopes, starts = zip(*parts, strict=True)
-            row = rows.setdefault(
-                (load.buffer, starts, slopes, loop.limit), Row(load.buffer, starts, slopes, loop.limit)
-            )
-            row.loads[load] = loop.index
+            key = op.buffer, starts, slopes, loop.limit, isinstance(op, Accumulate)
+            row = rows.setdefault(key, Row(*key))
+            row.accesses[op] = loop.index
             row.provisos += [proviso for _, provisos in exact for proviso in provisos]
             row.around = row.around or _unguarded(loop, node)
+            row.repeated |= inner.parent is not node or len(row.accesses) > 1
     if any(isinstance(op, Check) and op not in settled and _guards_a_row(op, rows) for op in walk(node.loop.body)):
         return []
-    return [row for row in rows.values() if row.around and (len(row.loads) > 1 or len(row.around) > 1)]
+    # A row that may never be reached is packed only if it cannot be longer than the data.
+    return [row for row in rows.values() if row.repeated and (row.around or isinstance(row.length.op, Dim))]
+
+
+def _can_move(op: Load | Accumulate, node: LoopNode) -> bool:
+    """Whether a load may be made before the iteration, or an addition after it."""
+    aliases, touches = node.tree.aliases, node.outer_touches
+    if isinstance(op, Load):
+        return not any(touch.kind != "read" and aliases.may_change(touch, op.buffer) for touch in touches)
+    return all(t.kind == "add" and not t.op.pinned for t in touches if aliases.may_overlap(t.buffer, op.buffer))
 
 
 def _guards_a_row(check: Check, rows: dict[object, Row]) -> bool:
     tested = check.args[0].op.args if check.args[0].op else []
-    return any(index in tested for row in rows.values() for load in row.loads for index in load.args[2:])
+    return any(index in tested for row in rows.values() for op in row.accesses for index in op.args[2:])
 
 
 def _unguarded(loop: Loop, node: LoopNode) -> list[Loop] | None:
@@ -78,17 +89,37 @@ def _unguarded(loop: Loop, node: LoopNode) -> list[Loop] | None:
 
 
 def write_row(b: Builder, row: Row, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
-    length = value_of(row.length)
+    length, buffer = value_of(row.length), value_of(row.buffer)
     for loop in (row.around or [])[1:]:
         length = b.select(b.prim("gt", value_of(loop.limit), 0), length, 0)
-    buffer = value_of(row.buffer)
-    starts, slopes = ([bounds.write(b, x, value_of) for x in part] for part in (row.starts, row.slopes))
-    packed = b.alloc(buffer.buffer.element, [length], zeroed=False)
+    packed = b.alloc(buffer.buffer.element, [length], zeroed=row.summed)
     packed.name = f"row_{buffer.name}"
-
-    def copy(k: Value) -> None:
-        at = [b.add(start, b.mul(slope, k)) for start, slope in zip(starts, slopes, strict=True)]
-        b.store(packed, [k], b.load(buffer, at))
-
-    b.repeat(length, [], copy)
+    if not row.summed:
+        _each_cell(b, row, length, bounds, value_of, lambda k, at: b.store(packed, [k], b.load(buffer, at)))
     return packed
+
+
+def write_back(b: Builder, row: Row, packed: Value, bounds: Bounds, value_of: Callable[[Value], Value]) -> None:
+    def add(k: Value, at: list[Value]) -> None:
+        b.accumulate(value_of(row.buffer), at, b.load(packed, [k]))
+
+    if row.summed:
+        _each_cell(b, row, b.dim(packed, 0), bounds, value_of, add)
+
+
+def _each_cell(
+    b: Builder,
+    row: Row,
+    length: Value,
+    bounds: Bounds,
+    value_of: Callable[[Value], Value],
+    visit: Callable[[Value, list[Value]], None],
+) -> None:
+    starts, slopes = ([bounds.write(b, x, value_of) for x in part] for part in (row.starts, row.slopes))
+
+    def cell(k: Value) -> None:
+        at = [b.add(start, b.mul(slope, k)) for start, slope in zip(starts, slopes, strict=True)]
+        axes = [] if row.around else zip(at, b.shape(value_of(row.buffer)), strict=True)
+        b.branch(b.all(b.prim("within", index, end) for index, end in axes), lambda: visit(k, at))
+
+    b.repeat(length, [], cell)

@@ -13,6 +13,7 @@ the fast version, and so raises the error of the first iteration that has one.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
@@ -23,7 +24,7 @@ from adnb.language.target import Target
 from adnb.language.types import BOOL, F64, I64
 from adnb.optimise.costs import write_work
 from adnb.optimise.lanes import Lanes, identity
-from adnb.optimise.packing import write_row
+from adnb.optimise.packing import write_back, write_row
 from adnb.optimise.schedule import Kernel, Schedule, Verdict
 
 
@@ -58,28 +59,36 @@ class _Versioner(Rewriter):
                 return [self.bounds.write(self.b, self.bounds.polynomial(op.result), self.__getitem__)]
         if op in self.packed:
             row, index = self.packed[op]
-            return [self.b.load(row, [self[index]])]
+            return self.copy(op, [row, TRUE, self[index], *self.values(op.args[2 + op.args[0].buffer.rank :])])
         if isinstance(op, Loop) and op in self.kernels:
             return self._versions(self.kernels[op])
         return super().op(op)
 
     def _versions(self, kernel: Kernel) -> list[Value]:
         b, loop = self.b, kernel.node.loop
-        limit, inits = self[loop.limit], self.values(loop.inits)
-        whole = loop.padded or kernel.masked
-        groups = b.prim("floordiv", b.add(limit, (kernel.lanes - 1) * whole), kernel.lanes)
+        limit, test = self[loop.limit], self._test(kernel)
         may_fail = any(self.aliases.fails(op) and op not in kernel.settled for op in walk(loop.body))
 
-        def fast() -> list[Value]:
-            done, *partials = self._spread(kernel, groups)
-            kinds = zip(kernel.node.reductions, inits, partials, strict=True)
-            totals = [b.prim(kind or "add", init, partial) for kind, init, partial in kinds]
-            done = done if may_fail else TRUE
-            after = zip([limit if whole else b.mul(groups, kernel.lanes), *totals], [ZERO, *inits], strict=True)
-            return [done, *(b.select(done, new, old) for new, old in after)]
+        def fast(version: Kernel, done: Value, first: Value, *inits: Value) -> list[Value]:
+            whole = loop.padded or version.masked
+            groups = b.prim("floordiv", b.add(b.sub(limit, first), (version.lanes - 1) * whole), version.lanes)
 
-        test = b.prim("and", b.prim("gt", groups, 0), self._test(kernel))
-        done, first, *state = b.branch(test, fast, lambda: [TRUE, ZERO, *inits])
+            def run() -> list[Value]:
+                done, *partials = self._spread(version, first, groups)
+                kinds = zip(kernel.node.reductions, inits, partials, strict=True)
+                totals = [b.prim(kind or "add", init, partial) for kind, init, partial in kinds]
+                done = done if may_fail else TRUE
+                after = zip([limit if whole else b.mul(groups, version.lanes), *totals], [first, *inits], strict=True)
+                return [done, *(b.select(done, new, old) for new, old in after)]
+
+            found = b.branch(b.all([test, done, b.prim("gt", groups, 0)]), run, lambda: [done, first, *inits])
+            return found if may_fail else [TRUE, *found[1:]]
+
+        done, first, *state = fast(kernel, TRUE, ZERO, *self.values(loop.inits))
+        if kernel.tail:
+            done, first, *state = fast(
+                replace(kernel, lanes=kernel.width, masked=True, threads=False), done, first, *state
+            )
 
         def serial(index: Value, *carried: Value) -> list[Value]:
             return self.splice(loop.body, [b.add(first, index), *carried])[1:]
@@ -101,10 +110,11 @@ class _Versioner(Rewriter):
         ]
         return b.all(tests)
 
-    def _spread(self, kernel: Kernel, groups: Value) -> list[Value]:
+    def _spread(self, kernel: Kernel, first: Value, groups: Value) -> list[Value]:
         b, node, loop = self.b, kernel.node, kernel.node.loop
         per_group = b.mul(write_work(b, node, self.bounds, self.__getitem__), kernel.lanes / kernel.width)
-        shared = kernel.independence.sums
+        banded = kernel.independence.banded
+        shared = [buffer for buffer in kernel.independence.sums if buffer not in banded]
         sums = self.values(shared)
         with b.inside(Block([Value(I64, "begin"), Value(I64, "end"), *fresh(sums)])) as body:
             begin, end, *copies = body.params
@@ -113,15 +123,16 @@ class _Versioner(Rewriter):
             work = b.mul(b.cast(count, F64), per_group)
 
             def iteration(index: Value, *carried: Value) -> list[Value]:
-                self.bind(loop.body.params, [b.add(b.mul(begin, kernel.lanes), index), *carried])
-                for row in kernel.rows:
-                    packed = write_row(b, row, self.bounds, self.__getitem__)
-                    self.packed.update((load, (packed, along)) for load, along in row.loads.items())
+                self.bind(loop.body.params, [b.add(b.add(first, b.mul(begin, kernel.lanes)), index), *carried])
                 exists = b.prim("lt", self[loop.index], self[loop.limit]) if kernel.masked else TRUE
                 return b.branch(exists, rest, lambda: carried)
 
             def rest() -> list[Value]:
+                rows = [(row, write_row(b, row, self.bounds, self.__getitem__)) for row in kernel.rows]
+                self.packed = {op: (packed, along) for row, packed in rows for op, along in row.accesses.items()}
                 self.ops(loop.body.ops)
+                for row, packed in rows:
+                    write_back(b, row, packed, self.bounds, self.__getitem__)
                 return self.values(loop.nexts)
 
             kinds = tuple(kind or "add" for kind in node.reductions)
@@ -129,7 +140,7 @@ class _Versioner(Rewriter):
             starts = [identity(kind, value) for kind, value in zip(kinds, loop.carried, strict=True)]
             body.yields = b.repeat(b.mul(count, kernel.lanes), starts, iteration)
             self.inside.pop()
-            self.packed.clear()
+            self.packed = {}
             if kernel.lanes > 1 and isinstance(fast := body.ops[-1], Loop):
                 self.on_lanes[fast] = Lanes(kernel.width, kernel.lanes, work)
         self.bind(shared, sums)
@@ -137,5 +148,5 @@ class _Versioner(Rewriter):
         for buffer in sums if kernel.lanes > 1 else ():  # The copies for each lane, which have a cap.
             setup = b.add(setup, b.prim("min", b.mul(b.cells(buffer), 2), 50_000))
         args = [groups, b.mul(b.cast(groups, F64), per_group), setup, *sums]
-        spread = Spread(kinds, kernel.width, kernel.threads, args=args, blocks=[body])
+        spread = Spread(kinds, kernel.width, kernel.threads, bool(banded), args=args, blocks=[body])
         return b.emit(spread, [BOOL, *(value.type for value in body.yields)])

@@ -12,7 +12,7 @@ from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.polynomials import Polynomial
 from adnb.analysis.uniformity import varying_values
 from adnb.ir.folding import made_by
-from adnb.ir.operations import Call, Check, Const, Dim, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import Call, Check, Const, Dim, If, Loop, Op, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
 from adnb.language.source import Site
@@ -22,7 +22,8 @@ from adnb.optimise.costs import Estimate, lane_shape
 from adnb.optimise.moves import only_moves
 from adnb.optimise.packing import Row, rows_to_pack
 
-_LONGEST_BODY = 6000
+_LONGEST_BODY, _LONGEST_TAIL = 6000, 300
+_LONGEST_REMAINDER = 4
 _MOST_KERNELS, _MOST_STANDBYS = 64, 2
 
 
@@ -44,6 +45,8 @@ class Kernel:
     threads: bool = False
     masked: bool = False
     """It takes the left-over iterations too, with some lanes off."""
+    tail: bool = False
+    """A second version, one vector wide and masked, takes the left-over iterations."""
     no_lanes: str = ""
     """Why it cannot go on lanes."""
     cost: float = 0.0
@@ -84,7 +87,7 @@ class Schedule:
             text = "runs within the lanes of the loop around it" if around and around.lanes > 1 else f"serial: {kernel}"
         else:
             if kernel.lanes > 1 and self._inner_is_better(node, kernel):
-                kernel.width, kernel.lanes, kernel.rows = 1, 1, []
+                kernel.width, kernel.lanes, kernel.rows, kernel.tail = 1, 1, [], False
                 kernel.no_lanes = "an inner loop walks along memory, and suits them better"
             long = bool(node.children) or depth == 0 or (depth == 1 and size(node.loop.body) > 4) or kernel.lanes == 1
             kernel.threads = around is None and long
@@ -94,7 +97,7 @@ class Schedule:
         self.verdicts.append(Verdict(node.loop.site, depth, node.loop.backward, text))
         for child in node.children:
             self._decide(child, depth + 1, around)
-        if isinstance(kernel, Kernel) and kernel.lanes > 1 and len(node.children) <= _MOST_STANDBYS:
+        if isinstance(kernel, Kernel) and kernel.lanes > 1 and not kernel.tail and len(node.children) <= _MOST_STANDBYS:
             self._add_standbys(node)
 
     def _add_standbys(self, node: LoopNode) -> None:
@@ -170,10 +173,13 @@ class Schedule:
         slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
         kernel.masked = slow and node.parent is not None and not node.children
         kernel.lanes = kernel.width * (1 if kernel.masked else parts)
+        divides = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
+        if node.parent and not (kernel.masked or divides) and size(loop.body) < _LONGEST_TAIL:
+            kernel.tail = bool(node.children) or kernel.lanes > _LONGEST_REMAINDER
         kernel.rows = [
             row for row in rows_to_pack(node, self._bounds, kernel.settled) if self._assume(kernel, row.provisos)
         ]
-        packed = {load for row in kernel.rows for load in row.loads}
+        packed = {load for row in kernel.rows for load in row.accesses}
         kernel.cost = Estimate(self._bounds, self._steps, kernel.width).on_lanes(node, varying, packed)
         return kernel
 
@@ -189,26 +195,48 @@ class Schedule:
                 polynomial, provisos = bounds.exact(op.result)
                 if polynomial != Polynomial.variable(bounds.variable(op.args[0])) and self._assume(kernel, provisos):
                     kernel.widened.add(op)
-            if not isinstance(op, Check) or not self._always_runs(op, node):
+            if not isinstance(op, Check):
+                continue
+            # A check that was hoisted from an inner loop passes also if that loop is empty.
+            *empty, condition = made_by(op.args[0], "or") or op.args[:1]
+            test = made_by(condition, "within")
+            if not self._is_expected(op, test or [], not node.local.isdisjoint(empty), node):
                 continue
             if op.args[0] not in node.local:
                 kernel.invariants.append(op.args[0])
                 kernel.settled.add(op)
-            elif test := made_by(op.args[0], "within"):
+            elif test:
                 conditions = bounds.conditions(test[0], test[1], node.local.__contains__)
                 if conditions is not None and all(bounds.interval(condition)[1] >= 0 for condition in conditions):
                     kernel.conditions += conditions
                     kernel.settled.add(op)
 
-    def _always_runs(self, check: Check, node: LoopNode) -> bool:
-        """Whether a check that fails somewhere in the range of the loops would really raise, or near enough."""
-        tested = made_by(check.args[0], "within") or []
-        atoms = {self._bounds.atoms[v] for value in tested for v in self._bounds.polynomial(value).variables}
+    def _is_expected(self, check: Check, tested: list[Value], skipped: bool, node: LoopNode) -> bool:
+        """Whether a program that is right is all but sure to pass a check throughout the range of the loops.
+
+        If it does not, the loop is serial. `skipped` says that some iterations do not make the check.
+        """
+        polynomials = [self._bounds.polynomial(value) for value in tested]
+        atoms = {self._bounds.atoms[v] for polynomial in polynomials for v in polynomial.variables}
         op: Op = check
         while (op := node.tree.owner[node.tree.block_of[op]]) is not node.loop:
-            if not isinstance(op, Loop) or not op.counted or (op.limit in node.local and op.index not in atoms):
-                return False
-        return True
+            if isinstance(op, If):
+                if not tested or not _is_about_floats(op.condition):
+                    return False
+            elif isinstance(op, Loop) and (not op.counted or (op.limit in node.local and op.index not in atoms)):
+                skipped = True
+        # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
+        return not skipped or (bool(tested) and polynomials[0] == self._bounds.polynomial(node.loop.index))
+
+
+def _is_about_floats(condition: Value, depth: int = 4) -> bool:
+    """Whether it compares floats, and so is not there to keep an index in range."""
+    op = condition.op
+    if not isinstance(op, Prim) or not depth:
+        return False
+    if op.name in ("not", "and", "or"):
+        return all(_is_about_floats(arg, depth - 1) for arg in op.args)
+    return op.args[-1].scalar.kind == "float"
 
 
 def _describe(kernel: Kernel) -> str:

@@ -39,6 +39,8 @@ typedef struct {
     /* A letter for each partial result, saying how the chunks' values combine: + < > are the sum, minimum and maximum of
        floats (a NaN is passed on), and s l g those of ints (the sum wraps). */
     const char *partials;
+    /* Iterations that are fewer than 8 apart may add to one cell, so chunks that are neighbours take turns. */
+    int banded;
 } adnb_kernel;
 
 typedef struct {

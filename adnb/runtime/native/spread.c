@@ -12,6 +12,8 @@
 #define ADDING_A_BYTE 0.15
 /* What more chunks than threads may cost. They even out uneven iterations, and cores that are busy. */
 #define BALANCE_ALLOWANCE 1.04
+/* The shortest chunk of a banded kernel. */
+#define NEIGHBOURS 8
 
 struct job {
     const adnb_kernel *kernel;
@@ -21,6 +23,8 @@ struct job {
     adnb_word *partials;
     call *call;
     int chunks;
+    /* A banded kernel runs its even chunks in one round, and its odd ones in another. */
+    int rounds, round;
     /* For each chunk but the first, which uses the caller's: the words of its sums, and then its partials. */
     adnb_word *private;
     int sum_words, private_words;
@@ -100,8 +104,9 @@ static void stop(job *j, int number, const failure *why) {
 /* Python's exception is already raised, so it comes before that of any chunk. */
 void interrupt_job(job *j) { stop(j, -1, &(failure){.outcome = INTERRUPTED}); }
 
-void run_chunk(runner *r, job *j, int number) {
+void run_chunk(runner *r, job *j, int place) {
     if (j->stopped) return;
+    int number = place * j->rounds + j->round;
     join_call(r, j->call);
     r->job = j;
     /* Loops inside get one chunk, so generated code may as well call their kernels directly. */
@@ -128,7 +133,7 @@ static outcome run_in_chunks(runner *r, job *j) {
     adnb_int shape[] = {j->chunks - 1, j->private_words};
     adnb_block *owner = allocate(&r->public, NULL, 2, shape, sizeof(adnb_word), 0, &private);
     j->private = private;
-    run_on_pool(r, j, j->chunks);
+    for (; j->round < j->rounds; j->round++) run_on_pool(r, j, j->chunks / j->rounds);
     for (int number = 1; number < j->chunks && !j->stopped; number++) {
         merge_private_sums(r, j->kernel->sums, j->sums, private_words(j, number));
         merge_partials(j->kernel->partials, j->partials, private_words(j, number) + j->sum_words);
@@ -144,8 +149,14 @@ int spread(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb
     job j;
     memset(&j, 0, offsetof(job, failure));
     j.kernel = kernel, j.captured = captured, j.count = count, j.sums = sums, j.partials = partials, j.call = r->call;
-    j.chunks = r->job ? 1 : choose_chunks(work, setup, count_sum_bytes(kernel->sums, sums));
+    j.chunks = r->job ? 1 : choose_chunks(kernel->banded ? work / 2 : work, setup, count_sum_bytes(kernel->sums, sums));
     if (j.chunks > count) j.chunks = count > 1 ? count : 1;
+    j.rounds = 1;
+    if (kernel->banded && j.chunks > 1) {
+        adnb_int pairs = count / (2 * NEIGHBOURS);
+        if (j.chunks > pairs) j.chunks = pairs > 1 ? pairs : 1;
+        if (j.chunks > 1) j.chunks *= j.rounds = 2;
+    }
     j.failed_chunk = j.chunks;
 
     outcome result;
