@@ -74,6 +74,8 @@ class _Context:
     """Within a long parallel loop, where memory traffic costs more than recomputing `exp`."""
     copied: frozenset[Value] = frozenset()
     """Buffers that have a snapshot."""
+    uncopied: frozenset[Value] = frozenset()
+    """Buffers that are not to have one."""
 
 
 Needs = dict[Value, None]
@@ -261,9 +263,15 @@ class Plan:
             needs.pop(loop.index, None)
             finals = [loop.finals[k] for k in checkpoints.shadows]
             return needs | dict.fromkeys([loop.trips, *finals, *free_values(loop.body), *self._made_for(loop)])
-        elif spare := {snapshot.buffer for snapshot in snapshots if self._is_read_once(snapshot, node)}:
-            snapshots = [snapshot for snapshot in snapshots if snapshot.buffer not in spare]
-            needs = plan(Trace("store"), self._storing(node, parallel, replace(context, copied=context.copied - spare)))
+        elif spare := {s.buffer for s in snapshots if s.buffer in needs and self._is_swept_once(s, node)}:
+            # Saving values as the loop goes spares a pass, and does as well if it takes no more memory.
+            most = self._saved_count(loop) + len(spare)
+            without = replace(context, copied=context.copied - spare, uncopied=context.uncopied | spare)
+            needs = plan(Trace("store"), self._storing(node, parallel, without))
+            if self._saved_count(loop) <= most:
+                snapshots = [snapshot for snapshot in snapshots if snapshot.buffer not in spare]
+            else:
+                needs = plan(Trace("store"), self._storing(node, parallel, context))
         trace = self.traces[loop]
         trace.snapshots = [snapshot for snapshot in snapshots if snapshot.buffer in needs]
         for snapshot in trace.snapshots:
@@ -288,7 +296,11 @@ class Plan:
         writes = self.aliases.writes([node.loop])
         loads: dict[Value, list[Load]] = {}
         for op in walk(node.loop.body):
-            outer = isinstance(op, Load) and op.buffer not in node.local and op.buffer not in context.copied
+            outer = (
+                isinstance(op, Load)
+                and op.buffer not in node.local
+                and op.buffer not in context.copied | context.uncopied
+            )
             if isinstance(op, Load) and outer and not holds_references(op.buffer.type):
                 loads.setdefault(op.buffer, []).append(op)
         plans = (
@@ -299,12 +311,16 @@ class Plan:
         )
         return [snapshot for snapshot in plans if snapshot]
 
-    def _is_read_once(self, snapshot: Snapshot, node: LoopNode) -> bool:
-        """Given the plan to use it: whether it serves only one load, which is cheaper to save as the loop goes."""
+    def _saved_count(self, loop: Loop) -> int:
+        blocks = (block for op in within([loop]) for block in op.blocks)
+        return sum(len(self.payloads[block].saved) for block in blocks if block in self.payloads)
+
+    def _is_swept_once(self, snapshot: Snapshot, node: LoopNode) -> bool:
+        """Given the plan to use it: whether it is as large as an array with a cell for each iteration."""
         payloads = (self.payloads.get(block) for op in within([node.loop]) for block in op.blocks)
         recomputed = (op for payload in payloads if payload for op in payload.recomputed)
         loads = [op for op in recomputed if isinstance(op, Load) and op.buffer is snapshot.buffer]
-        return len(loads) == 1 and not is_repeated(loads[0], node, self.bounds)
+        return not any(is_repeated(load, node, self.bounds) for load in loads)
 
     def _is_worth_replaying(self, node: LoopNode, context: _Context) -> bool:
         """Given the plan to store: whether that tape outgrows the arrays that the loop works on."""

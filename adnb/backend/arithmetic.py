@@ -10,6 +10,7 @@ from adnb.language.types import BOOL, F32, F64, Scalar
 
 _ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
 _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}
+_OUR_OWN = ("exp", "tanh")
 _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
 _VECTOR_ABI = {16: "b", 32: "d", 64: "e"}
 
@@ -59,6 +60,9 @@ def write_primitive(code: Code, op: Prim, product: Prim | None) -> None:
     if op.name in ("slide", "lane"):
         _shuffle(code, op)
         return
+    if _is_our_own(code, op):
+        _own_maths(code, op)
+        return
     for part in code.parts(result):
         if product is not None:
             first = op.args[0] is product.result
@@ -88,10 +92,29 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
     if name == "polygamma":
         code.headers["polygamma.h"] = None
         return f"polygamma({', '.join(args)})"
+    # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
+    if op.pinned and name in _OUR_OWN and code.target.fma:
+        code.headers["lanes.h"] = code.headers["exponentials.h"] = None
+        return f"ON_ONE_LANE({name}{'f' * (type == F32)}_lanes, wide{type.bits}, {args[0]})"
     if op.pinned and (function := _vector_maths(code, name, type, len(args))):
-        # libm and the vector versions round differently, and another copy of this operation may be on lanes.
         return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
     return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
+
+
+def _is_our_own(code: Code, op: Prim) -> bool:
+    """Whether exponentials.h computes it on lanes."""
+    return op.name in _OUR_OWN and code.target.fma and op.result.lanes > 1 and code.is_native(op.result.scalar)
+
+
+def _own_maths(code: Code, op: Prim) -> None:
+    (x,), result, parts = op.args, op.result, code.parts(op.result)
+    code.headers["lanes.h"] = code.headers["exponentials.h"] = None
+    for pair in (parts[start : start + 2] for start in parts[::2]):
+        array = code.unique(op.name)
+        code.line(f"wide{result.scalar.bits} {array}[2] = {{{', '.join(code.part(x, part) for part in pair)}}};")
+        code.line(f"{op.name}{'f' * (result.type == F32)}_lanes({len(pair)}, {array});")
+        for k, part in enumerate(pair):
+            code.define(result, f"{array}[{k}]", part)
 
 
 def _power_of_two(op: Prim) -> int:
@@ -103,10 +126,7 @@ def _power_of_two(op: Prim) -> int:
 
 
 def _vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
-    """A version of a function for the machine's width: our own, or libmvec's."""
-    if name in ("exp", "tanh") and type != F32 and code.target.fma:
-        code.headers["lanes.h"] = code.headers["exponentials.h"] = None
-        return f"{name}_lanes"
+    """libmvec's version of a function for the machine's width."""
     name += "f" * (type == F32)
     if name not in code.target.vector_maths:
         return None
@@ -125,6 +145,10 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     text: str | None = None
     if name == "broadcast":
         return args[0]
+    if type.bits > code.mask.bits and primitive.gives == "bool" and (primitive.c or name == "within"):
+        element = "__UINT64_TYPE__" if name == "within" else code.type(type)
+        evens = ", ".join(str(2 * lane) for lane in range(code.width))
+        return f"COMPARE_HALVES({element}, {args[0]}, {primitive.c or '<'}, {args[1]}, {evens})"
     if primitive.c or _power_of_two(op):
         ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)

@@ -36,6 +36,8 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #if VECTOR_BYTES == 32 && defined __AVX2__ && defined __FMA__
 #define fma64 __builtin_ia32_vfmaddpd256
 #define fma32 __builtin_ia32_vfmaddps256
+#define least64 __builtin_ia32_minpd256
+#define least32 __builtin_ia32_minps256
 #define sqrt64 __builtin_ia32_sqrtpd256
 #define sqrt32 __builtin_ia32_sqrtps256
 #define floor64(x) __builtin_ia32_roundpd256(x, 9)
@@ -83,3 +85,14 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define ceil64(x) EACH(x, __builtin_ceil((x)[l]))
 #define ceil32(x) EACH(x, __builtin_ceilf((x)[l]))
 #endif
+
+/* The smaller, or y if that is NaN. */
+#ifndef least64
+#define least64(x, y) PICK((x) < (y), x, y)
+#define least32 least64
+#endif
+
+/* gcc compares lane by lane in a vector that is wider than the machine's, such as indices beside float32. */
+#define COMPARE_HALVES(element, x, test, y, ...) ({ \
+    union { __typeof__(x) whole; VECTOR(element, VECTOR_BYTES / 8) half[2]; } left = {x}, right = {y}; \
+    SHUFFLE((mask32)(left.half[0] test right.half[0]), (mask32)(left.half[1] test right.half[1]), mask32, __VA_ARGS__); })

@@ -28,7 +28,7 @@ from adnb.ir.operations import (
     View,
     Write,
 )
-from adnb.language.layout import Buffer
+from adnb.language.layout import Buffer, scalar_of
 from adnb.language.types import BOOL
 
 _STACK_CELLS = 64
@@ -101,6 +101,11 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
 
 def write_move(code: Code, op: Move) -> None:
     target, *source = map(code.name, op.args)
+    if op.args[0].lanes > 1:
+        code.headers["transpose.h"] = None
+        shape = f"{scalar_of(op.args[0].buffer).bits}, {code.width}, {_cell(code, op.args[0])[1]}"
+        code.line(f"TRANSPOSE({shape}, {target}.data, {source[0]}.data, {source[0]}.strides[0], {target}.shape[0])")
+        return
     size = f"{target}.shape[0] * sizeof({_cell(code, op.args[0])[0]})"
     call = f"memmove({target}.data, {source[0]}.data, {size})" if source else f"memset({target}.data, 0, {size})"
     code.line(f"if ({target}.shape[0]) __builtin_{call};")

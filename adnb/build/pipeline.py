@@ -20,6 +20,7 @@ from adnb.optimise.interior import split_interiors
 from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.moves import find_moves
 from adnb.optimise.parallel import add_fast_versions
+from adnb.optimise.products import cheapen_products
 from adnb.optimise.recurrences import split_recurrences
 from adnb.optimise.rows import join_rows
 from adnb.optimise.schedule import Verdict
@@ -50,6 +51,10 @@ def optimise(
         function = forward_memory(split, aliases(split.body))
         hoist(function.body)
         remove_dead_code(function.body, facts := aliases(function.body))
+    if (cheaper := cheapen_products(function, facts)) is not function:
+        verify(function := cheaper, "cheapening products")
+        hoist(function.body)
+        remove_dead_code(function.body, facts := aliases(function.body))
     hoist_memory(function.body, facts)
     verify(function, "hoisting memory")
 
@@ -64,6 +69,6 @@ def optimise(
 
     hoist(function.body)
     remove_dead_code(function.body, facts := aliases(function.body))
-    find_moves(function.body, facts, known_steps(function.body, steps))
+    find_moves(function.body, facts, known_steps(function.body, steps), 8 * target.vector_bytes)
     verify(function, "the last clean-up")
     return function, verdicts

@@ -221,7 +221,10 @@ class Accumulate(Write):
 
 @dataclass(eq=False)
 class Move(Op):
-    """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`. It appears only after differentiation."""
+    """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`. It appears only after differentiation.
+
+    If that is on lanes, `args[1]` is a matrix with a row for each lane.
+    """
 
 
 @dataclass(eq=False)

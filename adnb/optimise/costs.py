@@ -62,7 +62,14 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     length = size(node.loop.body)
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
-    if not node.children:
+    if (
+        not node.children
+        and not node.parent
+        and length <= 100
+        and any(nanoseconds(op) > 1 for op in walk(node.loop.body))
+    ):
+        parts = 2 if length > 10 else 4
+    elif not node.children:
         parts = 1 if not node.loop.carried or length > 40 else 2 if node.parent or length > 10 else 4
     elif length > 600:
         parts = 1 + node.loop.padded
@@ -103,14 +110,16 @@ class Estimate:
             if isinstance(op, Loop):
                 trips = op.limit.value if op.counted and isinstance(op.limit, Const) else _USUAL_TRIPS
                 trips, vector = (1, None) if op.role else (trips, inner(op))
-                total += (
-                    trips * self._block(op.body, cost, inner) if vector is None else trips * vector + _LOOP_ON_LANES
-                )
+                serial = trips * self._block(op.body, cost, inner)
+                total += serial if vector is None else min(serial, trips * vector + _LOOP_ON_LANES)
             elif isinstance(op, If):
                 total += sum(self._block(arm, cost, inner) for arm in op.blocks)
             else:
                 total += cost(op)
         return total
+
+    def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
+        return any(isinstance(op, Access) and self._is_scattered(op, node, varying) for op in walk(node.loop.body))
 
     def _is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
         if varying.isdisjoint(op.indices):

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from adnb.analysis.aliases import Aliases, Touch, is_memory
 from adnb.ir.folding import made_by
-from adnb.ir.operations import Access, Block, Const, Function, Load, Loop, Op, Prim, Store, Value
+from adnb.ir.operations import Access, Accumulate, Block, Const, Function, Load, Loop, Op, Prim, Store, Value
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import users
 
-_REMEMBERED = 48
+_REMEMBERED, _LOOK_BACK = 48, 40
 Cells = dict[Value, dict[tuple[Value, ...], Value]]
 """For each old buffer, the new value at each tuple of new indices."""
 
@@ -54,6 +54,11 @@ class _Forwarder(Rewriter):
             self._remember(op.buffer, at, value)
             return [value]
         self._forget(self.aliases.own_touches(op), at)
+        if isinstance(op, Accumulate) and known and self._take_back_store(self[op.buffer], at):
+            total = self.b.prim("add", known, self[op.value], pinned=op.pinned)
+            self._remember(op.buffer, at, total)
+            self.b.store(self[op.buffer], at, total)
+            return []
         term = self._added(op, known) if isinstance(op, Store) else None
         if term is not None:
             self.b.accumulate(self[op.buffer], at, term)
@@ -61,6 +66,18 @@ class _Forwarder(Rewriter):
         if isinstance(op, Store):
             self._remember(op.buffer, at, self[op.value])
         return super().op(op)
+
+    def _take_back_store(self, buffer: Value, at: tuple[Value, ...]) -> bool:
+        """Removes the last store to a cell, if only arithmetic and additions to other arrays have come since."""
+        ops = self.b.block.ops
+        for place in range(len(ops) - 1, max(-1, len(ops) - _LOOK_BACK), -1):
+            op = ops[place]
+            if isinstance(op, Store) and op.buffer is buffer and tuple(op.indices) == at:
+                del ops[place]
+                return True
+            if not isinstance(op, Prim | Accumulate):
+                break
+        return False
 
     def _added(self, store: Store, known: Value | None) -> Value | None:
         """What a store adds to its cell, if the cell's old value and the sum serve for nothing else."""

@@ -9,9 +9,11 @@ from __future__ import annotations
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.liveness import Slicer
-from adnb.ir.operations import Algebra, Block, Call, Const, Loop, Op, Prim, Write
+from adnb.ir.operations import Algebra, Block, Call, Const, Load, Loop, Op, Prim, Write
 from adnb.ir.primitives import is_decision
 from adnb.ir.uses import within
+
+_FEW_PRODUCTS = 8
 
 
 def drop_guards(body: Block, aliases: Aliases) -> bool:
@@ -29,16 +31,15 @@ def drop_guards(body: Block, aliases: Aliases) -> bool:
 
 
 def _gains(op: Op, depth: int) -> bool:
-    """A single loop that fills an array waits for memory: the search for a NaN would cost more than it gained."""
+    """A light loop that fills an array waits for memory: the search for a NaN would cost more than it gained."""
     inner = [x for block in op.blocks for x in block.ops]
-    if (
-        isinstance(op, Loop)
-        and op.role != "rare"
-        and any(isinstance(x, Prim) and x.name == "chain" for x in within([op]))
-    ):
-        fills = any(isinstance(x, Write) and not all(isinstance(i, Const) for i in x.indices) for x in within([op]))
+    products = sum(isinstance(x, Prim) and x.name == "chain" for x in within([op])) if isinstance(op, Loop) else 0
+    if isinstance(op, Loop) and op.role != "rare" and products:
+        indices = [index for x in within([op]) if isinstance(x, Write) for index in x.indices]
+        fills = not all(isinstance(index, Const) for index in indices)
+        scatters = any(isinstance(index.op, Load) for index in indices)
         depth += not op.role
-        if depth > 1 or not fills:
+        if depth > 1 or not fills or scatters or products > _FEW_PRODUCTS:
             return True
     return any(_gains(x, depth) for x in inner if x.blocks)
 

@@ -1,22 +1,41 @@
-"""Replaces, in place, a loop that only copies or clears adjacent cells by a `Move`, which the C library does best."""
+"""Replaces, in place, a loop that only copies or clears adjacent cells by a `Move`, which goes by blocks."""
 
 from __future__ import annotations
 
 from adnb.analysis.aliases import Aliases
 from adnb.ir.builder import Builder, constant
 from adnb.ir.folding import made_by
-from adnb.ir.operations import ONE, TRUE, ZERO, Access, Block, Const, Load, Loop, Move, Op, Prim, Store, Value
+from adnb.ir.operations import (
+    ONE,
+    TRUE,
+    ZERO,
+    Access,
+    Alloc,
+    Block,
+    Const,
+    Load,
+    Loop,
+    Move,
+    Op,
+    Prim,
+    Spread,
+    Store,
+    Value,
+)
 from adnb.ir.uses import holds_references
+from adnb.language.types import I64, Scalar
 
 _SHORT = 16
 
 
-def find_moves(block: Block, aliases: Aliases, steps: dict[Value, int]) -> None:
+def find_moves(block: Block, aliases: Aliases, steps: dict[Value, int], vector_bits: int, lane_bits: int = 0) -> None:
     ops: list[Op] = []
     for op in block.ops:
         for inner in op.blocks:
-            find_moves(inner, aliases, steps)
-        ops += (isinstance(op, Loop) and _as_move(op, aliases, steps)) or [op]
+            find_moves(
+                inner, aliases, steps, vector_bits, vector_bits // op.width if isinstance(op, Spread) else lane_bits
+            )
+        ops += (isinstance(op, Loop) and (_as_move(op, aliases, steps) or _as_transpose(op, steps, lane_bits))) or [op]
     block.ops = ops
 
 
@@ -49,10 +68,45 @@ def _as_move(loop: Loop, aliases: Aliases, steps: dict[Value, int]) -> list[Op] 
         if any(arg.lanes > 1 for arg in access.args):
             return None
         *outer, last = access.indices
-        terms = made_by(last, "add") or [last, ZERO]
-        start = terms[terms[0] is loop.index]
-        if loop.index not in terms or not local.isdisjoint([access.buffer, start, *outer]) or access.mask != TRUE:
+        start = _start(last, loop)
+        if start is None or not local.isdisjoint([access.buffer, start, *outer]) or access.mask != TRUE:
             return None
         rows.append(b.view(access.buffer, [*outer, start], [len(outer)], [loop.limit], [ONE]))
     b.emit(Move(args=rows))
     return b.block.ops
+
+
+def _as_transpose(loop: Loop, steps: dict[Value, int], lane_bits: int) -> list[Op] | None:
+    """A loop that copies a row for each lane to scratch, as `optimise.packing` writes it."""
+    accesses = [op for op in loop.body.ops if not isinstance(op, Prim)]
+    if not loop.counted or loop.carried or [type(op) for op in accesses] != [Load, Store]:
+        return None
+    load, store = accesses
+    assert isinstance(load, Load) and isinstance(store, Store)
+    row, local = store.buffer, {loop.index, *(result for op in loop.body.ops for result in op.results)}
+    whole = isinstance(row.op, Alloc) and row.op.args == [loop.limit] and store.indices == [loop.index]
+    if not whole or row.lanes == 1 or store.value is not load.result or not load.mask == store.mask == TRUE:
+        return None
+    if load.buffer.lanes > 1 or steps.get(load.buffer) != 1 or load.result.type != Scalar("float", lane_bits):
+        return None
+    ramps = [(axis, made_by(index, "ramp")) for axis, index in enumerate(load.indices) if index.lanes > 1]
+    if len(ramps) != 1 or not (ramp := ramps[0][1]):
+        return None
+    axis, starts = ramps[0][0], load.indices
+    starts[axis] = ramp[0]
+    start = _start(starts[-1], loop)
+    if start is None or not local.isdisjoint([load.buffer, start, ramp[1], *starts[:-1]]):
+        return None
+    b = Builder()
+    b.site = loop.site
+    lengths = [Const(I64, row.lanes), loop.limit]
+    b.emit(
+        Move(args=[row, b.view(load.buffer, [*starts[:-1], start], [axis, len(starts) - 1], lengths, [ramp[1], ONE])])
+    )
+    return b.block.ops
+
+
+def _start(index: Value, loop: Loop) -> Value | None:
+    """What an index adds to that of the loop."""
+    terms = made_by(index, "add") or [index, ZERO]
+    return terms[terms[0] is loop.index] if loop.index in terms else None

@@ -22,7 +22,7 @@ from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import free_values, size, within
 from adnb.language.types import I64
 
-_TILE, _LONGEST_BODY = 256, 300
+_TILE, _LONGEST_BODY, _MUCH_ARITHMETIC = 256, 300, 8
 _BEFORE, _CHAIN, _AFTER = range(3)
 
 
@@ -114,8 +114,11 @@ def _plan(node: LoopNode) -> _Split | None:
 
 
 def _is_worthwhile(ops: Sequence[Op]) -> bool:
-    """Divisions alone are not: the CPU overlaps them with the chain."""
-    return any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in within(ops))
+    """A little arithmetic is not: the CPU overlaps it with the chain."""
+    floats = [op for op in within(ops) if isinstance(op, Prim) and op.result.scalar.kind == "float"]
+    return any(PRIMITIVES[op.name].library for op in floats) or len(floats) >= int(
+        __import__("os").environ.get("RS", 1000)
+    )
 
 
 class _Splitter(Rewriter):

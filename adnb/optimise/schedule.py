@@ -88,7 +88,9 @@ class Schedule:
         else:
             if kernel.lanes > 1 and self._inner_is_better(node, kernel):
                 kernel.width, kernel.lanes, kernel.rows, kernel.tail = 1, 1, [], False
-                kernel.no_lanes = "an inner loop walks along memory, and suits them better"
+                kernel.no_lanes = (
+                    "an inner loop walks along memory, and suits them better" if node.children else "scattered"
+                )
             long = bool(node.children) or depth == 0 or (depth == 1 and size(node.loop.body) > 4) or kernel.lanes == 1
             kernel.threads = around is None and long
             text = _describe(kernel)
@@ -119,7 +121,7 @@ class Schedule:
             return option.cost if isinstance(option, Kernel) and option.lanes > 1 else None
 
         estimate = Estimate(self._bounds, self._steps, kernel.width)
-        return bool(node.children) and estimate.with_inner_lanes(node, inner) < kernel.cost
+        return estimate.with_inner_lanes(node, inner) < kernel.cost
 
     def _option(self, node: LoopNode) -> Kernel | str:
         if node not in self._options:
@@ -173,14 +175,17 @@ class Schedule:
         slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
         kernel.masked = slow and node.parent is not None and not node.children
         kernel.lanes = kernel.width * (1 if kernel.masked else parts)
+        estimate = Estimate(self._bounds, self._steps, kernel.width)
         divides = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
         if node.parent and not (kernel.masked or divides) and size(loop.body) < _LONGEST_TAIL:
-            kernel.tail = bool(node.children) or kernel.lanes > _LONGEST_REMAINDER
+            kernel.tail = bool(node.children) or (
+                kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
+            )
         kernel.rows = [
             row for row in rows_to_pack(node, self._bounds, kernel.settled) if self._assume(kernel, row.provisos)
         ]
         packed = {load for row in kernel.rows for load in row.accesses}
-        kernel.cost = Estimate(self._bounds, self._steps, kernel.width).on_lanes(node, varying, packed)
+        kernel.cost = estimate.on_lanes(node, varying, packed)
         return kernel
 
     def _assume(self, kernel: Kernel, provisos: list[Polynomial]) -> bool:
