@@ -5,12 +5,13 @@
                                                 winner = winner if best <= d else c; best = min(best, d)
                                             best = distance(winner)
 
-The loop then has no derivative, so it needs no tape and no reverse.
+The loop then has no derivative, so it needs no tape and no reverse. Noting the winner makes it serial, so an outermost
+loop first takes the best of each tile, which goes on lanes and threads, and then searches the best tile alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from adnb.analysis.activity import Activity
@@ -19,13 +20,13 @@ from adnb.analysis.liveness import Slicer
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.autodiff.partials import partial
 from adnb.ir.builder import Builder, constant
-from adnb.ir.operations import FOREVER, TRUE, Algebra, Block, Call, Const, Extern, Function, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import TRUE, Algebra, Block, Call, Const, Extern, Function, Loop, Op, Prim, Value, walk
 from adnb.ir.primitives import is_decision
 from adnb.ir.rewriter import Rewriter, fresh
 from adnb.language.types import I64
 
 _NOBODY = Const(I64, -1)
-_EXACT = ("abs", "neg", "select", "min", "max", "cast")
+_TILE = 128
 
 
 @dataclass
@@ -36,8 +37,7 @@ class _Contest:
     entry: Value
     inputs: set[Op | Value]
     """All in the loop that `entry` depends on."""
-    searched: bool
-    """The winner is found by a second loop, so that both can go on lanes."""
+    tiled: bool
 
 
 def note_winners(function: Function, aliases: Aliases, active: Activity) -> Function:
@@ -74,9 +74,8 @@ def _contest(node: LoopNode, position: int) -> _Contest | None:
     for touch in node.outer_touches:
         if touch.op in inputs and (touch.kind != "read" or any(aliases.may_change(w, touch.buffer) for w in writes)):
             return None
-    # A second loop is sure to see the same bits only if it rounds nothing.
-    exact = all(op.result.scalar.kind != "float" or op.name in _EXACT for op in inputs if isinstance(op, Prim))
-    return _Contest(position, step, entry, inputs, searched=exact and node.parent is None and not node.children)
+    short = isinstance(loop.limit, Const) and loop.limit.value <= _TILE
+    return _Contest(position, step, entry, inputs, tiled=node.parent is None and not short)
 
 
 def _is_nan_test(op: Prim) -> bool:
@@ -114,7 +113,7 @@ class _Rewriter(Rewriter):
         results = b.loop_(self[op.limit], TRUE, [*self.values(op.inits), *[_NOBODY] * len(contests)], body, **op.flags)
         finals = results[1 : len(op.results)]
         for contest, winner in zip(contests, results[len(op.results) :], strict=True):
-            winner = self._search(op, contest, finals[contest.position]) if contest.searched else winner
+            winner = self._search(op, contest) if contest.tiled else winner
             finals[contest.position] = self._again(op, contest, winner)
         return [results[0], *finals]
 
@@ -128,19 +127,29 @@ class _Rewriter(Rewriter):
         copier.splice(loop.body, [index, *(constant(value.type) for value in loop.carried)])
         return copier[contest.entry]
 
-    def _search(self, loop: Loop, contest: _Contest, best: Value) -> Value:
-        b, ties_go_to_the_later = self.b, contest.step.args[0] is contest.entry
-        nobody = _NOBODY if ties_go_to_the_later else FOREVER
+    def _search(self, loop: Loop, contest: _Contest) -> Value:
+        b, limit, init = self.b, self[loop.limit], self[loop.inits[contest.position]]
+        start, place = b.prim("stop_gradient", init), contest.step.args.index(contest.entry)
 
-        def body(index: Value, winner: Value) -> list[Value]:
-            entry = self._entry(loop, contest, index)
-            equals = b.prim("or", b.prim("eq", entry, best), b.prim("ne", entry, entry))
-            return [b.prim("max" if ties_go_to_the_later else "min", winner, b.select(equals, index, nobody))]
+        def scan(count: Value, entry: Callable[[Value], Value]) -> list[Value]:
+            def step(k: Value, best: Value, winner: Value) -> list[Value]:
+                args = [best]
+                args.insert(place, b.prim("stop_gradient", entry(k)))
+                return [*self.copy(contest.step, args), b.select(self._wins(contest, args, place), k, winner)]
 
-        (winner,) = b.repeat(self[loop.limit], [nobody], body)
-        if ties_go_to_the_later:
-            return winner
-        return b.select(self._wins(contest, [self[loop.inits[contest.position]], best], 0), _NOBODY, winner)
+            return b.repeat(count, [start, _NOBODY], step)
+
+        def scan_tile(tile: Value, exists: Value = TRUE) -> list[Value]:
+            first = b.mul(tile, _TILE)
+            count = b.select(exists, b.prim("min", b.sub(limit, first), _TILE), 0)
+            return scan(count, lambda k: self._entry(loop, contest, b.add(first, k)))
+
+        tiles = b.add(b.prim("floordiv", b.sub(limit, 1), _TILE), 1)
+        bests = b.alloc(init.scalar, [tiles], zeroed=False)
+        b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(tile)[0]))
+        tile = scan(tiles, lambda tile: b.load(bests, [tile]))[1]
+        winner = scan_tile(tile, b.prim("ge", tile, 0))[1]
+        return b.select(b.prim("ge", winner, 0), b.add(b.mul(tile, _TILE), winner), _NOBODY)
 
     def _again(self, loop: Loop, contest: _Contest, winner: Value) -> Value:
         start = self[loop.inits[contest.position]]

@@ -155,6 +155,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     elif name == "select" and constant(type) in op.args[1:]:
         first = op.args[2] == constant(type)
         text = f"keep_lanes({'' if first else '~'}{args[0]}, {args[2 - first]})"
+    elif name in ("min", "max") and native and type.kind == "float":
+        text = f"EXTREME({'least' if name == 'min' else 'greatest'}{type.bits}, {args[0]}, {args[1]})"
     elif name in _ON_LANES:
         text = f"{name}_lanes({', '.join(args)})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):

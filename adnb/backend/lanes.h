@@ -38,6 +38,8 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define fma32 __builtin_ia32_vfmaddps256
 #define least64 __builtin_ia32_minpd256
 #define least32 __builtin_ia32_minps256
+#define greatest64 __builtin_ia32_maxpd256
+#define greatest32 __builtin_ia32_maxps256
 #define sqrt64 __builtin_ia32_sqrtpd256
 #define sqrt32 __builtin_ia32_sqrtps256
 #define floor64(x) __builtin_ia32_roundpd256(x, 9)
@@ -86,11 +88,15 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define ceil32(x) EACH(x, __builtin_ceilf((x)[l]))
 #endif
 
-/* The smaller, or y if that is NaN. */
+/* These give y if the two are equal, or either is NaN. */
 #ifndef least64
 #define least64(x, y) PICK((x) < (y), x, y)
 #define least32 least64
+#define greatest64(x, y) PICK((x) > (y), x, y)
+#define greatest32 greatest64
 #endif
+/* A mask that is on is a NaN. A loop that carries x waits for two quick instructions. */
+#define EXTREME(pick, x, y) ((__typeof__(x))((BITS(x))pick(y, x) | ((y) != (y))))
 
 /* gcc compares lane by lane in a vector that is wider than the machine's, such as indices beside float32. */
 #define COMPARE_HALVES(element, x, test, y, ...) ({ \

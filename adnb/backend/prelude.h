@@ -87,12 +87,9 @@ static inline i64 binomial_step_int(i64 windows, i64 room) {
         (b).data = t->arena; \
         t->arena += (size + 63) & -64; \
         if (flags) __builtin_memset((b).data, 0, size); }
-#define PUSH(tape, x) { \
-    if (RARELY(tape->end - tape->top < (i64)sizeof(x))) t->services->grow(t, tape, sizeof(x)); \
-    char *top = tape->top; \
-    __builtin_memcpy(top, &x, sizeof(x)); \
-    tape->top = top + sizeof(x); }
-#define POP(tape, x) __builtin_memcpy(&x, tape->top -= sizeof(x), sizeof(x))
+#define MAKE_ROOM(tape, bytes) if (RARELY(tape->end - tape->top < (i64)(bytes))) t->services->grow(t, tape, bytes)
+#define PUSH(x) __builtin_memcpy(top, &x, sizeof(x)), top += sizeof(x)
+#define POP(x) __builtin_memcpy(&x, top -= sizeof(x), sizeof(x))
 #define PUT(words, b) __builtin_memcpy(words, &b, sizeof(b))
 #define GET(b, words) __builtin_memcpy(&b, words, sizeof(b))
 #define ATTEND if (RARELY(t->attention)) t->services->attend(t)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from adnb.backend.arithmetic import fusions, write_primitive
 from adnb.backend.code import Code, member, site_string, string
@@ -23,6 +24,7 @@ from adnb.backend.memory import (
     write_view,
 )
 from adnb.backend.outlining import pieces, write_in_pieces
+from adnb.backend.tapes import write_pops, write_pushes
 from adnb.ir.operations import (
     Access,
     Algebra,
@@ -121,11 +123,15 @@ class Statements:
         def write(ops: list[Op]) -> None:
             products = fusions(code, Block(ops=ops), self.uses)
             swallowed = set(products.values())
-            for op in ops:
-                if isinstance(op, Alloc):
-                    write_alloc(code, op, storage[op])
-                elif op not in swallowed:
-                    self._op(op, products.get(op))
+            for (kind, _), run in groupby(ops, lambda op: (type(op), isinstance(op, Push | Pop) and op.args[0])):
+                if kind in (Push, Pop):
+                    (write_pushes if kind is Push else write_pops)(code, list(run))
+                    continue
+                for op in run:
+                    if isinstance(op, Alloc):
+                        write_alloc(code, op, storage[op])
+                    elif op not in swallowed:
+                        self._op(op, products.get(op))
 
         if len(groups) > 1:
             write_in_pieces(code, groups, [*block.yields, *owned], write)
@@ -173,15 +179,6 @@ class Statements:
                 self._extern(op)
             case OpenTape():
                 code.define(op.result, "t->services->open_tape(t)")
-            case Push():
-                (saved,) = fresh(op.args[1:])
-                self._assign([saved], op.args[1:], declare=True)
-                for part in code.parts(saved):
-                    code.line(f"PUSH({code.name(op.args[0])}, {code.name(saved, part)});")
-            case Pop():
-                for part in reversed(code.parts(op.result)):
-                    code.define(op.result, part=part)
-                    code.line(f"POP({code.name(op.args[0])}, {code.name(op.result, part)});")
             case Held():
                 code.define(op.results[0], "t->services->held(t)")
                 code.define(op.results[1], "t->tape_budget")

@@ -26,7 +26,7 @@ from adnb.optimise.tidy import tidy
 
 # In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes.
 _INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
-_UNROLL_SIZE = 200
+_UNROLL_SIZE = 160
 
 
 @dataclass
@@ -167,7 +167,7 @@ class Functions:
         """With `final`, no differentiation follows, so nothing is opaque."""
         self.summary(recipe)
         function, budget = self.body(recipe), _INLINE_BUDGET
-        unrolled: set[Call] = set()
+        unrolled = 0
         if not final and self.is_opaque(recipe):
             b = Builder(fresh(function.body.params))
             b.site = self.site(recipe)
@@ -175,14 +175,14 @@ class Functions:
             return Function(function.name, b.block)
 
         def choose(call: Call, in_loop: bool) -> Function | None:
-            nonlocal budget
+            nonlocal budget, unrolled
             callee = self.entry(call.callee)
             if _is_half(call.callee) or (not final and self.is_opaque(call.callee)):
                 return None
-            if callee.recursive:  # A small function that calls itself in one place makes every other call.
-                if call.callee != recipe or callee.size > _UNROLL_SIZE or unrolled or callee.callees != [recipe]:
+            if callee.recursive:  # A small function that calls only itself makes fewer calls.
+                unrolled += callee.size
+                if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:
                     return None
-                unrolled.add(call)
             if callee.size > min(budget, _INLINE_SIZE_IN_LOOP if in_loop else _INLINE_SIZE):
                 return None
             budget -= _CALL_SIZE + size(callee.function.body)

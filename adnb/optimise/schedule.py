@@ -24,6 +24,8 @@ from adnb.optimise.packing import Row, rows_to_pack
 
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
 _LONGEST_REMAINDER = 4
+_OUTER_HANDICAP = 1.25
+"""An outer loop is the likelier to be short, and on lanes it leaves less for threads."""
 _MOST_KERNELS, _MOST_STANDBYS = 64, 2
 
 
@@ -121,7 +123,7 @@ class Schedule:
             return option.cost if isinstance(option, Kernel) and option.lanes > 1 else None
 
         estimate = Estimate(self._bounds, self._steps, kernel.width)
-        return estimate.with_inner_lanes(node, inner) < kernel.cost
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_OUTER_HANDICAP if node.children else 1)
 
     def _option(self, node: LoopNode) -> Kernel | str:
         if node not in self._options:
