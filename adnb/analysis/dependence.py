@@ -14,12 +14,17 @@ from adnb.ir.operations import Access, Pop, Push, Value, walk
 from adnb.ir.uses import base, holds_references
 
 _MOST_PAIRS = 4000
+_REGULAR = "use one rectangular array in place of ragged rows, unsized members or arrays that change places"
 _REACH = 8
 """`NEIGHBOURS` in the runtime."""
 
 
 class Serial(Exception):
-    """Why a loop stays as it is, in words for the user."""
+    """Why a loop stays as it is, and what to change if anything can be, in words for the user."""
+
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(reason)
+        self.advice = advice
 
 
 @dataclass
@@ -33,7 +38,7 @@ class Independence:
     sums: list[Value] = field(default_factory=list)
     """Buffers that are only added to, by several iterations in the same cell."""
     banded: list[Value] = field(default_factory=list)
-    """Those of the sums in which iterations that are `_REACH` or more apart never meet."""
+    """Buffers in which iterations meet only to add, and only if they are fewer than `_REACH` apart."""
 
 
 def called(value: Value) -> str:
@@ -44,16 +49,28 @@ def independence(node: LoopNode, bounds: Bounds) -> Independence:
     """Raises `Serial` unless each iteration keeps to cells of its own, but for sums."""
     loop, aliases = node.loop, node.tree.aliases
     if not loop.counted:
-        raise Serial("it may stop early, so the number of iterations is not known beforehand")
+        raise Serial(
+            "it may stop early, so the number of iterations is not known beforehand",
+            "use a `for` with no `break` or `return`, or run it for many items in a loop around it",
+        )
     if any(map(aliases.speaks, walk(loop.body))):
-        raise Serial("it prints or calls an extern, which must happen in order")
+        raise Serial(
+            "it prints or calls an extern, which must happen in order", "store the values, and do that in a second loop"
+        )
     for value, kind in zip(loop.carried, node.reductions, strict=True):
         if kind is None:
-            raise Serial(f"each iteration needs {called(value)} from the one before")
+            raise Serial(
+                f"each iteration needs {called(value)} from the one before",
+                "iterations can share a value only by `+=`, `min` or `max`, without reading it; "
+                "a true recurrence is serial, but a loop over many of them is not",
+            )
     by_buffer: dict[Value, list[Touch]] = {}
     for touch in node.outer_touches:
         if isinstance(touch.op, Push | Pop):
-            raise Serial("it saves values on a tape, in order")
+            raise Serial(
+                "it saves values on a tape, in order",
+                "give the loops around and within it lengths that are known when they start",
+            )
         by_buffer.setdefault(base(touch.buffer), []).append(touch)
     found = Independence()
     for buffer, touches in by_buffer.items():
@@ -61,29 +78,31 @@ def independence(node: LoopNode, bounds: Bounds) -> Independence:
         if write is None:
             continue
         if buffer in node.local or holds_references(buffer.type):
-            raise Serial("it writes through a reference to an array, which may be the same in two iterations")
+            raise Serial("it writes through a reference to an array, which may be the same in two iterations", _REGULAR)
         for other in by_buffer:
             if other is not buffer and aliases.may_change(write, other) and (other, buffer) not in found.apart:
                 if other in node.local or holds_references(other.type):
-                    raise Serial(f"it reads through a reference to an array, which may be {called(buffer)}")
+                    raise Serial(f"it reads through a reference to an array, which may be {called(buffer)}", _REGULAR)
                 found.apart.append((buffer, other))
         kinds = {touch.kind for touch in touches}
         if _Separation(node, bounds, 1).holds(touches, found) or (loop.promised and "add" not in kinds):
             continue
         # A view that is made before the loop would not follow the buffer to its private copies.
         stuck = any(t.op.pinned or (t.buffer is not buffer and t.buffer not in node.local) for t in touches)
-        if kinds != {"add"} or stuck:
-            raise Serial(f"one iteration may write a cell of {called(buffer)} that another uses")
-        found.sums.append(buffer)
-        if _Separation(node, bounds, _REACH).holds(touches, found):
+        if kinds == {"add"} and not stuck:
+            found.sums.append(buffer)
+        if "add" in kinds and not stuck and _Separation(node, bounds, _REACH).holds(touches, found):
             found.banded.append(buffer)
+        elif buffer not in found.sums:
+            advice = "write to a second array, or only add; if no two iterations do meet, say so with `@simd`"
+            raise Serial(f"one iteration may write a cell of {called(buffer)} that another uses", advice)
     return found
 
 
 class _Separation:
     def __init__(self, node: LoopNode, bounds: Bounds, reach: int) -> None:
         self.reach = reach
-        """Iterations that are nearer than this may meet."""
+        """Iterations that are nearer than this may add to one cell."""
         self.node = node
         self.bounds = bounds
         self.needs = Independence()
@@ -93,24 +112,29 @@ class _Separation:
         if not all(isinstance(touch.op, Access) for touch in touches):
             return False
         cells = [(touch.kind, tuple(touch.op.indices)) for touch in touches if isinstance(touch.op, Access)]
-        written = dict.fromkeys(cell for kind, cell in cells if kind != "read")
-        used = dict.fromkeys(cell for _, cell in cells)
-        if len(written) * len(used) > _MOST_PAIRS or not all(self._cells(x, y) for x, y in product(written, used)):
+        used = dict.fromkeys(cells)
+        written = [(kind, cell) for kind, cell in used if kind != "read"]
+        if len(written) * len(used) > _MOST_PAIRS:
+            return False
+        pairs = (
+            (x, y, self.reach if kind == other == "add" else 1) for (kind, x), (other, y) in product(written, used)
+        )
+        if not all(self._cells(*pair) for pair in dict.fromkeys(pairs)):
             return False
         found.conditions += self.needs.conditions
         found.different += self.needs.different
         return True
 
-    def _cells(self, first: Sequence[Value], second: Sequence[Value]) -> bool:
+    def _cells(self, first: Sequence[Value], second: Sequence[Value], reach: int) -> bool:
         axes = list(zip(first, second, strict=True))
-        if any(self._axis(x, y) for x, y in axes):
+        if any(self._axis(x, y, reach) for x, y in axes):
             return True
         rows = [(x, y) for x, y in axes if x != y and x not in self.node.local and y not in self.node.local]
         self.needs.different += rows[:1]
-        return bool(rows) and self.reach == 1
+        return bool(rows) and reach == 1
 
-    def _axis(self, first: Value, second: Value) -> bool:
-        """Whether two indices differ whenever they come from different iterations."""
+    def _axis(self, first: Value, second: Value, reach: int) -> bool:
+        """Whether two indices differ whenever they come from iterations that are `reach` or more apart."""
         (x, provisos), (y, more) = self.bounds.exact(first), self.bounds.exact(second)
         provisos += more
         index = self.bounds.variable(self.node.loop.index)
@@ -118,7 +142,7 @@ class _Separation:
         if slope and slope.terms and slope == y_slope and not any(map(self._moves, slope.variables)):
             # Each iteration keeps to a window no wider than `reach` steps.
             step = slope if slope.terms[-1][1] > 0 else -slope
-            gaps = [(step * self.reach - 1 + y_rest, x_rest), (step * self.reach - 1 + x_rest, y_rest)]
+            gaps = [(step * reach - 1 + y_rest, x_rest), (step * reach - 1 + x_rest, y_rest)]
             if self._at_least(gaps, [*provisos, step - 1]):
                 return True
         return self._at_least([(x - 1, y)], provisos) or self._at_least([(y - 1, x)], provisos)

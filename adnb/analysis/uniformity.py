@@ -28,6 +28,11 @@ from adnb.ir.operations import (
 )
 from adnb.ir.uses import holds_references
 
+_RAGGED = (
+    "its iterations work on different arrays, such as the rows of a ragged one",
+    "put the rows in one flat array, with an array of where each starts",
+)
+
 
 def varying_values(node: LoopNode) -> set[Value]:
     """Raises `Serial` for what cannot go on lanes. A varying buffer is scratch of which each lane has its own."""
@@ -59,7 +64,7 @@ class _Uniformity:
                 if holds_references(value.type) or not all(
                     isinstance(r.op, Alloc) and r in self.node.local for r in roots
                 ):
-                    raise Serial("its iterations work on different arrays, such as the rows of a ragged one")
+                    raise Serial(*_RAGGED)
                 self.varying |= roots
             self.varying.add(value)
 
@@ -76,15 +81,21 @@ class _Uniformity:
         varies = any(flags)
         match op:
             case Call():
-                raise Serial("it calls a function that is recursive, or too large to inline")
+                raise Serial(
+                    "it calls a function that is recursive, or too large to inline",
+                    "write the recursion as a loop, or split the function and its loop into smaller ones",
+                )
             case Algebra():
-                raise Serial("it calls BLAS on matrices that are large, or whose sizes change")
+                raise Serial(
+                    "it calls BLAS on matrices that are large, or whose sizes change",
+                    "give small matrices fixed sizes, as in `Array[Array[float, 3], 3]`",
+                )
             case Apart() | Reshapable() | Reshape() if any(flags[1 + isinstance(op, Apart) :]):
-                raise Serial("its iterations reshape arrays differently")
+                raise Serial("its iterations reshape arrays differently", "reshape before the loop")
             case Apart() | Reshapable():
                 pass
             case Held():
-                raise Serial("a loop within it is checkpointed")
+                raise Serial("a loop within it is checkpointed", "raise `memory=`")
             case Alloc():
                 self.mask_of[op.result] = mask
                 if varies:
@@ -92,9 +103,12 @@ class _Uniformity:
             case Dim():
                 sizes = (size for root in self.aliases.roots(op.args[0]) if root.op for size in root.op.args)
                 if flags[0] and not self.varying.isdisjoint(sizes):
-                    raise Serial("its iterations pass around arrays of different lengths")
+                    raise Serial(
+                        "its iterations pass around arrays of different lengths",
+                        "make scratch as long as the longest, and use a part",
+                    )
             case View() | Load() if is_memory(op.result) and any(flags[1:]):
-                raise Serial("its iterations work on different arrays, such as the rows of a ragged one")
+                raise Serial(*_RAGGED)
             case Write():
                 roots = self.aliases.roots(op.buffer)
                 if not roots.isdisjoint(self.node.local) and (
@@ -103,7 +117,9 @@ class _Uniformity:
                     self._mark([op.buffer])
             case Push(slot) if flags[1]:
                 if is_memory(op.args[1]):
-                    raise Serial("it keeps scratch arrays on a tape")
+                    raise Serial(
+                        "it keeps scratch arrays on a tape", "make the scratch before the inner loop that uses it"
+                    )
                 self.slots.add(slot)
             case Pop(slot):
                 self._mark(op.results * (slot in self.slots))
@@ -123,6 +139,9 @@ class _Uniformity:
     def _join(self, targets: list[Value], sources: list[list[Value]], divergent: bool) -> None:
         for target, *values in zip(targets, *sources, strict=True):
             if divergent and is_memory(target):
-                raise Serial("its iterations choose between different arrays")
+                raise Serial(
+                    "its iterations choose between different arrays",
+                    "choose between the values that are read, not between the arrays",
+                )
             if divergent or self._varies(target) or any(map(self._varies, values)):
                 self._mark([target])

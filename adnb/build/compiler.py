@@ -23,7 +23,7 @@ from adnb.language.recipes import Half, Recipe, Request, Transform, Written, bud
 from adnb.language.source import Site
 from adnb.language.target import Conduct, Target, Translation
 from adnb.optimise.hopeful import drop_guards
-from adnb.optimise.schedule import Verdict, describe_loops
+from adnb.optimise.verdicts import Verdict, describe_loops
 
 STAGES = ("normal", "loops", "trace", "reverse", "c")
 # Passes recurse once for each level of nesting, which the front end and the inliner bound.

@@ -23,10 +23,10 @@ from adnb.optimise.parallel import add_fast_versions
 from adnb.optimise.products import cheapen_products
 from adnb.optimise.recurrences import split_recurrences
 from adnb.optimise.rows import join_rows
-from adnb.optimise.schedule import Verdict
 from adnb.optimise.small_algebra import expand_small_algebra
 from adnb.optimise.tidy import tidy
 from adnb.optimise.triangles import mirror_triangles
+from adnb.optimise.verdicts import Verdict
 
 
 def optimise(

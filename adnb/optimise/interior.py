@@ -85,6 +85,8 @@ class _Finder:
         self.taken = taken
         self.index = bounds.variable(node.loop.index)
         self.interior = _Interior()
+        self.near_ends = False
+        """Both arms of the branch in hand do real work, so the edges, which are slow, must be sure to be short."""
 
     def find(self) -> _Interior:
         ops = list(walk(self.node.loop.body))
@@ -96,9 +98,10 @@ class _Finder:
                     self._unclamped(index)
         for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
             if isinstance(op, If):
-                then, otherwise = (self._uses_index(arm) for arm in op.blocks)
+                then, otherwise = map(self._walking_accesses, op.blocks)
                 if then != otherwise:
-                    self._assume(op.condition, then)
+                    self.near_ends = bool(then and otherwise)
+                    self._assume(op.condition, then > otherwise)
         return self.interior
 
     def _polynomial(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:
@@ -116,8 +119,8 @@ class _Finder:
         parts = self._polynomial(value)[0].split(self.index)
         return parts is not None and bool(parts[0].constant)
 
-    def _uses_index(self, block: Block) -> bool:
-        return any(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
+    def _walking_accesses(self, block: Block) -> int:
+        return sum(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
 
     def _unclamped(self, value: Value, depth: int = 4) -> None:
         for variable in self.bounds.polynomial(value).variables if depth else ():
@@ -175,6 +178,9 @@ class _Finder:
             for bound in least.bounds:
                 slope, rest = bound.split(self.index) or (Polynomial(), bound)
                 if not slope.constant:
+                    return False
+                at_end = rest + slope * self.bounds.trips(self.node.loop)[0] if slope.constant < 0 else rest
+                if self.near_ends and at_end.constant is None:
                     return False
                 limits.append((slope.constant, rest))
                 conditions += [rest + 2**62, -rest + 2**62]

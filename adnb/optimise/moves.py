@@ -68,8 +68,8 @@ def _as_move(loop: Loop, aliases: Aliases, steps: dict[Value, int]) -> list[Op] 
         if any(arg.lanes > 1 for arg in access.args):
             return None
         *outer, last = access.indices
-        start = _start(last, loop)
-        if start is None or not local.isdisjoint([access.buffer, start, *outer]) or access.mask != TRUE:
+        start = _start(b, last, loop, local)
+        if start is None or not local.isdisjoint([access.buffer, *outer]) or access.mask != TRUE:
             return None
         rows.append(b.view(access.buffer, [*outer, start], [len(outer)], [loop.limit], [ONE]))
     b.emit(Move(args=rows))
@@ -94,11 +94,11 @@ def _as_transpose(loop: Loop, steps: dict[Value, int], lane_bits: int) -> list[O
         return None
     axis, starts = ramps[0][0], load.indices
     starts[axis] = ramp[0]
-    start = _start(starts[-1], loop)
-    if start is None or not local.isdisjoint([load.buffer, start, ramp[1], *starts[:-1]]):
-        return None
     b = Builder()
     b.site = loop.site
+    start = _start(b, starts[-1], loop, local)
+    if start is None or not local.isdisjoint([load.buffer, ramp[1], *starts[:-1]]):
+        return None
     lengths = [Const(I64, row.lanes), loop.limit]
     b.emit(
         Move(args=[row, b.view(load.buffer, [*starts[:-1], start], [axis, len(starts) - 1], lengths, [ramp[1], ONE])])
@@ -106,7 +106,12 @@ def _as_transpose(loop: Loop, steps: dict[Value, int], lane_bits: int) -> list[O
     return b.block.ops
 
 
-def _start(index: Value, loop: Loop) -> Value | None:
-    """What an index adds to that of the loop."""
-    terms = made_by(index, "add") or [index, ZERO]
-    return terms[terms[0] is loop.index] if loop.index in terms else None
+def _start(b: Builder, index: Value, loop: Loop, local: set[Value]) -> Value | None:
+    """What an index adds to that of the loop, if that is the same in every iteration."""
+    if index is loop.index:
+        return ZERO
+    terms = made_by(index, "add") or []
+    for moving, fixed in (terms, terms[::-1]) if terms else ():
+        if fixed not in local and moving in local and (start := _start(b, moving, loop, local)):
+            return b.add(start, fixed)
+    return None

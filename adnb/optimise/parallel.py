@@ -25,7 +25,8 @@ from adnb.language.types import BOOL, F64, I64
 from adnb.optimise.costs import write_work
 from adnb.optimise.lanes import Lanes, identity
 from adnb.optimise.packing import write_back, write_row
-from adnb.optimise.schedule import Kernel, Schedule, Verdict
+from adnb.optimise.schedule import Kernel, Schedule
+from adnb.optimise.verdicts import Verdict
 
 
 def add_fast_versions(
@@ -53,9 +54,9 @@ class _Versioner(Rewriter):
 
     def op(self, op: Op) -> Sequence[Value]:
         for kernel in self.inside:
-            if op in kernel.settled:
+            if op in kernel.precheck.settled:
                 return []
-            if op in kernel.widened:
+            if op in kernel.precheck.widened:
                 return [self.bounds.write(self.b, self.bounds.polynomial(op.result), self.__getitem__)]
         if op in self.packed:
             row, index = self.packed[op]
@@ -67,7 +68,7 @@ class _Versioner(Rewriter):
     def _versions(self, kernel: Kernel) -> list[Value]:
         b, loop = self.b, kernel.node.loop
         limit, test = self[loop.limit], self._test(kernel)
-        may_fail = any(self.aliases.fails(op) and op not in kernel.settled for op in walk(loop.body))
+        may_fail = any(self.aliases.fails(op) and op not in kernel.precheck.settled for op in walk(loop.body))
 
         def fast(version: Kernel, done: Value, first: Value, *inits: Value) -> list[Value]:
             whole = loop.padded or version.masked
@@ -103,8 +104,8 @@ class _Versioner(Rewriter):
     def _test(self, kernel: Kernel) -> Value:
         b, needs = self.b, kernel.independence
         tests = [
-            self.bounds.write_test(b, kernel.conditions + needs.conditions, self.__getitem__),
-            *self.values(kernel.invariants),
+            self.bounds.write_test(b, kernel.precheck.conditions + needs.conditions, self.__getitem__),
+            *self.values(kernel.precheck.invariants),
             *(b.prim("ne", self[x], self[y]) for x, y in needs.different),
             *(b.apart(self[x], self[y]) for x, y in needs.apart),
         ]

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.dependence import Independence, Serial, called, independence
 from adnb.analysis.liveness import Slicer
 from adnb.analysis.loop_tree import LoopNode, LoopTree
-from adnb.analysis.polynomials import Polynomial
 from adnb.analysis.uniformity import varying_values
-from adnb.ir.folding import made_by
-from adnb.ir.operations import Call, Check, Const, Dim, If, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import Call, Check, Const, Dim, Load, Loop, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
-from adnb.language.source import Site
 from adnb.language.target import Target
-from adnb.language.types import I32, I64
 from adnb.optimise.costs import Estimate, lane_shape
 from adnb.optimise.moves import only_moves
 from adnb.optimise.packing import Row, rows_to_pack
+from adnb.optimise.prechecks import Precheck
+from adnb.optimise.verdicts import Verdict
 
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
 _LONGEST_REMAINDER = 4
+_MOVES = "it only copies or clears memory, which the C library does"
 _OUTER_HANDICAP = 1.25
 """An outer loop is the likelier to be short, and on lanes it leaves less for threads."""
 _MOST_KERNELS, _MOST_STANDBYS = 64, 2
@@ -35,12 +33,7 @@ class Kernel:
 
     node: LoopNode
     independence: Independence
-    conditions: list[Polynomial] = field(default_factory=list)
-    """If none is negative, the `settled` checks pass, and the `widened` casts are of int32s that have not wrapped."""
-    invariants: list[Value] = field(default_factory=list)
-    """The conditions of the settled checks that are the same in every iteration."""
-    settled: set[Op] = field(default_factory=set)
-    widened: set[Op] = field(default_factory=set)
+    precheck: Precheck
     rows: list[Row] = field(default_factory=list)
     width: int = 1
     lanes: int = 1
@@ -49,17 +42,9 @@ class Kernel:
     """It takes the left-over iterations too, with some lanes off."""
     tail: bool = False
     """A second version, one vector wide and masked, takes the left-over iterations."""
-    no_lanes: str = ""
+    no_lanes: Serial | None = None
     """Why it cannot go on lanes."""
     cost: float = 0.0
-
-
-@dataclass
-class Verdict:
-    site: Site | None
-    depth: int
-    backward: bool
-    text: str
 
 
 class Schedule:
@@ -67,7 +52,7 @@ class Schedule:
         self._bounds = bounds
         self._steps = steps
         self._target = target
-        self._options: dict[LoopNode, Kernel | str] = {}
+        self._options: dict[LoopNode, Kernel | Serial] = {}
         self.kernels: dict[Loop, Kernel] = {}
         self.standbys: dict[Loop, Kernel] = {}
         """For loops within the serial version of another."""
@@ -75,34 +60,45 @@ class Schedule:
         for root in tree.roots:
             self._decide(root, 0, None)
 
-    def _decide(self, node: LoopNode, depth: int, around: Kernel | None) -> None:
+    def _decide(self, node: LoopNode, depth: int, around: Kernel | None) -> bool:
+        """Gives whether anything in the nest is on lanes."""
         if node.loop.role:
-            for child in node.children if node.loop.role == "phases" else ():
-                self._decide(child, depth, around)
-            return
-        kernel = "an outer loop is on lanes" if around and around.lanes > 1 else self._option(node)
-        if isinstance(kernel, Kernel) and len(self.kernels) >= _MOST_KERNELS:
-            kernel = (
-                f"only {_MOST_KERNELS} loops of a function get a fast version; move this one to a function of its own"
-            )
-        if isinstance(kernel, str):
-            text = "runs within the lanes of the loop around it" if around and around.lanes > 1 else f"serial: {kernel}"
-        else:
-            if kernel.lanes > 1 and self._inner_is_better(node, kernel):
-                kernel.width, kernel.lanes, kernel.rows, kernel.tail = 1, 1, [], False
-                kernel.no_lanes = (
-                    "an inner loop walks along memory, and suits them better" if node.children else "scattered"
-                )
-            long = bool(node.children) or depth == 0 or (depth == 1 and size(node.loop.body) > 4) or kernel.lanes == 1
-            kernel.threads = around is None and long
-            text = _describe(kernel)
-            if kernel.threads or kernel.lanes > 1:
-                self.kernels[node.loop] = around = kernel
-        self.verdicts.append(Verdict(node.loop.site, depth, node.loop.backward, text))
-        for child in node.children:
-            self._decide(child, depth + 1, around)
-        if isinstance(kernel, Kernel) and kernel.lanes > 1 and not kernel.tail and len(node.children) <= _MOST_STANDBYS:
+            children = node.children if node.loop.role == "phases" else ()
+            return any([self._decide(child, depth, around) for child in children])  # noqa: C419 (all must be decided)
+        verdict = Verdict(node.loop.site, depth, node.loop.backward, "runs within the lanes of the loop around it")
+        self.verdicts.append(verdict)
+        kernel = None if around and around.lanes > 1 else self._choose(node, depth, around, verdict)
+        if kernel:
+            self.kernels[node.loop] = around = kernel
+        inner = [self._decide(child, depth + 1, around) for child in node.children]
+        if kernel and kernel.lanes > 1 and not kernel.tail and len(node.children) <= _MOST_STANDBYS:
             self._add_standbys(node)
+        if any(inner):
+            verdict.advice = ""
+        return any(inner) or bool(around and around.lanes > 1)
+
+    def _choose(self, node: LoopNode, depth: int, around: Kernel | None, verdict: Verdict) -> Kernel | None:
+        kernel = self._option(node)
+        if isinstance(kernel, Kernel) and len(self.kernels) >= _MOST_KERNELS:
+            reason = f"only {_MOST_KERNELS} loops of a function get a fast version"
+            kernel = Serial(reason, "move this one to a function of its own")
+        if isinstance(kernel, Serial):
+            verdict.text, verdict.advice = f"serial: {kernel}", kernel.advice
+            return None
+        if kernel.lanes > 1 and self._is_better_off_lanes(node, kernel):
+            kernel.width, kernel.lanes, kernel.rows, kernel.tail = 1, 1, [], False
+            reason = "an inner loop suits them better" if node.children else "it does little but reach scattered cells"
+            kernel.no_lanes = Serial(
+                reason, "lay the arrays out so that the innermost loop walks along their last axis"
+            )
+        long = bool(node.children) or depth <= 1 or kernel.lanes == 1
+        kernel.threads = around is None and long
+        if kernel.no_lanes:
+            verdict.text = f"{'on threads' if kernel.threads else 'serial'}; not on lanes: {kernel.no_lanes}"
+            verdict.advice = kernel.no_lanes.advice
+        else:
+            verdict.text = f"on {kernel.lanes} lanes" + " and on threads" * kernel.threads
+        return kernel if kernel.threads or kernel.lanes > 1 else None
 
     def _add_standbys(self, node: LoopNode) -> None:
         """The outer loop may prove too short for lanes and an inner one long, so its serial version uses those."""
@@ -117,37 +113,43 @@ class Schedule:
         features = any(isinstance(atom.op, Dim) and atom.op.axis > 0 for atom in atoms)
         return bool(atoms) and not features and node.local.isdisjoint(atoms) and not node.loop.padded
 
-    def _inner_is_better(self, node: LoopNode, kernel: Kernel) -> bool:
+    def _is_better_off_lanes(self, node: LoopNode, kernel: Kernel) -> bool:
         def inner(loop: Loop) -> float | None:
             option = self._option(node.tree.nodes[loop])
             return option.cost if isinstance(option, Kernel) and option.lanes > 1 else None
 
         estimate = Estimate(self._bounds, self._steps, kernel.width)
+        atoms = (self._bounds.atoms[v] for v in self._bounds.trips(node.loop)[0].variables)
+        # A row of a sparse matrix, whose length is read from memory, is too short for gathers to pay.
+        sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in atoms)
+        if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
+            return True
         return estimate.with_inner_lanes(node, inner) < kernel.cost * (_OUTER_HANDICAP if node.children else 1)
 
-    def _option(self, node: LoopNode) -> Kernel | str:
+    def _option(self, node: LoopNode) -> Kernel | Serial:
         if node not in self._options:
             try:
                 self._options[node] = self._kernel(node)
             except Serial as reason:
-                self._options[node] = str(reason)
+                self._options[node] = reason
         return self._options[node]
 
     def _kernel(self, node: LoopNode) -> Kernel:
         loop, aliases = node.loop, node.tree.aliases
-        if only_moves(loop, aliases, self._steps):
-            raise Serial("it only copies or clears memory, which the C library does")
+        # Between the threaded loops of a time step, a serial copy would pull all the data into one core's cache.
+        moves = only_moves(loop, aliases, self._steps)
+        if moves and (not node.parent or node.parent.parent):
+            raise Serial(_MOVES)
         if size(loop.body) > _LONGEST_BODY:
-            raise Serial("its body is too long to compile twice")
-        kernel = Kernel(node, independence(node, self._bounds))
+            raise Serial("its body is too long to compile twice", "split it into several loops")
+        kernel = Kernel(node, independence(node, self._bounds), Precheck(node, self._bounds))
         writes = [touch for touch in node.outer_touches if touch.kind != "read"]
         if aliases.aliased and not all(
             self._steps.get(write.buffer) or not write.buffer.buffer.rank for write in writes
         ):
-            raise Serial("it writes an argument that overlaps another")
-        self._settle_checks(kernel)
+            raise Serial("it writes an argument that overlaps another", "pass arrays that are apart")
         remaining = [op for op in walk(loop.body) if isinstance(op, Check | Call) and aliases.fails(op)]
-        remaining = [op for op in remaining if op not in kernel.settled]
+        remaining = [op for op in remaining if op not in kernel.precheck.settled]
         if remaining and writes:
             # After a failure the loop runs again to find the first, which must not be misled by what was written.
             inputs = Slicer(loop.body, aliases).slice(remaining)
@@ -157,101 +159,35 @@ class Schedule:
                     and touch.op in inputs
                     and any(aliases.may_change(w, touch.buffer) for w in writes)
                 ):
-                    raise Serial(f"whether it raises depends on {called(touch.buffer)}, which it also writes")
-        try:
-            varying = varying_values(node)
-            kernel.width, parts = lane_shape(node, varying, self._target)
-            while (
-                isinstance(loop.limit, Const)
-                and parts > 1
-                and not loop.padded
-                and loop.limit.value % (kernel.width * parts)
-            ):
-                parts //= 2
-            if isinstance(loop.limit, Const) and loop.limit.value < (2 if loop.padded else kernel.width):
-                raise Serial("it is too short")
-        except Serial as reason:
-            kernel.no_lanes, kernel.width = str(reason), 1
+                    reason = f"whether it raises depends on {called(touch.buffer)}, which it also writes"
+                    raise Serial(reason, "write to a second array")
+        if moves:
+            kernel.no_lanes = Serial(_MOVES)
             return kernel
+        try:
+            self._put_on_lanes(kernel)
+        except Serial as reason:
+            kernel.no_lanes = reason
+        return kernel
+
+    def _put_on_lanes(self, kernel: Kernel) -> None:
+        node, loop, precheck = kernel.node, kernel.node.loop, kernel.precheck
+        varying = varying_values(node)
+        width, parts = lane_shape(node, varying, self._target)
+        length = loop.limit.value if isinstance(loop.limit, Const) else None
+        if length is not None and length < (2 if loop.padded else width):
+            raise Serial("it is too short")
+        while length and parts > 1 and not loop.padded and length % (width * parts):
+            parts //= 2
         # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
         slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
         kernel.masked = slow and node.parent is not None and not node.children
-        kernel.lanes = kernel.width * (1 if kernel.masked else parts)
-        estimate = Estimate(self._bounds, self._steps, kernel.width)
-        divides = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
-        if node.parent and not (kernel.masked or divides) and size(loop.body) < _LONGEST_TAIL:
-            kernel.tail = bool(node.children) or (
-                kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
-            )
-        kernel.rows = [
-            row for row in rows_to_pack(node, self._bounds, kernel.settled) if self._assume(kernel, row.provisos)
-        ]
-        packed = {load for row in kernel.rows for load in row.accesses}
-        kernel.cost = estimate.on_lanes(node, varying, packed)
-        return kernel
-
-    def _assume(self, kernel: Kernel, provisos: list[Polynomial]) -> bool:
-        found = self._bounds.least(Polynomial(), kernel.node.local.__contains__, provisos)
-        kernel.conditions += found.provisos if found else []
-        return found is not None
-
-    def _settle_checks(self, kernel: Kernel) -> None:
-        node, bounds = kernel.node, self._bounds
-        for op in walk(node.loop.body):
-            if isinstance(op, Prim) and op.name == "cast" and (op.args[0].type, op.result.type) == (I32, I64):
-                polynomial, provisos = bounds.exact(op.result)
-                if polynomial != Polynomial.variable(bounds.variable(op.args[0])) and self._assume(kernel, provisos):
-                    kernel.widened.add(op)
-            if not isinstance(op, Check):
-                continue
-            # A check that was hoisted from an inner loop passes also if that loop is empty.
-            *empty, condition = made_by(op.args[0], "or") or op.args[:1]
-            test = made_by(condition, "within")
-            if not self._is_expected(op, test or [], not node.local.isdisjoint(empty), node):
-                continue
-            if op.args[0] not in node.local:
-                kernel.invariants.append(op.args[0])
-                kernel.settled.add(op)
-            elif test:
-                conditions = bounds.conditions(test[0], test[1], node.local.__contains__)
-                if conditions is not None and all(bounds.interval(condition)[1] >= 0 for condition in conditions):
-                    kernel.conditions += conditions
-                    kernel.settled.add(op)
-
-    def _is_expected(self, check: Check, tested: list[Value], skipped: bool, node: LoopNode) -> bool:
-        """Whether a program that is right is all but sure to pass a check throughout the range of the loops.
-
-        If it does not, the loop is serial. `skipped` says that some iterations do not make the check.
-        """
-        polynomials = [self._bounds.polynomial(value) for value in tested]
-        atoms = {self._bounds.atoms[v] for polynomial in polynomials for v in polynomial.variables}
-        op: Op = check
-        while (op := node.tree.owner[node.tree.block_of[op]]) is not node.loop:
-            if isinstance(op, If):
-                if not tested or not _is_about_floats(op.condition):
-                    return False
-            elif isinstance(op, Loop) and (not op.counted or (op.limit in node.local and op.index not in atoms)):
-                skipped = True
-        # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
-        return not skipped or (bool(tested) and polynomials[0] == self._bounds.polynomial(node.loop.index))
-
-
-def _is_about_floats(condition: Value, depth: int = 4) -> bool:
-    """Whether it compares floats, and so is not there to keep an index in range."""
-    op = condition.op
-    if not isinstance(op, Prim) or not depth:
-        return False
-    if op.name in ("not", "and", "or"):
-        return all(_is_about_floats(arg, depth - 1) for arg in op.args)
-    return op.args[-1].scalar.kind == "float"
-
-
-def _describe(kernel: Kernel) -> str:
-    if kernel.lanes > 1:
-        return f"on {kernel.lanes} lanes" + " and on threads" * kernel.threads
-    return f"{'on threads' if kernel.threads else 'serial'}; not on lanes: {kernel.no_lanes}"
-
-
-def describe_loops(verdicts: list[Verdict], line: Callable[[Site | None], str]) -> str:
-    rows = (f"{'    ' * v.depth}{'reverse of the ' * v.backward}loop at {line(v.site)}: {v.text}" for v in verdicts)
-    return "\n".join(rows) or "no loops"
+        kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
+        estimate = Estimate(self._bounds, self._steps, width)
+        whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
+        if node.parent and not whole and size(loop.body) < _LONGEST_TAIL:
+            long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
+            kernel.tail = bool(node.children) or long
+        rows = rows_to_pack(node, self._bounds, precheck.settled)
+        kernel.rows = [row for row in rows if precheck.assume(row.provisos)]
+        kernel.cost = estimate.on_lanes(node, varying, {op for row in kernel.rows for op in row.accesses})

@@ -32,9 +32,9 @@ class Slide:
 
 
 def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
-    """For a loop that has passed the tests for lanes, so that different buffers do not overlap."""
+    """For a loop whose iterations are independent. So nothing but additions touches a cell that two of them share."""
     index = bounds.variable(node.loop.index)
-    ordered = {base(touch.buffer) for touch in node.outer_touches if touch.kind != "add" or touch.op.pinned}
+    ordered = {base(touch.buffer) for touch in node.outer_touches if touch.op.pinned}
     rows: dict[object, dict[Accumulate, int]] = {}
     for op in node.loop.body.ops:
         if not isinstance(op, Accumulate) or not op.indices or op.mask != TRUE:

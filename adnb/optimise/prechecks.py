@@ -1,0 +1,82 @@
+"""The checks in a loop that one test before it can stand for. If the test fails, the loop runs as it was written."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from adnb.analysis.bounds import Bounds
+from adnb.analysis.loop_tree import LoopNode
+from adnb.analysis.polynomials import Polynomial
+from adnb.ir.folding import made_by
+from adnb.ir.operations import Check, If, Loop, Op, Prim, Value, walk
+from adnb.language.types import I32, I64
+
+
+@dataclass
+class Precheck:
+    node: LoopNode
+    bounds: Bounds
+    conditions: list[Polynomial] = field(default_factory=list)
+    """If none is negative, the `settled` checks pass, and the `widened` casts are of int32s that have not wrapped."""
+    invariants: list[Value] = field(default_factory=list)
+    """The conditions of the settled checks that are the same in every iteration."""
+    settled: set[Op] = field(default_factory=set)
+    widened: set[Op] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        bounds = self.bounds
+        for op in walk(self.node.loop.body):
+            if isinstance(op, Check):
+                self._settle(op)
+            elif isinstance(op, Prim) and op.name == "cast" and (op.args[0].type, op.result.type) == (I32, I64):
+                polynomial, provisos = bounds.exact(op.result)
+                if polynomial != Polynomial.variable(bounds.variable(op.args[0])) and self.assume(provisos):
+                    self.widened.add(op)
+
+    def assume(self, provisos: list[Polynomial]) -> bool:
+        """Adds to the test that none of these is ever negative, if that can be said before the loop."""
+        found = self.bounds.least(Polynomial(), self.node.local.__contains__, provisos)
+        self.conditions += found.provisos if found else []
+        return found is not None
+
+    def _settle(self, check: Check) -> None:
+        local, bounds = self.node.local, self.bounds
+        # A check that was hoisted from an inner loop passes also if that loop is empty.
+        *empty, condition = made_by(check.args[0], "or") or check.args[:1]
+        test = made_by(condition, "within")
+        if not self._is_expected(check, test or [], skipped=not local.isdisjoint(empty)):
+            return
+        if check.args[0] not in local:
+            self.invariants.append(check.args[0])
+            self.settled.add(check)
+        elif test:
+            conditions = bounds.conditions(test[0], test[1], local.__contains__)
+            if conditions is not None and all(bounds.interval(condition)[1] >= 0 for condition in conditions):
+                self.conditions += conditions
+                self.settled.add(check)
+
+    def _is_expected(self, check: Check, tested: list[Value], skipped: bool) -> bool:
+        """Whether a program that is right is all but sure to pass a check throughout the range of the loops.
+
+        `skipped` says that some iterations do not make the check.
+        """
+        node, polynomials = self.node, [self.bounds.polynomial(value) for value in tested]
+        atoms = {self.bounds.atoms[v] for polynomial in polynomials for v in polynomial.variables}
+        op: Op = check
+        while (op := node.tree.owner[node.tree.block_of[op]]) is not node.loop:
+            if isinstance(op, If) and not (tested and _is_about_floats(op.condition)):
+                return False
+            if isinstance(op, Loop) and (not op.counted or (op.limit in node.local and op.index not in atoms)):
+                skipped = True
+        # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
+        return not skipped or (bool(tested) and polynomials[0] == self.bounds.polynomial(node.loop.index))
+
+
+def _is_about_floats(condition: Value, depth: int = 4) -> bool:
+    """Whether it compares floats, and so is not there to keep an index in range."""
+    op = condition.op
+    if not isinstance(op, Prim) or not depth:
+        return False
+    if op.name in ("not", "and", "or"):
+        return all(_is_about_floats(arg, depth - 1) for arg in op.args)
+    return op.args[-1].scalar.kind == "float"
