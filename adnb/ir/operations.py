@@ -292,12 +292,14 @@ class Loop(Op):
     """The user said, with `@simd`, that no iteration reads or stores a cell that another stores."""
     padded: bool = False
     """Iterations past the limit do no harm, so the last group of lanes may be filled up with them."""
+    mirrored: bool = False
+    """It is `backward`, or is not, only because it counts from its far end: see `optimise.triangles`."""
     role: Literal["", "rare", "phases"] = ""
     """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.interior`."""
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {"backward": self.backward, "promised": self.promised, "padded": self.padded, "role": self.role}
+        return {name: getattr(self, name) for name in ("backward", "promised", "padded", "mirrored", "role")}
 
     @property
     def limit(self) -> Value:

@@ -116,9 +116,7 @@ def _plan(node: LoopNode) -> _Split | None:
 def _is_worthwhile(ops: Sequence[Op]) -> bool:
     """A little arithmetic is not: the CPU overlaps it with the chain."""
     floats = [op for op in within(ops) if isinstance(op, Prim) and op.result.scalar.kind == "float"]
-    return any(PRIMITIVES[op.name].library for op in floats) or len(floats) >= int(
-        __import__("os").environ.get("RS", 1000)
-    )
+    return any(PRIMITIVES[op.name].library for op in floats) or len(floats) >= _MUCH_ARITHMETIC
 
 
 class _Splitter(Rewriter):

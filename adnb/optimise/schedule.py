@@ -22,8 +22,8 @@ from adnb.optimise.verdicts import Verdict
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
 _LONGEST_REMAINDER = 4
 _MOVES = "it only copies or clears memory, which the C library does"
-_OUTER_HANDICAP = 1.25
-"""An outer loop is the likelier to be short, and on lanes it leaves less for threads."""
+_PACKING_HANDICAP = 1.25
+"""In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
 _MOST_KERNELS, _MOST_STANDBYS = 64, 2
 
 
@@ -65,7 +65,12 @@ class Schedule:
         if node.loop.role:
             children = node.children if node.loop.role == "phases" else ()
             return any([self._decide(child, depth, around) for child in children])  # noqa: C419 (all must be decided)
-        verdict = Verdict(node.loop.site, depth, node.loop.backward, "runs within the lanes of the loop around it")
+        verdict = Verdict(
+            node.loop.site,
+            depth,
+            node.loop.backward != node.loop.mirrored,
+            "runs within the lanes of the loop around it",
+        )
         self.verdicts.append(verdict)
         kernel = None if around and around.lanes > 1 else self._choose(node, depth, around, verdict)
         if kernel:
@@ -124,7 +129,7 @@ class Schedule:
         sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in atoms)
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_OUTER_HANDICAP if node.children else 1)
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if kernel.rows else 1)
 
     def _option(self, node: LoopNode) -> Kernel | Serial:
         if node not in self._options:

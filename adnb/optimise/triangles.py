@@ -110,4 +110,5 @@ class _Mirror(Rewriter):
             self.counts[op.index] = count
             return self.splice(op.body, [b.sub(b.sub(limit, 1), count), *carried])[1:]
 
-        return [limit, *b.repeat(limit, self.values(op.inits), body, **op.flags | {"backward": not op.backward})]
+        flags = op.flags | {"backward": not op.backward, "mirrored": True}
+        return [limit, *b.repeat(limit, self.values(op.inits), body, **flags)]

@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <string.h>
 
 struct block {
     _Alignas(CACHE_LINE) adnb_block public;
@@ -132,7 +131,6 @@ adnb_block *allocate(adnb_thread *t, const char *site, int rank, const adnb_int 
     if (!b && !(b = obtain(bytes))) fail_for_memory(r, site, payload);
 
     *data = (char *)(b + 1) + (staggered ? next_stagger() : 0);
-    if (flags & (ADNB_ZEROED | ADNB_REFERENCES) && !zeroed) memset(*data, 0, payload);
     b->public.references = 1;
     b->bytes = bytes;
     atomic_fetch_add_explicit(&r->call->block_bytes, bytes, memory_order_relaxed);
@@ -140,6 +138,7 @@ adnb_block *allocate(adnb_thread *t, const char *site, int rank, const adnb_int 
     b->buffer_count = flags & ADNB_REFERENCES ? payload / element_bytes : 0;
     b->buffer_words = element_bytes / sizeof(adnb_word);
     enter_in_ledger(&r->call->ledgers[r->number % LEDGERS], b);
+    if (flags & (ADNB_ZEROED | ADNB_REFERENCES) && !zeroed) clear(r, *data, payload);
     return &b->public;
 }
 

@@ -162,7 +162,8 @@ bool start_thread(void *(*body)(void *), void *argument, size_t stack_bytes);
 /* spread.c */
 int spread(adnb_thread *, const adnb_kernel *, const void *captured, adnb_int count, double work, double setup,
            const adnb_word *sums, adnb_word *partials);
-void run_chunk(runner *, job *, int chunk);
+void clear(runner *, void *memory, size_t bytes);
+void run_chunk(runner *, job *, int place);
 bool is_stopped(job *);
 void interrupt_job(job *);
 
@@ -170,7 +171,9 @@ void interrupt_job(job *);
 int count_sum_words(const char *sums);
 double count_sum_bytes(const char *sums, const adnb_word *buffers);
 void make_private_sums(runner *, const char *sums, const adnb_word *buffers, adnb_word *copies);
-void merge_private_sums(runner *, const char *sums, const adnb_word *buffers, const adnb_word *copies);
+enum { MERGE_SLICES = 256 };
+void merge_private_sums(const char *sums, const adnb_word *buffers, const adnb_word *copies, int begin, int end);
+void free_private_sums(runner *, const char *sums, const adnb_word *copies);
 void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials);
 
 /* algebra.c */

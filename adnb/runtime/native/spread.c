@@ -14,6 +14,8 @@
 #define BALANCE_ALLOWANCE 1.04
 /* The shortest chunk of a banded kernel. */
 #define NEIGHBOURS 8
+#define PAGE (4 * KILOBYTE)
+#define CLEARED_TOGETHER_FROM MEGABYTE
 
 struct job {
     const adnb_kernel *kernel;
@@ -42,7 +44,9 @@ typedef struct {
 static double estimated_time(int chunks, double work, double setup, double bytes) {
     int rounds = (chunks + settings.threads - 1) / settings.threads;
     double each = work / chunks + (chunks > 1 ? setup + bytes * ZEROING_A_BYTE : 0);
-    return rounds * each + (chunks - 1) * (CLAIMING_A_CHUNK + bytes * ADDING_A_BYTE);
+    double merging = (chunks - 1) * bytes * ADDING_A_BYTE;
+    if (merging > settings.thread_work) merging = fmax(merging / settings.threads, settings.thread_work);
+    return rounds * each + (chunks - 1) * CLAIMING_A_CHUNK + merging;
 }
 
 static int choose_chunks(double work, double setup, double bytes) {
@@ -126,6 +130,15 @@ static outcome outcome_of(runner *r, job *j) {
     return r->failure.outcome;
 }
 
+/* Each cell gets the chunks' sums in their order, whichever thread adds them. */
+static void merge_slices(adnb_thread *t, const void *captured, adnb_int begin, adnb_int end, const adnb_word *sums,
+                         adnb_word *partials) {
+    (void)t, (void)sums, (void)partials;
+    const job *j = captured;
+    for (int number = 1; number < j->chunks; number++)
+        merge_private_sums(j->kernel->sums, j->sums, private_words(j, number), begin, end);
+}
+
 static outcome run_in_chunks(runner *r, job *j) {
     j->sum_words = count_sum_words(j->kernel->sums);
     j->private_words = j->sum_words + strlen(j->kernel->partials);
@@ -134,12 +147,29 @@ static outcome run_in_chunks(runner *r, job *j) {
     adnb_block *owner = allocate(&r->public, NULL, 2, shape, sizeof(adnb_word), 0, &private);
     j->private = private;
     for (; j->round < j->rounds; j->round++) run_on_pool(r, j, j->chunks / j->rounds);
+    if (!j->stopped && j->sum_words) {
+        double work = (j->chunks - 1) * count_sum_bytes(j->kernel->sums, j->sums) * ADDING_A_BYTE;
+        spread(&r->public, &(adnb_kernel){merge_slices, "", ""}, j, MERGE_SLICES, work, 0, NULL, NULL);
+    }
     for (int number = 1; number < j->chunks && !j->stopped; number++) {
-        merge_private_sums(r, j->kernel->sums, j->sums, private_words(j, number));
+        free_private_sums(r, j->kernel->sums, private_words(j, number));
         merge_partials(j->kernel->partials, j->partials, private_words(j, number) + j->sum_words);
     }
     release(&r->public, owner);
     return outcome_of(r, j);
+}
+
+static void clear_pages(adnb_thread *t, const void *memory, adnb_int begin, adnb_int end, const adnb_word *sums,
+                        adnb_word *partials) {
+    (void)t, (void)sums, (void)partials;
+    memset((char *)memory + begin * PAGE, 0, (end - begin) * PAGE);
+}
+
+/* A large array is cleared by the threads that are likely to fill it, and is then in their caches. */
+void clear(runner *r, void *memory, size_t bytes) {
+    size_t pages = bytes < CLEARED_TOGETHER_FROM ? 0 : bytes / PAGE;
+    if (pages) spread(&r->public, &(adnb_kernel){clear_pages, "", ""}, memory, pages, bytes * ZEROING_A_BYTE, 0, NULL, NULL);
+    memset((char *)memory + pages * PAGE, 0, bytes - pages * PAGE);
 }
 
 int spread(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work, double setup,

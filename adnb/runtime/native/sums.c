@@ -1,6 +1,8 @@
 /* What the chunks of a loop add up: private copies of shared buffers, and partial results. See `adnb_kernel`. */
 #include "runtime.h"
 
+#include <string.h>
+
 static int rank_of(const char *sum) { return sum[1] - '0'; }
 static int words_of(const char *sum) { return SHAPE + 2 * rank_of(sum); }
 static int element_bytes(const char *sum) { return *sum == 'd' || *sum == 'l' ? 8 : 4; }
@@ -52,6 +54,9 @@ static void add_row(char element, char *restrict to, adnb_int step, const char *
 static const char *add_axes(const char *sum, const adnb_word *buffer, int axis, char *to, const char *from) {
     int rank = rank_of(sum), bytes = element_bytes(sum);
     adnb_int length = rank ? buffer[SHAPE + axis].i : 1, step = rank ? buffer[SHAPE + rank + axis].i : 1;
+    /* Short rows that lie end to end, such as points in space, are one long row. */
+    if (axis + 2 == rank && step == buffer[SHAPE + axis + 1].i && buffer[SHAPE + rank + axis + 1].i == 1)
+        length *= step, step = 1, axis++;
     if (axis + 1 >= rank) {
         add_row(*sum, to, step, from, length);
         return from + length * bytes;
@@ -60,12 +65,25 @@ static const char *add_axes(const char *sum, const adnb_word *buffer, int axis, 
     return from;
 }
 
-/* Adds one chunk's copies to the shared buffers, and frees them. */
-void merge_private_sums(runner *r, const char *sums, const adnb_word *buffer, const adnb_word *copy) {
+/* Adds one chunk's copies to the shared buffers: of their rows, those in slices [begin, end) of MERGE_SLICES. */
+void merge_private_sums(const char *sums, const adnb_word *buffer, const adnb_word *copy, int begin, int end) {
     for (; *sums; buffer += words_of(sums), copy += words_of(sums), sums += 2) {
-        add_axes(sums, buffer, 0, buffer[DATA].p, copy[DATA].p);
-        release(&r->public, copy[OWNER].p);
+        int rank = rank_of(sums), bytes = element_bytes(sums);
+        if (!rank || !buffer[SHAPE + rank].i) { /* All its rows are the same cells. */
+            if (begin == 0) add_axes(sums, buffer, 0, buffer[DATA].p, copy[DATA].p);
+            continue;
+        }
+        adnb_word slice[SHAPE + 2 * MOST_RANK];
+        memcpy(slice, buffer, words_of(sums) * sizeof *slice);
+        adnb_int first = buffer[SHAPE].i * begin / MERGE_SLICES;
+        slice[SHAPE].i = buffer[SHAPE].i * end / MERGE_SLICES - first;
+        char *to = (char *)buffer[DATA].p + first * buffer[SHAPE + rank].i * bytes;
+        add_axes(sums, slice, 0, to, (char *)copy[DATA].p + first * copy[SHAPE + rank].i * bytes);
     }
+}
+
+void free_private_sums(runner *r, const char *sums, const adnb_word *copy) {
+    for (; *sums; copy += words_of(sums), sums += 2) release(&r->public, copy[OWNER].p);
 }
 
 void merge_partials(const char *letters, adnb_word *total, const adnb_word *partial) {
