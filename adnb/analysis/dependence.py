@@ -96,6 +96,9 @@ def independence(node: LoopNode, bounds: Bounds) -> Independence:
         elif buffer not in found.sums:
             advice = "write to a second array, or only add; if no two iterations do meet, say so with `@simd`"
             raise Serial(f"one iteration may write a cell of {called(buffer)} that another uses", advice)
+    # Sums that threads keep private copies of may overlap, as a vector of parameters does with a reshaped part of it.
+    copied = set(found.sums).difference(found.banded)
+    found.apart = [pair for pair in found.apart if not copied.issuperset(pair)]
     return found
 
 

@@ -131,24 +131,24 @@ class _Rewriter(Rewriter):
         b, limit, init = self.b, self[loop.limit], self[loop.inits[contest.position]]
         start, place = b.prim("stop_gradient", init), contest.step.args.index(contest.entry)
 
-        def scan(count: Value, entry: Callable[[Value], Value]) -> list[Value]:
+        def scan(count: Value, entry: Callable[[Value], Value], role: str) -> list[Value]:
             def step(k: Value, best: Value, winner: Value) -> list[Value]:
                 args = [best]
                 args.insert(place, b.prim("stop_gradient", entry(k)))
                 return [*self.copy(contest.step, args), b.select(self._wins(contest, args, place), k, winner)]
 
-            return b.repeat(count, [start, _NOBODY], step)
+            return b.repeat(count, [start, _NOBODY], step, role=role)
 
-        def scan_tile(tile: Value, exists: Value = TRUE) -> list[Value]:
+        def scan_tile(tile: Value, exists: Value, role: str) -> list[Value]:
             first = b.mul(tile, _TILE)
             count = b.select(exists, b.prim("min", b.sub(limit, first), _TILE), 0)
-            return scan(count, lambda k: self._entry(loop, contest, b.add(first, k)))
+            return scan(count, lambda k: self._entry(loop, contest, b.add(first, k)), role)
 
         tiles = b.add(b.prim("floordiv", b.sub(limit, 1), _TILE), 1)
         bests = b.alloc(init.scalar, [tiles], zeroed=False)
-        b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(tile)[0]))
-        tile = scan(tiles, lambda tile: b.load(bests, [tile]))[1]
-        winner = scan_tile(tile, b.prim("ge", tile, 0))[1]
+        b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(tile, TRUE, "")[0]))
+        tile = scan(tiles, lambda tile: b.load(bests, [tile]), "rare")[1]
+        winner = scan_tile(tile, b.prim("ge", tile, 0), "rare")[1]
         return b.select(b.prim("ge", winner, 0), b.add(b.mul(tile, _TILE), winner), _NOBODY)
 
     def _again(self, loop: Loop, contest: _Contest, winner: Value) -> Value:

@@ -18,6 +18,9 @@ from adnb.language.types import F32, F64
 _USUAL_TRIPS, _MOST_LANES = 24, 32
 _LOOP_ON_LANES = 6.0
 """Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
+_SWEEP, _HEAVY_SWEEP = 0.4, 4.0
+"""The loops of a time step count alike for each cell, unless they are heavy, so that all go on threads or none does.
+Otherwise the grid would pass from one core's cache to the other's in each step, which takes longer than the step."""
 
 
 def nanoseconds(op: Op) -> float:
@@ -30,8 +33,10 @@ def nanoseconds(op: Op) -> float:
     return 200.0 if isinstance(op, Call | Algebra) else 0.25
 
 
-def write_work(b: Builder, node: LoopNode, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
-    """Computes an estimate of the nanoseconds that one iteration takes on one lane."""
+def write_work(
+    b: Builder, node: LoopNode, widths: dict[Loop, int], bounds: Bounds, value_of: Callable[[Value], Value]
+) -> Value:
+    """Computes an estimate of the nanoseconds for one iteration. `widths` has the loops that are on lanes."""
 
     def trips(loop: Loop) -> Value:
         if loop.role:
@@ -46,10 +51,18 @@ def write_work(b: Builder, node: LoopNode, bounds: Bounds, value_of: Callable[[V
     def cost(block: Block) -> Value:
         terms: list[Value] = [Const(F64, sum(map(nanoseconds, block.ops), 0.0))]
         for op in block.ops:
-            terms += [b.mul(cost(inner), trips(op) if isinstance(op, Loop) else 0.5) for inner in op.blocks]
+            if isinstance(op, Loop):
+                terms.append(b.mul(iteration(op), trips(op)))
+            else:
+                terms += [b.mul(cost(arm), 0.5) for arm in op.blocks]
         return reduce(b.add, terms)
 
-    return cost(node.loop.body)
+    def iteration(loop: Loop) -> Value:
+        time = b.mul(cost(loop.body), 1 / widths.get(loop, 1))
+        sweeps = node.parent and (loop is node.loop or node.loop not in widths)
+        return Const(F64, _SWEEP) if sweeps and isinstance(time, Const) and time.value < _HEAVY_SWEEP else time
+
+    return iteration(node.loop)
 
 
 def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int, int]:

@@ -113,7 +113,8 @@ class _Versioner(Rewriter):
 
     def _spread(self, kernel: Kernel, first: Value, groups: Value) -> list[Value]:
         b, node, loop = self.b, kernel.node, kernel.node.loop
-        per_group = b.mul(write_work(b, node, self.bounds, self.__getitem__), kernel.lanes / kernel.width)
+        widths = {each: other.width for each, other in (self.kernels | {loop: kernel}).items() if other.width > 1}
+        per_group = b.mul(write_work(b, node, widths, self.bounds, self.__getitem__), kernel.lanes)
         banded = kernel.independence.banded
         shared = [buffer for buffer in kernel.independence.sums if buffer not in banded]
         sums = self.values(shared)

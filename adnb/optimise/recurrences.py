@@ -137,6 +137,8 @@ class _Splitter(Rewriter):
         kept = {value: b.alloc(value.scalar, [Const(I64, _TILE)], zeroed=False) for value in passed}
 
         def tile(number: Value, *carried: Value) -> list[Value]:
+            for new, old in zip(carried, loop.carried, strict=True):
+                new.name = old.name
             start, state = b.mul(number, _TILE), list(carried)
             count = b.prim("min", b.sub(limit, start), _TILE)
             for stage in sorted({*split.stages.values(), *split.carried}):

@@ -172,7 +172,7 @@ int count_sum_words(const char *sums);
 double count_sum_bytes(const char *sums, const adnb_word *buffers);
 void make_private_sums(runner *, const char *sums, const adnb_word *buffers, adnb_word *copies);
 enum { MERGE_SLICES = 256 };
-void merge_private_sums(const char *sums, const adnb_word *buffers, const adnb_word *copies, int begin, int end);
+void merge_private_sum(const char *sum, const adnb_word *buffer, const adnb_word *copy, int begin, int end);
 void free_private_sums(runner *, const char *sums, const adnb_word *copies);
 void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials);
 

@@ -130,13 +130,29 @@ static outcome outcome_of(runner *r, job *j) {
     return r->failure.outcome;
 }
 
+typedef struct {
+    const job *job;
+    char sum[3];
+    int first_word;
+} merger;
+
 /* Each cell gets the chunks' sums in their order, whichever thread adds them. */
 static void merge_slices(adnb_thread *t, const void *captured, adnb_int begin, adnb_int end, const adnb_word *sums,
                          adnb_word *partials) {
     (void)t, (void)sums, (void)partials;
-    const job *j = captured;
-    for (int number = 1; number < j->chunks; number++)
-        merge_private_sums(j->kernel->sums, j->sums, private_words(j, number), begin, end);
+    const merger *m = captured;
+    for (int number = 1; number < m->job->chunks; number++)
+        merge_private_sum(m->sum, m->job->sums + m->first_word, private_words(m->job, number) + m->first_word, begin, end);
+}
+
+/* One after another, since two of them may be the same memory. */
+static void merge_sums(runner *r, const job *j) {
+    merger m = {j};
+    for (const char *sum = j->kernel->sums; *sum; sum += 2, m.first_word += count_sum_words(m.sum)) {
+        memcpy(m.sum, sum, 2);
+        double work = (j->chunks - 1) * count_sum_bytes(m.sum, j->sums + m.first_word) * ADDING_A_BYTE;
+        spread(&r->public, &(adnb_kernel){merge_slices, "", ""}, &m, MERGE_SLICES, work, 0, NULL, NULL);
+    }
 }
 
 static outcome run_in_chunks(runner *r, job *j) {
@@ -147,10 +163,7 @@ static outcome run_in_chunks(runner *r, job *j) {
     adnb_block *owner = allocate(&r->public, NULL, 2, shape, sizeof(adnb_word), 0, &private);
     j->private = private;
     for (; j->round < j->rounds; j->round++) run_on_pool(r, j, j->chunks / j->rounds);
-    if (!j->stopped && j->sum_words) {
-        double work = (j->chunks - 1) * count_sum_bytes(j->kernel->sums, j->sums) * ADDING_A_BYTE;
-        spread(&r->public, &(adnb_kernel){merge_slices, "", ""}, j, MERGE_SLICES, work, 0, NULL, NULL);
-    }
+    if (!j->stopped) merge_sums(r, j);
     for (int number = 1; number < j->chunks && !j->stopped; number++) {
         free_private_sums(r, j->kernel->sums, private_words(j, number));
         merge_partials(j->kernel->partials, j->partials, private_words(j, number) + j->sum_words);

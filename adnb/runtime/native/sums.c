@@ -65,21 +65,19 @@ static const char *add_axes(const char *sum, const adnb_word *buffer, int axis, 
     return from;
 }
 
-/* Adds one chunk's copies to the shared buffers: of their rows, those in slices [begin, end) of MERGE_SLICES. */
-void merge_private_sums(const char *sums, const adnb_word *buffer, const adnb_word *copy, int begin, int end) {
-    for (; *sums; buffer += words_of(sums), copy += words_of(sums), sums += 2) {
-        int rank = rank_of(sums), bytes = element_bytes(sums);
-        if (!rank || !buffer[SHAPE + rank].i) { /* All its rows are the same cells. */
-            if (begin == 0) add_axes(sums, buffer, 0, buffer[DATA].p, copy[DATA].p);
-            continue;
-        }
-        adnb_word slice[SHAPE + 2 * MOST_RANK];
-        memcpy(slice, buffer, words_of(sums) * sizeof *slice);
-        adnb_int first = buffer[SHAPE].i * begin / MERGE_SLICES;
-        slice[SHAPE].i = buffer[SHAPE].i * end / MERGE_SLICES - first;
-        char *to = (char *)buffer[DATA].p + first * buffer[SHAPE + rank].i * bytes;
-        add_axes(sums, slice, 0, to, (char *)copy[DATA].p + first * copy[SHAPE + rank].i * bytes);
+/* Adds one chunk's copy of a sum to its buffer: the rows in slices [begin, end) of MERGE_SLICES. */
+void merge_private_sum(const char *sum, const adnb_word *buffer, const adnb_word *copy, int begin, int end) {
+    int rank = rank_of(sum), bytes = element_bytes(sum);
+    if (!rank || !buffer[SHAPE + rank].i) { /* All its rows are the same cells. */
+        if (begin == 0) add_axes(sum, buffer, 0, buffer[DATA].p, copy[DATA].p);
+        return;
     }
+    adnb_word slice[SHAPE + 2 * MOST_RANK];
+    memcpy(slice, buffer, words_of(sum) * sizeof *slice);
+    adnb_int first = buffer[SHAPE].i * begin / MERGE_SLICES;
+    slice[SHAPE].i = buffer[SHAPE].i * end / MERGE_SLICES - first;
+    char *to = (char *)buffer[DATA].p + first * buffer[SHAPE + rank].i * bytes;
+    add_axes(sum, slice, 0, to, (char *)copy[DATA].p + first * copy[SHAPE + rank].i * bytes);
 }
 
 void free_private_sums(runner *r, const char *sums, const adnb_word *copy) {
