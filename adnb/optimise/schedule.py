@@ -113,7 +113,7 @@ class Schedule:
                 self.standbys[child.loop] = replace(option, threads=self.kernels[node.loop].threads)
 
     def _may_be_long(self, child: LoopNode, node: LoopNode) -> bool:
-        """An innermost loop along the second axis of the outer loop's data is taken to be over features, which are few."""
+        """An innermost loop along a later axis of the data is taken to be over features, which are few."""
         atoms = [self._bounds.atoms[v] for v in self._bounds.trips(child.loop)[0].variables]
         features = not child.children and any(isinstance(atom.op, Dim) and atom.op.axis > 0 for atom in atoms)
         return bool(atoms) and not features and node.local.isdisjoint(atoms) and not node.loop.padded

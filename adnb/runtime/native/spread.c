@@ -10,8 +10,10 @@
 #define CLAIMING_A_CHUNK 150.0
 #define ZEROING_A_BYTE 0.05
 #define ADDING_A_BYTE 0.15
-/* What more chunks than threads may cost. They even out uneven iterations, and cores that are busy. */
+/* What more chunks than threads may cost, in time and in copies for each thread.
+   They even out uneven iterations, and cores that are busy. */
 #define BALANCE_ALLOWANCE 1.04
+#define BALANCE_BYTES (2.0 * MEGABYTE)
 /* The shortest chunk of a banded kernel. */
 #define NEIGHBOURS 8
 #define PAGE (4 * KILOBYTE)
@@ -62,7 +64,7 @@ static int choose_chunks(double work, double setup, double bytes) {
     if (best < threads) return best;
     double allowed = BALANCE_ALLOWANCE * estimated_time(threads, work, setup, bytes);
     for (int more = CHUNKS_A_THREAD * threads; more > threads; more /= 2)
-        if (more <= affordable && estimated_time(more, work, setup, bytes) <= allowed) return more;
+        if (more * bytes <= threads * BALANCE_BYTES && estimated_time(more, work, setup, bytes) <= allowed) return more;
     return threads;
 }
 
