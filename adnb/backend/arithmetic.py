@@ -185,8 +185,9 @@ def _shuffle(code: Code, op: Prim) -> None:
         code.define(op.result, code.lane(vectors[0], *divmod(int(count.value), code.width)))
         return
     parts = code.parts(op.result)
-    sources = [code.part(vectors[0], parts[-1]), *(code.part(vectors[1], part) for part in parts)]
-    lanes = ", ".join(str(code.width - int(count.value) + lane) for lane in range(code.width))
+    skipped, first = divmod(op.result.lanes - int(count.value), code.width)
+    sources = [*(code.part(vector, part) for vector in vectors for part in parts), code.part(vectors[1], 0)][skipped:]
+    lanes = ", ".join(str(first + lane) for lane in range(code.width))
     ints = code.vector(f"i{op.result.scalar.bits}", code.width)
     for part in parts:
         code.define(op.result, f"SHUFFLE({sources[part]}, {sources[part + 1]}, {ints}, {lanes})", part)

@@ -18,7 +18,7 @@ from adnb.language.types import F32, F64
 _USUAL_TRIPS, _MOST_LANES = 24, 32
 _LOOP_ON_LANES = 6.0
 """Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
-_SWEEP, _HEAVY_SWEEP = 0.4, 4.0
+_SWEEP, _HEAVY_SWEEP = 1.0, 4.0
 """The loops of a time step count alike for each cell, unless they are heavy, so that all go on threads or none does.
 Otherwise the grid would pass from one core's cache to the other's in each step, which takes longer than the step."""
 

@@ -22,6 +22,7 @@ from adnb.ir.builder import Builder, constant
 from adnb.ir.folding import made_by
 from adnb.ir.operations import (
     TRUE,
+    ZERO,
     Access,
     Accumulate,
     Alloc,
@@ -108,9 +109,9 @@ class _Vectoriser(Rewriter):
             return nexts + [term for slide in slides for term in self._slide(slide, before)]
 
         starts = [self._vector(identity(kind, value)) for kind, value in zip(kinds, loop.carried, strict=True)]
-        starts += [self._vector(constant(s.lowest.value.type, -0.0)) for s in slides for _ in s.distances]
-        finals = b.repeat(b.prim("floordiv", self[loop.limit], count), starts, group)
-        self.env[loop.index], last = self[loop.limit], iter(finals[len(kinds) :])
+        starts += [self._vector(constant(s.last.value.type, -0.0)) for s in slides for _ in s.distances]
+        finals = b.repeat(b.prim("floordiv", self[loop.limit], count), starts, group, backward=loop.backward)
+        self.env[loop.index], last = ZERO if loop.backward else self[loop.limit], iter(finals[len(kinds) :])
         for slide in slides:
             add_left_overs(b, slide, [next(last) for _ in slide.distances], bounds, self.__getitem__)
         for buffer, (_, copies) in self.wide.items():
@@ -126,8 +127,11 @@ class _Vectoriser(Rewriter):
             terms[shift] = b.add(terms[shift], term) if shift in terms else term
         total = terms[0]
         for distance in slide.distances:
-            total = b.add(total, b.prim("slide", next(before), terms[distance], distance))
-        b.accumulate(self[slide.lowest.buffer], self.values(slide.lowest.indices), total)
+            if slide.backward:
+                total = b.add(total, b.prim("slide", terms[distance], next(before), self.lanes.count - distance))
+            else:
+                total = b.add(total, b.prim("slide", next(before), terms[distance], distance))
+        b.accumulate(self[slide.last.buffer], self.values(slide.last.indices), total)
         return [terms[distance] for distance in slide.distances]
 
     def _is_shared_cell(self, op: Op) -> bool:

@@ -140,7 +140,7 @@ class _Versioner(Rewriter):
             kinds = tuple(kind or "add" for kind in node.reductions)
             self.inside.append(kernel)
             starts = [identity(kind, value) for kind, value in zip(kinds, loop.carried, strict=True)]
-            body.yields = b.repeat(b.mul(count, kernel.lanes), starts, iteration)
+            body.yields = b.repeat(b.mul(count, kernel.lanes), starts, iteration, backward=loop.backward)
             self.inside.pop()
             self.packed = {}
             if kernel.lanes > 1 and isinstance(fast := body.ops[-1], Loop):

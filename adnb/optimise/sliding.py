@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
@@ -21,9 +22,11 @@ from adnb.ir.uses import base
 
 @dataclass
 class Slide:
-    lowest: Accumulate
+    last: Accumulate
+    """The accumulation that is the last to reach each cell."""
     shifts: dict[Op, int]
-    """How far each accumulation's cell lies beyond that of `lowest`."""
+    """By how many iterations each one is ahead of that."""
+    backward: bool
 
     @property
     def distances(self) -> list[int]:
@@ -34,6 +37,7 @@ class Slide:
 def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
     """For a loop whose iterations are independent. So nothing but additions touches a cell that two of them share."""
     index = bounds.variable(node.loop.index)
+    direction = -1 if node.loop.backward else 1
     ordered = {base(touch.buffer) for touch in node.outer_touches if touch.op.pinned}
     rows: dict[object, dict[Accumulate, int]] = {}
     for op in node.loop.body.ops:
@@ -45,14 +49,14 @@ def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
         *outer, last = (polynomial for polynomial, _ in found)
         start = last - Polynomial.variable(index)
         if node.local.isdisjoint(bounds.atoms[v] for polynomial in (*outer, start) for v in polynomial.variables):
-            rows.setdefault((op.buffer, *outer, start - start.offset), {})[op] = start.offset
+            rows.setdefault((op.buffer, *outer, start - start.offset), {})[op] = start.offset * direction
     slides = []
     for offsets in rows.values():
         while offsets:
             lowest = min(offsets, key=offsets.__getitem__)
             least = offsets[lowest]
             near = {op: offset - least for op, offset in offsets.items() if offset - least <= width}
-            slides.append(Slide(lowest, {**near}))
+            slides.append(Slide(lowest, {**near}, node.loop.backward))
             offsets = {op: offset for op, offset in offsets.items() if op not in near}
     return [slide for slide in slides if slide.distances]
 
@@ -60,11 +64,13 @@ def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
 def add_left_overs(
     b: Builder, slide: Slide, carried: list[Value], bounds: Bounds, value_of: Callable[[Value], Value]
 ) -> None:
-    """`value_of` takes the loop's index to be its limit."""
-    *outer, last = (bounds.write(b, bounds.polynomial(at), value_of) for at in slide.lowest.indices)
+    """`value_of` takes the loop's index to be the end at which it stops: its limit, or 0."""
+    *outer, last = (bounds.write(b, bounds.polynomial(at), value_of) for at in slide.last.indices)
     for cell in range(slide.distances[-1]):
-        lanes = [(vector, vector.lanes - by + cell) for vector, by in zip(carried, slide.distances, strict=True)]
-        first, *others = (b.prim("lane", vector, lane, lanes=1) for vector, lane in lanes if lane < vector.lanes)
-        for term in others:
-            first = b.add(first, term)
-        b.accumulate(value_of(slide.lowest.buffer), [*outer, b.add(last, cell)], first)
+        terms = (
+            b.prim("lane", vector, by - 1 - cell if slide.backward else vector.lanes - by + cell, lanes=1)
+            for vector, by in zip(carried, slide.distances, strict=True)
+            if by > cell
+        )
+        at = [*outer, b.add(last, -1 - cell if slide.backward else cell)]
+        b.accumulate(value_of(slide.last.buffer), at, reduce(b.add, terms))
