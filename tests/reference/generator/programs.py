@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy
 
+from . import nests
 from .array_statements import SOURCES, array_block, array_data_loop, array_steps
 from .data_loops import array_of_structs, data_loop, simd_call, time_stepping
 from .expressions import cell, constant
@@ -15,6 +16,8 @@ from .statements import block, full_loop
 from .stencils import stencil
 
 FEATURES = ("core", "everyday", "derivatives", "arrays")
+# With this, a program is made of other pieces altogether.
+NESTS = "nests"
 # `n` is the length that varies and `d` a small one. Elements of `at` lie within `d`, and of `to` within `n`.
 PARAMETERS = {
     "x": "Array[float]",
@@ -120,8 +123,13 @@ def _ending(scope, names):
     return [*lines, f"return result + {' + '.join(terms)}"]
 
 
-def _main_function(scope):
-    names = _declare_parameters(scope)
+def _nests(scope):
+    scope.effects = ["bad index"] * scope.chance(0.2)
+    pieces = [scope.weighted(nests.PIECES) for _ in range(scope.pick([1, 1, 2]))]
+    return ["n = len(x)", "d = len(w)", *(line for piece in pieces for line in piece)]
+
+
+def _statements(scope):
     if scope.everyday:
         chances = {"print": 0.2, "raise": 0.08, "bad index": 0.12, "bad divisor": 0.08}
         scope.effects = [effect for effect, chance in chances.items() if scope.chance(chance)]
@@ -135,6 +143,12 @@ def _main_function(scope):
         pieces = [(2, full_loop), (1, lambda scope: block(scope, 4))]
     for _ in range(scope.pick([1, 1, 2, 2, 3])):
         lines += scope.weighted(pieces) + block(scope, scope.pick([0, 0, 1]))
+    return lines
+
+
+def _main_function(scope):
+    names = _declare_parameters(scope)
+    lines = _nests(scope) if NESTS in scope.features else _statements(scope)
     header = f"def f({', '.join(f'{name}: {PARAMETERS[name]}' for name in names)}) -> float:"
     return names, "\n".join([header, *indented(lines + _ending(scope, names))])
 
@@ -161,4 +175,7 @@ def generate(seed, features=FEATURES):
     if "arrays" in features:
         # The interpreter is slow on matrices.
         lengths = (0, 1, *lengths[3::2])
-    return RandomProgram(seed, _with_what_it_uses(main, sources | SOURCES), tuple(names), tuple(wrt), lengths)
+    if NESTS in features:
+        lengths = tuple(map(chooser.choice, nests.LENGTHS))
+    source = _with_what_it_uses(main, sources | SOURCES | nests.SOURCES)
+    return RandomProgram(seed, source, tuple(names), tuple(wrt), lengths)
