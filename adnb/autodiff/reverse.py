@@ -425,7 +425,9 @@ class Sweeps(Rewriter):
         inside, trace = list(within([op])), self.plan.traces.get(op)
         payloads = [self.plan.payloads.get(block) for inner in inside for block in inner.blocks]
         stacked = any(payload and payload.storage == "stack" and payload.saved for payload in payloads)
-        if trace and (trace.how == "at once" or trace.checkpoints or (trace.how == "store" and stacked)):
+        if trace and (trace.how == "at once" or (trace.how == "store" and stacked)):
+            return False
+        if any(self.plan.traces[inner].checkpoints for inner in inside if inner in self.plan.traces):
             return False
         touches = self.plan.tree.nodes[op].outer_touches if isinstance(op, Loop) else self.plan.aliases.touches([op])
         writes = any(touch.kind != "read" and touch.op in self.pullbacks for touch in touches)

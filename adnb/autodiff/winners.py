@@ -11,6 +11,7 @@ loop first takes the best of each tile, which goes on lanes and threads, and the
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -130,8 +131,10 @@ class _Rewriter(Rewriter):
     def _search(self, loop: Loop, contest: _Contest) -> Value:
         b, limit, init = self.b, self[loop.limit], self[loop.inits[contest.position]]
         start, place = b.prim("stop_gradient", init), contest.step.args.index(contest.entry)
+        # From `start`, a tile with nothing as good would seem to tie with one that has an equal of it.
+        worst = constant(init.type, math.inf if contest.step.name == "min" else -math.inf)
 
-        def scan(count: Value, entry: Callable[[Value], Value], role: str) -> list[Value]:
+        def scan(start: Value, count: Value, entry: Callable[[Value], Value], role: str) -> list[Value]:
             def step(k: Value, best: Value, winner: Value) -> list[Value]:
                 args = [best]
                 args.insert(place, b.prim("stop_gradient", entry(k)))
@@ -139,16 +142,16 @@ class _Rewriter(Rewriter):
 
             return b.repeat(count, [start, _NOBODY], step, role=role)
 
-        def scan_tile(tile: Value, exists: Value, role: str) -> list[Value]:
+        def scan_tile(start: Value, tile: Value, exists: Value, role: str) -> list[Value]:
             first = b.mul(tile, _TILE)
             count = b.select(exists, b.prim("min", b.sub(limit, first), _TILE), 0)
-            return scan(count, lambda k: self._entry(loop, contest, b.add(first, k)), role)
+            return scan(start, count, lambda k: self._entry(loop, contest, b.add(first, k)), role)
 
         tiles = b.add(b.prim("floordiv", b.sub(limit, 1), _TILE), 1)
         bests = b.alloc(init.scalar, [tiles], zeroed=False)
-        b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(tile, TRUE, "")[0]))
-        tile = scan(tiles, lambda tile: b.load(bests, [tile]), "rare")[1]
-        winner = scan_tile(tile, b.prim("ge", tile, 0), "rare")[1]
+        b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(worst, tile, TRUE, "")[0]))
+        tile = scan(start, tiles, lambda tile: b.load(bests, [tile]), "rare")[1]
+        winner = scan_tile(start, tile, b.prim("ge", tile, 0), "rare")[1]
         return b.select(b.prim("ge", winner, 0), b.add(b.mul(tile, _TILE), winner), _NOBODY)
 
     def _again(self, loop: Loop, contest: _Contest, winner: Value) -> Value:

@@ -15,6 +15,7 @@ from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder
 from adnb.ir.operations import TRUE, Accumulate, Check, Dim, Load, Loop, Op, Value, walk
 from adnb.ir.uses import holds_references
+from adnb.optimise.prechecks import range_test
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Row:
     accesses: dict[Op, Value] = field(default_factory=dict)
     """Each with its index into the row."""
     around: list[Loop] | None = None
-    """The loops around an access of the whole row that no branch guards."""
+    """The loops around an access of the whole row that no branch and no check guards."""
     repeated: bool = False
     provisos: list[Polynomial] = field(default_factory=list)
 
@@ -56,10 +57,10 @@ def rows_to_pack(node: LoopNode, bounds: Bounds, settled: set[Op]) -> list[Row]:
             row = rows.setdefault(key, Row(*key))
             row.accesses[op] = loop.index
             row.provisos += [proviso for _, provisos in exact for proviso in provisos]
-            row.around = row.around or _unguarded(loop, node)
+            around = _unguarded(loop, node)
+            if not row.around and around and not _may_stop_it(around, node, bounds, settled):
+                row.around = around
             row.repeated |= inner.parent is not node or len(row.accesses) > 1
-    if any(isinstance(op, Check) and op not in settled and _guards_a_row(op, rows) for op in walk(node.loop.body)):
-        return []
     # A row that may never be reached is packed only if it cannot be longer than the data.
     return [row for row in rows.values() if row.repeated and (row.around or isinstance(row.length.op, Dim))]
 
@@ -72,9 +73,16 @@ def _can_move(op: Load | Accumulate, node: LoopNode) -> bool:
     return all(t.kind == "add" and not t.op.pinned for t in touches if aliases.may_overlap(t.buffer, op.buffer))
 
 
-def _guards_a_row(check: Check, rows: dict[object, Row]) -> bool:
-    tested = check.args[0].op.args if check.args[0].op else []
-    return any(index in tested for row in rows.values() for op in row.accesses for index in op.args[2:])
+def _may_stop_it(around: list[Loop], node: LoopNode, bounds: Bounds, settled: set[Op]) -> bool:
+    """Whether a check that is still to be made may be what keeps an access, within these loops, in range.
+
+    It may test the index of a view, which is not that of the access. But that too is made of the loops' indices.
+    """
+    loops = [node.loop, *around]
+    checks = (op for loop in loops for op in loop.body.ops if isinstance(op, Check) and op not in settled)
+    data = node.local.difference(loop.index for loop in loops)
+    indices = (bounds.polynomial(index) for check in checks for index in range_test(check)[0][:1])
+    return any(data.isdisjoint(bounds.atoms[v] for v in index.variables) for index in indices)
 
 
 def _unguarded(loop: Loop, node: LoopNode) -> list[Loop] | None:

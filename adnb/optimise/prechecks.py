@@ -41,10 +41,8 @@ class Precheck:
 
     def _settle(self, check: Check) -> None:
         local, bounds = self.node.local, self.bounds
-        # A check that was hoisted from an inner loop passes also if that loop is empty.
-        *empty, condition = made_by(check.args[0], "or") or check.args[:1]
-        test = made_by(condition, "within")
-        if not self._is_expected(check, test or [], skipped=not local.isdisjoint(empty)):
+        test, empty = range_test(check)
+        if not self._is_expected(check, test, skipped=not local.isdisjoint(empty)):
             return
         if check.args[0] not in local:
             self.invariants.append(check.args[0])
@@ -70,6 +68,23 @@ class Precheck:
                 skipped = True
         # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
         return not skipped or (bool(tested) and polynomials[0] == self.bounds.polynomial(node.loop.index))
+
+
+def range_test(check: Check) -> tuple[list[Value], list[Value]]:
+    """The index and the length that a check tests, if it does, and the other conditions on which it passes.
+
+    One that was hoisted from inner loops passes also if any of them is empty.
+    """
+    conditions = _alternatives(check.args[0])
+    for condition in conditions:
+        if test := made_by(condition, "within"):
+            return test, [other for other in conditions if other is not condition]
+    return [], conditions[:-1]
+
+
+def _alternatives(condition: Value) -> list[Value]:
+    either = made_by(condition, "or")
+    return [each for side in either for each in _alternatives(side)] if either else [condition]
 
 
 def _is_about_floats(condition: Value, depth: int = 4) -> bool:

@@ -3,7 +3,8 @@
     r = 1 / y; chain(d, x / y)      ->      r = 1 / y; chain(d, x * r)
     for ...: h * (2 * x[i])         ->      c = 2 * h; for ...: c * x[i]
 
-The first touches only partial derivatives, which may round otherwise. The second is exact, short of overflow.
+The first touches only partial derivatives, which may round otherwise. The second is exact unless `c` overflows
+or underflows, so outside derivatives it is done only where `h` is known to be far from that, as `1 / steps` is.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from adnb.ir.operations import Const, Function, Op, Prim, Value
 from adnb.ir.rewriter import Rewriter
 
 _ARITHMETIC = ("add", "sub", "mul", "div", "neg")
+_SAFE_EXPONENTS = {32: 120, 64: 1000}
 
 
 def cheapen_products(function: Function, aliases: Aliases) -> Function:
@@ -57,9 +59,25 @@ def _regrouped(op: Prim, tree: LoopTree) -> tuple[str, Value, Value, Value] | No
             continue
         first, second = factors if factors[0] in node.local else factors[::-1]
         for other, constant in ((fixed, second), (second, fixed)):
-            if other not in node.local and _is_small_power_of_two(constant):
-                return "chain" if "chain" in (op.name, inner.name) else "mul", first, other, constant
+            if other in node.local or not _is_small_power_of_two(constant):
+                continue
+            if "chain" in (op.name, inner.name):
+                return "chain", first, other, constant
+            if _largest_exponent(other) <= _SAFE_EXPONENTS[other.scalar.bits]:
+                return "mul", first, other, constant
     return None
+
+
+def _largest_exponent(value: Value, depth: int = 6) -> float:
+    """How many powers of two a float may be from 1, in either direction, unless it is zero or not finite."""
+    op = value.op
+    if isinstance(value, Const):
+        return abs(math.frexp(value.value)[1]) + 1
+    if value.scalar.kind != "float":
+        return value.scalar.bits
+    if not isinstance(op, Prim) or op.name not in ("mul", "div", "neg", "cast") or not depth:
+        return math.inf
+    return sum(_largest_exponent(arg, depth - 1) for arg in op.args)
 
 
 def _is_small_power_of_two(value: Value) -> bool:

@@ -89,7 +89,7 @@ class _Mirror(Rewriter):
         """The widths at which a trip count wraps to the same number as its polynomial."""
         op = value.op
         if value not in outer.local or not isinstance(op, Prim):
-            return {I32, I64}
+            return {I32} if self.bounds.read(value)[1] else {I32, I64}
         if not depth or (op.name == "span" and not self.bounds.proves(self.bounds.polynomial(op.args[1]))):
             return set()
         types: set[object] = {I32} if op.name == "cast" else {I32, I64}

@@ -43,12 +43,17 @@ def _total(scope):
     return name
 
 
-def _table(scope, rows, columns):
+def _type(scope):
+    """Of the arrays of a piece. With float32, twice as many go on a vector."""
+    return "float32" if scope.chance(0.2) else "float"
+
+
+def _table(scope, rows, columns, type="float"):
     """A matrix of any shape, made of the inputs."""
     name, i, j = scope.fresh("g"), scope.fresh("i"), scope.fresh("j")
-    fill = f"{name}[{i}, {j}] = x[({i} + 3 * {j}) % n] * w[{j} % d]" if scope.chance(0.7) else ""
-    fill = fill or f"{name}[{i}, {j}] = m[{i} % n, {j} % d] - 0.1 * {j}"
-    return name, [f"{name} = zeros({rows}, {columns})", *_for(i, rows, _for(j, columns, [fill]))]
+    value = scope.pick([f"x[({i} + 3 * {j}) % n] * w[{j} % d]"] * 2 + [f"m[{i} % n, {j} % d] - 0.1 * {j}"])
+    fill = f"{name}[{i}, {j}] = {type}({value})"
+    return name, [f"{name} = zeros({rows}, {columns}, dtype={type})", *_for(i, rows, _for(j, columns, [fill]))]
 
 
 def pairs(scope):
@@ -56,7 +61,7 @@ def pairs(scope):
     lines = [f"{count} = min(n, {scope.pick([21, 26, 35])})", f"{total} = 0.0"]
     span = scope.pick([f"{i} + 1, {count}"] * 4 + [f"{i}, {count}", f"{i} + 2, {count} - 1", i, f"{i} + 1", count])
     other, axis = _slip(scope, j), scope.fresh("c")
-    if scope.chance(0.5):
+    if scope.chance(0.65):
         body = [f"{r} = (x[{i}] - x[{other}]) ** 2 + (m[{i}, 0] - m[{j}, 1]) ** 2"]
     else:
         gap = f"(m[{i}, {axis}] - m[{other}, {axis}])"
@@ -101,17 +106,20 @@ def mixture(scope):
     """A sum over data in which each item's row is read again and again."""
     count, width, i, c, j = (scope.fresh(stem) for stem in "qqicj")
     sum, best, total = scope.fresh("t"), scope.fresh("t"), _total(scope)
-    data, lines = _table(scope, count, width)
-    lines = [f"{count} = min(n, 35)", f"{width} = d + {scope.pick([0, 3, 5])}", *lines, f"{total} = 0.0"]
+    type = _type(scope)
+    (data, first), (centres, second) = _table(scope, count, width, type), _table(scope, "min(n, d)", width, type)
+    lines = [f"{count} = min(n, 35)", f"{width} = d + {scope.pick([0, 3, 6])}", *first, *second, f"{total} = 0.0"]
     cell = f"{data}[{_slip(scope, i)}, {j}]"
     if scope.chance(0.25):
         flat = scope.fresh("v")
         lines.append(f"{flat} = {data}.reshape({count} * {width})")
         cell = f"{flat}[{i} * {width} + {_slip(scope, j)}]"
-    distance = [f"{sum} = 0.0", *_for(j, width, [f"{sum} += ({cell} - w[({c} + {j}) % d] * (0.3 + {c})) ** 2"])]
-    fold = scope.pick([f"{best} = min({best}, {sum})", f"{best} += exp(-0.2 * {sum})", f"{best} += tanh({sum} * k)"])
-    body = [f"{best} = 30.1", *_for(c, scope.pick(["2", "d - 1"]), [*distance, fold]), f"{total} += log({best} + 0.5)"]
-    guard = scope.pick([None, None, f"x[{i}] > -0.413", f"at[{i}] != 1"])
+    span = scope.pick([width, f"{data}.shape[1]", f"{centres}.shape[1]"])
+    distance = [f"{sum} = {type}(0.0)", *_for(j, span, [f"{sum} += ({cell} - 0.7 * {centres}[{c}, {j}] - 0.1) ** 2"])]
+    folds = [f"{best} = min({best}, {sum})", f"{best} += exp(-0.2 * {sum})", f"{best} += tanh(0.1 * {sum})"]
+    body = [f"{best} = {type}(4.113)", *_for(c, f"len({centres})", [*distance, scope.pick(folds)])]
+    body.append(f"{total} += float(log({best} + 0.5))")
+    guard = scope.pick([None, None, None, f"x[{i}] > -0.413", f"at[{i}] != 1"])
     return lines + _for(i, count, _if(guard, body) if guard else body)
 
 
@@ -198,19 +206,19 @@ def stencil_in_time(scope):
 def deposit(scope):
     """Adds to neighbouring cells in the function itself, as a stencil's reverse does."""
     cells, other, i, value = scope.fresh("a"), scope.fresh("a"), scope.fresh("i"), scope.fresh("t")
-    offsets = scope.random.sample([0, 0, 1, 1, 2, 3, 4, 7, 8, 9], scope.pick([2, 3, 4]))
-    position = scope.pick([i, i, i, f"n - 1 - {i}", _slip(scope, i)])
-    terms = [value, f"{value} * w[1]", "0.25", "k", f"x[{i}]"]
+    offsets = scope.random.sample([0, 0, 1, 1, 2, 2, 3, 4, 7, 8, 9], scope.pick([2, 3, 4]))
+    position, type = scope.pick([i] * 4 + [f"n - 1 - {i}", _slip(scope, i)]), _type(scope)
+    terms = [value, f"{value} * {value}", "0.25", f"{type}(k)", f"{type}(x[{i}] * w[1])"]
     body = [f"{cells}[{position} + {offset}] {scope.pick('+-')}= {scope.pick(terms)}" for offset in offsets]
-    if scope.chance(0.2):
+    if scope.chance(0.15):
         body[-1:] = _if(f"x[{i}] > 0.113", body[-1:])
     if scope.chance(0.3):
         body.append(f"{other}[at[{i}]] += 0.1 * {value}")
-    loop = _for(i, "n", [f"{value} = {_bent(scope, f'x[{i}] * k')}", *body])
-    scope.add_array(Shaped(cells, ("n + 9",)))
+    loop = _for(i, "n", [f"{value} = {_bent(scope, f'{type}(x[{i}] * k)')}", *body])
+    scope.add_array(Shaped(cells, ("n + 9",), "float({})"))
     scope.add_array(Shaped(other, ("d",)))
-    loop = _for(scope.fresh("step"), "steps", loop) if scope.chance(0.4) else loop
-    return [f"{cells} = zeros(n + 9)", f"{other} = zeros(d)", *loop]
+    loop = _for(scope.fresh("step"), "steps", loop) if scope.chance(0.7) else loop
+    return [f"{cells} = zeros(n + 9, dtype={type})", f"{other} = zeros(d)", *loop]
 
 
 def extreme(scope):
@@ -233,7 +241,8 @@ def extreme(scope):
 def scalar_recurrence(scope):
     state, total, i, shock = _total(scope), _total(scope), scope.fresh("i"), scope.fresh("t")
     shocks = [f"x[{i}] * x[{i}]", f"exp(0.3 * w[0] * x[{_slip(scope, i)}])", f"(x[{i}] - k) ** 2 / (1.0 + w[1] * w[1])"]
-    losses = [f"log({state}) + {shock} / {state}", f"{shock} / {state} - 1.0 / {state}", f"w[0] * (2.0 * {state})"]
+    losses = [f"log({state}) + {shock} / {state}", f"{shock} / {state} - 1.0 / {state}", f"k * (0.5 * {state})"]
+    losses.append(f"1.0 / n * (2.0 * {state})")
     lines = [
         f"{state} = 0.3 + 0.1 * {shock} + {scope.pick(['0.7', '0.6 * cos(k) ** 2'])} * {state}",
         f"{total} += 0.01 * ({scope.pick(losses)})",
@@ -292,11 +301,11 @@ SOURCES = {
     return chained(a, tanh(u + a[depth % len(a)]), depth - 1) * 0.9 + u""",
 }
 PIECES = [
-    (3, pairs),
+    (4, pairs),
     (2, dense_recurrence),
-    (2, mixture),
+    (3, mixture),
     (5, stencil_in_time),
-    (2, deposit),
+    (3, deposit),
     (2, extreme),
     (1.5, scalar_recurrence),
     (1.5, edges),
