@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from adnb.runtime._native import lib
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _test_environment(tmp_path_factory):
@@ -22,6 +24,25 @@ def cache(tmp_path, monkeypatch):
     folder = tmp_path / "cache"
     monkeypatch.setenv("ADNB_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def configure(monkeypatch):
+    """Sets the runtime's environment variables for one test: `configure(NUM_THREADS=3)`."""
+
+    def configure(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(f"ADNB_{name}", str(value))
+        lib.adnb_forget_settings()
+
+    yield configure
+    lib.adnb_forget_settings()
+
+
+@pytest.fixture
+def threads(configure):
+    """Even tiny loops go on threads, and three split the work unevenly."""
+    configure(NUM_THREADS=3, THREAD_WORK=0)
 
 
 @pytest.fixture

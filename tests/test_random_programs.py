@@ -14,6 +14,9 @@ SHARES = {
     "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(2, 9)),
     "arrays": (("core", "arrays"), ("value", "grad"), range(6)),
     "arrays_every_check": (("core", "arrays"), CHECKS, [6]),
+    # Between them, these make each of the transformations of loop nests.
+    "nests": (("nests",), ("value", "grad"), [*range(10), 16, 19, 22, 23, 24, 28, 29, 37, 40, 44, 46, 74, 103]),
+    "nests_every_check": (("nests",), CHECKS, [7, 27, 63]),
 }
 
 

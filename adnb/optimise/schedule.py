@@ -22,6 +22,10 @@ from adnb.optimise.verdicts import Verdict
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
 _LONGEST_REMAINDER = 4
 _MOVES = "it only copies or clears memory, which the C library does"
+_SCATTERED = (
+    "it does little but reach scattered cells",
+    "if it walks down a column, transpose the array; if it follows an array of indices, lanes would gain nothing",
+)
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
 _MOST_KERNELS, _MOST_STANDBYS = 64, 2
@@ -92,10 +96,7 @@ class Schedule:
             return None
         if kernel.lanes > 1 and self._is_better_off_lanes(node, kernel):
             kernel.width, kernel.lanes, kernel.rows, kernel.tail = 1, 1, [], False
-            reason = "an inner loop suits them better" if node.children else "it does little but reach scattered cells"
-            kernel.no_lanes = Serial(
-                reason, "lay the arrays out so that the innermost loop walks along their last axis"
-            )
+            kernel.no_lanes = Serial("an inner loop suits them better") if node.children else Serial(*_SCATTERED)
         long = bool(node.children) or depth <= 1 or kernel.lanes == 1
         kernel.threads = around is None and long
         if kernel.no_lanes:

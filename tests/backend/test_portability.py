@@ -21,7 +21,7 @@ import adnb
 from adnb.build import machine
 from adnb.language.target import Target
 from tests.reference.comparison import compare
-from tests.reference.generator.programs import FEATURES, generate
+from tests.reference.generator.programs import FEATURES, NESTS, generate
 
 width, start, count = map(int, sys.argv[1:])
 del os.environ["LD_PRELOAD"]  # It is for this process. Under it a C compiler takes ten times as long.
@@ -30,7 +30,8 @@ if real.target.vector_bytes != 8 * width:
     machine._machine = lambda *_: real._replace(target=Target(8 * width, False, frozenset()))
 # Sanitized code is slow to compile, so the programs are short.
 programs = (generate(seed, FEATURES) for seed in itertools.count(start))
-for program in itertools.islice((each for each in programs if each.source.count("\\n") <= 40), count):
+short = itertools.islice((each for each in programs if each.source.count("\\n") <= 40), count)
+for program in [*short, *(generate(seed, [NESTS]) for seed in range(start, start + count))]:
     outcome = compare(adnb, program, ("value", "grad"), lambda *_: None)
     assert outcome.failure is None, (program.seed, outcome.failure)
 """

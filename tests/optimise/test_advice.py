@@ -1,0 +1,128 @@
+"""Each piece of advice in `show("loops")`: a program that gets it, and the same program once it has been followed."""
+
+import re
+from textwrap import indent
+
+import pytest
+
+import adnb
+
+HEAD = "def f(a: Array[float], b: Array[float], m: Array[Array[float]], at: Array[int], n: int) -> float:\n"
+POWER = "def power(x: float, k: int) -> float:\n    return x * power(x, k - 1) if k > 0 else 1.0\n"
+TAPED = """for i in range(n):
+    y = a[i]
+    for k in range({}):
+        y = sin(y) * y
+    a[i] = y
+s = a[at[0]]"""
+ROW = "class Row:\n    cells: Array[float]\n"
+
+
+def function(body, before="", head=HEAD):
+    return adnb.compile(before + head + indent(f"s = 0.0\n{body}\nreturn s", "    ")).f
+
+
+def over_items(body):
+    return "for i in range(n):\n" + indent(body, "    ")
+
+
+ADVICE = {
+    "no `break`": (
+        lambda: function(over_items("if a[i] > 2.0:\n    break\ns += a[i]")),
+        lambda: function(over_items("if a[i] <= 2.0:\n    s += a[i]")),
+    ),
+    "for many items": (
+        lambda: function("x = a[0]\nwhile x > 1.0:\n    x = 0.5 * x\ns += x"),
+        lambda: function(over_items("x = a[i]\nwhile x > 1.0:\n    x = 0.5 * x\ns += x")),
+    ),
+    "in a second loop": (
+        lambda: function(over_items("print(exp(a[i]))")),
+        lambda: function(over_items("b[i] = exp(a[i])") + "\n" + over_items("print(b[i])")),
+    ),
+    "share a value only by": (
+        lambda: function("s = 1.0\n" + over_items("s = s * a[i]")),
+        lambda: function(over_items("s += log(a[i])")),
+    ),
+    "a loop over many of them": (
+        lambda: function(over_items("s = 0.5 * s + a[i]")),
+        lambda: function(over_items("v = 0.0\nfor t in range(len(m)):\n    v = 0.5 * v + m[t, i]\ns += v")),
+    ),
+    "write to a second array, or": (
+        lambda: function(over_items("a[i + 1] = a[i] + a[i + 2]")),
+        lambda: function(over_items("b[i + 1] = a[i] + a[i + 2]")),
+    ),
+    "only add": (
+        lambda: function(over_items("b[at[i]] = 0.5 * (2.0 * b[at[i]] + a[i])")),
+        lambda: function(over_items("b[at[i]] += 0.5 * a[i]")),
+    ),
+    "`@simd`": (
+        lambda: function(over_items("b[at[i]] = a[i]")),
+        lambda: (
+            adnb.compile(
+                "@simd\ndef g(a: In[Array[float]], b: Out[Array[float]], at: In[Array[int]]):\n"
+                "    b[at[thread_id()]] = a[thread_id()]"
+            ).g
+        ),
+    ),
+    "write to a second array": (
+        lambda: function(over_items("assert a[i] > 0.0\na[i] = log(a[i])")),
+        lambda: function(over_items("assert a[i] > 0.0\nb[i] = log(a[i])")),
+    ),
+    "write the recursion as a loop": (
+        lambda: function(over_items("s += power(a[i], at[i])"), POWER),
+        lambda: function(over_items("p = 1.0\nfor k in range(at[i]):\n    p *= a[i]\ns += p")),
+    ),
+    "fixed sizes": (
+        lambda: function(over_items("t = m[: at[i], : at[i]]\ns += (t @ t)[0, 0]")),
+        lambda: function("t = zeros(3, 3)\n" + over_items("t[:] = m[i : i + 3, :3]\ns += (t @ t)[0, 0]")),
+    ),
+    "one flat array": (
+        lambda: function(
+            over_items("s += rows[i].cells[0] * rows[i].cells[1]"),
+            ROW,
+            HEAD.replace("a: Array[float]", "rows: Array[Row]"),
+        ),
+        lambda: function(over_items("s += a[at[i]] * a[at[i] + 1]")),
+    ),
+    "one rectangular array": (
+        lambda: function(
+            over_items("rows[i].cells[0] = b[i]"), ROW, HEAD.replace("a: Array[float]", "rows: Array[Row]")
+        ),
+        lambda: function(over_items("m[i, 0] = exp(b[i])")),
+    ),
+    "choose between the values": (
+        lambda: function(over_items("row = a if at[i] > 0 else b\ns += row[i]")),
+        lambda: function(over_items("s += a[i] if at[i] > 0 else b[i]")),
+    ),
+    "reshape before the loop": (
+        lambda: function(over_items("s += a.reshape(at[i], -1)[0, 1]")),
+        lambda: function("t = a.reshape(n, -1)\n" + over_items("s += t[i, 1]")),
+    ),
+    "as long as the longest": (
+        lambda: function(
+            over_items(
+                "t, u = zeros(at[i]), zeros(at[i])\nfor k in range(len(m)):\n    t[0] = u[0] + a[i]\n    t, u = u, t\ns += len(t)"
+            )
+        ),
+        lambda: function(
+            over_items(
+                "t, u = zeros(n), zeros(n)\nfor k in range(len(m)):\n    t[0] = u[0] + a[i]\n    t, u = u, t\ns += u[0]"
+            )
+        ),
+    ),
+    "transpose": (
+        lambda: function("t = zeros(n, 4)\n" + over_items("t[i, 0] = a[i]\nt[i, 2] = a[i]") + "\ns = t[at[0], at[1]]"),
+        lambda: function("t = zeros(4, n)\n" + over_items("t[0, i] = a[i]\nt[2, i] = a[i]") + "\ns = t[at[1], at[0]]"),
+    ),
+    "known before it starts": (
+        lambda: adnb.grad(function(TAPED.format("at[i]"))),
+        lambda: adnb.grad(function(TAPED.format("n"))),
+    ),
+}
+
+
+@pytest.mark.parametrize("advice", ADVICE)
+def test_following_it_puts_the_loop_on_lanes(advice):
+    before, after = (make().show("loops").splitlines() for make in ADVICE[advice])
+    assert any("to change that:" in line and advice in line for line in before)
+    assert re.search(r"on \d+ lanes", next(line for line in after if "C library" not in line))
