@@ -29,8 +29,8 @@ from adnb.ir.operations import (
 from adnb.ir.uses import holds_references
 
 _RAGGED = (
-    "its iterations work on different arrays, such as the rows of a ragged one",
-    "put the rows in one flat array, with an array of where each starts",
+    "its iterations work on different arrays, such as the rows of a ragged one, or slices that differ",
+    "index one whole array; ragged rows can go in one flat array, with an array of where each starts",
 )
 
 

@@ -157,6 +157,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = f"keep_lanes({'' if first else '~'}{args[0]}, {args[2 - first]})"
     elif name in ("min", "max") and native and type.kind == "float":
         text = f"EXTREME({'least' if name == 'min' else 'greatest'}{type.bits}, {args[0]}, {args[1]})"
+    elif name in ("min", "max", "chain", "sign") and type.kind == "float" and type.bits > code.mask.bits:
+        text = None  # gcc compares these lane by lane anyway, and gcc 12 crashes if they were widened from float32.
     elif name in _ON_LANES:
         text = f"{name}_lanes({', '.join(args)})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):

@@ -67,3 +67,17 @@ def test_division_by_a_power_of_two_rounds_down(precision):
     y = np.zeros((len(terms), len(x)), x.dtype)
     adnb.compile(source, precision=precision).f(x, y)
     assert_array_equal(y, [eval(term, {"x": x, "i": slice(None)}) for term in terms])
+
+
+def test_widened_floats_beside_float32():
+    f = adnb.compile("""
+def f(x: Array[float32], w: Array[float], y: Array[float32]) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        y[i] = exp(y[i]) * tanh(y[i])
+        total += max(float(x[i]), 0.5) * min(w[i], float(x[i]))
+    return total
+""").f
+    x, w = np.linspace(-1, 1, 50, dtype=np.float32), np.linspace(1, -1, 50)
+    assert f(x, w, 0 * x) == pytest.approx(np.maximum(x, 0.5) @ np.minimum(w, x))
+    assert adnb.grad(f, wrt=1)(x, w, 0 * x) == pytest.approx(np.maximum(x, 0.5) * (w <= x))

@@ -15,6 +15,7 @@ TAPED = """for i in range(n):
         y = sin(y) * y
     a[i] = y
 s = a[at[0]]"""
+SWAPPING = "for k in range(len(m)):\n    t[0] = u[0] + a[i]\n    t, u = u, t"
 ROW = "class Row:\n    cells: Array[float]\n"
 
 
@@ -73,8 +74,12 @@ ADVICE = {
         lambda: function(over_items("p = 1.0\nfor k in range(at[i]):\n    p *= a[i]\ns += p")),
     ),
     "fixed sizes": (
+        lambda: function(over_items("t = zeros(at[i], at[i])\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
+        lambda: function(over_items("t = zeros(3, 3)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
+    ),
+    "index one whole array": (
         lambda: function(over_items("t = m[: at[i], : at[i]]\ns += (t @ t)[0, 0]")),
-        lambda: function("t = zeros(3, 3)\n" + over_items("t[:] = m[i : i + 3, :3]\ns += (t @ t)[0, 0]")),
+        lambda: function(over_items("for k in range(at[i]):\n    s += m[0, k] * m[k, 0]")),
     ),
     "one flat array": (
         lambda: function(
@@ -99,16 +104,8 @@ ADVICE = {
         lambda: function("t = a.reshape(n, -1)\n" + over_items("s += t[i, 1]")),
     ),
     "as long as the longest": (
-        lambda: function(
-            over_items(
-                "t, u = zeros(at[i]), zeros(at[i])\nfor k in range(len(m)):\n    t[0] = u[0] + a[i]\n    t, u = u, t\ns += len(t)"
-            )
-        ),
-        lambda: function(
-            over_items(
-                "t, u = zeros(n), zeros(n)\nfor k in range(len(m)):\n    t[0] = u[0] + a[i]\n    t, u = u, t\ns += u[0]"
-            )
-        ),
+        lambda: function(over_items(f"t, u = zeros(at[i]), zeros(at[i])\n{SWAPPING}\ns += len(t)")),
+        lambda: function(over_items(f"t, u = zeros(n), zeros(n)\n{SWAPPING}\ns += t[0]")),
     ),
     "transpose": (
         lambda: function("t = zeros(n, 4)\n" + over_items("t[i, 0] = a[i]\nt[i, 2] = a[i]") + "\ns = t[at[0], at[1]]"),

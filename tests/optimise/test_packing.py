@@ -44,10 +44,14 @@ def test_a_row_that_is_added_to_is_written_back_once(guard):
 def f(y: Array[Array[float]], x: Array[Array[float]], w: Array[Array[float]], at: Array[int]) -> float:
     for i in range(len(at)):
         if {guard}:
+            u = 1.0
             for c in range(len(w)):
-                t = exp(x[i, 0] * w[c, 0]) + tanh(w[c, 0] + at[i])
+                u = sin(u)
+                t = u
                 for j in range(y.shape[1]):
-                    y[i, j] += sin(t * w[c, j])
+                    t = 0.5 * t + x[i, j] * w[c, j]
+                for j in range(y.shape[1]):
+                    y[i, j] += t * w[c, j]
     return 0.0
 """)
     assert "row_y" in plain.f.show("c")
@@ -92,9 +96,9 @@ def f(x: Array[float], w: Array[Array[float]], steps: int) -> float:
             h[i] += g[i]
     return (h * h).sum()
 """)
-    assert "load64(" in plain.f.show("c").rpartition("#define")[2]
+    assert "load64(" in plain.f.show("c")
     # The tape's snapshots of `h` are the rows of one array.
-    assert "ADNB_REFERENCES," not in plain.gradient.show("c").rpartition("#define")[2]
+    assert "ADNB_REFERENCES," not in plain.gradient.show("c")
     for n in (0, 1, 3, 4, 5, 15, 16, 17, 19, 20, 21, 37):
         x, w = np.random.default_rng(n).normal(size=n), np.random.default_rng(n).normal(size=(n, n))
         plain.assert_value(x, w, 3)

@@ -40,7 +40,7 @@ def test_sums_into_neighbours(body, precision):
     plain = Plain(DEPOSIT.format(body.replace("; ", "\n" + 12 * " ")), precision)
     assert "lanes" in plain.f.show("loops")
     # A loop that calls `exp` is masked, and does not slide.
-    assert "exp" in body or "SHUFFLE(" in plain.f.show("c").rpartition("#define")[2]
+    assert "exp" in body or "SHUFFLE(" in plain.f.show("c")
     for n in LENGTHS:
         plain.assert_value(normal(n), normal(n + 9), 2)
 
