@@ -55,8 +55,8 @@ def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
         while offsets:
             lowest = min(offsets, key=offsets.__getitem__)
             least = offsets[lowest]
-            near = {op: offset - least for op, offset in offsets.items() if offset - least <= width}
-            slides.append(Slide(lowest, {**near}, node.loop.backward))
+            near: dict[Op, int] = {op: offset - least for op, offset in offsets.items() if offset - least <= width}
+            slides.append(Slide(lowest, near, node.loop.backward))
             offsets = {op: offset for op, offset in offsets.items() if op not in near}
     return [slide for slide in slides if slide.distances]
 
