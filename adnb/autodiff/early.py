@@ -6,9 +6,12 @@ In `return total / n` the adjoint of `total` is `seed / n` whatever `total` turn
 
 from __future__ import annotations
 
+from functools import cached_property
+
+from adnb.analysis.aliases import Touch, is_memory
 from adnb.analysis.loop_tree import LoopTree
 from adnb.autodiff.pullbacks import Linearised
-from adnb.ir.operations import Block, Dim, If, Loop, Op, Prim, Value
+from adnb.ir.operations import Block, Dim, If, Load, Loop, Op, Prim, Value
 
 Flow = tuple[Value, Value | None]
 """An adjoint gets that of this value, times this partial if there is one."""
@@ -24,7 +27,7 @@ class EarlyAdjoints:
         self._position = {op: position for position, op in enumerate(block.ops)}
         self._computable_after: dict[Value, int] = {}
         for position, op in enumerate(block.ops):
-            if isinstance(op, Prim | Dim):
+            if isinstance(op, Prim | Dim) or (isinstance(op, Load) and self._never_changes(op)):
                 position = max(self._computable_after.get(arg, -1) for arg in op.args)
             self._computable_after.update(dict.fromkeys(op.results, position))
         self.flows: dict[Value, list[Flow]] = {}
@@ -37,6 +40,14 @@ class EarlyAdjoints:
                         max(self._known_after[to], self._computable_after.get(by, -1) if by else -1) for to, by in flows
                     ]
                     self.flows[value], self._known_after[value] = flows, max(waits, default=-1)
+
+    @cached_property
+    def _writes(self) -> list[Touch]:
+        return list({(w.buffer, type(w.op)): w for w in self._tree.aliases.writes(self._block.ops)}.values())
+
+    def _never_changes(self, load: Load) -> bool:
+        changes = (self._tree.aliases.may_change(write, load.buffer) for write in self._writes)
+        return not is_memory(load.result) and not any(changes)
 
     def known_before(self, op: Op) -> bool:
         """Whether the adjoints of all that an operation gives can be computed before it runs."""

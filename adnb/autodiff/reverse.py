@@ -232,7 +232,7 @@ class Sweeps(Rewriter):
         return [known.get(value, constant(value.type)) for value in values]
 
     def _ahead(self, value: Value) -> Value:
-        """A pure value that the forward sweep may not have come to yet."""
+        """A pure value, or that of a cell which never changes, that the forward sweep may not have come to yet."""
         pending = [value]
         while pending:
             op = pending[-1].op
@@ -240,9 +240,17 @@ class Sweeps(Rewriter):
                 pending.pop()
             elif missing := [arg for arg in op.args if arg.op and arg not in self.env]:
                 pending += missing
+            elif isinstance(op, Load):
+                self.bind(op.results, self._load_ahead(self[op.buffer], self.values(op.indices)))
             else:
                 self.bind(op.results, self.copy(op, self.values(op.args)))
         return self[value]
+
+    def _load_ahead(self, buffer: Value, at: list[Value]) -> list[Value]:
+        """Its check is still to come."""
+        b = self.b
+        exists = b.all(b.prim("within", index, length) for index, length in zip(at, b.shape(buffer), strict=True))
+        return b.branch(exists, lambda: [b.load(buffer, at)], lambda: [constant(buffer.buffer.element)])
 
     def _at_once(self, op: If | Loop, seeds: list[Value]) -> list[Value]:
         around, is_loop = self._around(op), isinstance(op, Loop)

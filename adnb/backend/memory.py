@@ -126,7 +126,9 @@ def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[
     if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
         return {"": code.type(value.type)}
     axes = range(value.type.rank - bool(code.steps.get(value)))
-    return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes}
+    masked = any(isinstance(use, Load) and use.mask != TRUE for use in uses)
+    lengths = {f".shape[{axis}]": "i64" for axis in range(value.type.rank * masked)}
+    return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes} | lengths
 
 
 def write_access(code: Code, op: Access, product: Prim | None) -> None:
@@ -204,9 +206,10 @@ def _scattered_access(code: Code, op: Access) -> None:
 
     def cell(part: int, lane: int | str, masked: bool = False) -> str:
         indices = [code.lane(index, part, lane) for index in op.indices]
-        if masked:  # A lane that is off reads at index 0, which exists because some other lane is on.
-            on = code.lane(op.mask, part, lane)
-            indices = [f"({on} ? {x} : 0)" if at.lanes > 1 else x for x, at in zip(indices, op.indices, strict=True)]
+        for axis, index in enumerate(indices):
+            # A lane that is off may be out of range. Index 0 exists, because some other lane is on.
+            if masked and op.indices[axis].lanes > 1:
+                indices[axis] = f"(within_int({index}, {code.name(op.buffer)}.shape[{axis}]) ? {index} : 0)"
         return f"({_address(code, op.buffer, indices)})" + (f"[{part}][{lane}]" if private else "[0]")
 
     for part in code.parts(next(index for index in op.indices if index.lanes > 1)):

@@ -88,8 +88,10 @@ static inline i64 binomial_step_int(i64 windows, i64 room) {
         t->arena += (size + 63) & -64; \
         if (flags) __builtin_memset((b).data, 0, size); }
 #define MAKE_ROOM(tape, bytes) if (RARELY(tape->end - tape->top < (i64)(bytes))) t->services->grow(t, tape, bytes)
-#define PUSH(x) __builtin_memcpy(top, &x, sizeof(x)), top += sizeof(x)
-#define POP(x) __builtin_memcpy(&x, top -= sizeof(x), sizeof(x))
+/* gcc would `memcpy` a vector in halves, and the next use of it would wait for them. */
+#define AT_TOP(x) ((struct __attribute__((packed)) { __typeof__(x) cell; } *)top)->cell
+#define PUSH(x) AT_TOP(x) = x, top += sizeof(x)
+#define POP(x) top -= sizeof(x), x = AT_TOP(x)
 #define PUT(words, b) __builtin_memcpy(words, &b, sizeof(b))
 #define GET(b, words) __builtin_memcpy(&b, words, sizeof(b))
 #define ATTEND if (RARELY(t->attention)) t->services->attend(t)

@@ -26,7 +26,7 @@ from adnb.optimise.tidy import tidy
 
 # In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes.
 _INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
-_UNROLL_SIZE = 160
+_UNROLL_SIZE = 400
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -24,14 +24,26 @@ def assemble(type: Type, parts: Iterator[Any]) -> Any:
         case Tuple(items):
             return tuple(assemble(item, parts) for item in items)
         case Array() if not isinstance(axes(type)[1], Scalar):
-            lengths, element = axes(type)
-            own = list(islice(parts, len(leaves(type))))
-            ragged = isinstance(element, Array)
-            shape = own[0].shape[: len(lengths)] if own else [length or 0 for length in lengths]
-            array = np.zeros(shape, OBJECT if ragged else dtype_of(element))
-            _fill(array, element, iter(own))
-            return array.tolist() if ragged else array
+            return array_assembler(type)(list(islice(parts, len(leaves(type)))))
     return next(parts)
+
+
+def array_assembler(type: Type) -> Callable[[Sequence[Any]], Any]:
+    """What makes an array of structs, or of ragged rows, from its leaves. It has worked out all that it can."""
+    lengths, element = axes(type)
+    ragged = isinstance(element, Array)
+    dtype = OBJECT if ragged else dtype_of(element)
+    flat = dtype.names if dtype.names and all(dtype[name].kind in "fib" for name in dtype.names) else ()
+
+    def make(own: Sequence[Any]) -> Any:
+        array = np.zeros(own[0].shape[: len(lengths)] if own else [length or 0 for length in lengths], dtype)
+        for name, leaf in zip(flat, own, strict=False):
+            array[name] = leaf
+        if not flat:
+            _fill(array, element, iter(own))
+        return array.tolist() if ragged else array
+
+    return make
 
 
 def _fill(target: Cells, type: Type, parts: Iterator[Any]) -> None:

@@ -10,7 +10,7 @@ from adnb.language.layout import Buffer, Leaf, leaves
 from adnb.language.signatures import Default, Parameter
 from adnb.language.types import Array, Struct, Tuple, Type, parts
 from adnb.runtime._native import Entry
-from adnb.runtime.results import assemble
+from adnb.runtime.results import array_assembler
 from adnb.runtime.shapes import DType, arrays_around, axes, dtype_of, has_objects, members
 from adnb.runtime.structs import struct_class
 
@@ -84,4 +84,4 @@ def _result_form(type: Type) -> Form | None:
         return _whole(type, _result_form)
     if _fields(type) is None:
         return None
-    return Form(lambda given: assemble(type, iter(given)), (), (None,) * len(leaves(type)))
+    return Form(array_assembler(type), (), (None,) * len(leaves(type)))
