@@ -158,10 +158,11 @@ class Bounds:
             share = Polynomial(tuple((monomial, coefficient // divisor) for monomial, coefficient in slope.terms))
             return Least([share * (x - (divisor - 1) * rising) + rest], provisos + first)
         sides = [(x, first), (y, second)]
-        if (op.name == "max") == rising:  # Either side bounds it. The one that is defined earlier moves less.
-            sides = [
-                sides[self._order.get(op.args[1], -1) <= self._order.get(op.args[0], -1) or op.args[0] in self._loops]
-            ]
+        if (op.name == "max") == rising:
+            # Either side bounds it. Best is one that cancels; else the one that is defined earlier, which moves less.
+            if self._order.get(op.args[1], -1) <= self._order.get(op.args[0], -1) or op.args[0] in self._loops:
+                sides.reverse()
+            sides = [max(sides, key=lambda side: len({*rest.variables} - {*(slope * side[0] + rest).variables}))]
         return Least([slope * side + rest for side, _ in sides], provisos + [p for _, more in sides for p in more])
 
     def conditions(self, index: Value, length: Value, varies: Varies) -> list[Polynomial] | None:

@@ -53,6 +53,11 @@ class LoopNode:
         holders = [w.buffer for w in aliases.writes([self.loop]) if not aliases.roots(w.buffer) <= self.local]
         return {root for buffer in (*holders, *self.loop.nexts) for root in aliases.roots(buffer)}
 
+    @property
+    def is_repeated(self) -> bool:
+        """Whether a loop is around it, other than one that only runs its edges and its interior in turn."""
+        return self.parent is not None and (self.parent.loop.role != "phases" or self.parent.is_repeated)
+
     def nest(self) -> list[LoopNode]:
         """This loop and all within it, outermost first."""
         return [self, *(node for child in self.children for node in child.nest())]

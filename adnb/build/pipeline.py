@@ -16,7 +16,7 @@ from adnb.optimise.dead_code import remove_dead_code
 from adnb.optimise.forwarding import forward_memory
 from adnb.optimise.gather import gather_scatters
 from adnb.optimise.hoist import hoist, hoist_memory
-from adnb.optimise.interior import split_interiors
+from adnb.optimise.interior import split_interiors, split_windows
 from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.moves import find_moves
 from adnb.optimise.parallel import add_fast_versions
@@ -41,7 +41,14 @@ def optimise(
     facts = aliases(function.body)
 
     # Make more loops parallel.
-    for reshape in (expand_small_algebra, join_rows, gather_scatters, mirror_triangles, split_recurrences):
+    for reshape in (
+        expand_small_algebra,
+        join_rows,
+        split_windows,
+        gather_scatters,
+        mirror_triangles,
+        split_recurrences,
+    ):
         if (reshaped := reshape(function, facts)) is not function:
             verify(reshaped, reshape.__name__)
             function = tidy(reshaped, aliases, verify)

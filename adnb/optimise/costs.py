@@ -59,7 +59,7 @@ def write_work(
 
     def iteration(loop: Loop) -> Value:
         time = b.mul(cost(loop.body), 1 / widths.get(loop, 1))
-        sweeps = node.parent and (loop is node.loop or node.loop not in widths)
+        sweeps = node.is_repeated and (loop is node.loop or node.loop not in widths)
         return Const(F64, _SWEEP) if sweeps and isinstance(time, Const) and time.value < _HEAVY_SWEEP else time
 
     return iteration(node.loop)
@@ -77,13 +77,13 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
     if (
         not node.children
-        and not node.parent
+        and not node.is_repeated
         and length <= 100
         and any(nanoseconds(op) > 1 for op in walk(node.loop.body))
     ):
         parts = 2 if length > 10 else 4
     elif not node.children:
-        parts = 1 if not node.loop.carried or length > 40 else 2 if node.parent or length > 10 else 4
+        parts = 1 if not node.loop.carried or length > 40 else 2 if node.is_repeated or length > 10 else 4
     elif length > 600:
         parts = 1 + node.loop.padded
     else:
@@ -106,7 +106,7 @@ class Estimate:
 
     def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op]) -> float:
         def cost(op: Op) -> float:
-            scattered = isinstance(op, Access) and op not in packed and self._is_scattered(op, node, varying)
+            scattered = isinstance(op, Access) and op not in packed and self.is_scattered(op, node, varying)
             if scattered:
                 return 0.35 if isinstance(op, Load) else 0.8
             return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 3)
@@ -132,9 +132,9 @@ class Estimate:
         return total
 
     def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
-        return any(isinstance(op, Access) and self._is_scattered(op, node, varying) for op in walk(node.loop.body))
+        return any(isinstance(op, Access) and self.is_scattered(op, node, varying) for op in walk(node.loop.body))
 
-    def _is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
+    def is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
         if varying.isdisjoint(op.indices):
             return False
         if op.buffer in varying or self.steps.get(op.buffer) != 1 or not varying.isdisjoint(op.indices[:-1]):

@@ -29,7 +29,7 @@ from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import base
 
-_MOST_SCATTERS, _MOST_RECOMPUTED = 32, 24
+_MOST_SCATTERS, _MOST_RECOMPUTED, _MOST_INPUTS = 32, 24, 100
 
 
 class _Stays(Exception):
@@ -83,6 +83,7 @@ def gather_scatters(function: Function, aliases: Aliases) -> Function:
     pending = list(tree.roots)
     for node in pending:
         if node.loop.role:
+            pending += node.children if node.loop.role == "phases" else ()
             continue
         nest = _Nest(node)
         with suppress(Serial):
@@ -145,7 +146,7 @@ class _Planner:
             raise _Stays
         scatters = [self._scatter(op) for op in ops]
         # The edges of a gather are slow, and a time step's rows tend to be short.
-        if self.node.parent and all(map(self._slides, scatters)):
+        if self.node.is_repeated and all(map(self._slides, scatters)):
             raise _Stays
         groups: dict[object, list[_Scatter]] = {}
         kept: dict[Value, list[Loop]] = {}
@@ -220,7 +221,7 @@ class _Planner:
 
     def _keep_inputs(self, scatter: _Scatter, kept: dict[Value, list[Loop]]) -> None:
         indices = {op.index for op, _ in scatter.path if isinstance(op, Loop)}
-        sliding = {self.bounds.atoms[v] for axis in scatter.axes.values() for v in axis.offset.variables}
+        sliding = indices & {self.bounds.atoms[v] for axis in scatter.axes.values() for v in axis.offset.variables}
         needed = [scatter.op.value, *(op.condition for op, _ in scatter.path if isinstance(op, If))]
         for value in needed:
             op = value.op
@@ -228,12 +229,23 @@ class _Planner:
                 continue
             if op is None or is_memory(value):
                 raise _Stays
-            if self._is_cheap(op) and len(needed) < _MOST_RECOMPUTED:
+            # What the old loop computed once for a whole window is not worth computing for each of its cells.
+            once = (
+                sliding
+                and isinstance(op, Prim)
+                and op.result.scalar.kind == "float"
+                and not self._is_under(op, sliding)
+            )
+            floats = sum(not is_memory(x) and x.scalar.kind == "float" for x in needed)
+            if self._is_cheap(op) and floats < _MOST_RECOMPUTED and len(needed) < _MOST_INPUTS and not once:
                 needed += [arg for arg in op.args if arg not in needed]
                 continue
-            kept[value] = [loop for loop, _ in self._path(op) if isinstance(loop, Loop)]
-            if any(loop.index in sliding for loop in kept[value]):  # The array would be many times the size of the job.
+            if self._is_under(op, sliding):  # The array would be many times the size of the job.
                 raise _Stays
+            kept[value] = [loop for loop, _ in self._path(op) if isinstance(loop, Loop)]
+
+    def _is_under(self, op: Op, indices: set[Value]) -> bool:
+        return any(isinstance(loop, Loop) and loop.index in indices for loop, _ in self._path(op))
 
     def _is_cheap(self, op: Op) -> bool:
         if isinstance(op, Load):

@@ -10,8 +10,9 @@ an edge in each, and the interior after the first. So the iterations keep their 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
@@ -47,6 +48,8 @@ _NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "e
 class _Interior:
     outcomes: dict[Op, Value] = field(default_factory=dict)
     """What these operations give there."""
+    lengths: dict[Op, Polynomial] = field(default_factory=dict)
+    """The limits of inner loops that are the same throughout."""
     limits: list[tuple[int, Polynomial]] = field(default_factory=list)
     """It is where each `slope * index + rest` is not negative."""
     provisos: list[Polynomial] = field(default_factory=list)
@@ -54,13 +57,31 @@ class _Interior:
 
 def split_interiors(function: Function, aliases: Aliases) -> Function:
     """Gives `function` itself if there is nothing to do."""
+    return _split(function, aliases, _Finder.find)
+
+
+def split_windows(function: Function, aliases: Aliases) -> Function:
+    """The same for the range of an inner loop, which is cut short at the edges: `range(max(i - r, 0), i + 1)`."""
+    limits = (op.limit for op in walk(function.body) if isinstance(op, Loop))
+    return _split(function, aliases, _Finder.find_windows) if any(map(_is_cut_short, limits)) else function
+
+
+def _is_cut_short(limit: Value, depth: int = 5) -> bool:
+    op = limit.op
+    if not isinstance(op, Prim) or not depth:
+        return False
+    is_clamp = op.name == "min" or (op.name == "max" and depth < 5)
+    return is_clamp or any(_is_cut_short(arg, depth - 1) for arg in op.args)
+
+
+def _split(function: Function, aliases: Aliases, find: Callable[[_Finder], _Interior]) -> Function:
     tree, bounds = LoopTree(function.body, aliases), Bounds(function.body)
     interiors: dict[Op, _Interior] = {}
     taken: dict[Op, Value] = {}
     pending = list(tree.roots)
     for node in pending:
         loop = node.loop
-        if loop.role or loop.padded:
+        if loop.role == "rare" or loop.padded:
             continue
         pending += node.children
         if (
@@ -71,7 +92,7 @@ def split_interiors(function: Function, aliases: Aliases) -> Function:
             # On lanes a tape is shared, so the loop that pops must keep its lanes in step with the one that pushed.
             and not any(isinstance(touch.op, Push | Pop) for touch in node.outer_touches)
         ):
-            interior = _Finder(node, bounds, taken).find()
+            interior = find(_Finder(node, bounds, taken))
             if interior.outcomes:
                 interiors[loop] = interior
                 taken |= interior.outcomes
@@ -103,6 +124,37 @@ class _Finder:
                     self.near_ends = bool(then and otherwise)
                     self._assume(op.condition, then > otherwise)
         return self.interior
+
+    def find_windows(self) -> _Interior:
+        for inner in self.node.nest()[1:]:
+            if inner.loop.counted and inner.loop.limit in self.node.local:
+                self._window(inner.loop)
+        return self.interior
+
+    def _window(self, loop: Loop) -> None:
+        bounds, local = self.bounds, self.node.local
+        trips, provisos = bounds.trips(loop)
+        if loop.limit.op is None or loop.limit.op in self.interior.lengths:
+            return
+        clamps = [bounds.atoms[v].op for v in trips.variables if bounds.atoms[v] in local and v != self.index]
+        if not 0 < len(clamps) <= 2 or not all(isinstance(op, Prim) and op.name in ("min", "max") for op in clamps):
+            return
+        options = [
+            [(op, kept, other) for kept, other in sorted((op.args, op.args[::-1]), key=lambda x: x[0] not in local)]
+            for op in clamps
+            if isinstance(op, Prim)
+        ]
+        for choice in product(*options):
+            length, margins, needed = trips, [], list(provisos)
+            for op, kept, other in choice:
+                (x, first), (y, second) = bounds.exact(kept), bounds.exact(other)
+                slope, rest = length.split(bounds.variable(op.result)) or (Polynomial(), length)
+                length, needed = slope * x + rest, needed + first + second
+                margins.append(y - x if op.name == "min" else x - y)
+            if local.isdisjoint(bounds.atoms[v] for v in length.variables):
+                if all(self._require(op, kept, margins, needed) for op, kept, _ in choice):
+                    self.interior.lengths[loop.limit.op] = length
+                return
 
     def _polynomial(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:
         """A value in the interior."""
@@ -203,6 +255,7 @@ class _Splitter(Rewriter):
         self.interiors = interiors
         self.bounds = bounds
         self.outcomes: dict[Op, Value] = {}
+        self.lengths: dict[Op, Polynomial] = {}
         self.on_edge = False
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -211,6 +264,8 @@ class _Splitter(Rewriter):
             return self.copy(outcome.op, self.values(outcome.op.args)) if outcome.op and is_new else [self[outcome]]
         if isinstance(op, If) and isinstance(condition := self[op.condition], Const):
             return self.splice(op.then if condition.value else op.otherwise)
+        if op in self.lengths:
+            return [self.b.prim("max", self.bounds.write(self.b, self.lengths[op], self.__getitem__), 0)]
         if isinstance(op, Loop) and op in self.interiors and not self.on_edge:
             return [self[op.limit], *self._split(op, self.interiors[op])]
         return super().op(op)
@@ -239,10 +294,10 @@ class _Splitter(Rewriter):
             return b.repeat(b.sub(last, first), state, body, **loop.flags | {"role": role})
 
         def middle(state: list[Value]) -> list[Value]:
-            outer = self.outcomes
-            self.outcomes = outer | interior.outcomes
+            outer = self.outcomes, self.lengths
+            self.outcomes, self.lengths = self.outcomes | interior.outcomes, self.lengths | interior.lengths
             results = part(start, end, state)
-            self.outcomes = outer
+            self.outcomes, self.lengths = outer
             return results
 
         def phase(number: Value, *carried: Value) -> list[Value]:

@@ -13,7 +13,7 @@ from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder
-from adnb.ir.operations import TRUE, Accumulate, Check, Dim, Load, Loop, Op, Value, walk
+from adnb.ir.operations import TRUE, Access, Accumulate, Check, Dim, Load, Loop, Op, Value, walk
 from adnb.ir.uses import holds_references
 
 
@@ -25,7 +25,7 @@ class Row:
     length: Value
     summed: bool
     """The iteration adds to it, and does not read it."""
-    accesses: dict[Op, Value] = field(default_factory=dict)
+    accesses: dict[Access, Value] = field(default_factory=dict)
     """Each with its index into the row."""
     around: list[Loop] | None = None
     """The loops around an access of the whole row that no branch guards."""

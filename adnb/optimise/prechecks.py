@@ -8,7 +8,7 @@ from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.folding import made_by
-from adnb.ir.operations import Check, If, Loop, Op, Prim, Value, walk
+from adnb.ir.operations import Check, If, Load, Loop, Op, Prim, Value, walk
 from adnb.language.types import I32, I64
 
 
@@ -62,21 +62,25 @@ class Precheck:
         """
         node, polynomials = self.node, [self.bounds.polynomial(value) for value in tested]
         atoms = {self.bounds.atoms[v] for polynomial in polynomials for v in polynomial.variables}
+        moving = atoms & node.local
         op: Op = check
         while (op := node.tree.owner[node.tree.block_of[op]]) is not node.loop:
-            if isinstance(op, If) and not (tested and _is_about_floats(op.condition)):
+            # Under a switch for the whole loop, an array that is not needed may well be empty.
+            if isinstance(op, If) and (
+                op.condition not in node.local or not moving or self._may_protect(op.condition, moving)
+            ):
                 return False
             if isinstance(op, Loop) and (not op.counted or (op.limit in node.local and op.index not in atoms)):
                 skipped = True
         # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
         return not skipped or (bool(tested) and polynomials[0] == self.bounds.polynomial(node.loop.index))
 
-
-def _is_about_floats(condition: Value, depth: int = 4) -> bool:
-    """Whether it compares floats, and so is not there to keep an index in range."""
-    op = condition.op
-    if not isinstance(op, Prim) or not depth:
-        return False
-    if op.name in ("not", "and", "or"):
-        return all(_is_about_floats(arg, depth - 1) for arg in op.args)
-    return op.args[-1].scalar.kind == "float"
+    def _may_protect(self, condition: Value, atoms: set[Value], depth: int = 6) -> bool:
+        """Whether a branch may be there to keep an index in range which depends on these atoms."""
+        op = condition.op
+        if not isinstance(op, Prim) or not depth:
+            return not isinstance(op, Load)
+        if op.name in ("not", "and", "or"):
+            return any(self._may_protect(arg, atoms, depth - 1) for arg in op.args)
+        ints = (arg for arg in op.args if arg.scalar.kind == "int")
+        return any(self.bounds.atoms[v] in atoms for arg in ints for v in self.bounds.polynomial(arg).variables)

@@ -186,13 +186,14 @@ class Schedule:
             parts //= 2
         # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
         slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
-        kernel.masked = slow and node.parent is not None and not node.children
+        kernel.masked = slow and node.is_repeated and not node.children
         kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
         estimate = Estimate(self._bounds, self._steps, width)
         whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
-        if node.parent and not whole and size(loop.body) < _LONGEST_TAIL:
+        if node.is_repeated and not whole and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
             kernel.tail = bool(node.children) or long
         rows = rows_to_pack(node, self._bounds, precheck.settled)
+        rows = [row for row in rows if estimate.is_scattered(next(iter(row.accesses)), node, varying)]
         kernel.rows = [row for row in rows if precheck.assume(row.provisos)]
         kernel.cost = estimate.on_lanes(node, varying, {op for row in kernel.rows for op in row.accesses})

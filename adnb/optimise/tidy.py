@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from adnb.analysis.aliases import Aliases
 from adnb.ir.operations import Block, Function
+from adnb.optimise.cancel import cancel_indices
 from adnb.optimise.checks import remove_certain_checks
 from adnb.optimise.dead_code import remove_dead_code
 from adnb.optimise.forwarding import forward_memory
@@ -35,6 +36,8 @@ def tidy(function: Function, aliases: Callable[[Block], Aliases], verify: Callab
         if not (reshaped or again):
             break
         rounds += 1
+    function = cancel_indices(function)
+    verify(function, "cancelling indices")
     remove_certain_checks(function.body)
     if rounds:
         function = forward_memory(function, aliases(function.body))
