@@ -153,7 +153,9 @@ class Bounds:
             divisor = y.constant or 0
             if divisor <= 0:
                 return None
-            if any(coefficient % divisor for _, coefficient in slope.terms):
+            if any(coefficient % divisor for _, coefficient in slope.terms):  # The quotient lies between 0 and x.
+                if any(sign < 0 and term and self.atoms[term[0]] in self._loops for term, sign in x.terms):
+                    return Least([rest, slope * x + rest], provisos + first)
                 return Least([rest if rising else slope * x + rest], [*provisos, *first, x])
             share = Polynomial(tuple((monomial, coefficient // divisor) for monomial, coefficient in slope.terms))
             return Least([share * (x - (divisor - 1) * rising) + rest], provisos + first)

@@ -6,7 +6,7 @@ from adnb.backend.code import Code
 from adnb.ir.builder import constant
 from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
-from adnb.language.types import BOOL, F32, F64, Scalar
+from adnb.language.types import BOOL, F32, F64, I64, Scalar
 
 _ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
 _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}
@@ -159,6 +159,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = f"EXTREME({'least' if name == 'min' else 'greatest'}{type.bits}, {args[0]}, {args[1]})"
     elif name in _ON_LANES:
         text = f"{name}_lanes({', '.join(args)})"
+    elif name == "cast" and (type, op.result.type) == (I64, F64) and native:
+        text = f"float_from_int({args[0]})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):
         text = f"{args[0]} != 0" if op.result.type == BOOL else f"CONVERT({'-' * (type == BOOL)}{args[0]}, {result})"
     elif name in _SHIFTS and isinstance(count := op.args[1], Const) and 0 <= count.value < type.bits:

@@ -46,6 +46,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define floor32(x) __builtin_ia32_roundps256(x, 9)
 #define ceil64(x) __builtin_ia32_roundpd256(x, 10)
 #define ceil32(x) __builtin_ia32_roundps256(x, 10)
+/* AVX2 has no instruction for it. Each half is put in the digits of a float, and only their sum is rounded. */
+#define float_from_int(x) ( \
+    (wide64)((VECTOR(unsigned long long, 4))(x) >> 32 ^ 0x4530000080000000) - 0x1.00000801p84 + \
+    (wide64)((x) & 0xffffffff | 0x4330000000000000))
 #define ANY(mask) __builtin_ia32_movmskps256((wide32)(mask))
 #define load64(p, mask) __builtin_ia32_maskloadpd256((void *)(p), (mask64)(mask))
 #define load32(p, mask) __builtin_ia32_maskloadps256((void *)(p), (mask32)(mask))
@@ -86,6 +90,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define floor32(x) EACH(x, __builtin_floorf((x)[l]))
 #define ceil64(x) EACH(x, __builtin_ceil((x)[l]))
 #define ceil32(x) EACH(x, __builtin_ceilf((x)[l]))
+#endif
+
+#ifndef float_from_int
+#define float_from_int(x) CONVERT(x, wide64)
 #endif
 
 /* These give y if the two are equal, or either is NaN. */

@@ -75,15 +75,12 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     length = size(node.loop.body)
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
-    if (
-        not node.children
-        and not node.is_repeated
-        and length <= 100
-        and any(nanoseconds(op) > 1 for op in walk(node.loop.body))
-    ):
-        parts = 2 if length > 10 else 4
+    slow = any(nanoseconds(op) > 1 for op in walk(node.loop.body))
+    if not node.children and node.is_repeated:  # It may well be short.
+        parts = 2 if node.loop.carried and length <= 16 else 1
     elif not node.children:
-        parts = 1 if not node.loop.carried or length > 40 else 2 if node.is_repeated or length > 10 else 4
+        waits = length <= 100 if slow else bool(node.loop.carried) and length <= 40
+        parts = 1 if not waits else 2 if length > 10 else 4
     elif length > 600:
         parts = 1 + node.loop.padded
     else:

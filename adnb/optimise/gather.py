@@ -24,10 +24,11 @@ from adnb.analysis.dependence import Serial, independence
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder, constant
+from adnb.ir.folding import made_by
 from adnb.ir.operations import TRUE, ZERO, Accumulate, Alloc, Block, Function, If, Load, Loop, Op, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.rewriter import Rewriter
-from adnb.ir.uses import base
+from adnb.ir.uses import base, defined_in
 
 _MOST_SCATTERS, _MOST_RECOMPUTED, _MOST_INPUTS = 32, 24, 100
 
@@ -152,10 +153,15 @@ class _Planner:
         kept: dict[Value, list[Loop]] = {}
         for scatter in scatters:
             self._keep_inputs(scatter, kept)
+            scatter.path = [(op, block) for op, block in scatter.path if not self._only_saves_work(op, kept)]
             key = [(k, axis.loop, axis.stride, self._fixed_part(axis.offset)) for k, axis in scatter.axes.items()]
             groups.setdefault(tuple(key), []).append(scatter)
         self.nest.groups += groups.values()
         self.nest.kept |= kept
+
+    def _only_saves_work(self, op: Loop | If, kept: dict[Value, list[Loop]]) -> bool:
+        """Whether it is a branch that skips zero adjoints, and the gather has all that it needs without it."""
+        return isinstance(op, If) and bool(made_by(op.condition, "matters")) and defined_in([op]).isdisjoint(kept)
 
     def _slides(self, scatter: _Scatter) -> bool:
         """Whether `optimise.sliding` can take it, once the edges of its loops are split off."""

@@ -119,10 +119,10 @@ class _Finder:
                     self._unclamped(index)
         for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
             if isinstance(op, If):
-                then, otherwise = map(self._walking_accesses, op.blocks)
-                if then != otherwise:
-                    self.near_ends = bool(then and otherwise)
-                    self._assume(op.condition, then > otherwise)
+                then, otherwise = map(self._uses_index, op.blocks)
+                self.near_ends = then and otherwise
+                for truth in [True] * then + [False] * otherwise:
+                    self._assume(op.condition, truth)
         return self.interior
 
     def find_windows(self) -> _Interior:
@@ -171,8 +171,8 @@ class _Finder:
         parts = self._polynomial(value)[0].split(self.index)
         return parts is not None and bool(parts[0].constant)
 
-    def _walking_accesses(self, block: Block) -> int:
-        return sum(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
+    def _uses_index(self, block: Block) -> bool:
+        return any(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
 
     def _unclamped(self, value: Value, depth: int = 4) -> None:
         for variable in self.bounds.polynomial(value).variables if depth else ():

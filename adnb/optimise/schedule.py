@@ -20,7 +20,7 @@ from adnb.optimise.prechecks import Precheck
 from adnb.optimise.verdicts import Verdict
 
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
-_LONGEST_REMAINDER = 4
+_LONGEST_REMAINDER = 8
 _MOVES = "it only copies or clears memory, which the C library does"
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
