@@ -94,8 +94,7 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
         return f"polygamma({', '.join(args)})"
     # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
     if op.pinned and name in _OUR_OWN and code.target.fma:
-        code.headers["lanes.h"] = code.headers["exponentials.h"] = None
-        return f"ON_ONE_LANE({name}{'f' * (type == F32)}_lanes, wide{type.bits}, {args[0]})"
+        return f"ON_ONE_LANE({_own_function(code, op)}, wide{type.bits}, {args[0]})"
     if op.pinned and (function := _vector_maths(code, name, type, len(args))):
         return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
     return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
@@ -106,13 +105,17 @@ def _is_our_own(code: Code, op: Prim) -> bool:
     return op.name in _OUR_OWN and code.target.fma and op.result.lanes > 1 and code.is_native(op.result.scalar)
 
 
+def _own_function(code: Code, op: Prim) -> str:
+    code.headers |= dict.fromkeys(["lanes.h", "exponentials.h", f"exponentials{op.result.scalar.bits}.h"])
+    return f"{op.name}{'f' * (op.result.type == F32)}_lanes"
+
+
 def _own_maths(code: Code, op: Prim) -> None:
     (x,), result, parts = op.args, op.result, code.parts(op.result)
-    code.headers["lanes.h"] = code.headers["exponentials.h"] = None
     for pair in (parts[start : start + 2] for start in parts[::2]):
         array = code.unique(op.name)
         code.line(f"wide{result.scalar.bits} {array}[2] = {{{', '.join(code.part(x, part) for part in pair)}}};")
-        code.line(f"{op.name}{'f' * (result.type == F32)}_lanes({len(pair)}, {array});")
+        code.line(f"{_own_function(code, op)}({len(pair)}, {array});")
         for k, part in enumerate(pair):
             code.define(result, f"{array}[{k}]", part)
 

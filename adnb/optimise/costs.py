@@ -79,7 +79,8 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     if not node.children and node.is_repeated:  # It may well be short.
         parts = 2 if node.loop.carried and length <= 16 else 1
     elif not node.children:
-        waits = length <= 100 if slow else bool(node.loop.carried) and length <= 40
+        straight = not any(isinstance(op, If) for op in node.loop.body.ops)
+        waits = (slow and straight and length <= 100) or (bool(node.loop.carried) and length <= 40)
         parts = 1 if not waits else 2 if length > 10 else 4
     elif length > 600:
         parts = 1 + node.loop.padded
