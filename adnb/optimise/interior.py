@@ -37,7 +37,7 @@ from adnb.ir.operations import (
 )
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import size
-from adnb.language.types import I64
+from adnb.language.types import I32, I64
 
 _LONGEST_BODY = 400
 _CLAMPS = ("min", "max", "mod")
@@ -61,9 +61,17 @@ def split_interiors(function: Function, aliases: Aliases) -> Function:
 
 
 def split_windows(function: Function, aliases: Aliases) -> Function:
-    """The same for the range of an inner loop, which is cut short at the edges: `range(max(i - r, 0), i + 1)`."""
-    limits = (op.limit for op in walk(function.body) if isinstance(op, Loop))
-    return _split(function, aliases, _Finder.find_windows) if any(map(_is_cut_short, limits)) else function
+    """The same for what would keep a scatter from becoming a gather, and so comes before that.
+
+    An inner range may be cut short at the edges, as in `range(max(i - r, 0), i + 1)`, or an index reflected by a branch.
+    """
+    found = (_is_cut_short(op.limit) if isinstance(op, Loop) else _chooses_an_int(op) for op in walk(function.body))
+    return _split(function, aliases, _Finder.find_windows) if any(found) else function
+
+
+def _chooses_an_int(op: Op) -> bool:
+    chooses = isinstance(op, If) or (isinstance(op, Prim) and op.name == "select")
+    return chooses and len(op.results) == 1 and op.result.type in (I32, I64)
 
 
 def _is_cut_short(limit: Value, depth: int = 5) -> bool:
@@ -126,6 +134,12 @@ class _Finder:
         return self.interior
 
     def find_windows(self) -> _Interior:
+        self.near_ends = True
+        for op in walk(self.node.loop.body):
+            if _chooses_an_int(op):
+                for truth in (True, False):
+                    self._assume(op.args[0], truth)
+        self.near_ends = False
         for inner in self.node.nest()[1:]:
             if inner.loop.counted and inner.loop.limit in self.node.local:
                 self._window(inner.loop)
@@ -218,6 +232,13 @@ class _Finder:
             if name in margins:
                 self._require(op, TRUE if truth else FALSE, margins[name], provisos + more)
 
+    def _moves_with_outer_lanes(self, limit: Polynomial) -> bool:
+        """Whether the edge is that of a triangle. Masks serve better there, and keep the lanes in step."""
+        outer = self.node.parent
+        if outer is None or not outer.loop.counted or not all(outer.reductions):
+            return False
+        return self.bounds.variable(outer.loop.index) in limit.variables
+
     def _require(self, op: Op, outcome: Value, margins: list[Polynomial], provisos: list[Polynomial]) -> bool:
         """Notes an outcome that holds where no margin is negative, if that is a range of this loop's index."""
         local, limits, conditions = self.node.local, [], []
@@ -230,6 +251,8 @@ class _Finder:
             for bound in least.bounds:
                 slope, rest = bound.split(self.index) or (Polynomial(), bound)
                 if not slope.constant:
+                    return False
+                if self._moves_with_outer_lanes(rest):
                     return False
                 at_end = rest + slope * self.bounds.trips(self.node.loop)[0] if slope.constant < 0 else rest
                 if self.near_ends and at_end.constant is None:

@@ -14,10 +14,10 @@ from adnb.analysis.dependence import Serial, independence
 from adnb.analysis.loop_tree import LoopTree
 from adnb.ir.algebra_loops import write_loops
 from adnb.ir.builder import Builder
-from adnb.ir.operations import Algebra, Const, Function, Loop, Op, Value, walk
+from adnb.ir.operations import ONE, Algebra, Const, Function, Loop, Op, Value, walk
 from adnb.ir.rewriter import Rewriter
 
-_TINY, _SMALL = 4, 12
+_TINY, _SMALL, _THIN = 4, 12, 256
 
 
 def expand_small_algebra(function: Function, aliases: Aliases) -> Function:
@@ -33,6 +33,11 @@ def _lengths(op: Algebra) -> list[Value]:
     lengths = [length for arg in op.args for length in scratch.shape(arg)]
     asked = {question.result: question.args[0] for question in scratch.block.ops}
     return [asked.get(length, length) for length in lengths]
+
+
+def _is_thin(op: Algebra) -> bool:
+    """Whether it is a product with a vector, for which BLAS can do no better than loops."""
+    return op.name.startswith("multiply") and ONE in _lengths(op)
 
 
 class _Expander(Rewriter):
@@ -60,9 +65,10 @@ class _Expander(Rewriter):
 
     def _test(self, loop: Loop) -> Value | None:
         b, node = self.b, self.tree.nodes[loop]
-        lengths = dict.fromkeys(x for op in walk(loop.body) if isinstance(op, Algebra) for x in _lengths(op))
+        ops = [op for op in walk(loop.body) if isinstance(op, Algebra)]
+        lengths = dict.fromkeys(x for op in ops for x in _lengths(op))
         with suppress(Serial):
             if lengths and node.local.isdisjoint(lengths) and independence(node, self.bounds):
                 sizes = (n for x in self.values(lengths) for n in (b.shape(x) if is_memory(x) else [x]))
-                return b.all(b.prim("le", size, _SMALL) for size in sizes)
+                return b.all(b.prim("le", size, _THIN if all(map(_is_thin, ops)) else _SMALL) for size in sizes)
         return None
