@@ -38,6 +38,7 @@ from adnb.ir.operations import (
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import size
 from adnb.language.types import I32, I64
+from adnb.optimise.ends import Ends, Nearness
 
 _LONGEST_BODY = 400
 _CLAMPS = ("min", "max", "mod")
@@ -63,7 +64,7 @@ def split_interiors(function: Function, aliases: Aliases) -> Function:
 def split_windows(function: Function, aliases: Aliases) -> Function:
     """The same for what would keep a scatter from becoming a gather, and so comes before that.
 
-    An inner range may be cut short at the edges, as in `range(max(i - r, 0), i + 1)`, or an index reflected by a branch.
+    At the edges an inner range may be cut short, as in `range(max(i - r, 0), i + 1)`, or an index be reflected.
     """
     found = (_is_cut_short(op.limit) if isinstance(op, Loop) else _chooses_an_int(op) for op in walk(function.body))
     return _split(function, aliases, _Finder.find_windows) if any(found) else function
@@ -114,8 +115,7 @@ class _Finder:
         self.taken = taken
         self.index = bounds.variable(node.loop.index)
         self.interior = _Interior()
-        self.near_ends = False
-        """Both arms of the branch in hand do real work, so the edges, which are slow, must be sure to be short."""
+        self.ends = Ends(node, bounds)
 
     def find(self) -> _Interior:
         ops = list(walk(self.node.loop.body))
@@ -128,18 +128,16 @@ class _Finder:
         for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
             if isinstance(op, If):
                 then, otherwise = map(self._uses_index, op.blocks)
-                self.near_ends = then and otherwise
+                is_near = self.ends.surely_near if then and otherwise else self.ends.likely_near
                 for truth in [True] * then + [False] * otherwise:
-                    self._assume(op.condition, truth)
+                    self._assume(op.condition, truth, is_near)
         return self.interior
 
     def find_windows(self) -> _Interior:
-        self.near_ends = True
         for op in walk(self.node.loop.body):
             if _chooses_an_int(op):
                 for truth in (True, False):
-                    self._assume(op.args[0], truth)
-        self.near_ends = False
+                    self._assume(op.args[0], truth, self.ends.likely_near)
         for inner in self.node.nest()[1:]:
             if inner.loop.counted and inner.loop.limit in self.node.local:
                 self._window(inner.loop)
@@ -166,7 +164,7 @@ class _Finder:
                 length, needed = slope * x + rest, needed + first + second
                 margins.append(y - x if op.name == "min" else x - y)
             if local.isdisjoint(bounds.atoms[v] for v in length.variables):
-                if all(self._require(op, kept, margins, needed) for op, kept, _ in choice):
+                if all(self._require(op, kept, margins, needed, self.ends.likely_near) for op, kept, _ in choice):
                     self.interior.lengths[loop.limit.op] = length
                 return
 
@@ -208,7 +206,7 @@ class _Finder:
             else:
                 self._require(op, moving, [y - x if op.name == "min" else x - y], provisos + more)
 
-    def _assume(self, condition: Value, truth: bool) -> None:
+    def _assume(self, condition: Value, truth: bool, is_near: Nearness) -> None:
         op = condition.op
         if (
             not isinstance(op, Prim)
@@ -218,28 +216,31 @@ class _Finder:
         ):
             return
         if op.name == "not":
-            self._assume(op.args[0], not truth)
+            self._assume(op.args[0], not truth, is_near)
         elif op.name == ("and" if truth else "or"):
             for arg in op.args:
-                self._assume(arg, truth)
+                self._assume(arg, truth, is_near)
         elif op.args[0].scalar.kind == "int" and (op.name in _NEGATED or (op.name == "within" and truth)):
             (x, provisos), (y, more) = map(self._polynomial, op.args)
             name = op.name if truth else _NEGATED[op.name]
             slope, rest = (x - y).split(self.index) or (Polynomial(), x)
             if name == "ne":  # The exception is taken to be near the start if it is a constant, and else near the end.
                 name = "gt" if ((slope.constant or 0) > 0) == (rest.constant is not None) else "lt"
+                is_near = self.ends.surely_near
             margins = {"lt": [y - x - 1], "le": [y - x], "gt": [x - y - 1], "ge": [x - y], "within": [x, y - x - 1]}
             if name in margins:
-                self._require(op, TRUE if truth else FALSE, margins[name], provisos + more)
+                self._require(
+                    op, TRUE if truth else FALSE, margins[name], provisos + more, None if name == "within" else is_near
+                )
 
-    def _moves_with_outer_lanes(self, limit: Polynomial) -> bool:
-        """Whether the edge is that of a triangle. Masks serve better there, and keep the lanes in step."""
-        outer = self.node.parent
-        if outer is None or not outer.loop.counted or not all(outer.reductions):
-            return False
-        return self.bounds.variable(outer.loop.index) in limit.variables
-
-    def _require(self, op: Op, outcome: Value, margins: list[Polynomial], provisos: list[Polynomial]) -> bool:
+    def _require(
+        self,
+        op: Op,
+        outcome: Value,
+        margins: list[Polynomial],
+        provisos: list[Polynomial],
+        is_near: Nearness | None = None,
+    ) -> bool:
         """Notes an outcome that holds where no margin is negative, if that is a range of this loop's index."""
         local, limits, conditions = self.node.local, [], []
         for margin in margins:
@@ -252,10 +253,7 @@ class _Finder:
                 slope, rest = bound.split(self.index) or (Polynomial(), bound)
                 if not slope.constant:
                     return False
-                if self._moves_with_outer_lanes(rest):
-                    return False
-                at_end = rest + slope * self.bounds.trips(self.node.loop)[0] if slope.constant < 0 else rest
-                if self.near_ends and at_end.constant is None:
+                if is_near and not is_near(slope.constant, rest):
                     return False
                 limits.append((slope.constant, rest))
                 conditions += [rest + 2**62, -rest + 2**62]

@@ -13,7 +13,7 @@ from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder
-from adnb.ir.operations import TRUE, Access, Accumulate, Check, Dim, Load, Loop, Op, Value, walk
+from adnb.ir.operations import TRUE, Access, Accumulate, Check, Dim, Load, Loop, Op, Value
 from adnb.ir.uses import holds_references
 from adnb.optimise.prechecks import range_test
 
