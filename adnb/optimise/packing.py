@@ -13,9 +13,11 @@ from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder
-from adnb.ir.operations import TRUE, Access, Accumulate, Check, Dim, Load, Loop, Op, Value
-from adnb.ir.uses import holds_references
+from adnb.ir.operations import ONE, TRUE, ZERO, Access, Accumulate, Check, Dim, Load, Loop, Op, Value
+from adnb.ir.uses import holds_references, within
 from adnb.optimise.prechecks import range_test
+
+_MOST_CELLS = 32
 
 
 @dataclass
@@ -62,7 +64,25 @@ def rows_to_pack(node: LoopNode, bounds: Bounds, settled: set[Op]) -> list[Row]:
                 row.around = around
             row.repeated |= inner.parent is not node or len(row.accesses) > 1
     # A row that may never be reached is packed only if it cannot be longer than the data.
-    return [row for row in rows.values() if row.repeated and (row.around or isinstance(row.length.op, Dim))]
+    found = [row for row in rows.values() if row.repeated and (row.around or isinstance(row.length.op, Dim))]
+    return found + _cells_to_pack(node, bounds)
+
+
+def _cells_to_pack(node: LoopNode, bounds: Bounds) -> list[Row]:
+    """The iteration's own cells that an inner loop reaches under a branch, which kept them from being hoisted."""
+    cells: dict[object, Row] = {}
+    for op in within(child.loop for child in node.children):
+        if not isinstance(op, Load | Accumulate) or op.buffer in node.local or holds_references(op.buffer.type):
+            continue
+        exact = [bounds.exact(index) for index in op.indices]
+        starts = tuple(polynomial for polynomial, _ in exact)
+        moving = node.local & {bounds.atoms[v] for start in starts for v in start.variables}
+        if moving == {node.loop.index} and op.mask == TRUE and _can_move(op, node):
+            key = op.buffer, starts, (Polynomial(),) * len(starts), ONE, isinstance(op, Accumulate)
+            cell = cells.setdefault(key, Row(*key))
+            cell.accesses[op] = ZERO
+            cell.provisos += [proviso for _, provisos in exact for proviso in provisos]
+    return list(cells.values())[:_MOST_CELLS]
 
 
 def _can_move(op: Load | Accumulate, node: LoopNode) -> bool:
@@ -130,4 +150,7 @@ def _each_cell(
         axes = [] if row.around else zip(at, b.shape(value_of(row.buffer)), strict=True)
         b.branch(b.all(b.prim("within", index, end) for index, end in axes), lambda: visit(k, at))
 
-    b.repeat(length, [], cell)
+    if length == ONE:
+        cell(ZERO)
+    else:
+        b.repeat(length, [], cell)

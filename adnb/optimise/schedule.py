@@ -9,7 +9,7 @@ from adnb.analysis.dependence import Independence, Serial, called, independence
 from adnb.analysis.liveness import Slicer
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.uniformity import varying_values
-from adnb.ir.operations import Call, Check, Const, Dim, Load, Loop, Prim, Value, walk
+from adnb.ir.operations import ONE, Call, Check, Const, Dim, Load, Loop, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
 from adnb.language.target import Target
@@ -129,7 +129,8 @@ class Schedule:
         sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in atoms)
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if kernel.rows else 1)
+        packs = any(row.length != ONE for row in kernel.rows)
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if packs else 1)
 
     def _option(self, node: LoopNode) -> Kernel | Serial:
         if node not in self._options:
@@ -194,6 +195,8 @@ class Schedule:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
             kernel.tail = bool(node.children) or long
         rows = rows_to_pack(node, self._bounds, precheck.settled)
-        rows = [row for row in rows if estimate.is_scattered(next(iter(row.accesses)), node, varying)]
+        rows = [
+            row for row in rows if row.length == ONE or estimate.is_scattered(next(iter(row.accesses)), node, varying)
+        ]
         kernel.rows = [row for row in rows if precheck.assume(row.provisos)]
         kernel.cost = estimate.on_lanes(node, varying, {op for row in kernel.rows for op in row.accesses})
