@@ -59,5 +59,4 @@ class Program:
 
 
 def program_named(name: str) -> Program:
-    held_out = Path(__file__).with_name("held_out").joinpath(f"{name}.py").exists()
-    return import_module(f"{__name__}{'.held_out' * held_out}.{name}").PROGRAM
+    return import_module(f"{__name__}.{name}").PROGRAM

@@ -1,7 +1,5 @@
 """Which programs the race of gradients runs, and the shape of loop that each stands for."""
 
-from benchmarks.programs import held_out
-
 GRADBENCH = ("gmm", "ba", "ht", "lstm", "kmeans", "llsq", "lse", "ode", "det", "particle", "saddle")
 FIRST = {
     "logistic": "sum over data",
@@ -16,14 +14,26 @@ FIRST = {
     "rosenbrock": "long reduction",
 }
 SECOND = ("peaks", "softmax", "marching", "plasma", "ratings", "wave", "filter_bank", "markov", "bond", "correlation")
-"""In the order of the shapes above."""
+THIRD = (
+    "survival",
+    "unmixing",
+    "ballistics",
+    "fluid",
+    "power_grid",
+    "plume",
+    "runoff",
+    "forecast",
+    "fishery",
+    "entropy",
+)
+"""Both are in the order of the shapes above."""
 SHAPES = dict.fromkeys(GRADBENCH, "GradBench") | {
-    name: shape for names in (FIRST, SECOND, held_out.NAMES) for name, shape in zip(names, FIRST.values(), strict=True)
+    name: shape for names in (FIRST, SECOND, THIRD) for name, shape in zip(names, FIRST.values(), strict=True)
 }
 SETS = {
     "gradbench": GRADBENCH,
     "first": tuple(FIRST),
     "second": SECOND,
-    "held-out": held_out.NAMES,
+    "third": THIRD,
     "all": tuple(SHAPES),
 }

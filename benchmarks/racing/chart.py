@@ -12,7 +12,7 @@ _PANELS = {
     "one thread, against Enzyme": SINGLE,
     "the function, against Numba": PLAIN,
 }
-_GROUPS = {"gradbench": "GradBench", "first": "first, tuned on", "second": "second, tuned on", "held-out": "held out"}
+_GROUPS = {"gradbench": "GradBench", "first": "first of each", "second": "second", "third": "third"}
 _INK, _WIN, _LOSS = "#7b838d", "#2f86d9", "#e0692b"
 _LEFT, _TOP, _PANEL, _GAP, _LINE = 120, 84, 220, 34, 17
 _LEAST, _MOST = 0.25, 32
