@@ -69,7 +69,7 @@ def independence(node: LoopNode, bounds: Bounds) -> Independence:
         if isinstance(touch.op, Push | Pop):
             raise Serial(
                 "it saves values on a tape, in order",
-                "give the loops within it lengths that are known before it starts, and make those around it `for` loops",
+                "give the loops in it lengths that are known before it starts, and make those around it `for` loops",
             )
         by_buffer.setdefault(base(touch.buffer), []).append(touch)
     found = Independence()

@@ -64,7 +64,11 @@ def write_in_pieces(code: Code, groups: list[list[Op]], needed: list[Value], wri
     load([value for value in _variables(needed) if value in made])
 
 
+def _narrow(value: Value) -> list[Value]:
+    return [x for arg in made_by(value, "cast") or () if value.lanes > 1 for x in _variables([arg])]
+
+
 def _variables(values: list[Value]) -> list[Value]:
     """The values with C variables that these are spelt in."""
-    spelt = (inner for value in values for inner in made_by(value, "ramp") or [value])
+    spelt = (inner for value in values for inner in made_by(value, "ramp") or [value, *_narrow(value)])
     return [value for value in dict.fromkeys(spelt) if not isinstance(value, Const)]

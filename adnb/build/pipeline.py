@@ -27,6 +27,7 @@ from adnb.optimise.small_algebra import expand_small_algebra
 from adnb.optimise.tidy import tidy
 from adnb.optimise.triangles import mirror_triangles
 from adnb.optimise.verdicts import Verdict
+from adnb.optimise.widen import widen_indices
 
 
 def optimise(
@@ -44,6 +45,7 @@ def optimise(
     for reshape in (
         expand_small_algebra,
         join_rows,
+        widen_indices,
         split_windows,
         gather_scatters,
         mirror_triangles,

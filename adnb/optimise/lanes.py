@@ -178,6 +178,9 @@ class _Vectoriser(Rewriter):
         match op:
             case Prim("matters") if args[0].lanes > 1:  # It only skips work, so all lanes may as well do that work.
                 return [self._any(b.prim("and", self.mask, b.prim("matters", args[0])))]
+            case Prim("within") if args[1].lanes == 1 < args[0].lanes and (x := _before_widening(args[0])):
+                last = b.cast(b.prim("min", b.sub(args[1], 1), 2**31 - 1), I32)
+                return [b.prim("and", b.prim("ge", x, 0), b.prim("le", x, last))]
             case Prim():
                 return [self._ramp(op, args) or self.copy(op, args)[0]]
             case Accumulate() if op in self.sliding:
@@ -310,6 +313,11 @@ class _Vectoriser(Rewriter):
         going, *nexts = self.splice(op.body, params)
         assert not any(map(is_memory, nexts))
         return [going, *(self.b.select(self.mask, new, old) for new, old in zip(nexts, params[1:], strict=True))]
+
+
+def _before_widening(value: Value) -> Value | None:
+    operands = made_by(value, "cast")
+    return operands[0] if operands and operands[0].type == I32 else None
 
 
 def identity(kind: str, like: Value) -> Value:
