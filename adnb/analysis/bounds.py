@@ -84,7 +84,8 @@ class Bounds:
             return None
         (x, first), (y, second) = self.read(op.args[0], depth), self.read(op.args[-1], depth)
         if op.name == "cast" and value.type == I64:
-            return x, (*first, *_fits(x, 31))
+            is_atom = x == Polynomial.variable(self._variables.get(op.args[0], -1))
+            return x, first if is_atom else (*first, *_fits(x, 31))
         if op.name == "cast":  # What is narrowed outside any loop is best known as an int32.
             return (x, first) if any(self.atoms[v] in self._loops for v in x.variables) else None
         total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
@@ -185,6 +186,9 @@ class Bounds:
             return False
         signs = [proviso for proviso in found.provisos if proviso.offset < _WRAPPING]
         return all(map(self.is_never_negative, found.bounds + signs))
+
+    def is_index(self, atom: Value) -> bool:
+        return atom in self._loops
 
     def is_bounded(self, atom: Value) -> bool:
         """Whether an atom can be eliminated: a loop index, or a clamp or quotient of one."""

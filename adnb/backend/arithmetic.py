@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from adnb.backend.code import Code
 from adnb.ir.builder import constant
+from adnb.ir.folding import made_by
 from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
 from adnb.language.types import BOOL, F32, F64, I64, Scalar
@@ -149,9 +150,7 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if name == "broadcast":
         return args[0]
     if type.bits > code.mask.bits and primitive.gives == "bool" and (primitive.c or name == "within"):
-        element = "__UINT64_TYPE__" if name == "within" else code.type(type)
-        evens = ", ".join(str(2 * lane) for lane in range(code.width))
-        return f"COMPARE_HALVES({element}, {args[0]}, {primitive.c or '<'}, {args[1]}, {evens})"
+        return _compare_halves(code, op, part)
     if primitive.c or _power_of_two(op):
         ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)
@@ -181,6 +180,23 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if text is None:
         return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
     return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text
+
+
+def _compare_halves(code: Code, op: Prim, part: int) -> str:
+    count = code.width // 2
+    vector = code.vector("__UINT64_TYPE__" if op.name == "within" else code.type(op.args[0].type), count)
+
+    def half(value: Value, which: int) -> str:
+        if value.lanes == 1:
+            return f"({code.name(value)} - ({vector}){{0}})"
+        if ramp := made_by(value, "ramp"):
+            counts = ", ".join(str(part * code.width + which * count + lane) for lane in range(count))
+            return f"({code.name(ramp[0])} + {code.name(ramp[1])} * ({vector}){{{counts}}})"
+        return f"HALF({vector}, {code.name(value, part)}, {which})"
+
+    test = f" {PRIMITIVES[op.name].c or '<'} "
+    low, high = (f"(mask32)({test.join(half(arg, which) for arg in op.args)})" for which in (0, 1))
+    return f"SHUFFLE({low}, {high}, mask32, {', '.join(str(2 * lane) for lane in range(code.width))})"
 
 
 def _shuffle(code: Code, op: Prim) -> None:
@@ -216,5 +232,13 @@ def _across(code: Code, op: Prim) -> None:
         code.line(f"{code.type(result.type, lanes)} {partial} = {text};")
         return partial
 
-    whole = combined(parts, code.width)
-    code.define(result, combined([f"{whole}[{lane}]" for lane in range(code.width)], 1))
+    whole, lanes = combined(parts, code.width), range(code.width)
+    if result.scalar.bits > code.mask.bits:
+        code.define(result, combined([f"{whole}[{lane}]" for lane in lanes], 1))
+        return
+    ints, distance = code.vector(f"i{result.scalar.bits}", code.width), code.width
+    while distance := distance // 2:
+        swapped, order = code.unique("swapped"), ", ".join(str(lane ^ distance) for lane in lanes)
+        code.line(f"{code.type(result.type, code.width)} {swapped} = SHUFFLE({whole}, {whole}, {ints}, {order});")
+        whole = combined([whole, swapped], code.width)
+    code.define(result, f"{whole}[0]")

@@ -107,6 +107,4 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define EXTREME(pick, x, y) ((__typeof__(x))((BITS(x))pick(y, x) | ((y) != (y))))
 
 /* gcc compares lane by lane in a vector that is wider than the machine's, such as indices beside float32. */
-#define COMPARE_HALVES(element, x, test, y, ...) ({ \
-    union { __typeof__(x) whole; VECTOR(element, VECTOR_BYTES / 8) half[2]; } left = {x}, right = {y}; \
-    SHUFFLE((mask32)(left.half[0] test right.half[0]), (mask32)(left.half[1] test right.half[1]), mask32, __VA_ARGS__); })
+#define HALF(type, x, which) ((union { __typeof__(x) whole; type half[2]; }){x}).half[which]

@@ -15,7 +15,7 @@ from adnb.ir.uses import size
 from adnb.language.target import Target
 from adnb.language.types import F32, F64
 
-_USUAL_TRIPS, _MOST_LANES = 24, 32
+_USUAL_TRIPS, _USUAL_TAPS, _MOST_LANES = 24, 7, 32
 _LOOP_ON_LANES = 6.0
 """Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
 _SWEEP, _HEAVY_SWEEP = 1.0, 4.0
@@ -119,7 +119,7 @@ class Estimate:
         total = 0.0
         for op in block.ops:
             if isinstance(op, Loop):
-                trips = op.limit.value if op.counted and isinstance(op.limit, Const) else _USUAL_TRIPS
+                trips = self._trips(op)
                 trips, vector = (1, None) if op.role else (trips, inner(op))
                 serial = trips * self._block(op.body, cost, inner)
                 total += serial if vector is None else min(serial, trips * vector + _LOOP_ON_LANES)
@@ -128,6 +128,21 @@ class Estimate:
             else:
                 total += cost(op)
         return total
+
+    def _trips(self, loop: Loop) -> float:
+        if loop.counted and isinstance(loop.limit, Const):
+            return loop.limit.value
+        indices = (index for op in loop.body.ops if isinstance(op, Access) for index in op.indices)
+        return _USUAL_TAPS if any(self._is_window(index, loop) for index in indices) else _USUAL_TRIPS
+
+    def _is_window(self, index: Value, loop: Loop) -> bool:
+        """Whether it is a loop's index plus a small multiple of another's, as for the taps of a filter."""
+        terms = self.bounds.polynomial(index).terms
+        atoms = [self.bounds.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4]
+        return loop.index in atoms and sum(map(self.bounds.is_index, atoms)) > 1 and self._is_fixed(loop)
+
+    def _is_fixed(self, loop: Loop) -> bool:
+        return not any(self.bounds.is_index(self.bounds.atoms[v]) for v in self.bounds.trips(loop)[0].variables)
 
     def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
         return any(isinstance(op, Access) and self.is_scattered(op, node, varying) for op in walk(node.loop.body))

@@ -54,6 +54,8 @@ _CHEAP_ARM = 12
 class Lanes:
     width: int
     """In one machine vector."""
+    bits: int
+    """Of a lane."""
     count: int
     """In all. The loop's limit is a multiple of this."""
     work: Value
@@ -297,16 +299,26 @@ class _Vectoriser(Rewriter):
                 body.yields = [TRUE, *self._step(op, params)[1:]]
             self.mask = outer
             return [limit, *b.loop_(longest, TRUE, inits, body, backward=op.backward)[1:]]
-        on, trips = Value(go.type, "on", lanes=count), Value(I64, "trips", lanes=count)
+        # Beside float32, a vector of int64 would not fit a register, so the count is carried in two halves.
+        on, shifts = Value(go.type, "on", lanes=count), [0] if self.lanes.bits == 64 else [32, 0]
+        trips = [Value(I64 if self.lanes.bits == 64 else I32, "trips", lanes=count) for _ in shifts]
         first = b.prim("and", b.prim("and", outer, go), b.prim("gt", limit, 0))
-        with b.inside(Block([index, on, trips, *carried])) as body:
+        with b.inside(Block([index, on, *trips, *carried])) as body:
             self.mask = on
             going, *nexts = self._step(op, params)
             done = b.add(index, 1)
             still = b.prim("and", b.prim("and", on, going), b.prim("lt", done, limit) if limit.lanes > 1 else TRUE)
-            body.yields = [self._any(still), still, b.select(on, done, trips), *nexts]
+            digits = (b.cast(b.prim("shr", done, by) if by else done, trips[0].scalar) for by in shifts)
+            counted = [b.select(on, new, old) for new, old in zip(digits, trips, strict=True)]
+            body.yields = [self._any(still), still, *counted, *nexts]
         self.mask = outer
-        return b.loop_(longest, self._any(first), [first, constant(I64), *inits], body)[2:]
+        total, *finals = b.loop_(longest, self._any(first), [first, *(constant(x.type) for x in trips), *inits], body)[
+            2:
+        ]
+        if len(trips) == 2:
+            high, low = b.cast(total, I64), b.cast(finals.pop(0), I64)
+            total = b.prim("or", b.prim("shl", high, 32), b.prim("and", low, 2**32 - 1))
+        return [total, *finals]
 
     def _step(self, op: Loop, params: list[Value]) -> list[Value]:
         """One iteration of a divergent loop. Lanes that are off keep what they carry."""

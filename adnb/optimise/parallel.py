@@ -37,13 +37,14 @@ def add_fast_versions(
     schedule = Schedule(LoopTree(function.body, aliases), bounds, steps, target)
     if not schedule.kernels:
         return function, {}, schedule.verdicts
-    versioner = _Versioner(schedule, bounds, aliases)
+    versioner = _Versioner(schedule, bounds, aliases, 8 * target.vector_bytes)
     return versioner.function(function), versioner.on_lanes, schedule.verdicts
 
 
 class _Versioner(Rewriter):
-    def __init__(self, schedule: Schedule, bounds: Bounds, aliases: Aliases) -> None:
+    def __init__(self, schedule: Schedule, bounds: Bounds, aliases: Aliases, vector_bits: int) -> None:
         super().__init__()
+        self.vector_bits = vector_bits
         self.kernels = schedule.kernels
         self.standbys = schedule.standbys
         self.bounds = bounds
@@ -144,7 +145,7 @@ class _Versioner(Rewriter):
             self.inside.pop()
             self.packed = {}
             if kernel.lanes > 1 and isinstance(fast := body.ops[-1], Loop):
-                self.on_lanes[fast] = Lanes(kernel.width, kernel.lanes, work)
+                self.on_lanes[fast] = Lanes(kernel.width, self.vector_bits // kernel.width, kernel.lanes, work)
         self.bind(shared, sums)
         setup: Value = Const(F64, 0.0)
         for buffer in sums if kernel.lanes > 1 else ():  # The copies for each lane, which have a cap.
