@@ -84,7 +84,8 @@ class Bounds:
             return None
         (x, first), (y, second) = self.read(op.args[0], depth), self.read(op.args[-1], depth)
         if op.name == "cast" and value.type == I64:
-            return x, (*first, *_fits(x, 31))
+            is_atom = x == Polynomial.variable(self._variables.get(op.args[0], -1))
+            return x, first if is_atom else (*first, *_fits(x, 31))
         if op.name == "cast":  # What is narrowed outside any loop is best known as an int32.
             return (x, first) if any(self.atoms[v] in self._loops for v in x.variables) else None
         total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
@@ -153,15 +154,18 @@ class Bounds:
             divisor = y.constant or 0
             if divisor <= 0:
                 return None
-            if any(coefficient % divisor for _, coefficient in slope.terms):
+            if any(coefficient % divisor for _, coefficient in slope.terms):  # The quotient lies between 0 and x.
+                if any(sign < 0 and term and self.atoms[term[0]] in self._loops for term, sign in x.terms):
+                    return Least([rest, slope * x + rest], provisos + first)
                 return Least([rest if rising else slope * x + rest], [*provisos, *first, x])
             share = Polynomial(tuple((monomial, coefficient // divisor) for monomial, coefficient in slope.terms))
             return Least([share * (x - (divisor - 1) * rising) + rest], provisos + first)
         sides = [(x, first), (y, second)]
-        if (op.name == "max") == rising:  # Either side bounds it. The one that is defined earlier moves less.
-            sides = [
-                sides[self._order.get(op.args[1], -1) <= self._order.get(op.args[0], -1) or op.args[0] in self._loops]
-            ]
+        if (op.name == "max") == rising:
+            # Either side bounds it. Best is one that cancels; else the one that is defined earlier, which moves less.
+            if self._order.get(op.args[1], -1) <= self._order.get(op.args[0], -1) or op.args[0] in self._loops:
+                sides.reverse()
+            sides = [max(sides, key=lambda side: len({*rest.variables} - {*(slope * side[0] + rest).variables}))]
         return Least([slope * side + rest for side, _ in sides], provisos + [p for _, more in sides for p in more])
 
     def conditions(self, index: Value, length: Value, varies: Varies) -> list[Polynomial] | None:
@@ -182,6 +186,9 @@ class Bounds:
             return False
         signs = [proviso for proviso in found.provisos if proviso.offset < _WRAPPING]
         return all(map(self.is_never_negative, found.bounds + signs))
+
+    def is_index(self, atom: Value) -> bool:
+        return atom in self._loops
 
     def is_bounded(self, atom: Value) -> bool:
         """Whether an atom can be eliminated: a loop index, or a clamp or quotient of one."""

@@ -17,6 +17,8 @@ class Overwrites:
         self._aliases = aliases
         self._position: dict[Op, int] = {}
         self._end: dict[Op, int] = {}
+        self._named: dict[Value, int] = {}
+        """For each carried value, the position of its loop."""
         self._afterwards = {root for buffer in afterwards for root in aliases.roots(buffer)}
         writes: list[tuple[Touch, list[Loop]]] = []
         self._visit(scope, [], writes)
@@ -37,6 +39,7 @@ class Overwrites:
             if not isinstance(op, Push | Pop):
                 writes += [(touch, loops) for touch in self._aliases.own_touches(op) if touch.kind != "read"]
             for inner in op.blocks:
+                self._named.update(dict.fromkeys(inner.params, self._position[op]))
                 self._visit(inner, [*loops, op] if isinstance(op, Loop) else loops, writes)
             self._end[op] = len(self._position)
 
@@ -51,8 +54,12 @@ class Overwrites:
         """Whether `buffer` may be written once `op` has started, or ended; or, but for a load, what it refers to."""
         position, roots = (self._end if afterwards else self._position)[op], self._aliases.roots(buffer)
         references = holds_references(buffer.type) if isinstance(op, Access) else None
+        # What an iteration is handed is older than all that it allocates, as in `u = u + step(u)`.
+        named = position if holds_references(buffer.type) else self._named.get(base(buffer), position)
         return not roots.isdisjoint(self._afterwards) or any(
-            start < position < end and (kind is None or references is None or kind == references)
+            start < min(named, position)
+            and position < end
+            and (kind is None or references is None or kind == references)
             for root in roots
             for (_, kind), (start, end) in self._spans.get(root, {}).items()
         )

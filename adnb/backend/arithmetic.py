@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from adnb.backend.code import Code
 from adnb.ir.builder import constant
+from adnb.ir.folding import made_by
 from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
-from adnb.language.types import BOOL, F32, F64, Scalar
+from adnb.language.types import BOOL, F32, F64, I64, Scalar
 
 _ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
 _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}
@@ -94,8 +95,7 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
         return f"polygamma({', '.join(args)})"
     # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
     if op.pinned and name in _OUR_OWN and code.target.fma:
-        code.headers["lanes.h"] = code.headers["exponentials.h"] = None
-        return f"ON_ONE_LANE({name}{'f' * (type == F32)}_lanes, wide{type.bits}, {args[0]})"
+        return f"ON_ONE_LANE({_own_function(code, op)}, wide{type.bits}, {args[0]})"
     if op.pinned and (function := _vector_maths(code, name, type, len(args))):
         return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
     return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
@@ -106,13 +106,17 @@ def _is_our_own(code: Code, op: Prim) -> bool:
     return op.name in _OUR_OWN and code.target.fma and op.result.lanes > 1 and code.is_native(op.result.scalar)
 
 
+def _own_function(code: Code, op: Prim) -> str:
+    code.headers |= dict.fromkeys(["lanes.h", "exponentials.h", f"exponentials{op.result.scalar.bits}.h"])
+    return f"{op.name}{'f' * (op.result.type == F32)}_lanes"
+
+
 def _own_maths(code: Code, op: Prim) -> None:
     (x,), result, parts = op.args, op.result, code.parts(op.result)
-    code.headers["lanes.h"] = code.headers["exponentials.h"] = None
     for pair in (parts[start : start + 2] for start in parts[::2]):
         array = code.unique(op.name)
         code.line(f"wide{result.scalar.bits} {array}[2] = {{{', '.join(code.part(x, part) for part in pair)}}};")
-        code.line(f"{op.name}{'f' * (result.type == F32)}_lanes({len(pair)}, {array});")
+        code.line(f"{_own_function(code, op)}({len(pair)}, {array});")
         for k, part in enumerate(pair):
             code.define(result, f"{array}[{k}]", part)
 
@@ -146,9 +150,7 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if name == "broadcast":
         return args[0]
     if type.bits > code.mask.bits and primitive.gives == "bool" and (primitive.c or name == "within"):
-        element = "__UINT64_TYPE__" if name == "within" else code.type(type)
-        evens = ", ".join(str(2 * lane) for lane in range(code.width))
-        return f"COMPARE_HALVES({element}, {args[0]}, {primitive.c or '<'}, {args[1]}, {evens})"
+        return _compare_halves(code, op, part)
     if primitive.c or _power_of_two(op):
         ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)
@@ -161,6 +163,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = None  # gcc compares these lane by lane anyway, and gcc 12 crashes if they were widened from float32.
     elif name in _ON_LANES:
         text = f"{name}_lanes({', '.join(args)})"
+    elif name == "cast" and (type, op.result.type) == (I64, F64) and native:
+        text = f"float_from_int({args[0]})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):
         text = f"{args[0]} != 0" if op.result.type == BOOL else f"CONVERT({'-' * (type == BOOL)}{args[0]}, {result})"
     elif name in _SHIFTS and isinstance(count := op.args[1], Const) and 0 <= count.value < type.bits:
@@ -178,6 +182,23 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if text is None:
         return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
     return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text
+
+
+def _compare_halves(code: Code, op: Prim, part: int) -> str:
+    count = code.width // 2
+    vector = code.vector("__UINT64_TYPE__" if op.name == "within" else code.type(op.args[0].type), count)
+
+    def half(value: Value, which: int) -> str:
+        if value.lanes == 1:
+            return f"({code.name(value)} - ({vector}){{0}})"
+        if ramp := made_by(value, "ramp"):
+            counts = ", ".join(str(part * code.width + which * count + lane) for lane in range(count))
+            return f"({code.name(ramp[0])} + {code.name(ramp[1])} * ({vector}){{{counts}}})"
+        return f"HALF({vector}, {code.name(value, part)}, {which})"
+
+    test = f" {PRIMITIVES[op.name].c or '<'} "
+    low, high = (f"(mask32)({test.join(half(arg, which) for arg in op.args)})" for which in (0, 1))
+    return f"SHUFFLE({low}, {high}, mask32, {', '.join(str(2 * lane) for lane in range(code.width))})"
 
 
 def _shuffle(code: Code, op: Prim) -> None:
@@ -213,5 +234,13 @@ def _across(code: Code, op: Prim) -> None:
         code.line(f"{code.type(result.type, lanes)} {partial} = {text};")
         return partial
 
-    whole = combined(parts, code.width)
-    code.define(result, combined([f"{whole}[{lane}]" for lane in range(code.width)], 1))
+    whole, lanes = combined(parts, code.width), range(code.width)
+    if result.scalar.bits > code.mask.bits:
+        code.define(result, combined([f"{whole}[{lane}]" for lane in lanes], 1))
+        return
+    ints, distance = code.vector(f"i{result.scalar.bits}", code.width), code.width
+    while distance := distance // 2:
+        swapped, order = code.unique("swapped"), ", ".join(str(lane ^ distance) for lane in lanes)
+        code.line(f"{code.type(result.type, code.width)} {swapped} = SHUFFLE({whole}, {whole}, {ints}, {order});")
+        whole = combined([whole, swapped], code.width)
+    code.define(result, f"{whole}[0]")

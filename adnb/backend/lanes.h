@@ -46,6 +46,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define floor32(x) __builtin_ia32_roundps256(x, 9)
 #define ceil64(x) __builtin_ia32_roundpd256(x, 10)
 #define ceil32(x) __builtin_ia32_roundps256(x, 10)
+/* AVX2 has no instruction for it. Each half is put in the digits of a float, and only their sum is rounded. */
+#define float_from_int(x) ( \
+    (wide64)((VECTOR(unsigned long long, 4))(x) >> 32 ^ 0x4530000080000000) - 0x1.00000801p84 + \
+    (wide64)((x) & 0xffffffff | 0x4330000000000000))
 #define ANY(mask) __builtin_ia32_movmskps256((wide32)(mask))
 #define load64(p, mask) __builtin_ia32_maskloadpd256((void *)(p), (mask64)(mask))
 #define load32(p, mask) __builtin_ia32_maskloadps256((void *)(p), (mask32)(mask))
@@ -88,6 +92,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define ceil32(x) EACH(x, __builtin_ceilf((x)[l]))
 #endif
 
+#ifndef float_from_int
+#define float_from_int(x) CONVERT(x, wide64)
+#endif
+
 /* These give y if the two are equal, or either is NaN. */
 #ifndef least64
 #define least64(x, y) PICK((x) < (y), x, y)
@@ -99,6 +107,4 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define EXTREME(pick, x, y) ((__typeof__(x))((BITS(x))pick(y, x) | ((y) != (y))))
 
 /* gcc compares lane by lane in a vector that is wider than the machine's, such as indices beside float32. */
-#define COMPARE_HALVES(element, x, test, y, ...) ({ \
-    union { __typeof__(x) whole; VECTOR(element, VECTOR_BYTES / 8) half[2]; } left = {x}, right = {y}; \
-    SHUFFLE((mask32)(left.half[0] test right.half[0]), (mask32)(left.half[1] test right.half[1]), mask32, __VA_ARGS__); })
+#define HALF(type, x, which) ((union { __typeof__(x) whole; type half[2]; }){x}).half[which]

@@ -16,7 +16,7 @@ from adnb.optimise.dead_code import remove_dead_code
 from adnb.optimise.forwarding import forward_memory
 from adnb.optimise.gather import gather_scatters
 from adnb.optimise.hoist import hoist, hoist_memory
-from adnb.optimise.interior import split_interiors
+from adnb.optimise.interior import split_interiors, split_windows
 from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.moves import find_moves
 from adnb.optimise.parallel import add_fast_versions
@@ -27,6 +27,7 @@ from adnb.optimise.small_algebra import expand_small_algebra
 from adnb.optimise.tidy import tidy
 from adnb.optimise.triangles import mirror_triangles
 from adnb.optimise.verdicts import Verdict
+from adnb.optimise.widen import widen_indices
 
 
 def optimise(
@@ -41,7 +42,15 @@ def optimise(
     facts = aliases(function.body)
 
     # Make more loops parallel.
-    for reshape in (expand_small_algebra, join_rows, gather_scatters, mirror_triangles, split_recurrences):
+    for reshape in (
+        expand_small_algebra,
+        join_rows,
+        widen_indices,
+        split_windows,
+        gather_scatters,
+        mirror_triangles,
+        split_recurrences,
+    ):
         if (reshaped := reshape(function, facts)) is not function:
             verify(reshaped, reshape.__name__)
             function = tidy(reshaped, aliases, verify)

@@ -15,7 +15,7 @@ from adnb.ir.uses import size
 from adnb.language.target import Target
 from adnb.language.types import F32, F64
 
-_USUAL_TRIPS, _MOST_LANES = 24, 32
+_USUAL_TRIPS, _USUAL_TAPS, _MOST_LANES = 24, 7, 32
 _LOOP_ON_LANES = 6.0
 """Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
 _SWEEP, _HEAVY_SWEEP = 1.0, 4.0
@@ -59,7 +59,7 @@ def write_work(
 
     def iteration(loop: Loop) -> Value:
         time = b.mul(cost(loop.body), 1 / widths.get(loop, 1))
-        sweeps = node.parent and (loop is node.loop or node.loop not in widths)
+        sweeps = node.is_repeated and (loop is node.loop or node.loop not in widths)
         return Const(F64, _SWEEP) if sweeps and isinstance(time, Const) and time.value < _HEAVY_SWEEP else time
 
     return iteration(node.loop)
@@ -75,15 +75,13 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     length = size(node.loop.body)
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
-    if (
-        not node.children
-        and not node.parent
-        and length <= 100
-        and any(nanoseconds(op) > 1 for op in walk(node.loop.body))
-    ):
-        parts = 2 if length > 10 else 4
+    slow = any(nanoseconds(op) > 1 for op in walk(node.loop.body))
+    if not node.children and node.is_repeated:  # It may well be short.
+        parts = 2 if node.loop.carried and length <= 16 else 1
     elif not node.children:
-        parts = 1 if not node.loop.carried or length > 40 else 2 if node.parent or length > 10 else 4
+        straight = not any(isinstance(op, If) for op in node.loop.body.ops)
+        waits = (slow and straight and length <= 100) or (bool(node.loop.carried) and length <= 40)
+        parts = 1 if not waits else 2 if length > 10 else 4
     elif length > 600:
         parts = 1 + node.loop.padded
     else:
@@ -106,7 +104,7 @@ class Estimate:
 
     def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op]) -> float:
         def cost(op: Op) -> float:
-            scattered = isinstance(op, Access) and op not in packed and self._is_scattered(op, node, varying)
+            scattered = isinstance(op, Access) and op not in packed and self.is_scattered(op, node, varying)
             if scattered:
                 return 0.35 if isinstance(op, Load) else 0.8
             return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 3)
@@ -121,7 +119,7 @@ class Estimate:
         total = 0.0
         for op in block.ops:
             if isinstance(op, Loop):
-                trips = op.limit.value if op.counted and isinstance(op.limit, Const) else _USUAL_TRIPS
+                trips = self._trips(op)
                 trips, vector = (1, None) if op.role else (trips, inner(op))
                 serial = trips * self._block(op.body, cost, inner)
                 total += serial if vector is None else min(serial, trips * vector + _LOOP_ON_LANES)
@@ -131,10 +129,25 @@ class Estimate:
                 total += cost(op)
         return total
 
-    def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
-        return any(isinstance(op, Access) and self._is_scattered(op, node, varying) for op in walk(node.loop.body))
+    def _trips(self, loop: Loop) -> float:
+        if loop.counted and isinstance(loop.limit, Const):
+            return loop.limit.value
+        indices = (index for op in loop.body.ops if isinstance(op, Access) for index in op.indices)
+        return _USUAL_TAPS if any(self._is_window(index, loop) for index in indices) else _USUAL_TRIPS
 
-    def _is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
+    def _is_window(self, index: Value, loop: Loop) -> bool:
+        """Whether it is a loop's index plus a small multiple of another's, as for the taps of a filter."""
+        terms = self.bounds.polynomial(index).terms
+        atoms = [self.bounds.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4]
+        return loop.index in atoms and sum(map(self.bounds.is_index, atoms)) > 1 and self._is_fixed(loop)
+
+    def _is_fixed(self, loop: Loop) -> bool:
+        return not any(self.bounds.is_index(self.bounds.atoms[v]) for v in self.bounds.trips(loop)[0].variables)
+
+    def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
+        return any(isinstance(op, Access) and self.is_scattered(op, node, varying) for op in walk(node.loop.body))
+
+    def is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
         if varying.isdisjoint(op.indices):
             return False
         if op.buffer in varying or self.steps.get(op.buffer) != 1 or not varying.isdisjoint(op.indices[:-1]):

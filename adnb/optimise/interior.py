@@ -10,8 +10,9 @@ an edge in each, and the interior after the first. So the iterations keep their 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
@@ -36,7 +37,8 @@ from adnb.ir.operations import (
 )
 from adnb.ir.rewriter import Rewriter
 from adnb.ir.uses import size
-from adnb.language.types import I64
+from adnb.language.types import I32, I64
+from adnb.optimise.ends import Ends, Nearness
 
 _LONGEST_BODY = 400
 _CLAMPS = ("min", "max", "mod")
@@ -47,6 +49,8 @@ _NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "e
 class _Interior:
     outcomes: dict[Op, Value] = field(default_factory=dict)
     """What these operations give there."""
+    lengths: dict[Op, Polynomial] = field(default_factory=dict)
+    """The limits of inner loops that are the same throughout."""
     limits: list[tuple[int, Polynomial]] = field(default_factory=list)
     """It is where each `slope * index + rest` is not negative."""
     provisos: list[Polynomial] = field(default_factory=list)
@@ -54,13 +58,39 @@ class _Interior:
 
 def split_interiors(function: Function, aliases: Aliases) -> Function:
     """Gives `function` itself if there is nothing to do."""
+    return _split(function, aliases, _Finder.find)
+
+
+def split_windows(function: Function, aliases: Aliases) -> Function:
+    """The same for what would keep a scatter from becoming a gather, and so comes before that.
+
+    At the edges an inner range may be cut short, as in `range(max(i - r, 0), i + 1)`, or an index be reflected.
+    """
+    found = (_is_cut_short(op.limit) if isinstance(op, Loop) else _chooses_an_int(op) for op in walk(function.body))
+    return _split(function, aliases, _Finder.find_windows) if any(found) else function
+
+
+def _chooses_an_int(op: Op) -> bool:
+    chooses = isinstance(op, If) or (isinstance(op, Prim) and op.name == "select")
+    return chooses and len(op.results) == 1 and op.result.type in (I32, I64)
+
+
+def _is_cut_short(limit: Value, depth: int = 5) -> bool:
+    op = limit.op
+    if not isinstance(op, Prim) or not depth:
+        return False
+    is_clamp = op.name == "min" or (op.name == "max" and depth < 5)
+    return is_clamp or any(_is_cut_short(arg, depth - 1) for arg in op.args)
+
+
+def _split(function: Function, aliases: Aliases, find: Callable[[_Finder], _Interior]) -> Function:
     tree, bounds = LoopTree(function.body, aliases), Bounds(function.body)
     interiors: dict[Op, _Interior] = {}
     taken: dict[Op, Value] = {}
     pending = list(tree.roots)
     for node in pending:
         loop = node.loop
-        if loop.role or loop.padded:
+        if loop.role == "rare" or loop.padded:
             continue
         pending += node.children
         if (
@@ -71,7 +101,7 @@ def split_interiors(function: Function, aliases: Aliases) -> Function:
             # On lanes a tape is shared, so the loop that pops must keep its lanes in step with the one that pushed.
             and not any(isinstance(touch.op, Push | Pop) for touch in node.outer_touches)
         ):
-            interior = _Finder(node, bounds, taken).find()
+            interior = find(_Finder(node, bounds, taken))
             if interior.outcomes:
                 interiors[loop] = interior
                 taken |= interior.outcomes
@@ -85,8 +115,7 @@ class _Finder:
         self.taken = taken
         self.index = bounds.variable(node.loop.index)
         self.interior = _Interior()
-        self.near_ends = False
-        """Both arms of the branch in hand do real work, so the edges, which are slow, must be sure to be short."""
+        self.ends = Ends(node, bounds)
 
     def find(self) -> _Interior:
         ops = list(walk(self.node.loop.body))
@@ -98,11 +127,46 @@ class _Finder:
                     self._unclamped(index)
         for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
             if isinstance(op, If):
-                then, otherwise = map(self._walking_accesses, op.blocks)
-                if then != otherwise:
-                    self.near_ends = bool(then and otherwise)
-                    self._assume(op.condition, then > otherwise)
+                then, otherwise = map(self._uses_index, op.blocks)
+                is_near = self.ends.surely_near if then and otherwise else self.ends.likely_near
+                for truth in [True] * then + [False] * otherwise:
+                    self._assume(op.condition, truth, is_near)
         return self.interior
+
+    def find_windows(self) -> _Interior:
+        for op in walk(self.node.loop.body):
+            if _chooses_an_int(op):
+                for truth in (True, False):
+                    self._assume(op.args[0], truth, self.ends.likely_near)
+        for inner in self.node.nest()[1:]:
+            if inner.loop.counted and inner.loop.limit in self.node.local:
+                self._window(inner.loop)
+        return self.interior
+
+    def _window(self, loop: Loop) -> None:
+        bounds, local = self.bounds, self.node.local
+        trips, provisos = bounds.trips(loop)
+        if loop.limit.op is None or loop.limit.op in self.interior.lengths:
+            return
+        clamps = [bounds.atoms[v].op for v in trips.variables if bounds.atoms[v] in local and v != self.index]
+        if not 0 < len(clamps) <= 2 or not all(isinstance(op, Prim) and op.name in ("min", "max") for op in clamps):
+            return
+        options = [
+            [(op, kept, other) for kept, other in sorted((op.args, op.args[::-1]), key=lambda x: x[0] not in local)]
+            for op in clamps
+            if isinstance(op, Prim)
+        ]
+        for choice in product(*options):
+            length, margins, needed = trips, [], list(provisos)
+            for op, kept, other in choice:
+                (x, first), (y, second) = bounds.exact(kept), bounds.exact(other)
+                slope, rest = length.split(bounds.variable(op.result)) or (Polynomial(), length)
+                length, needed = slope * x + rest, needed + first + second
+                margins.append(y - x if op.name == "min" else x - y)
+            if local.isdisjoint(bounds.atoms[v] for v in length.variables):
+                if all(self._require(op, kept, margins, needed, self.ends.likely_near) for op, kept, _ in choice):
+                    self.interior.lengths[loop.limit.op] = length
+                return
 
     def _polynomial(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:
         """A value in the interior."""
@@ -119,8 +183,8 @@ class _Finder:
         parts = self._polynomial(value)[0].split(self.index)
         return parts is not None and bool(parts[0].constant)
 
-    def _walking_accesses(self, block: Block) -> int:
-        return sum(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
+    def _uses_index(self, block: Block) -> bool:
+        return any(isinstance(op, Access) and any(map(self._walks, op.indices)) for op in walk(block))
 
     def _unclamped(self, value: Value, depth: int = 4) -> None:
         for variable in self.bounds.polynomial(value).variables if depth else ():
@@ -142,7 +206,7 @@ class _Finder:
             else:
                 self._require(op, moving, [y - x if op.name == "min" else x - y], provisos + more)
 
-    def _assume(self, condition: Value, truth: bool) -> None:
+    def _assume(self, condition: Value, truth: bool, is_near: Nearness) -> None:
         op = condition.op
         if (
             not isinstance(op, Prim)
@@ -152,21 +216,31 @@ class _Finder:
         ):
             return
         if op.name == "not":
-            self._assume(op.args[0], not truth)
+            self._assume(op.args[0], not truth, is_near)
         elif op.name == ("and" if truth else "or"):
             for arg in op.args:
-                self._assume(arg, truth)
+                self._assume(arg, truth, is_near)
         elif op.args[0].scalar.kind == "int" and (op.name in _NEGATED or (op.name == "within" and truth)):
             (x, provisos), (y, more) = map(self._polynomial, op.args)
             name = op.name if truth else _NEGATED[op.name]
             slope, rest = (x - y).split(self.index) or (Polynomial(), x)
             if name == "ne":  # The exception is taken to be near the start if it is a constant, and else near the end.
                 name = "gt" if ((slope.constant or 0) > 0) == (rest.constant is not None) else "lt"
+                is_near = self.ends.surely_near
             margins = {"lt": [y - x - 1], "le": [y - x], "gt": [x - y - 1], "ge": [x - y], "within": [x, y - x - 1]}
             if name in margins:
-                self._require(op, TRUE if truth else FALSE, margins[name], provisos + more)
+                self._require(
+                    op, TRUE if truth else FALSE, margins[name], provisos + more, None if name == "within" else is_near
+                )
 
-    def _require(self, op: Op, outcome: Value, margins: list[Polynomial], provisos: list[Polynomial]) -> bool:
+    def _require(
+        self,
+        op: Op,
+        outcome: Value,
+        margins: list[Polynomial],
+        provisos: list[Polynomial],
+        is_near: Nearness | None = None,
+    ) -> bool:
         """Notes an outcome that holds where no margin is negative, if that is a range of this loop's index."""
         local, limits, conditions = self.node.local, [], []
         for margin in margins:
@@ -179,8 +253,7 @@ class _Finder:
                 slope, rest = bound.split(self.index) or (Polynomial(), bound)
                 if not slope.constant:
                     return False
-                at_end = rest + slope * self.bounds.trips(self.node.loop)[0] if slope.constant < 0 else rest
-                if self.near_ends and at_end.constant is None:
+                if is_near and not is_near(slope.constant, rest):
                     return False
                 limits.append((slope.constant, rest))
                 conditions += [rest + 2**62, -rest + 2**62]
@@ -203,6 +276,7 @@ class _Splitter(Rewriter):
         self.interiors = interiors
         self.bounds = bounds
         self.outcomes: dict[Op, Value] = {}
+        self.lengths: dict[Op, Polynomial] = {}
         self.on_edge = False
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -211,6 +285,8 @@ class _Splitter(Rewriter):
             return self.copy(outcome.op, self.values(outcome.op.args)) if outcome.op and is_new else [self[outcome]]
         if isinstance(op, If) and isinstance(condition := self[op.condition], Const):
             return self.splice(op.then if condition.value else op.otherwise)
+        if op in self.lengths:
+            return [self.b.prim("max", self.bounds.write(self.b, self.lengths[op], self.__getitem__), 0)]
         if isinstance(op, Loop) and op in self.interiors and not self.on_edge:
             return [self[op.limit], *self._split(op, self.interiors[op])]
         return super().op(op)
@@ -239,10 +315,10 @@ class _Splitter(Rewriter):
             return b.repeat(b.sub(last, first), state, body, **loop.flags | {"role": role})
 
         def middle(state: list[Value]) -> list[Value]:
-            outer = self.outcomes
-            self.outcomes = outer | interior.outcomes
+            outer = self.outcomes, self.lengths
+            self.outcomes, self.lengths = self.outcomes | interior.outcomes, self.lengths | interior.lengths
             results = part(start, end, state)
-            self.outcomes = outer
+            self.outcomes, self.lengths = outer
             return results
 
         def phase(number: Value, *carried: Value) -> list[Value]:

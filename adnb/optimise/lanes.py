@@ -54,6 +54,8 @@ _CHEAP_ARM = 12
 class Lanes:
     width: int
     """In one machine vector."""
+    bits: int
+    """Of a lane."""
     count: int
     """In all. The loop's limit is a multiple of this."""
     work: Value
@@ -178,6 +180,9 @@ class _Vectoriser(Rewriter):
         match op:
             case Prim("matters") if args[0].lanes > 1:  # It only skips work, so all lanes may as well do that work.
                 return [self._any(b.prim("and", self.mask, b.prim("matters", args[0])))]
+            case Prim("within") if args[1].lanes == 1 < args[0].lanes and (x := _before_widening(args[0])):
+                last = b.cast(b.prim("min", b.sub(args[1], 1), 2**31 - 1), I32)
+                return [b.prim("and", b.prim("ge", x, 0), b.prim("le", x, last))]
             case Prim():
                 return [self._ramp(op, args) or self.copy(op, args)[0]]
             case Accumulate() if op in self.sliding:
@@ -294,22 +299,37 @@ class _Vectoriser(Rewriter):
                 body.yields = [TRUE, *self._step(op, params)[1:]]
             self.mask = outer
             return [limit, *b.loop_(longest, TRUE, inits, body, backward=op.backward)[1:]]
-        on, trips = Value(go.type, "on", lanes=count), Value(I64, "trips", lanes=count)
+        # Beside float32, a vector of int64 would not fit a register, so the count is carried in two halves.
+        on, shifts = Value(go.type, "on", lanes=count), [0] if self.lanes.bits == 64 else [32, 0]
+        trips = [Value(I64 if self.lanes.bits == 64 else I32, "trips", lanes=count) for _ in shifts]
         first = b.prim("and", b.prim("and", outer, go), b.prim("gt", limit, 0))
-        with b.inside(Block([index, on, trips, *carried])) as body:
+        with b.inside(Block([index, on, *trips, *carried])) as body:
             self.mask = on
             going, *nexts = self._step(op, params)
             done = b.add(index, 1)
             still = b.prim("and", b.prim("and", on, going), b.prim("lt", done, limit) if limit.lanes > 1 else TRUE)
-            body.yields = [self._any(still), still, b.select(on, done, trips), *nexts]
+            digits = (b.cast(b.prim("shr", done, by) if by else done, trips[0].scalar) for by in shifts)
+            counted = [b.select(on, new, old) for new, old in zip(digits, trips, strict=True)]
+            body.yields = [self._any(still), still, *counted, *nexts]
         self.mask = outer
-        return b.loop_(longest, self._any(first), [first, constant(I64), *inits], body)[2:]
+        total, *finals = b.loop_(longest, self._any(first), [first, *(constant(x.type) for x in trips), *inits], body)[
+            2:
+        ]
+        if len(trips) == 2:
+            high, low = b.cast(total, I64), b.cast(finals.pop(0), I64)
+            total = b.prim("or", b.prim("shl", high, 32), b.prim("and", low, 2**32 - 1))
+        return [total, *finals]
 
     def _step(self, op: Loop, params: list[Value]) -> list[Value]:
         """One iteration of a divergent loop. Lanes that are off keep what they carry."""
         going, *nexts = self.splice(op.body, params)
         assert not any(map(is_memory, nexts))
         return [going, *(self.b.select(self.mask, new, old) for new, old in zip(nexts, params[1:], strict=True))]
+
+
+def _before_widening(value: Value) -> Value | None:
+    operands = made_by(value, "cast")
+    return operands[0] if operands and operands[0].type == I32 else None
 
 
 def identity(kind: str, like: Value) -> Value:

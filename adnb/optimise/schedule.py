@@ -9,7 +9,7 @@ from adnb.analysis.dependence import Independence, Serial, called, independence
 from adnb.analysis.liveness import Slicer
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.uniformity import varying_values
-from adnb.ir.operations import Call, Check, Const, Dim, Load, Loop, Prim, Value, walk
+from adnb.ir.operations import ONE, Call, Check, Const, Dim, Load, Loop, Prim, Value, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
 from adnb.language.target import Target
@@ -20,7 +20,7 @@ from adnb.optimise.prechecks import Precheck
 from adnb.optimise.verdicts import Verdict
 
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
-_LONGEST_REMAINDER = 4
+_LONGEST_REMAINDER = 8
 _MOVES = "it only copies or clears memory, which the C library does"
 _SCATTERED = (
     "it does little but reach scattered cells",
@@ -130,7 +130,8 @@ class Schedule:
         sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in atoms)
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if kernel.rows else 1)
+        packs = any(row.length != ONE for row in kernel.rows)
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if packs else 1)
 
     def _option(self, node: LoopNode) -> Kernel | Serial:
         if node not in self._options:
@@ -187,13 +188,16 @@ class Schedule:
             parts //= 2
         # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
         slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
-        kernel.masked = slow and node.parent is not None and not node.children
+        kernel.masked = slow and node.is_repeated and not node.children
         kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
         estimate = Estimate(self._bounds, self._steps, width)
         whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
-        if node.parent and not whole and size(loop.body) < _LONGEST_TAIL:
+        if node.is_repeated and not whole and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
             kernel.tail = bool(node.children) or long
         rows = rows_to_pack(node, self._bounds, precheck.settled)
+        rows = [
+            row for row in rows if row.length == ONE or estimate.is_scattered(next(iter(row.accesses)), node, varying)
+        ]
         kernel.rows = [row for row in rows if precheck.assume(row.provisos)]
         kernel.cost = estimate.on_lanes(node, varying, {op for row in kernel.rows for op in row.accesses})
