@@ -15,8 +15,8 @@ SHARES = {
     "arrays": (("core", "arrays"), ("value", "grad"), range(6)),
     "arrays_every_check": (("core", "arrays"), CHECKS, [6]),
     # Between them, these make each of the transformations of loop nests.
-    "nests": (("nests",), ("value", "grad"), [*range(10), 16, 19, 22, 23, 24, 28, 29, 37, 40, 44, 46, 74, 103]),
-    "nests_every_check": (("nests",), CHECKS, [7, 27, 63]),
+    "nests": (("nests",), ("value", "grad"), [0, 1, 2, 7, 10, 11, 16, 23, 24, 25, 28, 40, 44, 45, 46, 47, 74, 77]),
+    "nests_every_check": (("nests",), CHECKS, [13, 27, 63]),
 }
 
 

@@ -49,7 +49,7 @@ def f(x: Array[float32], at: Array[int], wide: Array[float], y: Out[Array[float3
     random = np.random.default_rng(0)
     x, y = random.normal(size=100).astype(np.float32), np.zeros(100, np.float32)
     at, wide = random.choice([-(2**32), -1, 0, 7, 99, 2**32 + 1], 100), random.choice([0.0, np.nan], 100, p=[0.8, 0.2])
-    assert "= COMPARE_HALVES(" in f.show("c")
+    assert "HALF(" in f.show("c")
     f(x, at, wide, y)
     otherwise = np.where(at >= 0, np.exp(x[at.clip(0, 99)]), 0)
     assert y == pytest.approx(np.where((at > 2**32) | np.isnan(wide), np.exp(x) + np.tanh(x), otherwise), abs=1e-5)
@@ -81,3 +81,13 @@ def f(x: Array[float32], w: Array[float], y: Array[float32]) -> float:
     x, w = np.linspace(-1, 1, 50, dtype=np.float32), np.linspace(1, -1, 50)
     assert f(x, w, 0 * x) == pytest.approx(np.maximum(x, 0.5) @ np.minimum(w, x))
     assert adnb.grad(f, wrt=1)(x, w, 0 * x) == pytest.approx(np.maximum(x, 0.5) * (w <= x))
+
+
+def test_large_ints_are_rounded_once_to_floats():
+    f = adnb.compile("def f(x: Array[int], y: Out[Array[float]]):\n    for i in range(len(x)):\n        y[i] = x[i]").f
+    edges = [sign * 2**bits + offset for sign in (1, -1) for bits in (0, 31, 32, 53, 62) for offset in (-1, 0, 1, 3)]
+    x = np.array([-(2**63), 2**63 - 1, *edges, *np.random.default_rng(0).integers(-(2**63), 2**63, 1000)])
+    y = np.zeros(len(x))
+    f(x, y)
+    assert_array_equal(y, x.astype(float))
+    assert not np.signbit(y[x == 0]).any()

@@ -221,6 +221,32 @@ def deposit(scope):
     return [f"{cells} = zeros(n + 9, dtype={type})", f"{other} = zeros(d)", *loop]
 
 
+def window(scope):
+    """A filter whose window is cut short, reflected or skipped at the ends. Its ints may be int32."""
+    i, j, reach, sum, total = scope.fresh("i"), scope.fresh("j"), scope.fresh("q"), scope.fresh("t"), _total(scope)
+    narrow = scope.pick(["{}", "{}", "int32({})"]).format
+    centre, end, stride = narrow(i), narrow("n"), scope.pick([1, 1, 2])
+    middle = centre if stride == 1 else f"{stride} * {centre}"
+    low, high, offset = f"{middle} - {reach}", f"{middle} + {reach} + 1", f"{j} - {middle} + {reach}"
+    reflected = f"(-{j} if {j} < 0 else 2 * {end} - 2 - {j} if {j} >= {end} else {j})"
+    span, guard, index = scope.pick(
+        [
+            (f"max({low}, 0), min({high}, {end})", None, j),
+            (f"max(0, {low}), {middle} + 1", None, _slip(scope, j)),
+            (f"{middle}, min({end}, {high})", None, j),
+            (f"{low}, {high}", f"0 <= {j} < {end}", j),
+            (f"{low}, {high}", f"{j} >= 0 and {j} < {end} and x[{j}] > -0.713", j),
+            (f"{low}, {high}", None, reflected),
+        ]
+    )
+    term = [f"{sum} += taps[{offset}] * x[{index}]"]
+    body = [f"{sum} = 0.0", *_for(j, span, _if(guard, term) if guard else term), f"{total} += {_bent(scope, sum)}"]
+    lines = [f"{reach} = {narrow('min(n - 1, steps + 1)')}", f"{total} = 0.0", "taps = zeros(9)"]
+    lines += _for(i, "9", [f"taps[{i}] = w[{i} % d] * 0.5 + 0.05 * {i}"])
+    lines += _for(i, f"(n + {stride - 1}) // {stride}", body)
+    return [*lines, f"{total} = 0.1 * {total} * {scope.pick(['k', 'w[1]', 'w[at[0]]', 'x[2]'])}"]
+
+
 def extreme(scope):
     best, i, j, entry = _total(scope), scope.fresh("i"), scope.fresh("j"), scope.fresh("t")
     if scope.chance(0.4):
@@ -306,6 +332,7 @@ PIECES = [
     (3, mixture),
     (5, stencil_in_time),
     (3, deposit),
+    (3, window),
     (2, extreme),
     (1.5, scalar_recurrence),
     (1.5, edges),
