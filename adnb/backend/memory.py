@@ -17,6 +17,7 @@ from adnb.ir.operations import (
     Block,
     Const,
     Contiguous,
+    Dim,
     Load,
     Move,
     Op,
@@ -40,14 +41,16 @@ def on_stack(op: Alloc) -> bool:
     return 0 < math.prod(lengths) * op.result.lanes <= _STACK_CELLS
 
 
-def write_alloc(code: Code, op: Alloc, storage: str) -> None:
+def write_alloc(code: Code, op: Alloc, storage: str, uses: Sequence[Op | Block]) -> None:
     """`storage` is "stack", "arena" or "heap"."""
     buffer, shape = op.result, [code.name(length) for length in op.args]
     cell, copies = _cell(code, buffer)
     data = "0"
     if storage == "stack":
         data = code.unique("cells")
-        code.line(f"{cell} {data}[{' * '.join([*shape, str(copies)])}]{' = {0}' * op.zeroed};")
+        # A masked store blends with what was there. If gcc can see that to be undefined, it drops the new lanes too.
+        zeroed = op.zeroed or (buffer.lanes > 1 and any(map(_may_blend, uses)))
+        code.line(f"{cell} {data}[{' * '.join([*shape, str(copies)])}]{' = {0}' * zeroed};")
     _describe(code, buffer, data, "0", shape, _contiguous(shape))
     flags = ["ADNB_ZEROED"] * op.zeroed + ["ADNB_REFERENCES"] * isinstance(buffer.buffer.element, Buffer)
     details = [site_string(op.site), f"({copies} * sizeof({cell}))", " | ".join(flags) or "0", str(len(shape))]
@@ -56,6 +59,11 @@ def write_alloc(code: Code, op: Alloc, storage: str) -> None:
         code.line(f"ALLOCATE({code.name(buffer)}, {rest});")
     elif storage == "arena":
         code.line(f"SCRATCH({code.name(buffer)}, {' * '.join(['1.0', *shape])}, {rest});")
+
+
+def _may_blend(use: Op | Block) -> bool:
+    """Whether a use of a buffer is a masked write, or gives the buffer a name by which there may be one."""
+    return use.mask.lanes > 1 if isinstance(use, Write) else not isinstance(use, Load | Move | Dim)
 
 
 def write_table(code: Code, op: Table) -> None:

@@ -73,7 +73,8 @@ class Statements:
         self.body = body
         self.links = links
         self.recursive = recursive
-        self.uses = Counter({value: len(found) for value, found in users(body).items()})
+        self.users = users(body)
+        self.uses = Counter({value: len(found) for value, found in self.users.items()})
         self.escaping = escaping(body)
 
     def write(self) -> None:
@@ -129,7 +130,7 @@ class Statements:
                     continue
                 for op in run:
                     if isinstance(op, Alloc):
-                        write_alloc(code, op, storage[op])
+                        write_alloc(code, op, storage[op], self.users[op.result])
                     elif op not in swallowed:
                         self._op(op, products.get(op))
 

@@ -80,6 +80,24 @@ def test_no_row_is_read_beyond_a_slice_of_it():
         mixture("x[i][: at[i] + 5][j]").f(x, np.zeros((1, 2_000_000)), at)
 
 
+def test_a_cell_that_is_packed_under_a_mask():
+    plain = Plain("""
+def f(x: Array[Array[float]], n: int) -> float:
+    total = 0.0
+    for i in range(min(n, 35)):
+        for j in range(i + 1, min(n, 35)):
+            r = 0.5
+            for c in range(2):
+                r += (x[i, c] - x[j, c]) * (x[i, c] - x[j, c])
+            total += 1.0 / r
+    return total
+""")
+    assert "row_x" in plain.f.show("c")
+    for n in (7, 8, 35):
+        plain.assert_value(arguments(n, 3)[0], n)
+        plain.assert_gradient(arguments(n, 3)[0], n)
+
+
 def test_the_tail_of_an_inner_loop_is_masked():
     plain = Plain("""
 def f(x: Array[float], w: Array[Array[float]], steps: int) -> float:
