@@ -86,8 +86,12 @@ class Bounds:
         if op.name == "cast" and value.type == I64:
             is_atom = x == Polynomial.variable(self._variables.get(op.args[0], -1))
             return x, first if is_atom else (*first, *_fits(x, 31))
-        if op.name == "cast":  # What is narrowed outside any loop is best known as an int32.
-            return (x, first) if any(self.atoms[v] in self._loops for v in x.variables) else None
+        if op.name == "cast":  # What is narrowed outside any loop, a length aside, is best known as an int32.
+            return (
+                (x, first)
+                if isinstance(op.args[0].op, Dim) or any(self.atoms[v] in self._loops for v in x.variables)
+                else None
+            )
         total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
         return total, tuple(dict.fromkeys(first + second))
 
