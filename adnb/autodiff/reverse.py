@@ -249,8 +249,7 @@ class Sweeps(Rewriter):
     def _load_ahead(self, buffer: Value, at: list[Value]) -> list[Value]:
         """Its check is still to come."""
         b = self.b
-        exists = b.all(b.prim("within", index, length) for index, length in zip(at, b.shape(buffer), strict=True))
-        return b.branch(exists, lambda: [b.load(buffer, at)], lambda: [constant(buffer.buffer.element)])
+        return b.branch(b.exists(buffer, at), lambda: [b.load(buffer, at)], lambda: [constant(buffer.buffer.element)])
 
     def _at_once(self, op: If | Loop, seeds: list[Value]) -> list[Value]:
         around, is_loop = self._around(op), isinstance(op, Loop)

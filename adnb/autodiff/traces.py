@@ -28,7 +28,6 @@ from adnb.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Tra
 from adnb.autodiff.pullbacks import Linearised
 from adnb.autodiff.snapshots import Snapshot, is_repeated, needed_to_read, plan_snapshot
 from adnb.ir.operations import (
-    Accumulate,
     Algebra,
     Alloc,
     Block,
@@ -49,6 +48,7 @@ from adnb.ir.operations import (
     Tape,
     Value,
     View,
+    pin,
     walk,
 )
 from adnb.ir.primitives import PRIMITIVES
@@ -409,7 +409,4 @@ class Plan:
         again = again.union(*(trace.checkpoints.replayed for trace in self.traces.values() if trace.checkpoints))
         decisions = [op for op in self.linearised.decisions if op in again]
         if decisions:
-            for op in Slicer(self.linearised.function.body, self.aliases).slice(decisions) & again:
-                floats = isinstance(op, Prim) and op.result.scalar.kind == "float"
-                if isinstance(op, Accumulate) or (isinstance(op, Prim) and floats):
-                    op.pinned = True
+            pin(Slicer(self.linearised.function.body, self.aliases).slice(decisions) & again)

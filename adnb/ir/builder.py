@@ -215,6 +215,11 @@ class Builder:
                 outer[axis] = self.add(outer[axis], self.mul(index, step))
         return view.args[0], outer
 
+    def exists(self, buffer: Value, indices: Sequence[Value]) -> Value:
+        """Whether a cell is in memory. A view's own shape would not say: it may start outside, as a snapshot's does."""
+        buffer, indices = self._through(buffer, indices)
+        return self.all(self.prim("within", *axis) for axis in zip(indices, self.shape(buffer), strict=True))
+
     def load(self, buffer: Value, indices: Sequence[Value] = (), mask: Value = TRUE) -> Value:
         buffer, indices = self._through(buffer, indices)
         lanes = max(value.lanes for value in (buffer, *indices))

@@ -7,7 +7,7 @@ are int64. Operations and values compare by identity.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 from weakref import WeakValueDictionary
@@ -413,3 +413,10 @@ def walk(block: Block) -> Iterator[Op]:
                 break
         else:
             stack.pop()
+
+
+def pin(ops: Iterable[Op | Value]) -> None:
+    """Pins those among them that round."""
+    for op in ops:
+        if isinstance(op, Accumulate | Algebra) or (isinstance(op, Prim) and op.result.scalar.kind == "float"):
+            op.pinned = True

@@ -94,11 +94,19 @@ def gather_scatters(function: Function, aliases: Aliases) -> Function:
                 with suppress(_Stays):
                     _Planner(nest, bounds).add(buffer)
         if nest.groups:
+            # Only now is all known that is kept, and what is kept for one scatter is read by every other.
+            for scatter in (scatter for group in nest.groups for scatter in group):
+                scatter.path = [(op, block) for op, block in scatter.path if not _only_saves_work(op, nest)]
             nest.first = _can_go_first(nest, bounds)
             nests[node.loop] = nest
         else:
             pending += node.children
     return _Gatherer(nests, bounds).function(function) if nests else function
+
+
+def _only_saves_work(op: Loop | If, nest: _Nest) -> bool:
+    """Whether it is a branch that skips zero adjoints, and fills no array that a gather may read."""
+    return isinstance(op, If) and bool(made_by(op.condition, "matters")) and defined_in([op]).isdisjoint(nest.kept)
 
 
 def _can_go_first(nest: _Nest, bounds: Bounds) -> bool:
@@ -153,15 +161,10 @@ class _Planner:
         kept: dict[Value, list[Loop]] = {}
         for scatter in scatters:
             self._keep_inputs(scatter, kept)
-            scatter.path = [(op, block) for op, block in scatter.path if not self._only_saves_work(op, kept)]
             key = [(k, axis.loop, axis.stride, self._fixed_part(axis.offset)) for k, axis in scatter.axes.items()]
             groups.setdefault(tuple(key), []).append(scatter)
         self.nest.groups += groups.values()
         self.nest.kept |= kept
-
-    def _only_saves_work(self, op: Loop | If, kept: dict[Value, list[Loop]]) -> bool:
-        """Whether it is a branch that skips zero adjoints, and the gather has all that it needs without it."""
-        return isinstance(op, If) and bool(made_by(op.condition, "matters")) and defined_in([op]).isdisjoint(kept)
 
     def _slides(self, scatter: _Scatter) -> bool:
         """Whether `optimise.sliding` can take it, once the edges of its loops are split off."""
@@ -367,8 +370,7 @@ class _Gather:
     def _accumulate(self, at: Sequence[Value], total: Value) -> None:
         """A cell that no iteration added to may not exist."""
         b, buffer = self.b, self.outer[self.group[0].op.buffer]
-        exists = b.all(b.prim("within", index, length) for index, length in zip(at, b.shape(buffer), strict=True))
-        b.branch(TRUE if self.whole else exists, lambda: b.accumulate(buffer, at, total))
+        b.branch(TRUE if self.whole else b.exists(buffer, at), lambda: b.accumulate(buffer, at, total))
 
     def _sum(
         self,
@@ -421,6 +423,9 @@ class _Gather:
             if value in self.outer.arrays:
                 array, loops = self.outer.arrays[value]
                 known[value] = self.b.load(array, [known[loop.index] for loop in loops])
+            elif adjoint := made_by(value, "matters"):
+                # That holds for all lanes if it does for one, but the arrays are sure to be filled only for that one.
+                known[value] = self.b.prim("ne", self._value(adjoint[0], known), 0)
             else:
                 assert value.op is not None
                 (known[value],) = self.outer.copy(value.op, [self._value(arg, known) for arg in value.op.args])

@@ -169,14 +169,19 @@ class _Finder:
                 return
 
     def _polynomial(self, value: Value) -> tuple[Polynomial, list[Polynomial]]:
-        """A value in the interior."""
+        """A value in the interior, and the provisos under which it is that very number."""
         polynomial, provisos = self.bounds.exact(value)
+        inside = [self._with_outcomes(each) for each in (polynomial, *provisos)]
+        return inside[0][0], [*(proviso for proviso, _ in inside[1:]), *(p for _, more in inside for p in more)]
+
+    def _with_outcomes(self, polynomial: Polynomial) -> tuple[Polynomial, list[Polynomial]]:
+        provisos: list[Polynomial] = []
         for variable in polynomial.variables:
             op = self.bounds.atoms[variable].op
             outcome = op and (self.interior.outcomes.get(op) or self.taken.get(op))
             if outcome and (parts := polynomial.split(variable)):
                 inner, more = self._polynomial(outcome)
-                polynomial, provisos = parts[0] * inner + parts[1], more
+                polynomial, provisos = parts[0] * inner + parts[1], provisos + more
         return polynomial, provisos
 
     def _walks(self, value: Value) -> bool:

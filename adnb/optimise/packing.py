@@ -147,8 +147,7 @@ def _each_cell(
 
     def cell(k: Value) -> None:
         at = [b.add(start, b.mul(slope, k)) for start, slope in zip(starts, slopes, strict=True)]
-        axes = [] if row.around else zip(at, b.shape(value_of(row.buffer)), strict=True)
-        b.branch(b.all(b.prim("within", index, end) for index, end in axes), lambda: visit(k, at))
+        b.branch(TRUE if row.around else b.exists(value_of(row.buffer), at), lambda: visit(k, at))
 
     if length == ONE:
         cell(ZERO)

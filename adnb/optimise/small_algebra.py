@@ -14,8 +14,9 @@ from adnb.analysis.dependence import Serial, independence
 from adnb.analysis.loop_tree import LoopTree
 from adnb.ir.algebra_loops import write_loops
 from adnb.ir.builder import Builder
-from adnb.ir.operations import ONE, Algebra, Const, Function, Loop, Op, Value, walk
+from adnb.ir.operations import ONE, Algebra, Const, Function, Loop, Op, Value, pin, walk
 from adnb.ir.rewriter import Rewriter
+from adnb.ir.uses import within
 
 _TINY, _SMALL, _THIN = 4, 12, 256
 
@@ -52,10 +53,19 @@ class _Expander(Rewriter):
         if isinstance(op, Algebra):
             tiny = all(isinstance(length, Const) and length.value <= _TINY for length in _lengths(op))
             if tiny or self.small or op.name == "logdet":
-                return write_loops(self.b, op.name, self.values(op.args))
+                return self._as_loops(op)
+            if op.pinned:  # Another copy may be in a loop that was expanded, and BLAS would round otherwise.
+                return self.b.branch(self._are_small([op]), lambda: self._as_loops(op), lambda: Rewriter.op(self, op))
         if isinstance(op, Loop) and self.small is None and (test := self._test(op)):
             return self.b.branch(test, lambda: self._version(op, True), lambda: self._version(op, False))
         return super().op(op)
+
+    def _as_loops(self, op: Algebra) -> list[Value]:
+        start = len(self.b.block.ops)
+        results = write_loops(self.b, op.name, self.values(op.args))
+        if op.pinned:
+            pin(within(self.b.block.ops[start:]))
+        return results
 
     def _version(self, loop: Loop, small: bool) -> Sequence[Value]:
         self.small = small
@@ -64,11 +74,15 @@ class _Expander(Rewriter):
         return results
 
     def _test(self, loop: Loop) -> Value | None:
-        b, node = self.b, self.tree.nodes[loop]
+        node = self.tree.nodes[loop]
         ops = [op for op in walk(loop.body) if isinstance(op, Algebra)]
-        lengths = dict.fromkeys(x for op in ops for x in _lengths(op))
+        lengths = [x for op in ops for x in _lengths(op)]
         with suppress(Serial):
             if lengths and node.local.isdisjoint(lengths) and independence(node, self.bounds):
-                sizes = (n for x in self.values(lengths) for n in (b.shape(x) if is_memory(x) else [x]))
-                return b.all(b.prim("le", size, _THIN if all(map(_is_thin, ops)) else _SMALL) for size in sizes)
+                return self._are_small(ops)
         return None
+
+    def _are_small(self, ops: list[Algebra]) -> Value:
+        b, most = self.b, _THIN if all(map(_is_thin, ops)) else _SMALL
+        lengths = self.values(dict.fromkeys(x for op in ops for x in _lengths(op)))
+        return b.all(b.prim("le", size, most) for x in lengths for size in (b.shape(x) if is_memory(x) else [x]))

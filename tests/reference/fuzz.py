@@ -11,7 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from .comparison import CHECKS
-from .generator.programs import FEATURES, NESTS, generate
+from .generator.programs import FEATURES, NESTS, WINDOWS, generate
 from .shrinking import shrink
 from .worker import Workers
 
@@ -33,7 +33,7 @@ def _seeds(text):
 def _parse(arguments):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=_seeds, default=range(100), help="START:STOP; odd seeds force threads")
-    features = (*FEATURES, NESTS)
+    features = (*FEATURES, NESTS, WINDOWS)
     parser.add_argument("--features", type=_names_from(features), default=FEATURES, help=",".join(features))
     parser.add_argument("--checks", type=_names_from(CHECKS), default=CHECKS, help=",".join(CHECKS))
     parser.add_argument("--jobs", type=int, default=1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy
 
-from . import nests
+from . import nests, windows
 from .array_statements import SOURCES, array_block, array_data_loop, array_steps
 from .data_loops import array_of_structs, data_loop, simd_call, time_stepping
 from .expressions import cell, constant
@@ -16,8 +16,9 @@ from .statements import block, full_loop
 from .stencils import stencil
 
 FEATURES = ("core", "everyday", "derivatives", "arrays")
-# With this, a program is made of other pieces altogether.
-NESTS = "nests"
+# With one of these, a program is made of other pieces altogether.
+NESTS, WINDOWS = "nests", "windows"
+_PIECES = {NESTS: nests.PIECES, WINDOWS: windows.PIECES}
 # `n` is the length that varies and `d` a small one. Elements of `at` lie within `d`, and of `to` within `n`.
 PARAMETERS = {
     "x": "Array[float]",
@@ -123,9 +124,9 @@ def _ending(scope, names):
     return [*lines, f"return result + {' + '.join(terms)}"]
 
 
-def _nests(scope):
+def _nests(scope, kinds):
     scope.effects = ["bad index"] * scope.chance(0.2)
-    pieces = [scope.weighted(nests.PIECES) for _ in range(scope.pick([1, 1, 2]))]
+    pieces = [scope.weighted(kinds) for _ in range(scope.pick([1, 1, 2]))]
     return ["n = len(x)", "d = len(w)", *(line for piece in pieces for line in piece)]
 
 
@@ -148,7 +149,8 @@ def _statements(scope):
 
 def _main_function(scope):
     names = _declare_parameters(scope)
-    lines = _nests(scope) if NESTS in scope.features else _statements(scope)
+    kinds = [piece for feature, pieces in _PIECES.items() if feature in scope.features for piece in pieces]
+    lines = _nests(scope, kinds) if kinds else _statements(scope)
     header = f"def f({', '.join(f'{name}: {PARAMETERS[name]}' for name in names)}) -> float:"
     return names, "\n".join([header, *indented(lines + _ending(scope, names))])
 
@@ -175,7 +177,7 @@ def generate(seed, features=FEATURES):
     if "arrays" in features:
         # The interpreter is slow on matrices.
         lengths = (0, 1, *lengths[3::2])
-    if NESTS in features:
+    if not features.isdisjoint(_PIECES):
         lengths = tuple(map(chooser.choice, nests.LENGTHS))
     source = _with_what_it_uses(main, sources | SOURCES | nests.SOURCES)
     return RandomProgram(seed, source, tuple(names), tuple(wrt), lengths)
