@@ -16,7 +16,6 @@ from adnb.optimise.dead_code import remove_dead_code
 from adnb.optimise.forwarding import forward_memory
 from adnb.optimise.gather import gather_scatters
 from adnb.optimise.hoist import hoist, hoist_memory
-from adnb.optimise.interior import split_interiors, split_windows
 from adnb.optimise.lanes import put_on_lanes
 from adnb.optimise.moves import find_moves
 from adnb.optimise.parallel import add_fast_versions
@@ -24,6 +23,7 @@ from adnb.optimise.products import cheapen_products
 from adnb.optimise.recurrences import split_recurrences
 from adnb.optimise.rows import join_rows
 from adnb.optimise.small_algebra import expand_small_algebra
+from adnb.optimise.splitting import split_interiors, split_windows
 from adnb.optimise.tidy import tidy
 from adnb.optimise.triangles import mirror_triangles
 from adnb.optimise.verdicts import Verdict

@@ -295,7 +295,7 @@ class Loop(Op):
     mirrored: bool = False
     """It is `backward`, or is not, only because it counts from its far end: see `optimise.triangles`."""
     role: Literal["", "rare", "phases"] = ""
-    """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.interior`."""
+    """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.splitting`."""
 
     @property
     def flags(self) -> dict[str, Any]:

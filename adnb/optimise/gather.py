@@ -8,7 +8,7 @@
 
 Each iteration then has a cell of its own, so the loop is parallel again. The index may be strided, clamped or periodic.
 The old loop stays for all else that it does, and leaves in arrays the values that cannot cheaply be recomputed.
-`optimise.interior` then takes the tests out of all but the edges.
+`optimise.splitting` then takes the tests out of all but the edges.
 """
 
 from __future__ import annotations
