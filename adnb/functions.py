@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -132,6 +132,13 @@ class Function(Caller):
         """For each leaf of the parameters, whether a call writes it or a copy of it. This builds the function."""
         conduct = self._link.library((), usual_request(*self.meaning()).steps, False, False).conduct
         return [written or copied for written, copied in zip(conduct.writes, conduct.exclusive, strict=True)]
+
+    def result_shapes(
+        self, shapes: Sequence[tuple[int, ...]], known: Sequence[float | None]
+    ) -> list[tuple[int | None, ...]]:
+        """From each leaf's shape, and its value if it is a known scalar. Nothing runs: a length may stay None."""
+        with build_lock():
+            return self.workspace.edition.passes.result_shapes(self.meaning().recipe, shapes, known)
 
     def follow(self, affected: Collection[str], earlier: Edition) -> None:
         if any(name in affected for name in names(self.expression)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 
 from adnb.analysis.aliases import Aliases
@@ -11,6 +12,7 @@ from adnb.autodiff.trace_report import describe_plan
 from adnb.backend.artefact import PROGRAM_STARTS, write_artefact
 from adnb.build.functions import Functions, both_halves
 from adnb.build.pipeline import optimise
+from adnb.build.result_shapes import Lengths, result_shapes
 from adnb.frontend.program import Program
 from adnb.ir import printer, verifier
 from adnb.ir.operations import Algebra, Block, Call, Function, Value, walk
@@ -113,6 +115,9 @@ class Compiler:
                 f for p, own in inner for f in ([False] * len(own) if p.mode == "out" else own + [False] * len(own))
             ]
         return tuple([*flags, *[False] * count][:count])
+
+    def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
+        return result_shapes(lambda each: self._functions.body(each).body, recipe, shapes, known)
 
     def _line(self, site: Site | None) -> str:
         if site is None:

@@ -20,6 +20,7 @@ from adnb.language.types import Callable
 
 if TYPE_CHECKING:
     from adnb.build.compiler import Compiler
+    from adnb.build.result_shapes import Lengths
 
 BUG_ADVICE = "This is a bug in adnb, not in your program. Please report it with the source."
 
@@ -76,6 +77,10 @@ class Passes:
     def translate(self, request: Request) -> Translation:
         with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
             return memos.compiler(request.recipe).translate(request)
+
+    def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
+        with self._running(f"finding the shapes of {artefact_name(recipe)}") as memos:
+            return memos.compiler(recipe).result_shapes(recipe, shapes, known)
 
     def show(self, request: Request, stage: str) -> str:
         from adnb.build.compiler import STAGES

@@ -4,7 +4,7 @@
     flat         a function from arrays to arrays, whose derivatives are such functions again
     with_torch   a flat function as a `torch.autograd.Function`
     with_jax     a flat function as a JAX primitive
-    probe        the shapes of results, which JAX's tracing needs
+    shapes       the shapes of results, which JAX's tracing needs
     subnormals   keeps XLA's floating-point settings out of a call
 
 PyTorch and JAX are imported only when they are asked for.
@@ -39,8 +39,8 @@ def to_jax(
 
     It changes no argument, and returns the result and then the `Out` parameters. `memory` is as for `vjp`.
 
-    `jit` must know the result's shape. If its type does not fix that, `f` is run once on made-up numbers, unless
-    `result_like` is given: that takes the arguments of `f`, and returns anything shaped like its result.
+    `jit` must know the result's shape. If that does not follow from the arguments' shapes and the static numbers,
+    give `result_like`, which takes the arguments of `f` and returns anything shaped like its result.
     """
     _require("jax", "to_jax")
     from adnb.interop.with_jax import JaxWrapper

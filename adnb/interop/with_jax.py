@@ -3,8 +3,8 @@
 `custom_vjp` would rule out forward mode, and `custom_jvp` on a callback cannot be transposed. The parameters are:
 
     flat, depth   as for `Flat.run`
-    shapes        those of the results, without the batch; None if they have to be probed
-    known         what the probe may use
+    shapes        those of the results, without the batch; None if they have to be inferred
+    known         the scalar inputs that are not traced, for inferring them
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from jax.interpreters import ad, batching, mlir
 
 from adnb.functions import Function
 from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape, item_shapes
-from adnb.interop.probe import ADVICE, fixed_shapes, output_shapes
+from adnb.interop.shapes import ADVICE, fixed_shapes, output_shapes
 from adnb.interop.subnormals import usual_floats
 from adnb.interop.wrapper import Wrapper
 from adnb.runtime.coercion import assign, misfit

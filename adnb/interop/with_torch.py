@@ -12,7 +12,7 @@ import torch
 from torch.utils._pytree import register_pytree_node
 
 from adnb.interop.flat import Flat, Port, batch_shape
-from adnb.interop.probe import fixed_shapes, output_shapes
+from adnb.interop.shapes import fixed_shapes, output_shapes
 from adnb.interop.wrapper import Wrapper
 from adnb.language.types import BOOL, F32, F64, I32, I64
 

@@ -76,17 +76,21 @@ def test_shapes_follow_shapes_and_static_numbers(m):
 def test_a_shape_that_depends_on_values_is_refused_only_under_jit(m):
     f, x = adnb.to_jax(m.positives), jnp.array([1.0, 2.0, -3.0])
     assert jax.grad(lambda x: f(x).sum())(x).tolist() == [1, 1, 0]
-    with pytest.raises(Exception, match=r"has shape \(2,\), but was traced with \(3,\)"):
-        jax.jit(f)(x).block_until_ready()
+    with pytest.raises(ValueError, match="not known before the call.*result_like"):
+        jax.jit(f)(x)
     with pytest.raises(ValueError, match="within one batch"):
         jax.vmap(f)(jnp.stack([x, -x]))
 
 
-def test_result_like_takes_the_place_of_the_probe(m, capsys):
-    x = jnp.array([200.0, 1.0])
-    with pytest.raises(ValueError, match="made-up numbers.*too small.*result_like"):
-        jax.jit(adnb.to_jax(m.chatty))(x)
-    assert jax.jit(adnb.to_jax(m.chatty, result_like=lambda x: x))(x).tolist() == [400, 2]
+def test_result_like_gives_a_shape_that_every_call_must_keep(m):
+    f = jax.jit(adnb.to_jax(m.positives, result_like=lambda x: x[:2]))
+    assert f(jnp.array([1.0, 2.0, -3.0])).tolist() == [1, 2]
+    with pytest.raises(Exception, match=r"has shape \(3,\), but was traced with \(2,\)"):
+        f(jnp.ones(3)).block_until_ready()
+
+
+def test_tracing_runs_nothing(m, capsys):
+    assert jax.jit(adnb.to_jax(m.chatty))(jnp.array([200.0, 1.0])).tolist() == [400, 2]
     assert capsys.readouterr().out == "called\n"
 
 
