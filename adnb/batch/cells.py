@@ -18,7 +18,7 @@ from papermill.engines import NotebookExecutionManager
 from papermill.exceptions import strip_color
 from papermill.parameterize import parameterize_notebook
 
-from adnb.batch.notebooks import Notebook, code_cells
+from adnb.batch.notebooks import Notebook, code_cells, sign
 from adnb.batch.parameters import Parameters, for_json
 
 _KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -49,6 +49,7 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
         if parameters:
             node = parameterize_notebook(node, parameters, kernel_name="python3", language="python")
         node.metadata.papermill["parameters"] = for_json(parameters) or earlier
+        sign(node)
         super().__init__(node, progress_bar=bar and {"desc": "running", "leave": False, "disable": None})
         self._save = save
         self._save_delay = _LEAST_SAVE_SECONDS
@@ -126,7 +127,8 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
         return Failure(self._place(), f"{name}: {headline}" if headline else name, traceback)
 
     def _place(self) -> str:
-        """By the number in the cell's prompt. Empty cells get none."""
+        """By the number in the cell's prompt, which a kernel may die before it has told. Empty cells get none."""
         if self._current is None:
             return "before the first cell"
-        return f"in cell [{max((cell['execution_count'] or 0 for cell in code_cells(self.nb)), default=0)}]"
+        earlier = (cell["execution_count"] or 0 for cell in code_cells(self.nb) if cell is not self._current)
+        return f"in cell [{max(earlier, default=0) + 1}]"

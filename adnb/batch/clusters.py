@@ -6,9 +6,10 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.comm.inproc import global_manager
 
 _UNWATCHED = {
@@ -16,23 +17,21 @@ _UNWATCHED = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
 }
+# Each node starts a web server, even with nothing to serve. `LocalCluster` would put them on every interface.
+_UNREACHABLE = {"protocol": "inproc", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
 @contextmanager
 def local_cluster(jobs: int) -> Iterator[Client]:
     """In this process: the kernels do the work, and a scheduler on a port would take orders from any local user."""
-    # Or Dask would look for the address that faces the internet, and put its web servers there.
+    # Only a label, but Dask has no setting for it, and would look for the route to the internet to make one.
     global_manager._ip = "127.0.0.1"
+    scheduler = {"cls": Scheduler, "options": _UNREACHABLE}
+    worker = {"cls": Worker, "options": _UNREACHABLE | {"nthreads": jobs, "memory_limit": 0}}
     with (
-        dask.config.set(_UNWATCHED),
-        LocalCluster(
-            n_workers=1,
-            threads_per_worker=jobs,
-            processes=False,
-            memory_limit=0,
-            dashboard_address=None,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
+        TemporaryDirectory(prefix="adnb-") as scratch,
+        dask.config.set(_UNWATCHED, temporary_directory=scratch),
+        SpecCluster({"local": worker}, scheduler, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster) as client,
     ):
         yield client

@@ -11,11 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from adnb.batch.notebooks import Notebook, check_output, save
+from adnb.batch.notebooks import check_output, fingerprint, save
 from adnb.batch.parameters import Parameters, for_json
 from adnb.batch.runs import Outcome, Run
 from adnb.build import ledger
-from adnb.cache.store import digest
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9.+-]")
 _LONGEST_LABEL = 120
@@ -24,16 +23,16 @@ _LONGEST_LABEL = 120
 class Index:
     def __init__(self, folder: Path, source: Path, runs: Sequence[Run], resume: bool) -> None:
         self.folder, self.path = folder, folder / "index.json"
-        self._source, self._fingerprint = source, _fingerprint(runs[0].notebook)
+        self._source, self._fingerprint = source, fingerprint(runs[0].notebook)
         grid = [for_json(run.parameters) for run in runs]
         self.rows: list[dict[str, Any]] = [
             {"parameters": parameters, "status": "pending", "file": name}
             for parameters, name in zip(grid, _file_names(grid), strict=True)
         ]
-        for path in (self.path, *(folder / row["file"] for row in self.rows)):
-            check_output(path, source)
         if self.path.exists():
             self._follow_earlier(resume)
+        for number in self.unfinished():
+            check_output(folder / self.rows[number]["file"], source)
         self.save()
 
     def unfinished(self) -> list[int]:
@@ -59,12 +58,12 @@ class Index:
         """Results are replaced only by those of the same notebook and parameters."""
         try:
             earlier = json.loads(self.path.read_bytes())
-            fingerprint, rows = earlier["fingerprint"], earlier["runs"]
+            cells, rows = earlier["fingerprint"], earlier["runs"]
             statuses, grid = [row["status"] for row in rows], [row["parameters"] for row in rows]
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{self.path} is not the index of a sweep; choose another folder with -o") from None
         advice = "choose another folder with -o, or remove that one"
-        if fingerprint != self._fingerprint:
+        if cells != self._fingerprint:
             raise ValueError(f"{self._source} has changed since the sweep in {self.folder}; {advice}")
         # As text, since to Python 1, 1.0 and True are equal.
         if json.dumps(grid) != json.dumps([row["parameters"] for row in self.rows]):
@@ -92,12 +91,6 @@ def sole_use(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def _fingerprint(notebook: Notebook) -> str:
-    """Running or saving a notebook in JupyterLab does not change this."""
-    cells = [(cell["cell_type"], cell["source"], cell["metadata"]["tags"]) for cell in notebook["cells"]]
-    return digest(json.dumps(cells))
 
 
 def _file_names(grid: Sequence[Parameters]) -> Iterator[str]:

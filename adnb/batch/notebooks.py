@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from adnb.cache.store import digest
+
 Notebook = dict[str, Any]
 Cell = dict[str, Any]
 
@@ -38,12 +40,34 @@ def code_cells(notebook: Notebook) -> list[Cell]:
     return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
 
 
+def fingerprint(notebook: Notebook) -> str:
+    """Running or saving a notebook in JupyterLab does not change this, though it may add an empty cell."""
+    cells = [cell for cell in notebook["cells"] if cell["source"]]
+    return digest(json.dumps([(cell["cell_type"], cell["source"], cell["metadata"]["tags"]) for cell in cells]))
+
+
+def sign(notebook: Notebook) -> None:
+    """As an output, which a later run may replace for as long as nobody has edited it."""
+    notebook["metadata"]["adnb"] = {"fingerprint": fingerprint(notebook)}
+
+
 def check_output(output: Path, source: Path) -> None:
-    if output.exists():
-        if output.samefile(source):
-            raise ValueError(f"the output {output} is the notebook itself; choose another with -o")
-        if not (output.is_file() or output.samefile(os.devnull)):
-            raise ValueError(f"the output {output} is not a regular file; choose another with -o")
+    if not output.exists() or output.samefile(os.devnull):
+        return
+    if output.samefile(source):
+        raise ValueError(f"the output {output} is the notebook itself; choose another with -o")
+    if not output.is_file():
+        raise ValueError(f"the output {output} is not a regular file; choose another with -o")
+    if output.stat().st_size and not _is_signed(output):
+        raise ValueError(f"{output} is not from `adnb run`, or has been edited; remove it, or change -o")
+
+
+def _is_signed(path: Path) -> bool:
+    try:
+        notebook = read_notebook(path)
+    except ValueError:
+        return False
+    return bool(notebook["metadata"].get("adnb") == {"fingerprint": fingerprint(notebook)})
 
 
 def save(path: Path, text: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
@@ -12,14 +13,13 @@ from distributed import Reschedule, Worker, get_worker
 from distributed.system import MEMORY_LIMIT
 from distributed.worker import WORKER_ANY_RUNNING
 
-from adnb.batch import deadlock
 from adnb.batch.runs import Outcome, Run, execute
 
 
 def run_on_worker(run: Run) -> tuple[Outcome, str]:
     """Returns the text of the executed notebook too."""
-    deadlock.prevent()
     worker = get_worker()
+    _stop_profiler(worker)
     task = worker.state.tasks[worker.get_current_task()]
     folder = run.working_folder if run.working_folder and os.path.isdir(run.working_folder) else None
     latest = deque([""], maxlen=1)
@@ -32,6 +32,15 @@ def run_on_worker(run: Run) -> tuple[Outcome, str]:
     if outcome.status == "interrupted":
         raise Reschedule
     return outcome, latest[0]
+
+
+def _stop_profiler(worker: Worker) -> None:
+    """Python 3.11 may deadlock if a thread starts while the profiler samples, and each run starts threads.
+
+    Dask turns off its other profiler for this reason. Its setting for this one is read only as a worker starts.
+    """
+    if sys.version_info < (3, 12) and (profiler := worker.periodic_callbacks.get("profile")):
+        worker.loop.add_callback(profiler.stop)
 
 
 def available_cores() -> int:

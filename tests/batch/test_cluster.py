@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import socket
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -63,6 +64,10 @@ print(d_f(x, None, 1.0), os.environ["ADNB_MEMORY_LIMIT"], os.path.basename(os.ge
     slopes, limits, folders = zip(*(printed(f"out/{each['file']}").split() for each in runs("out")), strict=True)
     assert slopes == ("2.0", "4.0") and set(limits) == {"3000000000"} and sorted(folders) == ["worker0", "worker1"]
     assert all((tmp_path / name).exists() for name in ("one", "other")) and not (tmp_path / "cache").exists()
+    monkeypatch.setattr(Client, "__init__", connect)
+    with Client(address, timeout=120) as client:
+        profiling = client.run(lambda dask_worker: dask_worker.periodic_callbacks["profile"].is_running())
+    assert set(profiling.values()) == {sys.version_info >= (3, 12)}
 
 
 def test_a_sweep_outlives_a_worker_and_no_kernel_outlives_either(cluster):

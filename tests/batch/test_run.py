@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from tests.batch.books import HANG, LOAD, SQUARE, gone, hanging, printed, started, strict_json, until, write
@@ -120,6 +121,26 @@ def test_the_input_is_never_overwritten(run, output):
     os.symlink(".", "here")
     assert "is the notebook itself" in run(f"book.ipynb -o {output}", status=1).err
     assert Path("book.ipynb").read_bytes() == before
+
+
+def test_an_output_replaces_only_an_empty_file_or_an_unedited_output(run):
+    write("book.ipynb", "print(x)", parameters="x = 0")
+    Path("out.ipynb").touch()
+    run("book.ipynb -p x 1 -o out.ipynb")
+    opened = nbformat.read("out.ipynb", 4)
+    opened.cells.append(nbformat.v4.new_code_cell())
+    nbformat.write(opened, "out.ipynb")
+    run("book.ipynb -p x 2 -o out.ipynb")
+    assert printed("out.ipynb") == "2"
+
+    opened.cells[-1].source = "my_analysis()"
+    nbformat.write(opened, "edited.ipynb")
+    write("other.ipynb", "print('mine')")
+    Path("data.csv").write_text("1,2\n")
+    for path in map(Path, ("edited.ipynb", "other.ipynb", "data.csv")):
+        before = path.read_bytes()
+        [message] = run(f"book.ipynb -o {path}", status=1).err.splitlines()
+        assert f"{path} is not from `adnb run`, or has been edited" in message and path.read_bytes() == before
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ import signal
 import socket
 from pathlib import Path
 
+import psutil
 import pytest
 
+from adnb.batch.clusters import local_cluster
 from adnb.batch.index import sole_use
 from tests.batch.books import HANG, LOAD, SQUARE, gone, hanging, printed, runs, started, statuses, until, write
 from tests.sizes import size
@@ -33,7 +35,19 @@ def test_on_a_cold_cache_each_artefact_is_compiled_once_and_jobs_share_the_machi
     for each, point in zip(runs("out"), grid, strict=True):
         x = float(point["x"])
         assert printed(f"out/{each['file']}") == f"{x * x * point['scale'] + 7} {2 * x} 2 1 500000000"
-    assert not aims and not [name for name in os.listdir(scratch) if name.startswith("adnb")]
+    assert not aims and not os.listdir(scratch)
+
+
+def test_the_local_cluster_listens_on_loopback_only():
+    def listening():
+        return {each.laddr for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN}
+
+    before = listening()
+    with local_cluster(1):
+        opened = listening() - before
+    assert {address.ip for address in opened} == {"127.0.0.1"}
+    # The port of the user's own dashboard stays free.
+    assert 8787 not in {address.port for address in opened}
 
 
 def test_a_failure_stops_one_run_and_values_stay_text(run):
@@ -86,13 +100,16 @@ def test_an_interrupted_sweep_is_resumed_unless_something_has_changed(run):
     assert Path("log").read_text().split() == ["1", "2", "2", "3"]
 
 
-@pytest.mark.parametrize(("name", "words"), [("index.json", "not the index of a sweep"), ("2_n=2.ipynb", "itself")])
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("index.json", "not the index of a sweep"), ("1_n=1.ipynb", "not from `adnb run`"), ("2_n=2.ipynb", "itself")],
+)
 def test_a_sweep_overwrites_nothing_that_is_not_its_own(run, name, words):
-    write("2_n=2.ipynb", parameters="n = 0")
-    Path(name).touch()
-    before = Path(name).read_bytes()
-    assert words in run(f"2_n=2.ipynb --grid {'n=1,2' if words == 'itself' else 'n=1'} -o .", status=1).err
-    assert Path(name).read_bytes() == before
+    for path in ("2_n=2.ipynb", name):
+        write(path, parameters="n = 0")
+    before = {path: path.read_bytes() for path in Path().glob("*.*")}
+    assert words in run("2_n=2.ipynb --grid n=1,2 -o .", status=1).err
+    assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
 
 
 def test_two_sweeps_do_not_share_a_folder(run):
