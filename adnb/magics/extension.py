@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
@@ -17,7 +18,7 @@ from adnb.functions import Function
 from adnb.language.errors import CompileError
 from adnb.magics import completion, inspection, messages
 from adnb.magics.listing import Listing
-from adnb.magics.progress_line import CellOutputs
+from adnb.magics.progress_line import cell_line
 from adnb.magics.report import ReportView
 from adnb.modules import variables
 from adnb.sources import cell_source, definitions_of
@@ -33,7 +34,7 @@ def install(shell: InteractiveShell) -> None:
     inspection.install(shell, workspace)
     completion.install(shell, workspace)
     if hasattr(getattr(shell, "kernel", None), "session"):
-        Progress.open_line = CellOutputs(shell).open_line
+        Progress.open_line = partial(cell_line, shell)
 
 
 @magics_class

@@ -71,7 +71,7 @@ def test_a_notebook_in_jupyterlab(cache, tmp_path):
             expect(notebook.cell("build")).to_contain_text("adnb: building loss")
         finally:
             seen.touch()
-        expect(notebook.output("build").locator(".jp-OutputArea-output")).to_have_text(["before", "18.0"])
+        expect(notebook.output("build")).to_have_text(re.compile(r"^before\s*(\[\d+\]:)?\s*18\.0\s*$"))
 
         expect(notebook.run("mistake")).to_have_text(re.compile(r"^CompileError: `y` .*<loma cell 4>:3", re.DOTALL))
         failure = notebook.run("failure")
@@ -97,7 +97,7 @@ def test_a_notebook_in_jupyterlab(cache, tmp_path):
 
         notebook.command("docmanager:save")
         saved = nbformat.read(tmp_path / "first.ipynb", 4)
-        assert [each.output_type for each in saved.cells[2].outputs] == ["stream", "execute_result"]
+        assert "building" not in str(saved.cells[2].outputs)
 
         # A notebook that has changed since this server signed it is not trusted.
         saved.cells[0].source += "\n"

@@ -10,8 +10,8 @@ from tests.build.notebook import ROOT
 # `slow` stands for a build, and lasts until its line has been shown.
 SETUP = """
 %load_ext adnb
-import os, threading, warnings
-from IPython.display import HTML, clear_output, display
+import threading
+from IPython.display import clear_output, display
 from adnb.build import progress
 
 def slow():
@@ -21,7 +21,6 @@ def slow():
     line.close()
 
 progress.DELAY_SECONDS = 0
-warnings.simplefilter("ignore", DeprecationWarning)
 """
 EMPTY = ("display_data", None)
 
@@ -38,10 +37,10 @@ def client(tmp_path_factory):
     manager.shutdown_kernel(now=True)
 
 
-def outputs(client, code, watched=True, notebook=True):
+def outputs(client, code, watched=True):
     """What a front end is left with, and whether it ever showed the line."""
-    content = {"code": code, "silent": False, "allow_stdin": watched}
-    request = client.session.msg("execute_request", content, metadata={"cellId": "a"} if notebook else {})
+    content = {"code": code, "silent": False, "stop_on_error": False, "allow_stdin": watched}
+    request = client.session.msg("execute_request", content)
     client.shell_channel.send(request)
     kept, seen = [], False
     while True:
@@ -65,37 +64,20 @@ def outputs(client, code, watched=True, notebook=True):
 @pytest.mark.parametrize(
     ("code", "left"),
     [
-        ("slow()", []),
-        ("slow(); 1 / 0", [("error", "division by zero")]),
-        (
-            "print('a', flush=True); slow(); display(1); slow(); 2",
-            [("stream", "a\n"), ("display_data", "1"), ("execute_result", "2")],
-        ),
-        ("shown = display(1, display_id=True); shown.update(2); slow(); shown.update(3)", [("display_data", "3")]),
-        ("display(1); clear_output(); display(2); slow()", [("display_data", "2")]),
-        ("%%capture\nslow()", []),
+        ("slow()", [EMPTY]),
+        ("slow(); 1 / 0", [EMPTY, ("error", "division by zero")]),
+        ("print('a', flush=True); slow(); 2", [("stream", "a\n"), EMPTY, ("execute_result", "2")]),
+        ("shown = display(1, display_id=True); slow(); shown.update(2)", [("display_data", "2"), EMPTY]),
+        ("slow(); clear_output(); display(2)", [("display_data", "2")]),
     ],
 )
-def test_the_line_goes_and_the_cell_keeps_its_own_outputs(client, code, left):
+def test_the_line_is_emptied_and_the_cell_keeps_its_own_outputs(client, code, left):
     assert outputs(client, code) == (left, True)
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        "display(HTML('<script>once()</script>'))",
-        "display('a' * 600_000)",
-        "import comm; comm.create_comm('widget'); display(1)",
-        "display(1); os.waitpid(os.fork() or os._exit(0), 0)",
-    ],
-)
-def test_outputs_that_cannot_be_restored_are_not_cleared(client, code):
-    [own, line], seen = outputs(client, f"{code}; slow()")
-    assert seen and own[1] and line == EMPTY
-
-
-def test_a_console_is_not_cleared(client):
-    assert outputs(client, "display(1); slow()", notebook=False) == ([("display_data", "1"), EMPTY], True)
+def test_the_line_is_not_captured(client):
+    outputs(client, "%%capture caught\nslow()")
+    assert outputs(client, "caught.outputs") == ([("execute_result", "[]")], False)
 
 
 def test_there_is_no_line_when_no_one_is_watching(client):
