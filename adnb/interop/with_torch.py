@@ -34,6 +34,7 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(context: Any, given: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
         context.flat, context.depth, *tensors = given
+        context.meaning = context.flat.function.meaning()
         context.shapes = [output.shape for output in outputs]
         context.save_for_backward(*tensors)
         context.save_for_forward(*tensors)
@@ -43,6 +44,8 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> tuple[Any, ...]:
         flat, tensors, needed = context.flat, context.saved_tensors, context.needs_input_grad[2:]
+        if flat.function.meaning() is not context.meaning:
+            raise RuntimeError(f"`{flat.name}` has been redefined since the forward pass; run that again")
         derivative = flat.derivative("vjp", needed)
         seeds = map(_or_zeros, cotangents, context.shapes, flat.outputs)
         slopes = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.slopes]

@@ -156,3 +156,6 @@ def test_compiled_code_follows_a_redefinition():
     assert f(1.0) == 2
     book.run("def f(x: float) -> float:\n    return 3 * x")
     assert f(1.0) == 3
+    book.run("def f(x: Array[float]) -> float:\n    return x[0]")
+    with pytest.raises(Exception, match="has been given other types"):
+        f(1.0).block_until_ready()

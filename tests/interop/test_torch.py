@@ -166,11 +166,20 @@ def test_it_follows_a_redefinition_and_can_be_saved():
     assert f(x) == 3
     book.run("def f(x: Array[float]) -> float:\n    x[0] *= 2\n    return x[0]")
     assert f(x) == copy.deepcopy(f)(x) == pickle.loads(pickle.dumps(f))(x) == 6 and x[0] == 3
-    recorded = f(x)
     book.run("def f(x: float) -> float:\n    return -x")
     assert f(x[0]) == -3
-    with pytest.raises(TypeError, match="has been given other types"):
-        recorded.backward()
+
+
+def test_the_backward_pass_is_never_of_another_definition():
+    book = Notebook("def g(x: float) -> float:\n    return 2 * x\ndef f(x: float) -> float:\n    return g(x)")
+    x = leaf(1.0)
+    first, second = adnb.to_torch(book.f)(x), adnb.to_torch(book.f)(x)
+    book.run("def unrelated(x: float) -> float:\n    return x")
+    first.backward()
+    book.run("def g(x: float) -> float:\n    return 3 * x")
+    with pytest.raises(RuntimeError, match="`f` has been redefined since the forward pass"):
+        second.backward()
+    assert x.grad == 2
 
 
 @pytest.mark.skipif(not size(0, 1), reason="PyTorch's compiler is slow to import")
