@@ -56,7 +56,9 @@ def test_after_a_build_a_nan_needs_no_compiler(run, tmp_path, monkeypatch):
     assert module.g([0.0]) == 2 and statuses(module) == ["cached"] * 2
 
 
-def test_showing(run):
+def test_showing(run, tmp_path):
+    (tmp_path / "BOOK.IPYNB").write_bytes((tmp_path / "book.ipynb").read_bytes())
+    assert "def f(" in run("show BOOK.IPYNB f --stage normal --const N=3")
     assert "adnb_exported" in run("show model.loma d_f --stage c --const N=3")
     assert run("show book.ipynb f --const N=3")
 

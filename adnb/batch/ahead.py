@@ -54,16 +54,22 @@ def _check_mentioned(paths: Sequence[str], constants: Mapping[str, object]) -> N
     """A misspelt constant would otherwise build the source's default, without a word."""
     unseen = set(constants)
     for path in paths:
-        notebook = path.endswith(".ipynb")
-        for text in [cell["source"] for cell in code_cells(read_notebook(path))] if notebook else [read_text(path)]:
+        texts = (
+            [cell["source"] for cell in code_cells(read_notebook(path))] if _is_notebook(path) else [read_text(path)]
+        )
+        for text in texts:
             unseen.difference_update(re.findall(r"\w+", text))
     if unseen:
         raise ValueError(f"--const {min(unseen)}: there is no such name in {', '.join(paths)}")
 
 
+def _is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def _parts(path: str, precision: int, constants: Mapping[str, object]) -> Iterator[list[Definition]]:
     """The definitions of a file, or of each `%%loma` cell of a notebook."""
-    if not path.endswith(".ipynb"):
+    if not _is_notebook(path):
         yield definitions_of(Source(path, read_text(path), precision), constants)
         return
     for number, cell in enumerate(code_cells(read_notebook(path)), 1):

@@ -10,7 +10,7 @@ import symtable
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from adnb.batch.notebooks import Notebook, code_cells
+from adnb.batch.notebooks import Notebook
 
 Value = bool | int | float | str | None
 Parameters = dict[str, Value]
@@ -50,11 +50,14 @@ def check_names(notebook: Notebook, path: str, given: Parameters) -> None:
     """papermill only warns, and a misspelt name would then give the default's results under another's label."""
     if not given:
         return
-    sources = [cell["source"] for cell in code_cells(notebook) if "parameters" in cell["metadata"]["tags"]]
-    if not sources:
+    tagged = [cell for cell in notebook["cells"] if "parameters" in cell["metadata"]["tags"]]
+    # papermill puts the values after the first, and the others would then undo them.
+    if len(tagged) > 1:
+        raise ValueError(f"{path} has {len(tagged)} cells with the tag `parameters`; keep it on one")
+    if not tagged or tagged[0]["cell_type"] != "code":
         raise ValueError(f"unknown parameter `{next(iter(given))}`: {path} has no code cell with the tag `parameters`")
     try:
-        symbols = symtable.symtable(_MAGIC_LINE.sub(r"\1None", sources[0]), path, "exec").get_symbols()
+        symbols = symtable.symtable(_MAGIC_LINE.sub(r"\1None", tagged[0]["source"]), path, "exec").get_symbols()
     except SyntaxError as error:
         raise ValueError(f"line {error.lineno} of the `parameters` cell of {path}: {error.msg}") from None
     known = [symbol.get_name() for symbol in symbols if symbol.is_assigned()]

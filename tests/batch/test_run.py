@@ -153,6 +153,7 @@ def test_an_output_replaces_only_an_empty_file_or_an_unedited_output(run):
         ("book.ipynb -p rat 1", "unknown parameter `rat`: book.ipynb takes rate, steps"),
         ("book.ipynb --grid rat=1,2 -o out", "unknown parameter `rat`"),
         ("plain.ipynb -p rate 1", "no code cell with the tag `parameters`"),
+        ("twice.ipynb -p rate 1", "twice.ipynb has 2 cells with the tag `parameters`"),
         ("book.ipynb -p rate 1 --grid rate=1,2 -o out", "`rate` is given twice"),
         ("book.ipynb --grid rate -o out", "takes NAME=A,B,C"),
         ("book.ipynb --grid rate=1,,2 -o out", "takes NAME=A,B,C"),
@@ -165,6 +166,7 @@ def test_an_output_replaces_only_an_empty_file_or_an_unedited_output(run):
 def test_a_mistake_is_one_line_and_writes_nothing(run, line, words):
     write("book.ipynb", parameters="import math\nrate = 1\nsteps = 2")
     write("plain.ipynb", "rate = 1")
+    write("twice.ipynb", ("rate = 3", "parameters"), parameters="rate = 2")
     Path("cut.ipynb").write_text('{"cells": [')
     Path("other.ipynb").write_text('{"cells": [3]}')
     before = sorted(os.listdir())
