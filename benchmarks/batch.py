@@ -48,15 +48,15 @@ def last_line(*arguments: object, cores: set[int] | None = None) -> str:
 
 
 def warm_runs(folder: Path, quick: bool) -> None:
-    ours, theirs, output = (folder / f"{name}.ipynb" for name in ("ours", "theirs", "output"))
+    ours, theirs = folder / "ours.ipynb", folder / "theirs.ipynb"
     # On one core, nothing is gained by starting the kernel while papermill is imported.
     pinnings = {"all": None} | ({"1": {min(os.sched_getaffinity(0))}} if hasattr(os, "sched_getaffinity") else {})
     rows = []
     for functions in FUNCTIONS[:1] if quick else FUNCTIONS:
         write(ours, functions, with_loma=True)
         write(theirs, functions, with_loma=False)
-        adnb = ["adnb", "run", ours, "-o", output]
-        papermill = ["papermill", theirs, output]
+        adnb = ["adnb", "run", ours]
+        papermill = ["papermill", theirs, folder / "theirs.out.ipynb"]
         last_line(*adnb)
         last_line(*papermill)
         for label, cores in pinnings.items():
