@@ -12,7 +12,7 @@ import torch
 from torch.utils._pytree import register_pytree_node
 
 from adnb.interop.flat import Flat, Port, batch_shape
-from adnb.interop.probe import fixed_shapes, output_shapes
+from adnb.interop.shapes import fixed_shapes, output_shapes
 from adnb.interop.wrapper import Wrapper
 from adnb.language.types import BOOL, F32, F64, I32, I64
 
@@ -34,6 +34,7 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(context: Any, given: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
         context.flat, context.depth, *tensors = given
+        context.meaning = context.flat.function.meaning()
         context.shapes = [output.shape for output in outputs]
         context.save_for_backward(*tensors)
         context.save_for_forward(*tensors)
@@ -43,6 +44,8 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> tuple[Any, ...]:
         flat, tensors, needed = context.flat, context.saved_tensors, context.needs_input_grad[2:]
+        if flat.function.meaning() is not context.meaning:
+            raise RuntimeError(f"`{flat.name}` has been redefined since the forward pass; run that again")
         derivative = flat.derivative("vjp", needed)
         seeds = map(_or_zeros, cotangents, context.shapes, flat.outputs)
         slopes = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.slopes]

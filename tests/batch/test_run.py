@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from tests.batch.books import HANG, LOAD, SQUARE, gone, hanging, printed, started, strict_json, until, write
@@ -122,6 +123,26 @@ def test_the_input_is_never_overwritten(run, output):
     assert Path("book.ipynb").read_bytes() == before
 
 
+def test_an_output_replaces_only_an_empty_file_or_an_unedited_output(run):
+    write("book.ipynb", "print(x)", parameters="x = 0")
+    Path("out.ipynb").touch()
+    run("book.ipynb -p x 1 -o out.ipynb")
+    opened = nbformat.read("out.ipynb", 4)
+    opened.cells.append(nbformat.v4.new_code_cell())
+    nbformat.write(opened, "out.ipynb")
+    run("book.ipynb -p x 2 -o out.ipynb")
+    assert printed("out.ipynb") == "2"
+
+    opened.cells[-1].source = "my_analysis()"
+    nbformat.write(opened, "edited.ipynb")
+    write("other.ipynb", "print('mine')")
+    Path("data.csv").write_text("1,2\n")
+    for path in map(Path, ("edited.ipynb", "other.ipynb", "data.csv")):
+        before = path.read_bytes()
+        [message] = run(f"book.ipynb -o {path}", status=1).err.splitlines()
+        assert f"{path} is not from `adnb run`, or has been edited" in message and path.read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -132,6 +153,7 @@ def test_the_input_is_never_overwritten(run, output):
         ("book.ipynb -p rat 1", "unknown parameter `rat`: book.ipynb takes rate, steps"),
         ("book.ipynb --grid rat=1,2 -o out", "unknown parameter `rat`"),
         ("plain.ipynb -p rate 1", "no code cell with the tag `parameters`"),
+        ("twice.ipynb -p rate 1", "twice.ipynb has 2 cells with the tag `parameters`"),
         ("book.ipynb -p rate 1 --grid rate=1,2 -o out", "`rate` is given twice"),
         ("book.ipynb --grid rate -o out", "takes NAME=A,B,C"),
         ("book.ipynb --grid rate=1,,2 -o out", "takes NAME=A,B,C"),
@@ -144,6 +166,7 @@ def test_the_input_is_never_overwritten(run, output):
 def test_a_mistake_is_one_line_and_writes_nothing(run, line, words):
     write("book.ipynb", parameters="import math\nrate = 1\nsteps = 2")
     write("plain.ipynb", "rate = 1")
+    write("twice.ipynb", ("rate = 3", "parameters"), parameters="rate = 2")
     Path("cut.ipynb").write_text('{"cells": [')
     Path("other.ipynb").write_text('{"cells": [3]}')
     before = sorted(os.listdir())
