@@ -19,11 +19,11 @@ from adnb.autodiff.library import Library
 from adnb.autodiff.partials import is_zero, plus, times
 from adnb.autodiff.pullbacks import Pullback
 from adnb.autodiff.rules import call_reverse_rule
+from adnb.autodiff.skipping import worthwhile
 from adnb.autodiff.snapshots import read_snapshot, write_snapshot
 from adnb.autodiff.traces import Plan
 from adnb.ir.builder import Builder, constant
 from adnb.ir.operations import (
-    FALSE,
     Algebra,
     Block,
     Call,
@@ -290,7 +290,7 @@ class Sweeps(Rewriter):
             self._pull_back(op, self.pullbacks[op], adjoints)
             if isinstance(op, If) and _FEWEST_SKIPPED <= len(ops) <= _MOST_SKIPPED:
                 seeds = [adjoints[result] for each in ops for result in each.results if result in adjoints]
-                if (test := self._is_worthwhile(ops, seeds)) is not None:
+                if (test := worthwhile(self.b, self.plan, ops, seeds)) is not None:
                     self._pull_back_if(test, ops, adjoints)
                     return
 
@@ -403,8 +403,8 @@ class Sweeps(Rewriter):
         originals = {snapshot.buffer: self[snapshot.buffer] for snapshot in trace.snapshots}
         for snapshot in trace.snapshots:
             self.env[snapshot.buffer] = read_snapshot(b, snapshot, self.plan.bounds, self.__getitem__)
-        worthwhile = self._is_worthwhile([op], starts[: len(positions)])
-        results = sweep() if worthwhile is None else b.branch(worthwhile, sweep, lambda: starts)
+        test = worthwhile(b, self.plan, [op], starts[: len(positions)])
+        results = sweep() if test is None else b.branch(test, sweep, lambda: starts)
         self.env.update(originals)
         adjoints.update(zip(around, results[len(positions) :], strict=True))
         for k, term in zip(positions, results, strict=False):
@@ -416,41 +416,6 @@ class Sweeps(Rewriter):
             for result in op.results:
                 self.env.pop(result, None)
 
-    def _is_worthwhile(self, ops: list[Op], seeds: list[Value]) -> Value | None:
-        """A test that skips a reverse whose adjoints are usually zero, as for a pair that is beyond a cutoff."""
-        if not all(is_zero(seed) or _is_gated(seed) for seed in seeds):
-            return None
-        if not all(map(self._is_skippable, ops)):
-            return None
-        test: Value = FALSE
-        for seed in seeds:
-            test = test if is_zero(seed) else self.b.prim("or", test, self.b.prim("matters", seed))
-        return test
-
-    def _is_skippable(self, op: Op) -> bool:
-        """Whether its reverse does nothing if the adjoints of its results are zero."""
-        inside, trace = list(within([op])), self.plan.traces.get(op)
-        payloads = [self.plan.payloads.get(block) for inner in inside for block in inner.blocks]
-        stacked = any(payload and payload.storage == "stack" and payload.saved for payload in payloads)
-        if trace and (trace.how == "at once" or (trace.how == "store" and stacked)):
-            return False
-        if any(self.plan.traces[inner].checkpoints for inner in inside if inner in self.plan.traces):
-            return False
-        touches = self.plan.tree.nodes[op].outer_touches if isinstance(op, Loop) else self.plan.aliases.touches([op])
-        writes = any(touch.kind != "read" and touch.op in self.pullbacks for touch in touches)
-        return not writes and not any(isinstance(inner, Call) for inner in inside)
-
 
 def _values(adjoints: Adjoints, values: Sequence[Value]) -> list[Value]:
     return [adjoints.get(value) or constant(value.type) for value in values]
-
-
-def _is_gated(adjoint: Value, depth: int = 4) -> bool:
-    op = adjoint.op
-    if isinstance(op, If):
-        return any(is_zero(arm.yields[op.results.index(adjoint)]) for arm in op.blocks)
-    if not isinstance(op, Prim) or depth == 0:
-        return False
-    if op.name == "select":
-        return any(map(is_zero, op.args[1:]))
-    return op.name in ("mul", "chain", "neg") and any(_is_gated(arg, depth - 1) for arg in op.args)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from adnb.autodiff.payloads import Payload
 from adnb.autodiff.traces import Plan
-from adnb.ir.operations import Algebra, Block, Call, If, Load, Loop, Prim, Value
+from adnb.ir.operations import Algebra, Block, Call, If, Load, Loop, Prim, Value, walk
 from adnb.ir.uses import base
 from adnb.language.layout import Buffer, words
 from adnb.language.recipes import artefact_name
@@ -42,6 +42,7 @@ def _block(plan: Plan, block: Block, line: Line, indent: str) -> Iterator[str]:
             text = f"branch at {line(op.site)}: its arms store {' and '.join(map(_stored, payloads))}"
         else:
             text = f"loop at {line(op.site)}: each iteration stores {_stored(payloads[0])}"
+            text += ", and what the loops within it do" * _has_inner_tape(plan, op)
         yield (
             indent
             + text
@@ -53,6 +54,12 @@ def _block(plan: Plan, block: Block, line: Line, indent: str) -> Iterator[str]:
             yield f"{indent}    before it, the part of `{snapshot.buffer.name}` that it reads is copied"
         for inner in op.blocks:
             yield from _block(plan, inner, line, indent + "    ")
+
+
+def _has_inner_tape(plan: Plan, loop: Loop) -> bool:
+    inner = (op for op in walk(loop.body) if isinstance(op, Loop) and op in plan.traces)
+    kept = plan.traces[loop].how == "store"
+    return kept and any(plan.traces[op].how == "store" and plan.payloads[op.body].saved for op in inner)
 
 
 def _stored(payload: Payload) -> str:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from adnb.backend.code import Code
+from adnb.backend.maths import is_our_own, scalar_maths, vector_maths, write_own_maths
+from adnb.backend.shuffles import compare_halves, write_across, write_shuffle
 from adnb.ir.builder import constant
-from adnb.ir.folding import made_by
 from adnb.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.ir.primitives import PRIMITIVES
-from adnb.language.types import BOOL, F32, F64, I64, Scalar
+from adnb.language.types import BOOL, F32, F64, I64
 
 _ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
 _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}
-_OUR_OWN = ("exp", "tanh")
 _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
-_VECTOR_ABI = {16: "b", 32: "d", 64: "e"}
 
 
 def fusions(code: Code, block: Block, uses: dict[Value, int]) -> dict[Op, Prim]:
@@ -56,13 +55,13 @@ def write_primitive(code: Code, op: Prim, product: Prim | None) -> None:
     if op.name == "ramp":  # Spelt out where it is used, which for most is as an address.
         return
     if op.name == "any" or op.name.startswith("across"):
-        _across(code, op)
+        write_across(code, op)
         return
     if op.name in ("slide", "lane"):
-        _shuffle(code, op)
+        write_shuffle(code, op)
         return
-    if _is_our_own(code, op):
-        _own_maths(code, op)
+    if is_our_own(code, op):
+        write_own_maths(code, op)
         return
     for part in code.parts(result):
         if product is not None:
@@ -88,37 +87,7 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
     if name == "cast":
         to = code.type(op.result.type)
         return f"truncate_{to}({args[0]})" if (type.kind, to[0]) == ("float", "i") else f"({to}){args[0]}"
-    if not primitive.library:
-        return f"{name}_{type.kind}({', '.join(args)})"
-    if name == "polygamma":
-        code.headers["polygamma.h"] = None
-        return f"polygamma({', '.join(args)})"
-    # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
-    if op.pinned and name in _OUR_OWN and code.target.fma:
-        return f"ON_ONE_LANE({_own_function(code, op)}, wide{type.bits}, {args[0]})"
-    if op.pinned and (function := _vector_maths(code, name, type, len(args))):
-        return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
-    return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
-
-
-def _is_our_own(code: Code, op: Prim) -> bool:
-    """Whether exponentials.h computes it on lanes."""
-    return op.name in _OUR_OWN and code.target.fma and op.result.lanes > 1 and code.is_native(op.result.scalar)
-
-
-def _own_function(code: Code, op: Prim) -> str:
-    code.headers |= dict.fromkeys(["lanes.h", "exponentials.h", f"exponentials{op.result.scalar.bits}.h"])
-    return f"{op.name}{'f' * (op.result.type == F32)}_lanes"
-
-
-def _own_maths(code: Code, op: Prim) -> None:
-    (x,), result, parts = op.args, op.result, code.parts(op.result)
-    for pair in (parts[start : start + 2] for start in parts[::2]):
-        array = code.unique(op.name)
-        code.line(f"wide{result.scalar.bits} {array}[2] = {{{', '.join(code.part(x, part) for part in pair)}}};")
-        code.line(f"{_own_function(code, op)}({len(pair)}, {array});")
-        for k, part in enumerate(pair):
-            code.define(result, f"{array}[{k}]", part)
+    return scalar_maths(code, op, args) if primitive.library else f"{name}_{type.kind}({', '.join(args)})"
 
 
 def _power_of_two(op: Prim) -> int:
@@ -127,18 +96,6 @@ def _power_of_two(op: Prim) -> int:
     if op.name not in ("floordiv", "mod") or not isinstance(divisor, Const) or not isinstance(divisor.value, int):
         return 0
     return divisor.value.bit_length() - 1 if divisor.value > 0 and divisor.value.bit_count() == 1 else 0
-
-
-def _vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
-    """libmvec's version of a function for the machine's width."""
-    name += "f" * (type == F32)
-    if name not in code.target.vector_maths:
-        return None
-    size, wide = code.target.vector_bytes, f"wide{type.bits}"
-    function = f"_ZGV{_VECTOR_ABI[size]}N{8 * size // type.bits}{'v' * arity}_{name}"
-    code.headers["lanes.h"] = code.libraries["mvec"] = None
-    code.declare(f"{wide} {function}({', '.join([wide] * arity)}) __attribute__((const));")
-    return function
 
 
 def _vector(code: Code, op: Prim, part: int) -> str:
@@ -150,7 +107,7 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if name == "broadcast":
         return args[0]
     if type.bits > code.mask.bits and primitive.gives == "bool" and (primitive.c or name == "within"):
-        return _compare_halves(code, op, part)
+        return compare_halves(code, op, part)
     if primitive.c or _power_of_two(op):
         ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)
@@ -172,75 +129,13 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = f"({result})(({shifted}){args[0]} {_SHIFTS[name]} {count.value})"
     elif name in _INSTRUCTIONS and native:
         text = f"{_INSTRUCTIONS[name]}{type.bits}({args[0]})"
-    elif primitive.library and native and (function := _vector_maths(code, name, type, len(args))):
+    elif primitive.library and native and (function := vector_maths(code, name, type, len(args))):
         text = f"{function}({', '.join(args)})"
     elif (name in _INSTRUCTIONS or primitive.library) and type == F32 and not op.pinned:
         # Beside float64, a vector of float32 is half as wide as the machine's.
-        function = f"{_INSTRUCTIONS[name]}64" if name in _INSTRUCTIONS else _vector_maths(code, name, F64, len(args))
+        function = f"{_INSTRUCTIONS[name]}64" if name in _INSTRUCTIONS else vector_maths(code, name, F64, len(args))
         widened = ", ".join(f"CONVERT({arg}, wide64)" for arg in args)
         text = f"CONVERT({function}({widened}), {result})" if function and not native else None
     if text is None:
         return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
     return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text
-
-
-def _compare_halves(code: Code, op: Prim, part: int) -> str:
-    count = code.width // 2
-    vector = code.vector("__UINT64_TYPE__" if op.name == "within" else code.type(op.args[0].type), count)
-
-    def half(value: Value, which: int) -> str:
-        if value.lanes == 1:
-            return f"({code.name(value)} - ({vector}){{0}})"
-        if ramp := made_by(value, "ramp"):
-            counts = ", ".join(str(part * code.width + which * count + lane) for lane in range(count))
-            return f"({code.name(ramp[0])} + {code.name(ramp[1])} * ({vector}){{{counts}}})"
-        return f"HALF({vector}, {code.name(value, part)}, {which})"
-
-    test = f" {PRIMITIVES[op.name].c or '<'} "
-    low, high = (f"(mask32)({test.join(half(arg, which) for arg in op.args)})" for which in (0, 1))
-    return f"SHUFFLE({low}, {high}, mask32, {', '.join(str(2 * lane) for lane in range(code.width))})"
-
-
-def _shuffle(code: Code, op: Prim) -> None:
-    *vectors, count = op.args
-    assert isinstance(count, Const)
-    if op.name == "lane":
-        code.define(op.result, code.lane(vectors[0], *divmod(int(count.value), code.width)))
-        return
-    parts = code.parts(op.result)
-    skipped, first = divmod(op.result.lanes - int(count.value), code.width)
-    sources = [*(code.part(vector, part) for vector in vectors for part in parts), code.part(vectors[1], 0)][skipped:]
-    lanes = ", ".join(str(first + lane) for lane in range(code.width))
-    ints = code.vector(f"i{op.result.scalar.bits}", code.width)
-    for part in parts:
-        code.define(op.result, f"SHUFFLE({sources[part]}, {sources[part + 1]}, {ints}, {lanes})", part)
-
-
-def _across(code: Code, op: Prim) -> None:
-    """Combines the lanes of a vector in a fixed order: the parts first, then in halves."""
-    (vector,), result = op.args, op.result
-    parts = [code.part(vector, part) for part in code.parts(vector)]
-    if op.name == "any":
-        code.define(result, f"ANY({' | '.join(parts)}) != 0")
-        return
-    name = op.name.removeprefix("across_")
-
-    def combined(terms: list[str], lanes: int) -> str:
-        if len(terms) == 1:
-            return terms[0]
-        x, y = combined(terms[::2], lanes), combined(terms[1::2], lanes)
-        text = f"{x} + {y}" if name == "add" else f"{name}_{'lanes' if lanes > 1 else result.scalar.kind}({x}, {y})"
-        partial = code.unique(name)
-        code.line(f"{code.type(result.type, lanes)} {partial} = {text};")
-        return partial
-
-    whole, lanes = combined(parts, code.width), range(code.width)
-    if result.scalar.bits > code.mask.bits:
-        code.define(result, combined([f"{whole}[{lane}]" for lane in lanes], 1))
-        return
-    ints, distance = code.vector(f"i{result.scalar.bits}", code.width), code.width
-    while distance := distance // 2:
-        swapped, order = code.unique("swapped"), ", ".join(str(lane ^ distance) for lane in lanes)
-        code.line(f"{code.type(result.type, code.width)} {swapped} = SHUFFLE({whole}, {whole}, {ints}, {order});")
-        whole = combined([whole, swapped], code.width)
-    code.define(result, f"{whole}[0]")

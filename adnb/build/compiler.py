@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adnb.analysis.aliases import Aliases
-from adnb.autodiff.rules import by_parameter
 from adnb.autodiff.trace_report import describe_plan
 from adnb.backend.artefact import PROGRAM_STARTS, write_artefact
+from adnb.build.conduct import can_run_twice, exclusive, may_outgrow_budget, writes
 from adnb.build.functions import Functions, both_halves
 from adnb.build.pipeline import optimise
 from adnb.build.result_shapes import Lengths, result_shapes
@@ -17,11 +17,10 @@ from adnb.frontend.program import Program
 from adnb.ir import printer, verifier
 from adnb.ir.operations import Algebra, Block, Call, Function, Value, walk
 from adnb.ir.steps import UNKNOWN, known_steps
-from adnb.ir.uses import holds_references
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
-from adnb.language.recipes import Half, Recipe, Request, Transform, Written, budgeted, written
+from adnb.language.recipes import Half, Recipe, Request, Transform, budgeted, written
 from adnb.language.source import Site
 from adnb.language.target import Conduct, Target, Translation
 from adnb.optimise.hopeful import drop_guards
@@ -55,7 +54,7 @@ class Compiler:
 
     def translate(self, request: Request) -> Translation:
         recipe, functions = request.recipe, []
-        capped = self._may_outgrow_budget(recipe)
+        capped = may_outgrow_budget(self._functions, recipe)
         if capped and self._functions.summary(recipe).speaks:  # It cannot be stopped and started again.
             recipe, capped = budgeted(recipe), False
         recipes = both_halves(recipe) if isinstance(recipe, Half) else [recipe]
@@ -68,7 +67,9 @@ class Compiler:
             functions.append(function)
             steps |= known_steps(function.body, given)
             aliases = Aliases(function.body, self._functions.summary, request.aliased)
-            hopeful = not request.guarded and self._can_run_twice(each) and drop_guards(function.body, aliases)
+            hopeful = (
+                not request.guarded and can_run_twice(self._functions, each) and drop_guards(function.body, aliases)
+            )
             for op in walk(function.body):
                 if isinstance(op, Call):
                     calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
@@ -77,44 +78,9 @@ class Compiler:
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
         declarations, texts, libraries = write_artefact(functions, steps, calls, recursive, self._target)
-        conduct = Conduct(self._writes(recipe), self._exclusive(recipe), recursive, capped, algebra, hopeful)
+        written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
+        conduct = Conduct(written_to, unshared, recursive, capped, algebra, hopeful)
         return Translation(declarations, texts, tuple(links), libraries, conduct)
-
-    def _can_run_twice(self, recipe: Recipe) -> bool:
-        """Whether a transform has no effect, and results that are plain numbers and arrays."""
-        if not isinstance(recipe, Transform) or self._functions.summary(recipe).speaks or any(self._writes(recipe)):
-            return False
-        return not any(holds_references(value.type) for value in self._functions.body(recipe).body.yields)
-
-    def _may_outgrow_budget(self, recipe: Recipe) -> bool:
-        """The classic transforms add to their arguments as they go, so only the others can be started again."""
-        inner = recipe
-        while isinstance(inner, Transform) and inner.kind not in ("rev_diff", "fwd_diff"):
-            inner = inner.of
-        if not isinstance(inner, Written) or budgeted(recipe) == recipe:
-            return False
-        plans = (plan for entry in self._functions.reach(recipe) for plan in entry.notes.plans)
-        return any(plan.may_outgrow_memory and plan.linearised.memory is None for plan in plans)
-
-    def _writes(self, recipe: Recipe) -> tuple[bool, ...]:
-        writes = self._functions.summary(recipe).writes
-        flags = [k in writes for k in range(len(self._functions.body(recipe).body.params))]
-        if isinstance(recipe, Transform) and recipe.kind != "fwd_diff":  # It works on copies of its inputs.
-            modes = [p.mode for p in self._functions.signature(recipe).parameters for _ in p.leaves]
-            return tuple(flag and mode == "out" for flag, mode in zip(flags, modes, strict=True))
-        return tuple(flags)
-
-    def _exclusive(self, recipe: Recipe) -> tuple[bool, ...]:
-        count = len(self._functions.body(recipe).body.params)
-        if not isinstance(recipe, Transform) or recipe.kind == "fwd_diff":
-            return (False,) * count
-        flags = [x or y for x, y in zip(self._writes(recipe.of), self._exclusive(recipe.of), strict=True)]
-        if recipe.kind == "rev_diff":
-            inner = by_parameter(self._functions.signature(recipe.of), flags)
-            flags = [
-                f for p, own in inner for f in ([False] * len(own) if p.mode == "out" else own + [False] * len(own))
-            ]
-        return tuple([*flags, *[False] * count][:count])
 
     def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
         return result_shapes(lambda each: self._functions.body(each).body, recipe, shapes, known)

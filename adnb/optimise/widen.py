@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 from adnb.analysis.aliases import Aliases
 from adnb.ir.builder import Builder
@@ -32,7 +31,9 @@ def widen_indices(function: Function, aliases: Aliases) -> Function:
     b = Builder(params := fresh(body.params))
     sizes, moving = _sizes(b, body)
     chosen = _behind_indices(body, sizes, moving)
-    largest = reduce(lambda x, y: b.prim("max", x, y), (sizes[value] for value in chosen), Const(F64, 0.0))
+    largest: Value = Const(F64, 0.0)
+    for value in chosen:
+        largest = b.prim("max", largest, sizes[value])
     if moving.isdisjoint(chosen) or (fits := b.prim("lt", largest, 2**31)) == FALSE:
         return function
     b.block.yields = b.branch(

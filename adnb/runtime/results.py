@@ -28,15 +28,15 @@ def assemble(type: Type, parts: Iterator[Any]) -> Any:
     return next(parts)
 
 
-def array_assembler(type: Type) -> Callable[[Sequence[Any]], Any]:
+def array_assembler(type: Array) -> Callable[[Sequence[Any]], Any]:
     """What makes an array of structs, or of ragged rows, from its leaves. It has worked out all that it can."""
     lengths, element = axes(type)
     ragged = isinstance(element, Array)
-    dtype = OBJECT if ragged else dtype_of(element)
+    dtype: np.dtype[Any] = OBJECT if ragged else dtype_of(element)
     flat = dtype.names if dtype.names and all(dtype[name].kind in "fib" for name in dtype.names) else ()
 
     def make(own: Sequence[Any]) -> Any:
-        array = np.zeros(own[0].shape[: len(lengths)] if own else [length or 0 for length in lengths], dtype)
+        array: Any = np.zeros(own[0].shape[: len(lengths)] if own else [length or 0 for length in lengths], dtype)
         for name, leaf in zip(flat, own, strict=False):
             array[name] = leaf
         if not flat:

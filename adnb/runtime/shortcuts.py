@@ -82,6 +82,6 @@ def _fields(type: Type) -> Form | None:
 def _result_form(type: Type) -> Form | None:
     if isinstance(type, Struct | Tuple):
         return _whole(type, _result_form)
-    if _fields(type) is None:
+    if not isinstance(type, Array) or _fields(type) is None:
         return None
     return Form(array_assembler(type), (), (None,) * len(leaves(type)))

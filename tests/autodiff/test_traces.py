@@ -106,6 +106,12 @@ def test_a_linear_stencil_saves_no_cells():
     assert "line 6 of `f`: each iteration stores 0 bytes" in text
 
 
+def test_a_time_step_owns_up_to_the_tape_of_its_cells():
+    more = "and what the loops within it do"
+    assert more in trace(STENCIL.format("u[i] * exp(sin(u[i] * u[i]))").replace("v[i] =", "u[i] ="))
+    assert more not in trace(STENCIL.format("0.5 * u[i]"))
+
+
 def test_a_nonlinear_stencil_saves_each_cell_once():
     text = trace(STENCIL.format("u[i - 1] * u[i + 1] + u[i] * u[i]"))
     assert "the part of `u` that it reads is copied" in text
