@@ -17,6 +17,9 @@ SHARES = {
     # Between them, these make each of the transformations of loop nests.
     "nests": (("nests",), ("value", "grad"), [*range(10), 16, 19, 22, 23, 24, 28, 29, 37, 40, 44, 46, 74, 103]),
     "nests_every_check": (("nests",), CHECKS, [7, 27, 63]),
+    # And these each of those of windows, guards and loads ahead of their time.
+    "windows": (("windows",), ("value", "grad"), [7, 8, 11, 16, 27, 30, 47, 70]),
+    "windows_every_check": (("windows",), CHECKS, [24]),
 }
 
 
