@@ -17,6 +17,9 @@ SHARES = {
     # Between them, these make each of the transformations of loop nests.
     "nests": (("nests",), ("value", "grad"), [0, 1, 2, 7, 10, 11, 16, 23, 24, 25, 28, 40, 44, 45, 46, 47, 74, 77]),
     "nests_every_check": (("nests",), CHECKS, [13, 27, 63]),
+    # And these each of those of windows, guards and loads ahead of their time.
+    "windows": (("windows",), ("value", "grad"), [7, 8, 11, 16, 27, 30, 47, 70]),
+    "windows_every_check": (("windows",), CHECKS, [24]),
 }
 
 
