@@ -52,7 +52,7 @@ def test_concurrent_callers_get_the_same_bits_too(loop):
         (4, 10, 1, 1),  # Too little work.
         (1, 10**6, 1, 1),
         (4, 10**6, 1, 16),
-        (4, 10**6, 10**5, 4),  # More would spend too long on copies of the sums.
+        (4, 10**6, 2 * 10**5, 4),  # More would spend too much on copies of the sums.
         (4, 1000, 10**6, 1),
     ],
 )
