@@ -156,7 +156,7 @@ class _Vectoriser(Rewriter):
 
         def cell(at: list[Value]) -> None:
             total = self._across("add", b.load(copies, at))
-            b.accumulate(buffer, at, total, b.prim("matters", total) if at else TRUE)
+            b.accumulate(buffer, at, total, b.prim("ne", total, 0) if at else TRUE)
 
         b.each_cell(b.shape(copies), cell)
 
