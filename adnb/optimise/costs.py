@@ -9,7 +9,8 @@ from functools import reduce
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
 from adnb.ir.builder import Builder
-from adnb.ir.operations import Access, Algebra, Block, Call, Const, If, Load, Loop, Op, Prim, Value, walk
+from adnb.ir.folding import made_by
+from adnb.ir.operations import Access, Algebra, Block, Call, Const, If, Load, Loop, Op, Prim, Value, Write, walk
 from adnb.ir.primitives import PRIMITIVES
 from adnb.ir.uses import size
 from adnb.language.target import Target
@@ -81,13 +82,22 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     elif not node.children:
         straight = not any(isinstance(op, If) for op in node.loop.body.ops)
         waits = (slow and straight and length <= 100) or (bool(node.loop.carried) and length <= 40)
-        parts = 1 if not waits else 2 if length > 10 else 4
+        # Each lane's address needs a register. Spilling them among stores to random places can halve the speed.
+        crowded = len(_looked_up(node, varying)) > 1
+        parts = 1 if crowded or not waits else 2 if length > 10 else 4
     elif length > 600:
         parts = 1 + node.loop.padded
     else:
         divergent = any(inner.loop.trips in varying for inner in node.nest())
         parts = 2 if divergent or busiest > 16 else 4
     return width, max(1, min(parts, _MOST_LANES // width))
+
+
+def _looked_up(node: LoopNode, varying: set[Value]) -> set[Value]:
+    """The indices of a loop's writes that come out of arrays, as an edge list's do."""
+    indices = (index for op in node.loop.body.ops if isinstance(op, Write) for index in op.indices)
+    loaded = ((made_by(index, "cast") or [index])[0] for index in indices)
+    return {index for index in loaded if index in varying and isinstance(index.op, Load)}
 
 
 def _depth(node: LoopNode | None) -> int:
