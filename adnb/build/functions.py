@@ -26,7 +26,7 @@ from adnb.optimise.tidy import tidy
 
 # In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes.
 _INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
-_UNROLL_SIZE = 400
+_UNROLL_SIZE, _UNROLL_COPIES = 240, 4
 
 
 @dataclass
@@ -180,7 +180,7 @@ class Functions:
             if _is_half(call.callee) or (not final and self.is_opaque(call.callee)):
                 return None
             if callee.recursive:  # A small function that calls only itself makes fewer calls.
-                unrolled += callee.size
+                unrolled += max(callee.size, _UNROLL_SIZE // _UNROLL_COPIES)
                 if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:
                     return None
             if callee.size > min(budget, _INLINE_SIZE_IN_LOOP if in_loop else _INLINE_SIZE):
