@@ -15,6 +15,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 from adnb.analysis.polynomials import Polynomial
 from adnb.ir.builder import Builder
@@ -240,6 +241,10 @@ class Bounds:
                 b.sub(total, b.mul(term, -coefficient)) if coefficient < 0 else b.add(total, b.mul(term, coefficient))
             )
         return total
+
+    def write_least(self, b: Builder, polynomials: Iterable[Polynomial], value_of: Callable[[Value], Value]) -> Value:
+        values = (self.write(b, polynomial, value_of) for polynomial in dict.fromkeys(polynomials))
+        return reduce(lambda x, y: b.prim("min", x, y), values)
 
     def write_test(self, b: Builder, conditions: Iterable[Polynomial], value_of: Callable[[Value], Value]) -> Value:
         """Computes that none of the conditions is negative, and that their atoms are too small for that to wrap."""

@@ -166,7 +166,7 @@ class Checkpointer:
 
         def advance(_: Value, position: Value, free: Value, *state: Value) -> Values:
             left = b.sub(end, position)
-            windows = b.add(b.prim("floordiv", b.sub(left, 1), stride), 1)
+            windows = b.divide_up(left, stride)
             steps = b.mul(b.prim("binomial_step", windows, free), stride)
             steps = b.select(self._is_far(position, end, stride), steps, left)
             reached, position = self._run(position, steps, state, recording=False), b.add(position, steps)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from adnb.analysis.bounds import Bounds, Least
 from adnb.analysis.loop_tree import LoopNode
@@ -83,7 +82,7 @@ def write_snapshot(b: Builder, snapshot: Snapshot, bounds: Bounds, value_of: Cal
     starts, lengths = _starts(b, snapshot, bounds, value_of), []
     for start, end, found in zip(starts, b.shape(buffer), snapshot.ranges, strict=True):
         if found:
-            last = b.prim("min", b.sub(1, _smallest(b, found[1], bounds, value_of)), end)
+            last = b.prim("min", b.sub(1, bounds.write_least(b, found[1].bounds, value_of)), end)
             end = b.select(bounds.write_test(b, _provisos(found), value_of), last, end)
         lengths.append(b.prim("max", b.sub(end, start), 0))
     copy = b.copy(b.view(buffer, starts, range(len(starts)), lengths, [ONE] * len(starts)))
@@ -105,7 +104,7 @@ def needed_to_read(snapshot: Snapshot, bounds: Bounds) -> list[Value]:
 
 def _starts(b: Builder, snapshot: Snapshot, bounds: Bounds, value_of: Callable[[Value], Value]) -> list[Value]:
     def start(found: tuple[Least, Least]) -> Value:
-        first = b.prim("max", _smallest(b, found[0], bounds, value_of), 0)
+        first = b.prim("max", bounds.write_least(b, found[0].bounds, value_of), 0)
         return b.select(bounds.write_test(b, _provisos(found), value_of), first, 0)
 
     return [start(found) if found else ZERO for found in snapshot.ranges]
@@ -113,8 +112,3 @@ def _starts(b: Builder, snapshot: Snapshot, bounds: Bounds, value_of: Callable[[
 
 def _provisos(found: tuple[Least, Least]) -> list[Polynomial]:
     return found[0].provisos + found[1].provisos
-
-
-def _smallest(b: Builder, least: Least, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
-    values = (bounds.write(b, candidate, value_of) for candidate in dict.fromkeys(least.bounds))
-    return reduce(lambda x, y: b.prim("min", x, y), values)

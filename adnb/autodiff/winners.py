@@ -147,7 +147,7 @@ class _Rewriter(Rewriter):
             count = b.select(exists, b.prim("min", b.sub(limit, first), _TILE), 0)
             return scan(start, count, lambda k: self._entry(loop, contest, b.add(first, k)), role)
 
-        tiles = b.add(b.prim("floordiv", b.sub(limit, 1), _TILE), 1)
+        tiles = b.divide_up(limit, _TILE)
         bests = b.alloc(init.scalar, [tiles], zeroed=False)
         b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(worst, tile, TRUE, "")[0]))
         tile = scan(start, tiles, lambda tile: b.load(bests, [tile]), "rare")[1]

@@ -15,7 +15,7 @@ _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil
 _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
 
 
-def fusions(code: Code, block: Block, uses: dict[Value, int]) -> dict[Op, Prim]:
+def fusions(code: Code, block: Block, users: dict[Value, list[Op | Block]]) -> dict[Op, Prim]:
     """For each addition in a block that can swallow a product, that product."""
     found: dict[Op, Prim] = {}
     products: set[Op | None] = set()
@@ -23,7 +23,7 @@ def fusions(code: Code, block: Block, uses: dict[Value, int]) -> dict[Op, Prim]:
         if isinstance(op, Prim) and op.name in ("mul", "chain"):
             result = op.result
             usable = result.scalar.kind == "float" and (result.lanes == 1 or code.is_native(result.scalar))
-            if usable and uses[result] == 1 and not op.pinned:
+            if usable and len(users[result]) == 1 and not op.pinned:
                 products.add(op)
             continue
         if isinstance(op, Prim) and op.name in ("add", "sub"):

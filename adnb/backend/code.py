@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from adnb.ir.folding import made_by
+from adnb.ir.folding import before_widening, made_by
 from adnb.ir.operations import Const, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.source import Site
 from adnb.language.target import Target
-from adnb.language.types import BOOL, F32, I32, I64, Scalar
+from adnb.language.types import BOOL, F32, Scalar
 
 
 class Code:
@@ -116,8 +116,8 @@ class Code:
     def lane(self, value: Value, part: int, lane: int | str) -> str:
         if ramp := made_by(value, "ramp"):
             return f"({self.name(ramp[0])} + {self.name(ramp[1])} * ({part * self.width} + {lane}))"
-        if value.type == I64 and value.lanes > 1 and (narrow := made_by(value, "cast")) and narrow[0].type == I32:
-            return f"(i64){self.lane(narrow[0], part, lane)}"  # The wide vector is then often unused.
+        if value.lanes > 1 and (narrow := before_widening(value)):
+            return f"(i64){self.lane(narrow, part, lane)}"  # The wide vector is then often unused.
         return f"{self.name(value, part)}[{lane}]" if value.lanes > 1 else self.name(value)
 
     def define(self, value: Value, expression: str = "", part: int = 0) -> None:

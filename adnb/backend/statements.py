@@ -6,7 +6,6 @@ What it yields gets a reference of its own first. A buffer that cannot outlive i
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
@@ -74,7 +73,6 @@ class Statements:
         self.links = links
         self.recursive = recursive
         self.users = users(body)
-        self.uses = Counter({value: len(found) for value, found in self.users.items()})
         self.escaping = escaping(body)
 
     def write(self) -> None:
@@ -122,7 +120,7 @@ class Statements:
         ]
 
         def write(ops: list[Op]) -> None:
-            products = fusions(code, Block(ops=ops), self.uses)
+            products = fusions(code, Block(ops=ops), self.users)
             swallowed = set(products.values())
             for (kind, _), run in groupby(ops, lambda op: (type(op), isinstance(op, Push | Pop) and op.args[0])):
                 if kind in (Push, Pop):
@@ -251,7 +249,7 @@ class Statements:
                 if isinstance(value.type, Buffer) and value not in moved:
                     code.line(f"RELEASE({code.name(value)});")
             self._assign(state, following, move=True)
-        if self.uses[op.trips]:
+        if self.users[op.trips]:
             code.define(op.trips, limit if op.backward else index)
         self._assign(op.finals, op.carried, declare=True, move=True)
 

@@ -119,6 +119,10 @@ class Builder:
     def mul(self, x: Operand, y: Operand) -> Value:
         return self.prim("mul", x, y)
 
+    def divide_up(self, x: Value, y: Operand) -> Value:
+        """How many groups of y hold x items."""
+        return self.add(self.prim("floordiv", self.sub(x, 1), y), 1)
+
     def select(self, condition: Value, x: Operand, y: Operand) -> Value:
         return self.prim("select", condition, x, y)
 

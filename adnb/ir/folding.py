@@ -22,6 +22,12 @@ def made_by(value: Value, name: str) -> list[Value] | None:
     return op.args if isinstance(op, Prim) and op.name == name else None
 
 
+def before_widening(value: Value) -> Value | None:
+    """The int32 that an int64 was cast from, if it was."""
+    operands = made_by(value, "cast")
+    return operands[0] if operands and (operands[0].type, value.type) == (I32, I64) else None
+
+
 def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -> Value | None:
     """A simpler value for a primitive, or None. A constant operand of one that commutes comes last."""
     x, y = args[0], args[-1]

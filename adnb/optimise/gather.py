@@ -15,7 +15,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
 
 from adnb.analysis.aliases import Aliases
 from adnb.analysis.bounds import Bounds
@@ -127,8 +126,7 @@ class _Gather:
         found = (self.bounds.least(quantity, self.node.local.__contains__) for quantity in quantities)
         candidates = dict.fromkeys(bound for least in found if least for bound in least.bounds)
         lowest = [x for x in candidates if not any(((x - y).constant or 0) > 0 for y in candidates)]
-        values = (self.bounds.write(self.b, bound, self.outer.__getitem__) for bound in lowest)
-        return reduce(lambda x, y: self.b.prim("min", x, y), values)
+        return self.bounds.write_least(self.b, lowest, self.outer.__getitem__)
 
     def _cell(self, scatter: Scatter, places: dict[int, tuple[Value, Value]]) -> tuple[Value, ...]:
         b, at = self.b, self.outer.values(scatter.op.indices)

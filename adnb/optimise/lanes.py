@@ -19,7 +19,7 @@ from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode, LoopTree
 from adnb.analysis.uniformity import varying_values
 from adnb.ir.builder import Builder, constant
-from adnb.ir.folding import made_by
+from adnb.ir.folding import before_widening, made_by
 from adnb.ir.operations import (
     TRUE,
     ZERO,
@@ -180,7 +180,7 @@ class _Vectoriser(Rewriter):
         match op:
             case Prim("matters") if args[0].lanes > 1:  # It only skips work, so all lanes may as well do that work.
                 return [self._any(b.prim("and", self.mask, b.prim("matters", args[0])))]
-            case Prim("within") if args[1].lanes == 1 < args[0].lanes and (x := _before_widening(args[0])):
+            case Prim("within") if args[1].lanes == 1 < args[0].lanes and (x := before_widening(args[0])):
                 last = b.cast(b.prim("min", b.sub(args[1], 1), 2**31 - 1), I32)
                 return [b.prim("and", b.prim("ge", x, 0), b.prim("le", x, last))]
             case Prim():
@@ -312,9 +312,8 @@ class _Vectoriser(Rewriter):
             counted = [b.select(on, new, old) for new, old in zip(digits, trips, strict=True)]
             body.yields = [self._any(still), still, *counted, *nexts]
         self.mask = outer
-        total, *finals = b.loop_(longest, self._any(first), [first, *(constant(x.type) for x in trips), *inits], body)[
-            2:
-        ]
+        starts = [first, *(constant(x.type) for x in trips), *inits]
+        total, *finals = b.loop_(longest, self._any(first), starts, body)[2:]
         if len(trips) == 2:
             high, low = b.cast(total, I64), b.cast(finals.pop(0), I64)
             total = b.prim("or", b.prim("shl", high, 32), b.prim("and", low, 2**32 - 1))
@@ -325,11 +324,6 @@ class _Vectoriser(Rewriter):
         going, *nexts = self.splice(op.body, params)
         assert not any(map(is_memory, nexts))
         return [going, *(self.b.select(self.mask, new, old) for new, old in zip(nexts, params[1:], strict=True))]
-
-
-def _before_widening(value: Value) -> Value | None:
-    operands = made_by(value, "cast")
-    return operands[0] if operands and operands[0].type == I32 else None
 
 
 def identity(kind: str, like: Value) -> Value:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from adnb.analysis.bounds import Bounds
 from adnb.analysis.loop_tree import LoopNode
@@ -45,14 +46,14 @@ def rows_to_pack(node: LoopNode, bounds: Bounds, settled: set[Op]) -> list[Row]:
         if not loop.counted or loop.limit in node.local:
             continue
         for op in loop.body.ops:
-            if not isinstance(op, Load | Accumulate) or op.buffer in node.local or holds_references(op.buffer.type):
+            if not _reaches_outside(op, node):
                 continue
             exact = [bounds.exact(index) for index in op.indices]
             parts = [part for polynomial, _ in exact if (part := polynomial.split(along))]
             variables = {v for polynomial, _ in exact for v in polynomial.variables}
             if len(parts) < len(exact) or {v for v in variables if bounds.atoms[v] in node.local} != {own, along}:
                 continue
-            if op.mask != TRUE or not _can_move(op, node):
+            if not _can_move(op, node):
                 continue
             slopes, starts = zip(*parts, strict=True)
             key = op.buffer, starts, slopes, loop.limit, isinstance(op, Accumulate)
@@ -72,17 +73,24 @@ def _cells_to_pack(node: LoopNode, bounds: Bounds) -> list[Row]:
     """The iteration's own cells that an inner loop reaches under a branch, which kept them from being hoisted."""
     cells: dict[object, Row] = {}
     for op in within(child.loop for child in node.children):
-        if not isinstance(op, Load | Accumulate) or op.buffer in node.local or holds_references(op.buffer.type):
+        if not _reaches_outside(op, node):
             continue
         exact = [bounds.exact(index) for index in op.indices]
         starts = tuple(polynomial for polynomial, _ in exact)
         moving = node.local & {bounds.atoms[v] for start in starts for v in start.variables}
-        if moving == {node.loop.index} and op.mask == TRUE and _can_move(op, node):
+        if moving == {node.loop.index} and _can_move(op, node):
             key = op.buffer, starts, (Polynomial(),) * len(starts), ONE, isinstance(op, Accumulate)
             cell = cells.setdefault(key, Row(*key))
             cell.accesses[op] = ZERO
             cell.provisos += [proviso for _, provisos in exact for proviso in provisos]
     return list(cells.values())[:_MOST_CELLS]
+
+
+def _reaches_outside(op: Op, node: LoopNode) -> TypeGuard[Load | Accumulate]:
+    """Whether it is an unmasked read of, or addition to, numbers that are not the iteration's own scratch."""
+    if not isinstance(op, Load | Accumulate) or op.mask != TRUE:
+        return False
+    return op.buffer not in node.local and not holds_references(op.buffer.type)
 
 
 def _can_move(op: Load | Accumulate, node: LoopNode) -> bool:

@@ -159,5 +159,5 @@ class _Splitter(Rewriter):
 
             return b.repeat(count, inits, body, backward=loop.backward)
 
-        tiles = b.add(b.prim("floordiv", b.sub(limit, 1), _TILE), 1)
+        tiles = b.divide_up(limit, _TILE)
         return [limit, *b.repeat(tiles, self.values(loop.inits), tile, backward=loop.backward)]

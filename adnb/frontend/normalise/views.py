@@ -122,7 +122,7 @@ def _window(b: Builder, whole: Value, bounds: dict[str, Value]) -> tuple[Value, 
     start, stop = position("start", b.select(backward, high, low)), position("stop", b.select(backward, low, high))
     span = b.select(backward, b.sub(start, stop), b.sub(stop, start))
     stride = b.prim("abs", b.prim("max", step, -FOREVER.value))
-    return start, b.prim("max", b.add(b.prim("floordiv", b.sub(span, 1), stride), 1), 0), step
+    return start, b.prim("max", b.divide_up(span, stride), 0), step
 
 
 def _new_shape(b: Builder, old: list[Value], asked: list[Value], free: int | None) -> list[Value]:
