@@ -14,8 +14,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from adnb.checking import gradcheck as gradcheck
-    from adnb.functions import Function as Function
+    from adnb.api.gradcheck import gradcheck as gradcheck
+    from adnb.api.handles import Function as Function
+    from adnb.api.modules import Module as Module
+    from adnb.api.modules import compile as compile
+    from adnb.api.modules import load as load
+    from adnb.api.transforms import *  # noqa: F403
     from adnb.interop import hessp as hessp
     from adnb.interop import to_jax as to_jax
     from adnb.interop import to_torch as to_torch
@@ -23,23 +27,19 @@ if TYPE_CHECKING:
     from adnb.language.errors import DerivativeWarning as DerivativeWarning
     from adnb.language.errors import InternalError as InternalError
     from adnb.language.errors import ToolchainError as ToolchainError
-    from adnb.modules import Module as Module
-    from adnb.modules import compile as compile
-    from adnb.modules import load as load
     from adnb.runtime.structs import flatten as flatten
-    from adnb.transforms import *  # noqa: F403
 
 __version__ = "0.1.0"
 
 # Each is imported on first use, so that one folder of adnb can be imported without the rest, and without NumPy.
 _EXPORTS = {
-    "checking": "gradcheck",
-    "functions": "Function",
+    "api.gradcheck": "gradcheck",
+    "api.handles": "Function",
     "interop": "hessp to_jax to_torch",
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
-    "modules": "Module compile load",
+    "api.modules": "Module compile load",
     "runtime.structs": "flatten",
-    "transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
+    "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)

@@ -10,9 +10,10 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from adnb import __version__, options
+from adnb import __version__
+from adnb.api import options
+from adnb.api.cache_actions import ACTIONS
 from adnb.cache.store import Store
-from adnb.cache_actions import ACTIONS
 from adnb.language.errors import CompileError, ToolchainError
 
 _INTERRUPTED = 130

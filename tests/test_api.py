@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import adnb
-from tests.build.notebook import Notebook
+from tests.incremental.notebook import Notebook
 
 SOURCE = '''
     SCALE = 2.0

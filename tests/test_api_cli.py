@@ -7,7 +7,7 @@ import pytest
 
 import adnb
 from adnb.cli import main
-from tests.build.notebook import MEETS_A_NAN, ROOT, Notebook, statuses
+from tests.incremental.notebook import MEETS_A_NAN, ROOT, Notebook, statuses
 
 pytestmark = pytest.mark.usefixtures("cache")
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.build.notebook import ROOT
+from tests.incremental.notebook import ROOT
 
 
 @pytest.mark.parametrize(

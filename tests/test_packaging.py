@@ -9,7 +9,7 @@ import zipfile
 import nbformat
 import pytest
 
-from tests.build.notebook import ROOT
+from tests.incremental.notebook import ROOT
 from tests.sizes import size
 
 CELLS = [

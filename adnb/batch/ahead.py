@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from adnb import options
+from adnb.api import options
+from adnb.api.handles import Function
+from adnb.api.sources import cell_source, definitions_of, read_text
 from adnb.batch.notebooks import code_cells, read_notebook
-from adnb.build.report import Record, Report
-from adnb.build.workspace import Workspace, usual_requests
-from adnb.functions import Function
+from adnb.incremental.report import Record, Report
+from adnb.incremental.workspace import Workspace, usual_requests
 from adnb.language.errors import CompileError
 from adnb.language.source import Definition, Source
-from adnb.sources import cell_source, definitions_of, read_text
 
 
 def build(paths: Sequence[str], precision: int, constants: Mapping[str, object]) -> Report:
@@ -27,17 +27,17 @@ def build(paths: Sequence[str], precision: int, constants: Mapping[str, object])
             affected = workspace.define(definitions)
             names = [each.name for each in definitions]
             _build_ahead(workspace, names)
-            for name in sorted(affected.intersection(workspace.edition.graph.definitions).difference(names)):
+            for name in sorted(affected.intersection(workspace.revision.graph.definitions).difference(names)):
                 # A user of what was redefined may be broken until a later cell, which is no error unless it is called.
                 with suppress(CompileError):
                     _build_ahead(workspace, [name])
-            for record in workspace.edition.report:
+            for record in workspace.revision.report:
                 records.setdefault(record.key, record)
     return Report(records.values())
 
 
 def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
-    workspace.edition.build_ahead(usual_requests(workspace.edition.check(names)))
+    workspace.revision.build_ahead(usual_requests(workspace.revision.check(names)))
 
 
 def show(path: str, name: str, stage: str, precision: int, constants: Mapping[str, object]) -> str:
@@ -45,7 +45,7 @@ def show(path: str, name: str, stage: str, precision: int, constants: Mapping[st
     workspace = Workspace(scope=os.path.abspath(path))
     # Nothing is built, so that the C of a derivative can be seen even if it does not compile.
     workspace.adopt([each for part in _parts(path, precision, constants) for each in part])
-    if name not in workspace.edition.graph.definitions:
+    if name not in workspace.revision.graph.definitions:
         raise ValueError(f"{path} defines no `{name}`")
     return Function(workspace, name).show(stage)
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from adnb.batch.notebooks import check_output, read_notebook, save
 from adnb.batch.parameters import check_names, combinations
 from adnb.batch.runs import Run, execute
-from adnb.build import ledger
-from adnb.build.report import summary
+from adnb.incremental import ledger
+from adnb.incremental.report import summary
 
 
 def run_notebook(given: argparse.Namespace) -> int:

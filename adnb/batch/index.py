@@ -14,7 +14,7 @@ from typing import Any
 from adnb.batch.notebooks import check_output, fingerprint, save
 from adnb.batch.parameters import Parameters, for_json
 from adnb.batch.runs import Outcome, Run
-from adnb.build import ledger
+from adnb.incremental import ledger
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9.+-]")
 _LONGEST_LABEL = 120

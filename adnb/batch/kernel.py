@@ -19,8 +19,8 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop, run_sync
 
-from adnb.build import ledger
 from adnb.cache.store import Store
+from adnb.incremental import ledger
 
 # Its input closes when we end, even by SIGKILL. ipykernel's own watch needs the GIL, and spares the kernel's children.
 _UNDERTAKER = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal
 from adnb.batch.kernel import Kernel, starting_kernel
 from adnb.batch.notebooks import Notebook
 from adnb.batch.parameters import Parameters
-from adnb.build import ledger
+from adnb.incremental import ledger
 
 if TYPE_CHECKING:
     from adnb.batch.cells import Failure

@@ -15,8 +15,8 @@ from adnb.batch.clusters import local_cluster, remote_cluster
 from adnb.batch.index import Index, sole_use
 from adnb.batch.runs import Outcome, Run
 from adnb.batch.worker import available_cores, run_on_worker
-from adnb.build import ledger
-from adnb.build.report import summary
+from adnb.incremental import ledger
+from adnb.incremental.report import summary
 
 
 def sweep(runs: Sequence[Run], source: Path, folder: Path, jobs: int | None, address: str | None, resume: bool) -> int:

@@ -17,8 +17,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from adnb.functions import Function
-from adnb.transforms import hvp, require_function
+from adnb.api.handles import Function
+from adnb.api.transforms import hvp, require_function
 
 
 def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:

@@ -17,8 +17,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from adnb.expressions import Meaning
-from adnb.functions import Function
+from adnb.api.handle_specs import Meaning
+from adnb.api.handles import Function
+from adnb.api.transforms import jvp, vjp
 from adnb.language import types
 from adnb.language.errors import DerivativeWarning
 from adnb.language.layout import leaves, scalar_of
@@ -28,7 +29,6 @@ from adnb.language.types import Scalar, Type
 from adnb.runtime.coercion import misfit
 from adnb.runtime.results import assemble
 from adnb.runtime.shapes import Cells, DType, arrays_around, dtype_of
-from adnb.transforms import jvp, vjp
 
 Shape = tuple[int, ...]
 Mode = Literal["jvp", "vjp"]

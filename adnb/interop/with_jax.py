@@ -20,7 +20,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from adnb.functions import Function
+from adnb.api.handles import Function
 from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape, item_shapes
 from adnb.interop.shapes import ADVICE, fixed_shapes, output_shapes
 from adnb.interop.subnormals import usual_floats

@@ -12,18 +12,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from adnb.expressions import Meaning
-from adnb.functions import Function
+from adnb.api.handle_specs import Meaning
+from adnb.api.handles import Function
+from adnb.api.transforms import memory_bytes
 from adnb.interop.flat import Flat, Port, ports
 from adnb.language.layout import Buffer, leaves
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts
-from adnb.runtime.blanks import is_returned
 from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch
+from adnb.runtime.default_outputs import is_returned
 from adnb.runtime.shapes import Cells, axes, members
 from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
-from adnb.transforms import memory_bytes
 
 
 class _Prepared(NamedTuple):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from adnb.language.source import Site
 
+BUG_ADVICE = "This is a bug in adnb, not in your program. Please report it with the source."
+
 
 class CompileError(Exception):
     """Mistakes in a loma program. `lineno` is the line of the first."""

@@ -81,7 +81,7 @@ class Request:
     aliased: bool = False
     """A cell that is written through one leaf may also be reached through another, or twice through the same."""
     guarded: bool = False
-    """A transform must not be `Conduct.hopeful`."""
+    """A transform must not be `CallAttributes.speculative`."""
 
 
 def written(recipe: Recipe) -> Written:

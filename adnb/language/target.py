@@ -17,7 +17,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Conduct:
+class CallAttributes:
     """What the runtime must know of an artefact to call it."""
 
     writes: tuple[bool, ...]
@@ -30,7 +30,7 @@ class Conduct:
     """Its tape may outgrow the default budget. It is then stopped, and a variant that recomputes runs instead."""
     algebra: bool = False
     """It, or something that it calls, uses the service `algebra`."""
-    hopeful: bool = False
+    speculative: bool = False
     """It takes zero times infinity for NaN. If a result holds one, the guarded variant must run instead."""
 
 
@@ -45,4 +45,4 @@ class Translation:
     """The artefacts that it calls, in the order of its `links` table. They may lead back to it."""
     libraries: tuple[str, ...]
     """To link with, as in `-lm`."""
-    conduct: Conduct
+    attributes: CallAttributes

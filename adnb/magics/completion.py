@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
 from IPython.core.interactiveshell import InteractiveShell
 
-from adnb.build.vocabulary import built_in_names, stages
-from adnb.build.workspace import Workspace
-from adnb.cache_actions import ACTIONS
-from adnb.functions import Function
+from adnb.api.cache_actions import ACTIONS
+from adnb.api.handles import Function
+from adnb.incremental.vocabulary import built_in_names, stages
+from adnb.incremental.workspace import Workspace
 
 
 def install(shell: InteractiveShell, workspace: Workspace) -> None:
@@ -40,7 +40,7 @@ def install(shell: InteractiveShell, workspace: Workspace) -> None:
         if on_magic:
             candidates = arguments(line.removesuffix(word).split())
         elif word and context.full_text.split()[0] == "%%loma":
-            candidates = [*built_in_names(), *workspace.edition.graph.definitions]
+            candidates = [*built_in_names(), *workspace.revision.graph.definitions]
         found = [SimpleCompletion(each, type="loma") for each in sorted(set(candidates)) if each.startswith(word)]
         return {"completions": found, "matched_fragment": word, "suppress": on_magic}
 

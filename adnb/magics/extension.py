@@ -9,19 +9,19 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 from IPython.display import display
 
-from adnb import options
-from adnb.build.progress import Progress
-from adnb.build.workspace import Workspace, build_lock
+from adnb.api import options
+from adnb.api.cache_actions import ACTIONS
+from adnb.api.handles import Function
+from adnb.api.modules import variables
+from adnb.api.sources import cell_source, definitions_of
 from adnb.cache.store import Store
-from adnb.cache_actions import ACTIONS
-from adnb.functions import Function
+from adnb.incremental.progress import Progress
+from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language.errors import CompileError
 from adnb.magics import completion, inspection, messages
 from adnb.magics.listing import Listing
 from adnb.magics.progress_line import cell_line
 from adnb.magics.report import ReportView
-from adnb.modules import variables
-from adnb.sources import cell_source, definitions_of
 
 
 def install(shell: InteractiveShell) -> None:
@@ -89,7 +89,7 @@ class LomaMagics(Magics):
         chosen = parser.parse(line)
         function = self.shell.user_ns.get(chosen.name)
         if not isinstance(function, Function):
-            if chosen.name not in self._workspace.edition.graph.definitions:
+            if chosen.name not in self._workspace.revision.graph.definitions:
                 raise NameError(f"%loma_show: `{chosen.name}` is not a loma function")
             function = Function(self._workspace, chosen.name)
         display(Listing(function.show(chosen.stage), chosen.stage))
@@ -106,8 +106,8 @@ class LomaMagics(Magics):
 
     def _show_report(self) -> None:
         with build_lock():
-            edition = self._workspace.edition
-            display(ReportView(edition.report, edition.graph))
+            revision = self._workspace.revision
+            display(ReportView(revision.report, revision.graph))
 
     def _cell_number(self) -> int:
         """As in the prompt `In [3]`."""
@@ -119,7 +119,7 @@ class LomaMagics(Magics):
 
     def _refresh_structs(self, names: set[str], precision: int) -> None:
         """A class cannot follow a redefinition of its members as a handle does, so its variable gets a new one."""
-        definitions = self._workspace.edition.graph.definitions
+        definitions = self._workspace.revision.graph.definitions
         for name in names.intersection(definitions):
             if definitions[name].kind == "struct":
                 with suppress(CompileError):

@@ -8,9 +8,9 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.oinspect import InfoDict
 
-from adnb.build.workspace import Workspace
-from adnb.expressions import names
-from adnb.functions import Function
+from adnb.api.handle_specs import names
+from adnb.api.handles import Function
+from adnb.incremental.workspace import Workspace
 from adnb.language.diagnostics import clean
 from adnb.language.errors import CompileError
 from adnb.language.source import Definition
@@ -35,7 +35,7 @@ def install(shell: InteractiveShell, workspace: Workspace) -> None:
 
 def _function_fields(function: Function, detailed: bool) -> dict[str, str | None]:
     """A derivative's source is its declaration, if it has one, and the function that it comes from."""
-    graph = function.workspace.edition.graph
+    graph = function.workspace.revision.graph
     pending, shown = names(function.expression), {}
     for name in pending:
         if name in graph.definitions and name not in shown:
@@ -52,9 +52,9 @@ def _function_fields(function: Function, detailed: bool) -> dict[str, str | None
 
 def _struct_fields(cls: StructClass, workspace: Workspace, detailed: bool) -> dict[str, str | None]:
     """A class does not know its source, so only the notebook's own structs show theirs."""
-    struct, edition = cls.__struct__, workspace.edition
-    current = edition.check([struct.name])[0].struct if edition.is_checked(struct.name) else None
-    definitions = [edition.graph.definitions[struct.name]] if current and struct_class(current) is cls else []
+    struct, revision = cls.__struct__, workspace.revision
+    current = revision.check([struct.name])[0].struct if revision.is_checked(struct.name) else None
+    definitions = [revision.graph.definitions[struct.name]] if current and struct_class(current) is cls else []
     own = "".join(ast.get_docstring(each.node) or "" for each in definitions if isinstance(each.node, ast.ClassDef))
     return _fields("loma struct", definitions, detailed) | {
         "init_definition": f"{struct.name}({', '.join(f'{name}: {member}' for name, member in struct.members)})",

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from adnb.build.graph import Graph, roots
-from adnb.build.report import Record
+from adnb.incremental.graph import Graph, roots
+from adnb.incremental.report import Record
 from adnb.magics import palette
 
 MOST_ROWS = 60

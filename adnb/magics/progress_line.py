@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from typing import Any
 
-from adnb.build.progress import Line
+from adnb.incremental.progress import Line
 
 
 def cell_line(shell: Any) -> Line:

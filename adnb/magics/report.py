@@ -6,8 +6,8 @@ from base64 import b64encode
 from dataclasses import dataclass
 from html import escape
 
-from adnb.build.graph import Graph
-from adnb.build.report import Report
+from adnb.incremental.graph import Graph
+from adnb.incremental.report import Report
 from adnb.magics import palette
 from adnb.magics.picture import picture
 

@@ -20,7 +20,7 @@ class Entry:
         address: int,
         recursive: bool,
         capped: bool,
-        hopeful: bool,
+        speculative: bool,
         reporter: Reporter,
         parameters: tuple[LeafDescription, ...],
         results: tuple[LeafDescription, ...],

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from adnb.language.layout import Buffer
+from adnb.runtime.argument_buffers import Holding
 from adnb.runtime.arguments import NeedsRagged
 from adnb.runtime.coercion import ArgumentError
-from adnb.runtime.holdings import Holding
 from adnb.runtime.overlaps import copy_together, may_overlap_itself, overlapping_pairs
 from adnb.runtime.shapes import Cells, DType, Number, dtype_of
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from adnb.language.layout import Buffer, leaves
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.runtime.argument_buffers import Cell, Holding, Link, Numbers, Reference, Slot, Stack
 from adnb.runtime.coercion import (
     ArgumentError,
     as_array,
@@ -21,7 +22,6 @@ from adnb.runtime.coercion import (
     mismatch,
     without_byref,
 )
-from adnb.runtime.holdings import Cell, Holding, Link, Numbers, Reference, Slot, Stack
 from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
 from adnb.runtime.structs import struct_class, zero
 from adnb.runtime.views import split_array

@@ -12,12 +12,12 @@ from adnb.language.source import Site
 from adnb.language.types import Array, Callable, Scalar, Struct, Type, make_ragged
 from adnb.runtime._native import Dispatcher, Entry
 from adnb.runtime.aliasing import Role, aliased_groups, find_uses, sharing
+from adnb.runtime.argument_buffers import Holding, Slot
 from adnb.runtime.arguments import NeedsRagged, Splitter
-from adnb.runtime.blanks import QuickBlanks, blank, is_returned
 from adnb.runtime.coercion import ArgumentError
-from adnb.runtime.holdings import Holding, Slot
+from adnb.runtime.copy_in_out import Loan
+from adnb.runtime.default_outputs import QuickBlanks, blank, is_returned
 from adnb.runtime.library import Library
-from adnb.runtime.loans import Loan
 from adnb.runtime.reports import Reporter
 from adnb.runtime.results import assemble, followed
 from adnb.runtime.shapes import Number, default_steps, types_along
@@ -74,7 +74,7 @@ class Caller(Dispatcher):
                     raise
                 return self._call_recomputing(tuple(values))
             except FloatingPointError:
-                if keywords or not variant.hopeful:
+                if keywords or not variant.speculative:
                     raise
                 return self._call_guarded(tuple(values))
             except ArgumentError as error:
@@ -88,7 +88,7 @@ class Caller(Dispatcher):
                     self._shortcut = variant.shortcut
 
     def _call_guarded(self, arguments: tuple[Any, ...]) -> Any:
-        """A hopeful call gave a NaN. Guards change no other result, so from now on all calls have them."""
+        """A speculative call gave a NaN. Guards change no other result, so from now on all calls have them."""
         self.__guarded = True
         self.forget()
         return Dispatcher.__call__(self, *arguments)
@@ -114,7 +114,7 @@ class _Variant:
         self._only_reads = False
         self.blanks = QuickBlanks(self._parameters)
         self.shortcut: Shortcut | None = None
-        self.capped = self.hopeful = False
+        self.capped = self.speculative = False
 
     def bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
         """A value for each parameter, in order."""
@@ -189,9 +189,9 @@ class _Variant:
         )
         each_leaf = [(position, p, leaf) for position, p in self._parameters.items() for leaf in p.leaves]
         roles, descriptions = [], []
-        conduct = library.conduct
+        attributes = library.attributes
         for (position, parameter, leaf), written, alone in zip(
-            each_leaf, conduct.writes, conduct.exclusive, strict=True
+            each_leaf, attributes.writes, attributes.exclusive, strict=True
         ):
             buffer = leaf.type if isinstance(leaf.type, Buffer) else None
             written = written and buffer is not None
@@ -200,18 +200,18 @@ class _Variant:
         result = self._signature.result
         results = () if result is None else tuple(describe_leaf(result, leaf) for leaf in self._result_leaves)
         reporter = Reporter(self._binding.locate)
-        if any(conduct.exclusive):
-            flags = zip(roles, conduct.exclusive, strict=True)
+        if any(attributes.exclusive):
+            flags = zip(roles, attributes.exclusive, strict=True)
             self._exclusive = [role._replace(written=alone and not role.private) for role, alone in flags]
         self._only_reads = not any(role.written for role in roles) and not self._exclusive
-        self.capped |= conduct.capped
-        self.hopeful |= conduct.hopeful
+        self.capped |= attributes.capped
+        self.speculative |= attributes.speculative
         entry = Entry(
             library,
             library.address,
-            conduct.recursive,
-            conduct.capped,
-            conduct.hopeful,
+            attributes.recursive,
+            attributes.capped,
+            attributes.speculative,
             reporter,
             tuple(descriptions),
             results,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from adnb.language.target import Conduct
+from adnb.language.target import CallAttributes
 from adnb.runtime._native import ffi, lib
 
 ABI_HEADER = os.path.join(os.path.dirname(__file__), "abi.h")
@@ -17,8 +17,8 @@ class Library:
     The loader takes a path that it has seen for the code that it already has, so each library needs a path of its own.
     """
 
-    def __init__(self, path: str, conduct: Conduct) -> None:
-        self.conduct = conduct
+    def __init__(self, path: str, attributes: CallAttributes) -> None:
+        self.attributes = attributes
         # A bare file name would be looked for among the system's libraries.
         handle = lib.dlopen(os.fsencode(os.path.join(os.curdir, path)), lib.RTLD_NOW | lib.RTLD_LOCAL)
         if not handle:
@@ -32,7 +32,7 @@ class Library:
     @property
     def address(self) -> int:
         """Where its function starts. Asking for that readies the services that a call will need."""
-        if self.conduct.algebra:
+        if self.attributes.algebra:
             # Imported here, so that other programs do not wait for ctypes.
             from adnb.runtime.blas import load_blas
 

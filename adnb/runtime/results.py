@@ -11,7 +11,7 @@ import numpy as np
 from adnb.language.layout import Buffer, leaves
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type
 from adnb.runtime._native import adopt
-from adnb.runtime.holdings import Holding
+from adnb.runtime.argument_buffers import Holding
 from adnb.runtime.shapes import OBJECT, Cells, Number, axes, dtype_of, members
 from adnb.runtime.structs import struct_class
 

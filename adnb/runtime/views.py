@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from adnb.language.layout import leaves, scalar_of
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.runtime.argument_buffers import Holding, View
 from adnb.runtime.coercion import ArgumentError, check_fit, converts, description, mismatch
-from adnb.runtime.holdings import Holding, View
 from adnb.runtime.shapes import Cells, axes, dtype_of, members
 
 

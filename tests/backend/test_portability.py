@@ -18,7 +18,7 @@ SANITIZE = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sani
 RUN = """
 import itertools, os, sys
 import adnb
-from adnb.build import machine
+from adnb.toolchain import machine
 from adnb.language.target import Target
 from tests.reference.comparison import compare
 from tests.reference.generator.programs import FEATURES, NESTS, generate

@@ -3,7 +3,7 @@
 import re
 
 from tests.batch.books import write
-from tests.build.notebook import ROOT
+from tests.incremental.notebook import ROOT
 
 
 def test_the_commands_print_what_the_manual_shows(run):

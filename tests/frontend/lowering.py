@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from adnb.frontend.program import Program
-from adnb.ir.operations import Call, Function, walk
-from adnb.ir.verifier import verify
+from adnb.compiler.frontend.program import Program
+from adnb.compiler.ir.operations import Call, Function, walk
+from adnb.compiler.ir.verifier import verify
 from adnb.language.definitions import split
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import Refusal

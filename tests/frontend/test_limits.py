@@ -5,7 +5,7 @@ import time
 import pytest
 
 import adnb
-from adnb.ir.operations import Block
+from adnb.compiler.ir.operations import Block
 from adnb.language.errors import CompileError
 from tests.frontend.lowering import lowered
 from tests.sizes import size

@@ -4,8 +4,8 @@ import ast
 
 import pytest
 
-from adnb.ir.operations import FOREVER, Alloc, Call, Check, If, Load, Loop, Prim, Store, walk
-from adnb.ir.printer import show
+from adnb.compiler.ir.operations import FOREVER, Alloc, Call, Check, If, Load, Loop, Prim, Store, walk
+from adnb.compiler.ir.printer import show
 from adnb.language.definitions import rule_target, split, uses
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Transform, Written

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import adnb
-from adnb.ir.operations import Alloc, Apart, Const, If, Loop, walk
+from adnb.compiler.ir.operations import Alloc, Apart, Const, If, Loop, walk
 from tests.frontend.against_numpy import same_as_numpy, same_gradient, source
 from tests.frontend.lowering import lowered
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import adnb
-from tests.build.notebook import Notebook
+from tests.incremental.notebook import Notebook
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import adnb
-from tests.build.notebook import Notebook
+from tests.incremental.notebook import Notebook
 from tests.sizes import size
 
 # PyTorch's forward mode still loads TorchScript.

@@ -12,7 +12,7 @@ import pytest
 from nbclient import NotebookClient
 
 import adnb
-from tests.build.notebook import ROOT, Notebook, counting_compiler, run_python
+from tests.incremental.notebook import ROOT, Notebook, counting_compiler, run_python
 
 
 def elsewhere(pickler, value, expression, cache):

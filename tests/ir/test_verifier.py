@@ -1,9 +1,9 @@
 import pytest
 
-from adnb.ir.builder import Builder
-from adnb.ir.operations import Function, Prim, Value
-from adnb.ir.printer import show
-from adnb.ir.verifier import verify
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import Function, Prim, Value
+from adnb.compiler.ir.printer import show
+from adnb.compiler.ir.verifier import verify
 from adnb.language.errors import InternalError
 from adnb.language.layout import Buffer
 from adnb.language.types import F64

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.build.notebook import ROOT, script
+from tests.incremental.notebook import ROOT, script
 from tests.magics import lab
 
 MARKUP = "<b class=injected>bold</b>"

@@ -5,14 +5,14 @@ import os
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from tests.build.notebook import ROOT
+from tests.incremental.notebook import ROOT
 
 # `slow` stands for a build, and lasts until its line has been shown.
 SETUP = """
 %load_ext adnb
 import threading
 from IPython.display import clear_output, display
-from adnb.build import progress
+from adnb.incremental import progress
 
 def slow():
     shown = threading.Event()

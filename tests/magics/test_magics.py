@@ -11,7 +11,7 @@ from IPython.core.completer import provisionalcompleter
 from IPython.utils.capture import capture_output
 
 import adnb
-from adnb.build.report import Report
+from adnb.incremental.report import Report
 from adnb.language.recipes import Written
 from adnb.magics.listing import Listing
 from adnb.magics.report import ReportView
@@ -122,7 +122,7 @@ def test_tracebacks_leave_out_our_frames_unless_they_are_asked_for(shell, cell, 
 
 
 def test_our_own_bugs_keep_their_frames(shell, monkeypatch):
-    monkeypatch.setattr("adnb.frontend.program.Program.check", lambda *_: 1 / 0)
+    monkeypatch.setattr("adnb.compiler.frontend.program.Program.check", lambda *_: 1 / 0)
     shown = failure(shell, DIST)
     assert "InternalError" in shown and "passes.py" in shown
 
@@ -158,7 +158,7 @@ def test_a_reason_and_a_label_stay_text():
     module.f(1.0)
     [record] = module.report
     request = replace(record.request, recipe=Written("f.<b>&"))
-    view = ReportView(Report([replace(record, reason="<i>`<u>`", request=request)]), module.f.workspace.edition.graph)
+    view = ReportView(Report([replace(record, reason="<i>`<u>`", request=request)]), module.f.workspace.revision.graph)
     page = ElementTree.fromstring(f"<body>{view._repr_html_()}</body>")
     assert "f.<b>&<i><u>" in "".join(page.itertext()) and "f.<b>&" in figure(page).itertext()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adnb.language.signatures import Parameter, Signature
-from adnb.language.target import Conduct
+from adnb.language.target import CallAttributes
 from adnb.language.types import F64, I64, Array
 from adnb.runtime.caller import Caller
 from adnb.runtime.library import ABI_HEADER, Library
@@ -23,7 +23,7 @@ def build(entry: str, folder: Path, source: str = "services.c") -> str:
 
 
 def load(path: str, recursive: bool = False) -> Library:
-    return Library(path, Conduct((False, False, True), (False,) * 3, recursive))
+    return Library(path, CallAttributes((False, False, True), (False,) * 3, recursive))
 
 
 @dataclass

@@ -10,7 +10,7 @@ import scipy.linalg
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from adnb.language.signatures import Parameter, Signature
-from adnb.language.target import Conduct
+from adnb.language.target import CallAttributes
 from adnb.language.types import I64
 from adnb.runtime._native import describe
 from adnb.runtime.caller import Caller
@@ -24,7 +24,7 @@ NAMES = ("routine", "bits", "repeats", "chunks", "operands")
 
 
 def load_service(folder):
-    library = Library(build("entry", folder, "algebra.c"), Conduct((False,) * 5, (False,) * 5, algebra=True))
+    library = Library(build("entry", folder, "algebra.c"), CallAttributes((False,) * 5, (False,) * 5, algebra=True))
     caller = Caller(Fixed(library, declared=Signature(tuple(Parameter(name, I64) for name in NAMES), I64)))
 
     def call(routine, *operands, repeats=1, chunks=None):

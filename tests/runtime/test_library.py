@@ -53,7 +53,7 @@ def test_a_caller_asks_nothing_until_it_is_called_and_again_after_forgetting(tmp
 
 
 def test_importing_the_runtime_is_light():
-    heavy = {"cffi", "numpy.ma", "numpy.typing", "adnb.ir", "IPython"}
+    heavy = {"cffi", "numpy.ma", "numpy.typing", "adnb.compiler.ir", "IPython"}
     script = f"import sys, adnb.runtime.caller; print(sorted({heavy} & set(sys.modules)))"
     root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True) == "[]\n"

@@ -30,7 +30,7 @@ typedef struct {
     PyObject_HEAD
     PyObject *given; /* The constructor's arguments, from which all objects below are borrowed. */
     adnb_function *function;
-    int recursive, capped, hopeful;
+    int recursive, capped, speculative;
     PyObject *reporter;
     leaf *leaves; /* The parameters', then the results'. */
     Py_ssize_t parameter_count, result_count, parameter_words, result_words;

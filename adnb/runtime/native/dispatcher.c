@@ -157,7 +157,7 @@ static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject
         const entry *e = (entry *)PyTuple_GET_ITEM(shortcut, ENTRY);
         const char *again = !applied || result ? NULL
                             : e->capped && PyErr_ExceptionMatches(PyExc_MemoryError)          ? "_call_recomputing"
-                            : e->hopeful && PyErr_ExceptionMatches(PyExc_FloatingPointError) ? "_call_guarded"
+                            : e->speculative && PyErr_ExceptionMatches(PyExc_FloatingPointError) ? "_call_guarded"
                                                                                              : NULL;
         Py_DECREF(shortcut);
         if (again) {

@@ -104,7 +104,7 @@ bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject 
     c->consult = consult_python;
     h.thread = PyEval_SaveThread();
     outcome result = run_call(c, e->function, words, e->recursive, e->capped);
-    bool spoilt = result == SUCCEEDED && e->hopeful && results_have_nan(e, words + e->parameter_words);
+    bool spoilt = result == SUCCEEDED && e->speculative && results_have_nan(e, words + e->parameter_words);
     PyEval_RestoreThread(h.thread);
 
     if (spoilt) PyErr_SetNone(PyExc_FloatingPointError);
@@ -162,7 +162,7 @@ static PyObject *entry_new(PyTypeObject *type, PyObject *given, PyObject *Py_UNU
     e->given = Py_NewRef(given);
     PyObject *library, *parameters, *results;
     unsigned long long address;
-    if (!PyArg_ParseTuple(given, "OKpppOO!O!", &library, &address, &e->recursive, &e->capped, &e->hopeful,
+    if (!PyArg_ParseTuple(given, "OKpppOO!O!", &library, &address, &e->recursive, &e->capped, &e->speculative,
                           &e->reporter, &PyTuple_Type, &parameters, &PyTuple_Type, &results))
         goto failed;
     e->function = (adnb_function *)(uintptr_t)address;

@@ -1,0 +1,44 @@
+"""Carries definitions as source: to another process, which builds them for its own CPU, or to meet another module's."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+from adnb.incremental.graph import Graph
+from adnb.incremental.workspace import Workspace
+from adnb.language.definitions import split
+from adnb.language.source import Source
+
+Parcel = tuple[tuple[Source, tuple[str, ...]], ...]
+"""Sources, each with the names that are taken from it. They travel whole, so that errors show the same lines."""
+
+
+def pack(graph: Graph, names: Iterable[str]) -> Parcel:
+    """`names` and all that they depend on."""
+    taken: dict[Source, list[str]] = defaultdict(list)
+    for name in sorted(graph.reach(graph.nodes.keys() & names)):
+        taken[graph.definitions[name].source].append(name)
+    return tuple((source, tuple(its_names)) for source, its_names in taken.items())
+
+
+def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> Parcel:
+    """One parcel from several graphs, provided that every name keeps its meaning."""
+    chosen = [(graph, graph.reach(names)) for graph, names in selections]
+    joint = Graph({name: graph.nodes[name] for graph, names in chosen for name in sorted(names)})
+    for graph, names in chosen:
+        if clashes := names & joint.affected_since(Graph({name: graph.nodes[name] for name in names})):
+            raise TypeError(
+                f"these functions come from different modules, and `{min(clashes)}` would change its meaning if they "
+                "were put together; compile them from one source"
+            )
+    return pack(joint, joint.nodes)
+
+
+# A worker is sent the same function with each task, and should load it once.
+@lru_cache(maxsize=32)
+def unpack(parcel: Parcel, cache_dir: str | None = None) -> Workspace:
+    workspace = Workspace(cache_dir)
+    workspace.adopt([each for source, names in parcel for each in split(source) if each.name in names])
+    return workspace

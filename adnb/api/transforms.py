@@ -1,0 +1,103 @@
+"""The transforms. Each returns a compiled function again, which follows its original when that is redefined.
+
+`wrt` is a parameter's position or name, or a tuple of them, which makes the derivative a tuple. `memory` is the most
+bytes that reverse mode may store before it recomputes instead. A function's *outputs* are its result and then its `Out`
+parameters, in a tuple if there are several.
+"""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Sequence
+
+from adnb.api.handle_specs import Derived
+from adnb.api.handles import Function
+from adnb.language.recipes import TransformKind
+
+Wrt = int | str | Sequence[int | str]
+
+
+def grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
+    """`grad(f)(*args)` is the gradient of a float result, in the form of the argument.
+
+    With `has_aux`, `f` returns `(loss, other)` and this returns `(gradient, other)`.
+    """
+    return _derive("grad", f, wrt, has_aux, memory)
+
+
+def value_and_grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
+    """`value_and_grad(f)(*args)` is `(value, gradient)`, or `((loss, other), gradient)` with `has_aux`."""
+    return _derive("value_and_grad", f, wrt, has_aux, memory)
+
+
+def jvp(f: Function, wrt: Wrt = 0) -> Function:
+    """`jvp(f)(*args, tangent)` is `(outputs, their derivatives)` in the direction `tangent`."""
+    return _derive("jvp", f, wrt)
+
+
+def vjp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+    """`vjp(f)(*args, cotangent)` is `(outputs, gradient)`, where the outputs are weighted by `cotangent`."""
+    return _derive("vjp", f, wrt, memory=memory)
+
+
+def jacobian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+    """`jacobian(f)(*args)` is an array of shape `output.shape + input.shape`, found by the cheaper mode."""
+    return _derive("jacobian", f, wrt, memory=memory)
+
+
+def hessian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+    """`hessian(f)(*args)` is an array of shape `input.shape * 2`; for a tuple `wrt`, all the blocks."""
+    return _derive("hessian", f, wrt, memory=memory)
+
+
+def hvp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+    """`hvp(f)(*args, vector)` is the Hessian times `vector`. SciPy passes the vector second: give it `hessp(f)`."""
+    return _derive("hvp", f, wrt, memory=memory)
+
+
+def rev_diff(f: Function, *, memory: int | None = None) -> Function:
+    """Reverse mode with classic loma's signature: each input is followed by an `Out`, to which its adjoint is added."""
+    return _derive("rev_diff", f, None, memory=memory)
+
+
+def fwd_diff(f: Function) -> Function:
+    """Forward mode with classic loma's signature: each type `T` is replaced by `Diff[T]`."""
+    return _derive("fwd_diff", f, None)
+
+
+def _derive(kind: TransformKind, f: object, wrt: object, has_aux: bool = False, memory: object = None) -> Function:
+    f = require_function(f, kind)
+    if kind in ("rev_diff", "fwd_diff"):
+        chosen: tuple[int | str, ...] = ()
+    else:
+        chosen = tuple(map(_parameter, wrt)) if isinstance(wrt, tuple | list) else (_parameter(wrt),)
+        if not chosen:
+            raise ValueError("wrt names no parameter")
+    single = not isinstance(wrt, tuple | list)
+    return f.derive(Derived(kind, f.expression, chosen, single, bool(has_aux), memory_bytes(memory)))
+
+
+def require_function(f: object, asker: str) -> Function:
+    if not isinstance(f, Function):
+        advice = "define it in a `%%loma` cell, or with `adnb.compile`"
+        raise TypeError(f"{asker} needs a loma function, not {type(f).__name__}; {advice}")
+    return f
+
+
+def _parameter(wrt: object) -> int | str:
+    if isinstance(wrt, str):
+        return str(wrt)
+    if isinstance(wrt, numbers.Integral) and not isinstance(wrt, bool):
+        return operator.index(wrt)
+    raise TypeError(f"wrt must be a position or a name, or a tuple of them, not {wrt!r}")
+
+
+def memory_bytes(memory: object) -> int | None:
+    if memory is None:
+        return None
+    if not isinstance(memory, int | float | numbers.Real) or isinstance(memory, bool):
+        raise TypeError(f"memory must be a number of bytes, not {memory!r}")
+    if not 1 <= float(memory) < 2**63:
+        raise ValueError(f"memory must be a positive number of bytes, not {memory!r}")
+    return int(float(memory))

@@ -1,0 +1,125 @@
+"""Whether a block writes every cell of a buffer before it reads it, so that what the buffer held does not matter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.ir.operations import Access, Accumulate, Block, If, Loop, Op, Store, Value
+from adnb.compiler.ir.uses import defined_in
+
+Box = tuple[tuple[Polynomial, Polynomial], ...]
+"""The first and last index on each axis."""
+
+_MOST_BOXES = 8
+
+
+class Coverage:
+    """For one allocation. `users` has, for each block, its operations that use the buffer or hold a use."""
+
+    def __init__(self, buffer: Value, shape: Sequence[Value], bounds: Bounds, users: dict[Block, list[Op]]) -> None:
+        self.buffer = buffer
+        self.bounds = bounds
+        self.users = users
+        self.whole: Box = tuple((Polynomial(), bounds.polynomial(length) - 1) for length in shape)
+
+    def writes_first(self, block: Block, boxes: list[Box] | None = None) -> bool:
+        """`boxes` are written already. Any use but a load or a store counts as reading everything."""
+        boxes = boxes or []
+        for op in self.users.get(block, ()):
+            if self.whole in boxes:
+                return True
+            if isinstance(op, Access) and op.buffer is self.buffer:
+                if not isinstance(op, Store) and not any(self._holds(box, op.indices) for box in boxes):
+                    return False
+            elif self.buffer in op.args:
+                return False
+            for inner in op.blocks:
+                earlier = []
+                if isinstance(op, Loop) and not op.backward:
+                    earlier = self._swept(op, self.bounds.polynomial(op.index))
+                if not self.writes_first(inner, _joined(boxes, earlier)):
+                    return False
+            boxes = _joined(boxes, self._written(op))
+        return self.whole in boxes or self.buffer not in block.yields
+
+    def slides(self, loop: Loop) -> bool:
+        """Whether each iteration writes just a window, such as a row, that moves with the loop's index."""
+        index, boxes = self.bounds.variable(loop.index), self._written_by(loop.body)
+        return bool(boxes) and all(
+            any(index in first.variables and index in last.variables for first, last in box) for box in boxes
+        )
+
+    def sole_addition(self, block: Block) -> Accumulate | None:
+        """The accumulation that is a block's first use of the buffer, if it reaches each cell exactly once."""
+        users, loops = self.users.get(block, [])[:1], []
+        while len(users) == 1 and isinstance(loop := users[0], Loop) and loop.counted and self.buffer not in loop.args:
+            loops.append(loop)
+            users = self.users.get(loop.body, [])
+        if len(users) != 1 or not isinstance(addition := users[0], Accumulate) or addition.buffer is not self.buffer:
+            return None
+        ends = [self.bounds.trips(loop)[0] - 1 for loop in loops]
+        whole = addition.indices == [loop.index for loop in loops] and ends == [last for _, last in self.whole]
+        return addition if whole else None
+
+    def _holds(self, box: Box, indices: Sequence[Value]) -> bool:
+        for (first, last), index, (start, end) in zip(
+            box, map(self.bounds.polynomial, indices), self.whole, strict=True
+        ):
+            above = first == start or self.bounds.is_certain(index - first)
+            if not (above and (last == end or self.bounds.is_certain(last - index))):
+                return False
+        return True
+
+    def _written(self, op: Op) -> list[Box]:
+        """The cells that an operation is sure to write."""
+        if isinstance(op, Store) and op.buffer is self.buffer:
+            return [tuple((at, at) for at in map(self.bounds.polynomial, op.indices))]
+        if isinstance(op, If):
+            then, otherwise = map(self._written_by, op.blocks)
+            return [box for box in then if box in otherwise]
+        if isinstance(op, Loop) and op.counted:
+            return self._swept(op, self.bounds.trips(op)[0])
+        return []
+
+    def _written_by(self, block: Block) -> list[Box]:
+        boxes: list[Box] = []
+        for op in self.users.get(block, ()):
+            boxes = _joined(boxes, self._written(op))
+        return boxes
+
+    def _swept(self, loop: Loop, trips: Polynomial) -> list[Box]:
+        """What the first `trips` iterations write, where each starts at the cell after the last one's end."""
+        index = self.bounds.variable(loop.index)
+        local = defined_in([loop])
+
+        def inner(variable: int) -> bool:
+            return self.bounds.atoms[variable] in local
+
+        swept = []
+        for box in self._written_by(loop.body):
+            moving = [axis for axis, ends in enumerate(box) if any(map(inner, ends[0].variables + ends[1].variables))]
+            if len(moving) != 1:
+                continue
+            first, last = box[moving[0]]
+            slope, start = first.split(index) or (Polynomial(), first)
+            if slope == last - first + 1 and (slope.constant or 0) > 0 and not any(map(inner, start.variables)):
+                swept.append((*box[: moving[0]], (start, start + slope * trips - 1), *box[moving[0] + 1 :]))
+        return swept
+
+
+def _joined(boxes: list[Box], more: list[Box]) -> list[Box]:
+    """Both lists, with the union of any two boxes that abut."""
+    boxes = list(boxes)
+    for new in more:
+        for old in reversed(boxes):
+            different = [axis for axis in range(len(new)) if old[axis] != new[axis]]
+            if len(different) == 1:
+                axis = different[0]
+                for low, high in ((old[axis], new[axis]), (new[axis], old[axis])):
+                    if low[1] + 1 == high[0]:
+                        new = (*new[:axis], (low[0], high[1]), *new[axis + 1 :])
+                        break
+        boxes.append(new)
+    return boxes[-_MOST_BOXES:]

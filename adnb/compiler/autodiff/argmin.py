@@ -1,0 +1,161 @@
+"""Before reverse mode: a loop that takes a minimum or maximum notes only which iteration won, and that one runs again.
+
+    for c in range(k):                      for c in range(k):
+        best = min(best, distance(c))   ->      d = stop_gradient(distance(c))
+                                                winner = winner if best <= d else c; best = min(best, d)
+                                            best = distance(winner)
+
+The loop then has no derivative, so it needs no tape and no reverse. Noting the winner makes it serial, so an outermost
+loop first takes the best of each tile, which goes on lanes and threads, and then searches the best tile alone.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from adnb.compiler.analysis.activity import Activity
+from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
+from adnb.compiler.analysis.slicing import Slicer
+from adnb.compiler.autodiff.partials import partial
+from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.operations import TRUE, Algebra, Block, Call, Const, Extern, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.primitives import is_decision
+from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.language.types import I64
+
+_NOBODY = Const(I64, -1)
+_TILE = 128
+
+
+@dataclass
+class _Contest:
+    position: int
+    """Among the carried values."""
+    step: Prim
+    entry: Value
+    inputs: set[Op | Value]
+    """All in the loop that `entry` depends on."""
+    tiled: bool
+
+
+def note_winners(function: Function, aliases: Aliases, active: Activity) -> Function:
+    """Gives `function` itself if there is nothing to do."""
+    if not any(isinstance(op, Loop) and any(map(_is_extreme, op.nexts)) for op in walk(function.body)):
+        return function
+    tree = LoopTree(function.body, aliases)
+    contests: dict[Op, list[_Contest]] = {}
+    for loop, node in tree.nodes.items():
+        found = (_contest(node, k) for k, value in enumerate(loop.nexts) if _is_extreme(value) and active.has(value))
+        if own := list(filter(None, found)):
+            contests[loop] = own
+    return _Rewriter(contests).function(function) if contests else function
+
+
+def _is_extreme(value: Value) -> bool:
+    return isinstance(value.op, Prim) and value.op.name in ("min", "max")
+
+
+def _contest(node: LoopNode, position: int) -> _Contest | None:
+    loop, aliases, step = node.loop, node.tree.aliases, node.loop.nexts[position].op
+    assert isinstance(step, Prim)
+    best = loop.carried[position]
+    if not loop.counted or loop.backward or not node.reductions[position] or best not in step.args:
+        return None
+    entry = step.args[step.args[0] is best]
+    inputs = Slicer(loop.body, aliases).slice([entry])
+    # Run again off the lanes, it may round otherwise, so it must decide nothing by what it rounds.
+    if any(isinstance(op, Prim) and is_decision(op) and not _is_nan_test(op) for op in inputs):
+        return None
+    if not inputs.isdisjoint(loop.carried) or any(isinstance(op, Call | Algebra | Extern) for op in inputs):
+        return None
+    writes = [touch for touch in node.outer_touches if touch.kind != "read"]
+    for touch in node.outer_touches:
+        if touch.op in inputs and (touch.kind != "read" or any(aliases.may_change(w, touch.buffer) for w in writes)):
+            return None
+    short = isinstance(loop.limit, Const) and loop.limit.value <= _TILE
+    return _Contest(position, step, entry, inputs, tiled=node.parent is None and not short)
+
+
+def _is_nan_test(op: Prim) -> bool:
+    return op.name in ("eq", "ne") and op.args[0] is op.args[1]
+
+
+class _Slice(Rewriter):
+    """Copies only some of the operations."""
+
+    def __init__(self, b: Builder, env: dict[Value, Value], kept: set[Op | Value]) -> None:
+        super().__init__(b, dict(env))
+        self.kept = kept
+
+    def op(self, op: Op) -> Sequence[Value]:
+        return super().op(op) if op in self.kept else [constant(result.type) for result in op.results]
+
+
+class _Rewriter(Rewriter):
+    def __init__(self, contests: dict[Op, list[_Contest]]) -> None:
+        super().__init__()
+        self.contests = contests
+        self.steps = {contest.step: contest for own in contests.values() for contest in own}
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if op in self.steps:
+            return self.copy(op, [self.b.prim("stop_gradient", arg) for arg in self.values(op.args)])
+        if not isinstance(op, Loop) or op not in self.contests:
+            return super().op(op)
+        b, contests = self.b, self.contests[op]
+        with b.inside(Block([*fresh(op.body.params), *(Value(I64, "winner") for _ in contests)])) as body:
+            body.yields = self.splice(op.body, body.params[: len(op.body.params)])
+            for contest, winner in zip(contests, body.params[len(op.body.params) :], strict=True):
+                wins = self._wins(contest, self.values(contest.step.args), contest.step.args.index(contest.entry))
+                body.yields.append(b.select(wins, body.params[0], winner))
+        results = b.loop_(self[op.limit], TRUE, [*self.values(op.inits), *[_NOBODY] * len(contests)], body, **op.flags)
+        finals = results[1 : len(op.results)]
+        for contest, winner in zip(contests, results[len(op.results) :], strict=True):
+            winner = self._search(op, contest) if contest.tiled else winner
+            finals[contest.position] = self._again(op, contest, winner)
+        return [results[0], *finals]
+
+    def _wins(self, contest: _Contest, args: list[Value], position: int) -> Value:
+        gate = partial(self.b, contest.step.name, position, args, args[0])
+        assert gate is not None
+        return gate
+
+    def _entry(self, loop: Loop, contest: _Contest, index: Value) -> Value:
+        copier = _Slice(self.b, self.env, contest.inputs)
+        copier.splice(loop.body, [index, *(constant(value.type) for value in loop.carried)])
+        return copier[contest.entry]
+
+    def _search(self, loop: Loop, contest: _Contest) -> Value:
+        b, limit, init = self.b, self[loop.limit], self[loop.inits[contest.position]]
+        start, place = b.prim("stop_gradient", init), contest.step.args.index(contest.entry)
+        # From `start`, a tile with nothing as good would seem to tie with one that has an equal of it.
+        worst = constant(init.type, math.inf if contest.step.name == "min" else -math.inf)
+
+        def scan(start: Value, count: Value, entry: Callable[[Value], Value], role: str) -> list[Value]:
+            def step(k: Value, best: Value, winner: Value) -> list[Value]:
+                args = [best]
+                args.insert(place, b.prim("stop_gradient", entry(k)))
+                return [*self.copy(contest.step, args), b.select(self._wins(contest, args, place), k, winner)]
+
+            return b.repeat(count, [start, _NOBODY], step, role=role)
+
+        def scan_tile(start: Value, tile: Value, exists: Value, role: str) -> list[Value]:
+            first = b.mul(tile, _TILE)
+            count = b.select(exists, b.prim("min", b.sub(limit, first), _TILE), 0)
+            return scan(start, count, lambda k: self._entry(loop, contest, b.add(first, k)), role)
+
+        tiles = b.divide_up(limit, _TILE)
+        bests = b.alloc(init.scalar, [tiles], zeroed=False)
+        b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(worst, tile, TRUE, "")[0]))
+        tile = scan(start, tiles, lambda tile: b.load(bests, [tile]), "rare")[1]
+        winner = scan_tile(start, tile, b.prim("ge", tile, 0), "rare")[1]
+        return b.select(b.prim("ge", winner, 0), b.add(b.mul(tile, _TILE), winner), _NOBODY)
+
+    def _again(self, loop: Loop, contest: _Contest, winner: Value) -> Value:
+        start = self[loop.inits[contest.position]]
+        return self.b.branch(
+            self.b.prim("ge", winner, 0), lambda: [self._entry(loop, contest, winner)], lambda: [start]
+        )[0]

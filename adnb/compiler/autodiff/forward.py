@@ -1,0 +1,57 @@
+"""Forward mode.
+
+y = mul(x, w)       ->      y = mul(x, w)
+                            d_y = add(chain(d_x, w), chain(d_w, x))
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adnb.compiler.analysis.activity import is_float
+from adnb.compiler.autodiff.algebra_rules import RULES
+from adnb.compiler.autodiff.library import Library
+from adnb.compiler.autodiff.partials import partial, plus, times
+from adnb.compiler.autodiff.rules import call_forward_rule
+from adnb.compiler.autodiff.shadows import ShadowRewriter
+from adnb.compiler.ir.operations import Algebra, Call, Function, Op, Prim, Value
+from adnb.language.recipes import Tangent, artefact_name
+
+
+def tangent_function(library: Library, recipe: Tangent) -> Function:
+    source = library.inlined(recipe.of)
+    return _Forward(library, source, recipe.active, [True] * len(source.body.yields)).build(artefact_name(recipe))
+
+
+class _Forward(ShadowRewriter):
+    mode = "fwd"
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, Call) and self.differentiates(op):
+            return self._call(op)
+        results = super().op(op)
+        if isinstance(op, Algebra) and self.activity.has(op.args[0]):
+            RULES[op.name].forward(self.b, self.values(op.args), self.active_companions(op.args))
+        if isinstance(op, Prim) and self.activity.has(op.result):
+            total = None
+            for position, arg in enumerate(op.args):
+                if arg in self.companions and (
+                    factor := partial(self.b, op.name, position, self.values(op.args), *results)
+                ):
+                    total = plus(
+                        self.b, total, times(self.b, self.b.cast(self.companions[arg], op.result.scalar), factor)
+                    )
+            if total is not None:
+                self.pair(op.results, [total])
+        return results
+
+    def _call(self, op: Call) -> Sequence[Value]:
+        args, floats = self.values(op.args), list(filter(is_float, op.results))
+        active, tangents = tuple(map(self.activity.has, op.args)), self.active_companions(op.args)
+        types = [result.type for result in (*op.results, *floats)]
+        if self.library.is_opaque(op.callee):
+            results = call_forward_rule(self.b, self.library, op, args, tangents)
+        else:
+            results = self.b.call(Tangent(op.callee, active), [*args, *filter(None, tangents)], types)
+        self.pair(floats, results[len(op.results) :])
+        return results[: len(op.results)]

@@ -1,0 +1,162 @@
+"""The C file being written, and how types, values and users' text are spelt in it."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from adnb.compiler.ir.folding import before_widening, made_by
+from adnb.compiler.ir.operations import Const, Tape, Value, ValueType
+from adnb.language.layout import Buffer
+from adnb.language.source import Site
+from adnb.language.target import Target
+from adnb.language.types import BOOL, F32, Scalar
+
+
+class Code:
+    """A vector value is several machine vectors, its *parts*, each a C variable: their work overlaps in the CPU."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.headers = dict.fromkeys(["prelude.h"])
+        self.declarations: dict[str, None] = {}
+        self.libraries = dict.fromkeys(["m"])
+        self.functions: list[str] = []
+        self.width = 1
+        """The lanes in a part."""
+        self.steps: dict[Value, int] = {}
+        self._lines: list[str] = []
+        self._depth = 0
+        self._names: dict[Value, str] = {}
+        self._count = 0
+
+    def line(self, text: str) -> None:
+        self._lines.append("    " * self._depth + text)
+
+    @contextmanager
+    def braces(self, head: str = "") -> Iterator[None]:
+        self.line(f"{head} {{".lstrip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line("}")
+
+    @contextmanager
+    def function(self, head: str) -> Iterator[None]:
+        """Writes a function, apart from any that is still being written."""
+        self.declare(f"{head};")
+        outer = self._lines, self._depth
+        self._lines, self._depth = [], 0
+        with self.braces(head):
+            yield
+        self.functions.append("\n".join(self._lines))
+        self._lines, self._depth = outer
+
+    def declare(self, text: str) -> None:
+        self.declarations[text] = None
+
+    def unique(self, hint: str) -> str:
+        """A new identifier. Its number keeps it from any keyword, macro or library function."""
+        self._count += 1
+        word = re.search("[A-Za-z][A-Za-z0-9_]{,24}", hint.replace(".", "_").replace("[", "_"))
+        return f"{word[0] if word else 'v'}_{self._count}"
+
+    def type(self, type: ValueType, lanes: int = 1) -> str:
+        if isinstance(type, Tape):
+            return "adnb_tape *"
+        if isinstance(type, Buffer):
+            if type.rank:
+                self.declare(f"typedef BUFFER({type.rank}) buffer{type.rank};")
+            return f"buffer{type.rank}"
+        if lanes == 1:
+            return f"{type.kind[0]}{type.bits}"
+        element = self.type(self.mask if type == BOOL else type)
+        return self.vector(element, self.width)
+
+    def vector(self, element: str, lanes: int) -> str:
+        self.declare(f"typedef VECTOR({element}, {lanes}) {element}x{lanes};")
+        return f"{element}x{lanes}"
+
+    @property
+    def mask(self) -> Scalar:
+        """What a lane of a vector of bools is."""
+        return Scalar("int", 8 * self.target.vector_bytes // self.width)
+
+    def is_native(self, type: Scalar) -> bool:
+        """Whether a part of this type fills a machine vector exactly."""
+        return type.bits == self.mask.bits
+
+    def parts(self, value: Value) -> range:
+        """The C variables that a value takes."""
+        return range(value.lanes // self.width if value.lanes > 1 and isinstance(value.type, Scalar) else 1)
+
+    def name(self, value: Value, part: int = 0) -> str:
+        if isinstance(value, Const):
+            return self._literal(value)
+        if value not in self._names:
+            self._names[value] = self.unique(value.name)
+        return self._names[value] + (f"p{part}" if len(self.parts(value)) > 1 else "")
+
+    def part(self, value: Value, part: int, like: Value | None = None) -> str:
+        """A part of a value, as a vector; or, given `like`, in the form of that value."""
+        if like is not None and (like.lanes == 1 or not isinstance(like.type, Scalar)):
+            return self.name(value)
+        if ramp := made_by(value, "ramp"):
+            counts = ", ".join(str(part * self.width + lane) for lane in range(self.width))
+            return f"({self.name(ramp[0])} + {self.name(ramp[1])} * ({self.type(value.type, 2)}){{{counts}}})"
+        if value.lanes > 1:
+            return self.name(value, part)
+        zeros = f"({self.type(value.type, 2)}){{0}}"
+        # Subtracting zero is exact for every float, so the C compiler leaves only the broadcast.
+        return f"({zeros} - (i32){self.name(value)})" if value.type == BOOL else f"({self.name(value)} - {zeros})"
+
+    def lane(self, value: Value, part: int, lane: int | str) -> str:
+        if ramp := made_by(value, "ramp"):
+            return f"({self.name(ramp[0])} + {self.name(ramp[1])} * ({part * self.width} + {lane}))"
+        if value.lanes > 1 and (narrow := before_widening(value)):
+            return f"(i64){self.lane(narrow, part, lane)}"  # The wide vector is then often unused.
+        return f"{self.name(value, part)}[{lane}]" if value.lanes > 1 else self.name(value)
+
+    def define(self, value: Value, expression: str = "", part: int = 0) -> None:
+        initial = f" = {expression}" if expression else ""
+        self.line(f"{self.type(value.type, value.lanes)} {self.name(value, part)}{initial};")
+
+    def _literal(self, constant: Const) -> str:
+        type, value = constant.type, constant.value
+        if not isinstance(type, Scalar):
+            return f"({self.type(type)}){{0}}"
+        if type.kind == "bool":
+            return str(int(value))
+        suffix = "f" * (type == F32) if type.kind == "float" else "L" * (type.bits == 64)
+        if type.kind == "int" and value == -(2 ** (type.bits - 1)):
+            return f"({value + 1}{suffix} - 1)"
+        if math.isnan(value):
+            return f'__builtin_nan{suffix}("")'
+        text = f"__builtin_inf{suffix}()" if math.isinf(value) else f"{abs(value)!r}{suffix}"
+        return f"(-{text})" if math.copysign(1, value) < 0 else text
+
+    def word(self, value: Value) -> str:
+        """The initialiser of the `adnb_word` that holds a scalar."""
+        return f"{{.{member(value.type)} = {self.name(value)}}}"
+
+
+def member(type: ValueType) -> str:
+    """The member of `adnb_word` for a scalar or a tape."""
+    return "p" if not isinstance(type, Scalar) else "f" if type.kind == "float" else "i"
+
+
+def string(text: str) -> str:
+    """A C string literal. Anything that could be more than text, even to the preprocessor, is escaped."""
+    plain = re.compile(r"[\w {}\[\]:,.+=<>()`-]", re.ASCII)
+    characters = (c if plain.match(c) else '\\"' if c == '"' else f"\\{ord(c):03o}" for c in map(chr, text.encode()))
+    return f'"{"".join(characters)}"'
+
+
+def site_string(site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:
+    """The JSON that tells the runtime where something happened, and how to word it."""
+    letters = "".join({32: "f", 64: "d"}[v.scalar.bits] if member(v.type) == "f" else v.scalar.kind[0] for v in values)
+    definition, node = site or ("", 0)
+    return string(json.dumps({**fields, "values": letters, "definition": definition, "node": node}))

@@ -1,0 +1,55 @@
+"""Which code computes a function of the maths library: libm, libmvec or exponentials.h."""
+
+from __future__ import annotations
+
+from adnb.compiler.backend.code import Code
+from adnb.compiler.ir.operations import Prim
+from adnb.language.types import F32, Scalar
+
+_OUR_OWN = ("exp", "tanh")
+_VECTOR_ABI = {16: "b", 32: "d", 64: "e"}
+
+
+def scalar_maths(code: Code, op: Prim, args: list[str]) -> str:
+    name, type = op.name, op.args[-1].scalar
+    if name == "polygamma":
+        code.headers["polygamma.h"] = None
+        return f"polygamma({', '.join(args)})"
+    # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
+    if op.pinned and name in _OUR_OWN and code.target.fma:
+        return f"ON_ONE_LANE({_own_function(code, op)}, wide{type.bits}, {args[0]})"
+    if op.pinned and (function := vector_maths(code, name, type, len(args))):
+        return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
+    return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
+
+
+def is_our_own(code: Code, op: Prim) -> bool:
+    """Whether exponentials.h computes it on lanes."""
+    return op.name in _OUR_OWN and code.target.fma and op.result.lanes > 1 and code.is_native(op.result.scalar)
+
+
+def _own_function(code: Code, op: Prim) -> str:
+    code.headers |= dict.fromkeys(["lanes.h", "exponentials.h", f"exponentials{op.result.scalar.bits}.h"])
+    return f"{op.name}{'f' * (op.result.type == F32)}_lanes"
+
+
+def write_own_maths(code: Code, op: Prim) -> None:
+    (x,), result, parts = op.args, op.result, code.parts(op.result)
+    for pair in (parts[start : start + 2] for start in parts[::2]):
+        array = code.unique(op.name)
+        code.line(f"wide{result.scalar.bits} {array}[2] = {{{', '.join(code.part(x, part) for part in pair)}}};")
+        code.line(f"{_own_function(code, op)}({len(pair)}, {array});")
+        for k, part in enumerate(pair):
+            code.define(result, f"{array}[{k}]", part)
+
+
+def vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
+    """libmvec's version of a function for the machine's width."""
+    name += "f" * (type == F32)
+    if name not in code.target.vector_maths:
+        return None
+    size, wide = code.target.vector_bytes, f"wide{type.bits}"
+    function = f"_ZGV{_VECTOR_ABI[size]}N{8 * size // type.bits}{'v' * arity}_{name}"
+    code.headers["lanes.h"] = code.libraries["mvec"] = None
+    code.declare(f"{wide} {function}({', '.join([wide] * arity)}) __attribute__((const));")
+    return function

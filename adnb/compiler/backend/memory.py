@@ -1,0 +1,260 @@
+"""Buffers in C: making them, viewing them, and reaching their cells from scalars and from lanes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from adnb.compiler.backend.arithmetic import fused
+from adnb.compiler.backend.code import Code, site_string
+from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.operations import (
+    ONE,
+    TRUE,
+    Access,
+    Accumulate,
+    Alloc,
+    Block,
+    Const,
+    Contiguous,
+    Dim,
+    Load,
+    Move,
+    Op,
+    Prim,
+    Reshapable,
+    Reshape,
+    Table,
+    Value,
+    View,
+    Write,
+)
+from adnb.language.layout import Buffer, scalar_of
+from adnb.language.types import BOOL
+
+_STACK_CELLS = 64
+
+
+def on_stack(op: Alloc) -> bool:
+    """Whether a buffer that does not outlive its block is small enough to be a C array."""
+    lengths = [length.value if isinstance(length, Const) else math.inf for length in op.args]
+    return 0 < math.prod(lengths) * op.result.lanes <= _STACK_CELLS
+
+
+def write_alloc(code: Code, op: Alloc, storage: str, uses: Sequence[Op | Block]) -> None:
+    """`storage` is "stack", "arena" or "heap"."""
+    buffer, shape = op.result, [code.name(length) for length in op.args]
+    cell, copies = _cell(code, buffer)
+    data = "0"
+    if storage == "stack":
+        data = code.unique("cells")
+        # A masked store blends with what was there. If gcc can see that to be undefined, it drops the new lanes too.
+        zeroed = op.zeroed or (buffer.lanes > 1 and any(map(_may_blend, uses)))
+        code.line(f"{cell} {data}[{' * '.join([*shape, str(copies)])}]{' = {0}' * zeroed};")
+    _describe(code, buffer, data, "0", shape, _contiguous(shape))
+    flags = ["ADNB_ZEROED"] * op.zeroed + ["ADNB_REFERENCES"] * isinstance(buffer.buffer.element, Buffer)
+    details = [site_string(op.site), f"({copies} * sizeof({cell}))", " | ".join(flags) or "0", str(len(shape))]
+    rest = ", ".join(details + (shape or ["1"]))
+    if storage == "heap":
+        code.line(f"ALLOCATE({code.name(buffer)}, {rest});")
+    elif storage == "arena":
+        code.line(f"SCRATCH({code.name(buffer)}, {' * '.join(['1.0', *shape])}, {rest});")
+
+
+def _may_blend(use: Op | Block) -> bool:
+    """Whether a use of a buffer is a masked write, or gives the buffer a name by which there may be one."""
+    return use.mask.lanes > 1 if isinstance(use, Write) else not isinstance(use, Load | Move | Dim)
+
+
+def write_table(code: Code, op: Table) -> None:
+    element, data = op.result.buffer.element, code.unique("table")
+    values = ", ".join(code.name(Const(element, value)) for value in op.values)
+    code.declare(f"static const {code.type(element)} {data}[] = {{{values or 0}}};")
+    shape = [str(length) for length in op.shape]
+    _describe(code, op.result, f"(void *){data}", "0", shape, _contiguous(shape))
+
+
+def write_view(code: Code, op: View) -> None:
+    source = op.args[0]
+    strides = [
+        "0" if axis is None else f"{code.name(step)} * {_stride(code, source, axis)}"
+        for axis, step in zip(op.axes, op.steps, strict=True)
+    ]
+    data = _address(code, source, [code.name(start) for start in op.starts])
+    _describe(code, op.result, data, f"{code.name(source)}.owner", [code.name(n) for n in op.lengths], strides)
+
+
+def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
+    code.headers["reshape.h"] = None
+    source, *asked = op.args[:2] if isinstance(op, Contiguous) else op.args
+    shape, strides = [code.name(length) for length in asked], code.unique("strides")
+    axes = range(source.buffer.rank)
+    old = [[f"{code.name(source)}.shape[{k}]" for k in axes], [_stride(code, source, k) for k in axes]]
+    lengths, steps, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
+    code.line(f"i64 {strides}[{len(shape) or 1}];")
+    found = f"restride({len(axes)}, {lengths}, {steps}, {len(shape)}, {new}, {strides})"
+    if isinstance(op, Contiguous):
+        whole = op.args[2]
+        unit = _stride(code, whole, whole.buffer.rank - 1) if whole.buffer.rank else "1"
+        found += f" && ({shape[0]} <= 1 || {strides}[0] == 1 || {strides}[0] == {unit})"
+    if isinstance(op, Reshapable):
+        code.define(op.result, found)
+        return
+    # The builder tests the array, but its tangent or adjoint may have come from the caller with other strides.
+    text = "cannot reshape the derivative of this array in place; pass it C-contiguous"
+    code.line(f"if (RARELY(!{found})) fail_with_ints(t, {site_string(op.site, error='ValueError', text=text)}, 0, 0);")
+    name = code.name(source)
+    _describe(code, op.result, f"{name}.data", f"{name}.owner", shape, [f"{strides}[{k}]" for k in range(len(shape))])
+
+
+def write_move(code: Code, op: Move) -> None:
+    target, *source = map(code.name, op.args)
+    if op.args[0].lanes > 1:
+        code.headers["transpose.h"] = None
+        shape = f"{scalar_of(op.args[0].buffer).bits}, {code.width}, {_cell(code, op.args[0])[1]}"
+        code.line(f"TRANSPOSE({shape}, {target}.data, {source[0]}.data, {source[0]}.strides[0], {target}.shape[0])")
+        return
+    size = f"{target}.shape[0] * sizeof({_cell(code, op.args[0])[0]})"
+    call = f"memmove({target}.data, {source[0]}.data, {size})" if source else f"memset({target}.data, 0, {size})"
+    code.line(f"if ({target}.shape[0]) __builtin_{call};")
+
+
+def apart(code: Code, x: Value, y: Value) -> str:
+    def edge(buffer: Value, extreme: str) -> str:
+        (cell, copies), name = _cell(code, buffer), code.name(buffer)
+        spans = [f"({name}.shape[{axis}] - 1) * {_stride(code, buffer, axis)}" for axis in range(buffer.buffer.rank)]
+        cells = " + ".join([*(f"{extreme}_int({span}, 0)" for span in spans), str(int(extreme == "max"))])
+        return f"(i64){name}.data + (i64)sizeof({cell}) * {copies} * ({cells})"
+
+    return f"{edge(x, 'max')} <= {edge(y, 'min')} || {edge(y, 'max')} <= {edge(x, 'min')}"
+
+
+def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[str, str]:
+    """The parts of a value that these uses read, each with its C type. The empty name is all of it."""
+    if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
+        return {"": code.type(value.type)}
+    axes = range(value.type.rank - bool(code.steps.get(value)))
+    masked = any(isinstance(use, Load) and use.mask != TRUE for use in uses)
+    lengths = {f".shape[{axis}]": "i64" for axis in range(value.type.rank * masked)}
+    return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes} | lengths
+
+
+def write_access(code: Code, op: Access, product: Prim | None) -> None:
+    if any(index.lanes > 1 for index in op.indices):
+        if _is_contiguous(code, op):
+            _contiguous_access(code, op)
+        else:
+            _scattered_access(code, op)
+        return
+    address = _address(code, op.buffer, [code.name(index) for index in op.indices])
+    if isinstance(op, Load):
+        _load_cell(code, op, address)
+    elif isinstance(op, Write):
+        guard = op.mask.lanes == 1 and op.mask != TRUE
+        with code.braces(f"if ({code.name(op.mask)})" if guard else ""):
+            code.line(f"{_cell(code, op.buffer)[0]} *cell = {address};")
+            _write_cell(code, op, product)
+
+
+def _load_cell(code: Code, op: Load, address: str) -> None:
+    result = op.result
+    for part in code.parts(result):
+        text = f"({address})[{part}]"
+        if op.mask.lanes == 1 and op.mask != TRUE:
+            text = f"{code.name(op.mask)} ? {text} : ({code.type(result.type, result.lanes)}){{0}}"
+        code.define(result, text, part)
+    if isinstance(result.type, Buffer):
+        code.line(f"RETAIN({code.name(result)});")
+
+
+def _write_cell(code: Code, op: Write, product: Prim | None) -> None:
+    value, copies = op.value, _cell(code, op.buffer)[1]
+    if isinstance(value.type, Buffer):
+        code.line(f"{code.type(value.type)} old = *cell; *cell = {code.name(value)}; RETAIN(*cell); RELEASE(old);")
+        return
+    # A sum may be kept in fewer parts than the values that are added to it.
+    for part in range(max(copies, len(code.parts(value)))):
+        cell = f"cell[{part % copies}]"
+        if product is not None:
+            text = fused(code, product, part, cell)
+        else:
+            text = code.part(value, part) if op.buffer.lanes > 1 else code.name(value)
+            text = f"({cell} + {text})" if isinstance(op, Accumulate) else text
+        if op.mask.lanes > 1:
+            text = f"select_lanes({code.part(op.mask, part)}, {text}, {cell})"
+        code.line(f"{cell} = {text};")
+
+
+def _is_contiguous(code: Code, op: Access) -> bool:
+    *outer, last = op.indices
+    ramp, element = made_by(last, "ramp"), op.buffer.buffer.element
+    if op.buffer.lanes > 1 or any(index.lanes > 1 for index in outer) or not ramp or ramp[1] != ONE:
+        return False
+    assert not isinstance(element, Buffer)
+    return code.steps.get(op.buffer) == 1 and element != BOOL and (op.mask == TRUE or code.is_native(element))
+
+
+def _contiguous_access(code: Code, op: Access) -> None:
+    value = op.value if isinstance(op, Write) else op.result
+    vector, bits = code.type(value.type, 2), value.scalar.bits
+    for part in code.parts(op.indices[-1]):
+        address = _address(code, op.buffer, [code.lane(index, part, 0) for index in op.indices])
+        mask = code.part(op.mask, part)
+        old = f"*({vector} *)({address})" if op.mask == TRUE else f"({vector})load{bits}({address}, {mask})"
+        if isinstance(op, Load):
+            code.define(value, old, part)
+            continue
+        new = f"({old} + {code.part(value, part)})" if isinstance(op, Accumulate) else code.part(value, part)
+        code.line(f"{old} = {new};" if op.mask == TRUE else f"store{bits}({address}, {mask}, {new});")
+
+
+def _scattered_access(code: Code, op: Access) -> None:
+    """Lane by lane and in order, so that lanes may meet in a cell."""
+    private = op.buffer.lanes > 1
+
+    def cell(part: int, lane: int | str, masked: bool = False) -> str:
+        indices = [code.lane(index, part, lane) for index in op.indices]
+        for axis, index in enumerate(indices):
+            # A lane that is off may be out of range. Index 0 exists, because some other lane is on.
+            if masked and op.indices[axis].lanes > 1:
+                indices[axis] = f"(within_int({index}, {code.name(op.buffer)}.shape[{axis}]) ? {index} : 0)"
+        return f"({_address(code, op.buffer, indices)})" + (f"[{part}][{lane}]" if private else "[0]")
+
+    for part in code.parts(next(index for index in op.indices if index.lanes > 1)):
+        if isinstance(op, Write):
+            value = code.lane(op.value, part, "l")
+            if op.value.type == BOOL:
+                value = f"{'-' * private}({value} != 0)"
+            guard = "" if op.mask == TRUE else f"if ({code.lane(op.mask, part, 'l')}) "
+            assign = "+=" if isinstance(op, Accumulate) else "="
+            code.line(f"EACH_LANE({code.width}) {guard}{cell(part, 'l')} {assign} {value};")
+        else:
+            sign = "-" * (op.result.type == BOOL and not private)
+            cells = ", ".join(sign + cell(part, lane, op.mask != TRUE) for lane in range(code.width))
+            code.define(op.result, f"{{{cells}}}", part)
+
+
+def _cell(code: Code, buffer: Value) -> tuple[str, int]:
+    """The C type that a buffer is made of, and how many of them make an element."""
+    return code.type(buffer.buffer.element, buffer.lanes), max(1, buffer.lanes // code.width)
+
+
+def _stride(code: Code, buffer: Value, axis: int) -> str:
+    step = code.steps.get(buffer) if axis == buffer.buffer.rank - 1 else None
+    return f"({step})" if step else f"{code.name(buffer)}.strides[{axis}]"
+
+
+def _address(code: Code, buffer: Value, indices: Sequence[str]) -> str:
+    cell, copies = _cell(code, buffer)
+    terms = [f"{index} * {_stride(code, buffer, axis)}".removesuffix(" * (1)") for axis, index in enumerate(indices)]
+    offset = f" + ({' + '.join(terms)})" + f" * {copies}" * (copies > 1) if terms else ""
+    return f"({cell} *){code.name(buffer)}.data{offset}"
+
+
+def _contiguous(shape: list[str]) -> list[str]:
+    return [" * ".join(shape[axis + 1 :]) or "1" for axis in range(len(shape))]
+
+
+def _describe(code: Code, buffer: Value, data: str, owner: str, shape: list[str], strides: list[str]) -> None:
+    axes = f", {{{', '.join(shape)}}}, {{{', '.join(strides)}}}" if shape else ""
+    code.define(buffer, f"{{{data}, {owner}{axes}}}")

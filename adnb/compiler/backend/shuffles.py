@@ -1,0 +1,71 @@
+"""Primitives that move values from lane to lane."""
+
+from __future__ import annotations
+
+from adnb.compiler.backend.code import Code
+from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.operations import Const, Prim, Value
+from adnb.compiler.ir.primitives import PRIMITIVES
+
+
+def compare_halves(code: Code, op: Prim, part: int) -> str:
+    """A comparison of 64-bit lanes that gives a 32-bit mask, in two vectors that the machine has."""
+    count = code.width // 2
+    vector = code.vector("__UINT64_TYPE__" if op.name == "within" else code.type(op.args[0].type), count)
+
+    def half(value: Value, which: int) -> str:
+        if value.lanes == 1:
+            return f"({code.name(value)} - ({vector}){{0}})"
+        if ramp := made_by(value, "ramp"):
+            counts = ", ".join(str(part * code.width + which * count + lane) for lane in range(count))
+            return f"({code.name(ramp[0])} + {code.name(ramp[1])} * ({vector}){{{counts}}})"
+        return f"HALF({vector}, {code.name(value, part)}, {which})"
+
+    test = f" {PRIMITIVES[op.name].c or '<'} "
+    low, high = (f"(mask32)({test.join(half(arg, which) for arg in op.args)})" for which in (0, 1))
+    return f"SHUFFLE({low}, {high}, mask32, {', '.join(str(2 * lane) for lane in range(code.width))})"
+
+
+def write_shuffle(code: Code, op: Prim) -> None:
+    *vectors, count = op.args
+    assert isinstance(count, Const)
+    if op.name == "lane":
+        code.define(op.result, code.lane(vectors[0], *divmod(int(count.value), code.width)))
+        return
+    parts = code.parts(op.result)
+    skipped, first = divmod(op.result.lanes - int(count.value), code.width)
+    sources = [*(code.part(vector, part) for vector in vectors for part in parts), code.part(vectors[1], 0)][skipped:]
+    lanes = ", ".join(str(first + lane) for lane in range(code.width))
+    ints = code.vector(f"i{op.result.scalar.bits}", code.width)
+    for part in parts:
+        code.define(op.result, f"SHUFFLE({sources[part]}, {sources[part + 1]}, {ints}, {lanes})", part)
+
+
+def write_across(code: Code, op: Prim) -> None:
+    """Combines the lanes of a vector in a fixed order: the parts first, then in halves."""
+    (vector,), result = op.args, op.result
+    parts = [code.part(vector, part) for part in code.parts(vector)]
+    if op.name == "any":
+        code.define(result, f"ANY({' | '.join(parts)}) != 0")
+        return
+    name = op.name.removeprefix("across_")
+
+    def combined(terms: list[str], lanes: int) -> str:
+        if len(terms) == 1:
+            return terms[0]
+        x, y = combined(terms[::2], lanes), combined(terms[1::2], lanes)
+        text = f"{x} + {y}" if name == "add" else f"{name}_{'lanes' if lanes > 1 else result.scalar.kind}({x}, {y})"
+        partial = code.unique(name)
+        code.line(f"{code.type(result.type, lanes)} {partial} = {text};")
+        return partial
+
+    whole, lanes = combined(parts, code.width), range(code.width)
+    if result.scalar.bits > code.mask.bits:
+        code.define(result, combined([f"{whole}[{lane}]" for lane in lanes], 1))
+        return
+    ints, distance = code.vector(f"i{result.scalar.bits}", code.width), code.width
+    while distance := distance // 2:
+        swapped, order = code.unique("swapped"), ", ".join(str(lane ^ distance) for lane in lanes)
+        code.line(f"{code.type(result.type, code.width)} {swapped} = SHUFFLE({whole}, {whole}, {ints}, {order});")
+        whole = combined([whole, swapped], code.width)
+    code.define(result, f"{whole}[0]")

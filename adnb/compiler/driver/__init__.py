@@ -1,0 +1,1 @@
+"""The call graph, and the order of the passes."""

@@ -1,0 +1,46 @@
+"""What the caller of an artefact has to know of it: the parts of a `CallAttributes` that follow from its recipe."""
+
+from __future__ import annotations
+
+from adnb.compiler.autodiff.rules import by_parameter
+from adnb.compiler.driver.call_graph import Functions
+from adnb.compiler.ir.uses import holds_references
+from adnb.language.recipes import Recipe, Transform, Written, budgeted
+
+
+def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
+    """Whether a transform has no effect, and results that are plain numbers and arrays."""
+    if not isinstance(recipe, Transform) or functions.summary(recipe).has_output or any(writes(functions, recipe)):
+        return False
+    return not any(holds_references(value.type) for value in functions.body(recipe).body.yields)
+
+
+def may_outgrow_budget(functions: Functions, recipe: Recipe) -> bool:
+    """The classic transforms add to their arguments as they go, so only the others can be started again."""
+    inner = recipe
+    while isinstance(inner, Transform) and inner.kind not in ("rev_diff", "fwd_diff"):
+        inner = inner.of
+    if not isinstance(inner, Written) or budgeted(recipe) == recipe:
+        return False
+    plans = (plan for entry in functions.reach(recipe) for plan in entry.notes.plans)
+    return any(plan.may_outgrow_memory and plan.linearised.memory is None for plan in plans)
+
+
+def writes(functions: Functions, recipe: Recipe) -> tuple[bool, ...]:
+    written = functions.summary(recipe).writes
+    flags = [k in written for k in range(len(functions.body(recipe).body.params))]
+    if isinstance(recipe, Transform) and recipe.kind != "fwd_diff":  # It works on copies of its inputs.
+        modes = [p.mode for p in functions.signature(recipe).parameters for _ in p.leaves]
+        return tuple(flag and mode == "out" for flag, mode in zip(flags, modes, strict=True))
+    return tuple(flags)
+
+
+def exclusive(functions: Functions, recipe: Recipe) -> tuple[bool, ...]:
+    count = len(functions.body(recipe).body.params)
+    if not isinstance(recipe, Transform) or recipe.kind == "fwd_diff":
+        return (False,) * count
+    flags = [x or y for x, y in zip(writes(functions, recipe.of), exclusive(functions, recipe.of), strict=True)]
+    if recipe.kind == "rev_diff":
+        inner = by_parameter(functions.signature(recipe.of), flags)
+        flags = [f for p, own in inner for f in ([False] * len(own) if p.mode == "out" else own + [False] * len(own))]
+    return tuple([*flags, *[False] * count][:count])

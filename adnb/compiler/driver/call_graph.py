@@ -1,0 +1,251 @@
+"""The IR of every recipe, made when it is first asked for, and the call graph between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from adnb.compiler.analysis.aliases import Aliases, Summary
+from adnb.compiler.autodiff.callees import halves
+from adnb.compiler.autodiff.forward import tangent_function
+from adnb.compiler.autodiff.library import Mode
+from adnb.compiler.autodiff.rules import check_expressible
+from adnb.compiler.autodiff.traces import Plan
+from adnb.compiler.autodiff.transforms import transform_function
+from adnb.compiler.frontend.program import Program
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import Block, Call, Extern, Function, Op, Print, Value, walk
+from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.uses import size
+from adnb.compiler.optimise.scalar.clean_up import tidy
+from adnb.compiler.optimise.scalar.inlining import inline
+from adnb.language.errors import Finding, Refusal
+from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Written, written
+from adnb.language.signatures import Signature
+from adnb.language.source import Site
+
+# In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes.
+_INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
+_UNROLL_SIZE, _UNROLL_COPIES = 240, 4
+
+
+@dataclass
+class Notes:
+    """What came to light while a function was built."""
+
+    warnings: list[Finding] = field(default_factory=list)
+    plans: list[Plan] = field(default_factory=list)
+    sources: dict[Recipe, None] = field(default_factory=dict)
+    """The functions whose bodies went into it."""
+
+
+@dataclass
+class Entry:
+    function: Function
+    callees: list[Recipe]
+    notes: Notes
+    summary: Summary | None = None
+    size: int = 0
+    recursive: bool = False
+
+
+class Functions:
+    """The `autodiff.library.Library` of one program."""
+
+    def __init__(self, program: Program, verify: Callable[[Function, str], None]) -> None:
+        self._program = program
+        self._verify = verify
+        self._entries: dict[Recipe, Entry] = {}
+        self._building: dict[Recipe, Notes] = {}
+        self._truncations: set[Site] = set()
+
+    def entry(self, recipe: Recipe) -> Entry:
+        if recipe in self._entries:
+            return self._entries[recipe]
+        if recipe in self._building or len(self._building) > 40:
+            message = f"`{written(recipe).name}` calls its own derivative, which would then have to contain itself"
+            raise Refusal([Finding(message, self.site(recipe), "move what is differentiated into another function")])
+        notes = self._building[recipe] = Notes()
+        try:
+            made = self._make(recipe)
+        finally:
+            del self._building[recipe]
+        for each, function in made.items():
+            self._verify(function, f"building {function.name}")
+            callees = list(dict.fromkeys(op.callee for op in walk(function.body) if isinstance(op, Call)))
+            self._entries[each] = Entry(function, callees, notes)
+        return self._entries[recipe]
+
+    def _make(self, recipe: Recipe) -> dict[Recipe, Function]:
+        match recipe:
+            case Written():
+                function = self._program.lower(recipe)
+                self._truncations |= self._program.truncations(recipe)
+                return {recipe: function}
+            case Quiet(of):
+                return {recipe: _Silencer(self).function(self.body(of))}
+        self.summary(recipe.of)
+        match recipe:
+            case Transform():
+                return {recipe: transform_function(self, recipe)}
+            case Tangent():
+                return {recipe: tangent_function(self, recipe)}
+        return dict(zip(both_halves(recipe), halves(self, recipe), strict=True))
+
+    def body(self, recipe: Recipe) -> Function:
+        function = self.entry(recipe).function
+        if self._building:
+            self._notes.sources[recipe] = None
+        return function
+
+    @property
+    def _notes(self) -> Notes:
+        return next(reversed(self._building.values()))
+
+    def reach(self, recipe: Recipe) -> list[Entry]:
+        """A function, and all that it may call or was derived from."""
+        found = [recipe]
+        seen = {recipe}
+        for each in found:
+            more = dict.fromkeys([*self.entry(each).callees, *self.entry(each).notes.sources])
+            found += [other for other in more if other not in seen]
+            seen.update(more)
+        return [self.entry(each) for each in found]
+
+    def summary(self, recipe: Recipe) -> Summary:
+        if self.entry(recipe).summary is None:
+            for group in self._unsummarised_groups(recipe):
+                self._summarise(group)
+        summary = self.entry(recipe).summary
+        assert summary is not None
+        return summary
+
+    def _unsummarised_groups(self, start: Recipe) -> Iterator[list[Recipe]]:
+        """Groups of functions that call one another, callees first (Gabow's algorithm, without recursion)."""
+        stack, boundaries, place = [start], [0], {start: 0}
+        path = [(start, iter(self.entry(start).callees))]
+        while path:
+            recipe, callees = path[-1]
+            callee = next(callees, None)
+            if callee is None:
+                path.pop()
+                if boundaries[-1] == place[recipe]:
+                    group, stack[boundaries.pop() :] = stack[place[recipe] :], []
+                    yield group
+            elif self.entry(callee).summary is None:
+                if callee in place:
+                    while boundaries[-1] > place[callee]:
+                        boundaries.pop()
+                else:
+                    place[callee] = len(stack)
+                    boundaries.append(len(stack))
+                    stack.append(callee)
+                    path.append((callee, iter(self.entry(callee).callees)))
+
+    def _summarise(self, group: list[Recipe]) -> None:
+        recursive = len(group) > 1 or group[0] in self.entry(group[0]).callees
+        guesses = dict.fromkeys(group, Summary())
+        while True:
+            before = dict(guesses)
+            for recipe in reversed(group):
+                found = Aliases(self.entry(recipe).function.body, lambda r: guesses.get(r) or self.summary(r)).summary()
+                guesses[recipe] = replace(found, fails=found.fails or recursive)
+            if not recursive or guesses == before:
+                break
+        for recipe, summary in guesses.items():
+            entry = self.entry(recipe)
+            entry.summary, entry.recursive = summary, recursive
+        for recipe in group:
+            entry = self.entry(recipe)
+            calls = (self.entry(op.callee) for op in walk(entry.function.body) if isinstance(op, Call))
+            inner = sum(callee.size for callee in calls if callee.size <= _INLINE_SIZE and not callee.recursive)
+            entry.size = _CALL_SIZE + size(entry.function.body) + inner
+            if self.rule(recipe, "rev"):
+                check_expressible(self, recipe)
+
+    def inlined(self, recipe: Recipe, final: bool = False) -> Function:
+        """With `final`, no differentiation follows, so nothing is opaque."""
+        self.summary(recipe)
+        function, budget = self.body(recipe), _INLINE_BUDGET
+        unrolled = 0
+        if not final and self.is_opaque(recipe):
+            b = Builder(fresh(function.body.params))
+            b.site = self.site(recipe)
+            b.block.yields = b.call(recipe, b.block.params, [value.type for value in function.body.yields])
+            return Function(function.name, b.block)
+
+        def choose(call: Call, in_loop: bool) -> Function | None:
+            nonlocal budget, unrolled
+            callee = self.entry(call.callee)
+            if _is_half(call.callee) or (not final and self.is_opaque(call.callee)):
+                return None
+            if callee.recursive:  # A small function that calls only itself makes fewer calls.
+                unrolled += max(callee.size, _UNROLL_SIZE // _UNROLL_COPIES)
+                if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:
+                    return None
+            if callee.size > min(budget, _INLINE_SIZE_IN_LOOP if in_loop else _INLINE_SIZE):
+                return None
+            budget -= _CALL_SIZE + size(callee.function.body)
+            return callee.function
+
+        function = inline(function, choose, final)
+        self._verify(function, "inlining")
+        return function
+
+    def tidied(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
+        def aliases(body: Block) -> Aliases:
+            return Aliases(body, self.summary, aliased)
+
+        return tidy(self.inlined(recipe, final), aliases, self._verify)
+
+    def signature(self, recipe: Recipe) -> Signature:
+        recipe = _aloud(recipe)
+        assert isinstance(recipe, Written | Transform)
+        return self._program.signature(recipe)
+
+    def site(self, recipe: Recipe) -> Site:
+        return self._program.site(written(recipe).name)
+
+    def rule(self, recipe: Recipe, mode: Mode) -> Recipe | None:
+        source = _aloud(recipe)
+        rule = self._program.rule(source, mode) if isinstance(source, Written) else None
+        return Quiet(rule) if rule and source is not recipe else rule
+
+    def is_opaque(self, recipe: Recipe) -> bool:
+        if not isinstance(_aloud(recipe), Written):
+            return False
+        is_extern = any(isinstance(op, Extern) for op in self.body(recipe).body.ops)
+        return is_extern or any(self.rule(recipe, mode) for mode in ("rev", "fwd"))
+
+    def is_implicit_truncation(self, site: Site) -> bool:
+        return site in self._truncations
+
+    def warn(self, finding: Finding) -> None:
+        self._notes.warnings.append(finding)
+
+    def note(self, plan: Plan) -> None:
+        self._notes.plans.append(plan)
+
+
+def both_halves(recipe: Half) -> list[Recipe]:
+    return [replace(recipe, backward=False), replace(recipe, backward=True)]
+
+
+def _aloud(recipe: Recipe) -> Recipe:
+    return _aloud(recipe.of) if isinstance(recipe, Quiet) else recipe
+
+
+def _is_half(recipe: Recipe) -> bool:
+    """Whether it shares a tape with another function. The two must stay calls, so that both are treated alike."""
+    return isinstance(recipe, Half) or (isinstance(recipe, Tangent | Quiet) and _is_half(recipe.of))
+
+
+class _Silencer(Rewriter):
+    def __init__(self, functions: Functions) -> None:
+        super().__init__()
+        self.functions = functions
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, Call) and self.functions.summary(op.callee).has_output:
+            op = replace(op, callee=Quiet(op.callee))
+        return [] if isinstance(op, Print) else super().op(op)

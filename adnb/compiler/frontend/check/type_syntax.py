@@ -1,0 +1,199 @@
+"""Annotations as types, and classes as structs."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import Literal
+
+from adnb.compiler.frontend.check import constants, library
+from adnb.compiler.frontend.check.context import Context, each, spell, suggestion
+from adnb.compiler.frontend.shapes import leaf_types
+from adnb.language.definitions import quoted_annotation
+from adnb.language.signatures import Parameter
+from adnb.language.types import BOOL, F32, F64, I32, I64, Array, Callable, Scalar, Struct, Tuple, Type, dual, parts
+
+Mode = Literal["plain", "in", "out"]
+
+MAX_DEPTH = 24
+MAX_AXES = MAX_DEPTH // 2
+MAX_LEAVES = 4096
+
+_SCALARS = {"float32": F32, "float64": F64, "int32": I32, "int64": I64, "bool": BOOL}
+_EXAMPLES = {
+    "Array": "`Array[float]`, `Array[float, 3]` or, for a matrix, `Array[Array[float]]`",
+    "Diff": "`Diff[float]`",
+    "tuple": "`tuple[float, int]`",
+    "Callable": "`Callable[[float, int], float]`",
+    "In": "`In[float]`",
+    "Out": "`Out[float]`",
+}
+_FOREIGN = {
+    **dict.fromkeys(["list", "List", "ndarray", "NDArray", "array", "Sequence"], f"write {_EXAMPLES['Array']}"),
+    "Tuple": f"write {_EXAMPLES['tuple']}",
+    "double": "write `float64`",
+    "complex": "use a struct with two floats",
+    "str": "text can only be printed or raised",
+    "dict": "use a struct, or an array indexed by ints",
+    "Optional": "pass a bool beside the value",
+}
+
+
+@dataclass(frozen=True)
+class Class:
+    type: Struct
+    members: tuple[Parameter, ...]
+    """As the parameters of its constructor."""
+
+
+def scalar_named(context: Context, name: str) -> Scalar | None:
+    return context.float if name == "float" else context.int if name == "int" else _SCALARS.get(name)
+
+
+def type_named(context: Context, name: str) -> Type | None:
+    """A struct, a scalar, or `Diff` of one under its `_d` name."""
+    definition = context.program.definitions.get(name)
+    if definition and definition.kind == "struct":
+        return context.program.struct(name)
+    if name.startswith("_d") and not definition and name.count("_d") <= 8:
+        inner = type_named(context, name[2:])
+        return dual(inner) if isinstance(inner, Struct) or name == "_dfloat" and inner else None
+    return scalar_named(context, name)
+
+
+def parameter_type(context: Context, node: ast.expr) -> tuple[Type, Mode]:
+    match node:
+        case ast.Subscript(ast.Name("In" | "Out" as wrapper), inner):
+            if wrapper == "In":
+                return _type(context, inner, None, 0, functions=True), "in"
+            type = annotation(context, inner)
+            if isinstance(type, Tuple):
+                raise context.mistake(node, "a tuple cannot be an `Out`", "return it, or give each item its own `Out`")
+            return type, "out"
+    return _type(context, node, None, 0, functions=True), "plain"
+
+
+def annotation(context: Context, node: ast.expr) -> Type:
+    return _type(context, node, None, 0)
+
+
+def result_type(context: Context, node: ast.expr | None) -> Type | None:
+    return None if node is None or _is_none(node) else annotation(context, node)
+
+
+def struct_of(context: Context, node: ast.ClassDef) -> Class:
+    """Only the members: a mistake elsewhere in a class does not spread to those who use it."""
+    seen: set[str] = set()
+
+    def member(statement: ast.AnnAssign) -> Parameter:
+        if not isinstance(statement.target, ast.Name):
+            raise context.mistake(statement.target, "a member needs a plain name", "write it as `x: float`")
+        name = statement.target.id
+        if name in seen:
+            raise context.mistake(statement.target, f"`{node.name}` already has a member `{name}`", "rename one")
+        seen.add(name)
+        type = _storable(context, annotation(context, statement.annotation), statement.annotation, "a member")
+        if isinstance(type, Array) and type.length is not None and not _fully_sized(type):
+            message = "this member has a fixed number of rows, but its rows have no fixed length"
+            raise context.mistake(statement.annotation, message, "give a length to every axis, or not to the first")
+        return Parameter(name, type, default=constants.default(context, statement.value, type))
+
+    members = each(member, [statement for statement in node.body if isinstance(statement, ast.AnnAssign)])
+    if not members:
+        raise context.mistake(node, f"`{node.name}` has no members", "list them with their types, as in `x: float`")
+    struct = Struct(context.definition.name, tuple((each.name, each.type) for each in members))
+    check_size(context, struct, node)
+    return Class(struct, tuple(members))
+
+
+def _is_none(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def _fully_sized(type: Type) -> bool:
+    return not isinstance(type, Array) or (type.length is not None and _fully_sized(type.element))
+
+
+def _storable(context: Context, type: Type, at: ast.AST, role: str) -> Type:
+    if isinstance(type, Tuple):
+        raise context.mistake(at, f"{role} cannot be a tuple", "use a struct")
+    return type
+
+
+def _depth(type: Type) -> int:
+    return 1 + max(map(_depth, parts(type)), default=0)
+
+
+def check_size(context: Context, type: Type, at: ast.AST) -> None:
+    if len(leaf_types(type)) > MAX_LEAVES:
+        raise context.mistake(at, f"this type has over {MAX_LEAVES} scalar members in all", "group them in arrays")
+    if _depth(type) > MAX_DEPTH:
+        raise context.mistake(at, f"this type nests more than {MAX_DEPTH} deep", "flatten it")
+
+
+def _type(context: Context, node: ast.expr, quote: ast.expr | None, depth: int, functions: bool = False) -> Type:
+    """Inside a forward reference such as `"Vec"`, mistakes point at the `quote`."""
+    at = quote or node
+    if depth > MAX_DEPTH:
+        raise context.mistake(at, f"this type nests more than {MAX_DEPTH} deep", "flatten it")
+    match node:
+        case ast.Constant(str(text)) if not quote and (parsed := quoted_annotation(text)):
+            return _type(context, parsed, node, depth, functions)
+        case ast.Name(name) if found := type_named(context, name):
+            return found
+        case ast.Name() | ast.Attribute() if (path := library.path(context, node)) and (
+            scalar := scalar_named(context, library.name(path))
+        ):
+            return scalar
+        case ast.Subscript(ast.Name(name), inner) if name in _EXAMPLES:
+            if name == "Callable" and not functions:
+                raise context.mistake(at, "only a parameter can be a `Callable`", "pass the function as an argument")
+            type = _applied(context, name, inner.elts if isinstance(inner, ast.Tuple) else [inner], at, quote, depth)
+            check_size(context, type, at)
+            return type
+        case ast.Name(name) if name in _EXAMPLES:
+            raise context.mistake(at, f"`{name}` needs to say what it holds", f"write {_EXAMPLES[name]}")
+        case ast.Tuple():
+            raise context.mistake(at, f"`{spell(node)}` is not a type", f"write {_EXAMPLES['tuple']}")
+    head = node.value if isinstance(node, ast.Subscript) else node
+    name = head.id if isinstance(head, ast.Name) else head.attr if isinstance(head, ast.Attribute) else ""
+    structs = [each.name for each in context.program.definitions.values() if each.kind == "struct"]
+    fix = _FOREIGN.get(name) or suggestion(name, [*structs, "float", "int", *_SCALARS, *_EXAMPLES])
+    if isinstance(node, ast.Subscript) and scalar_named(context, name):
+        fix = f"for an array, write `Array[{name}]`"
+    raise context.mistake(
+        at, f"`{spell(node)}` is not a type", fix or "use `float`, `int`, `bool`, `Array[...]` or a class"
+    )
+
+
+def _applied(
+    context: Context, name: str, arguments: list[ast.expr], at: ast.expr, quote: ast.expr | None, depth: int
+) -> Type:
+    def inner(node: ast.expr) -> Type:
+        return _type(context, node, quote, depth + 1)
+
+    def passed(node: ast.expr) -> Type:
+        match node:
+            case ast.Subscript(ast.Name("In" | "Out" as wrapper), wrapped):
+                type = inner(wrapped)
+                if wrapper == "Out" and not isinstance(type, Array):
+                    raise context.mistake(at, "in a `Callable`, only an array can be an `Out`", "return the value")
+                return type
+        return inner(node)
+
+    match name, arguments:
+        case "Array", [element]:
+            return Array(_storable(context, inner(element), at, "an element"))
+        case "Array", [element, length] if not quote:
+            return Array(_storable(context, inner(element), at, "an element"), constants.length(context, length))
+        case "Array", [element, ast.Constant(int(length))] if 0 <= length <= constants.MAX_LENGTH:
+            return Array(_storable(context, inner(element), at, "an element"), int(length))
+        case "Diff", [of]:
+            return dual(inner(of))
+        case "tuple", [_, *_]:
+            return Tuple(tuple(each(inner, arguments)))
+        case "Callable", [ast.List(parameters), result]:
+            return Callable(tuple(each(passed, parameters)), None if _is_none(result) else inner(result))
+        case "In" | "Out", _:
+            raise context.mistake(at, f"`{name}` only goes around the whole type of a parameter", "remove it")
+    raise context.mistake(at, f"this is not a form that `{name}` takes", f"write {_EXAMPLES[name]}")

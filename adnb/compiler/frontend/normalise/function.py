@@ -1,0 +1,64 @@
+"""Normalisation of one function: its parameters, its constants, and the loop that `@simd` stands for.
+
+def f(a: Array[float], x: float) -> float:      def f(a: buffer<float64, 1>, x: float64):
+    if x < 0:                                       v0 = lt(x, 0.0)
+        return 0.0                                  result = if v0:
+    return a[0] * x                                     yield 0.0
+                                                    else:
+                                                        check(within(0, dim(a, 0)), ...)
+                                                        yield mul(load(a[0]), x)
+                                                    return result
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Container
+
+from adnb.compiler.frontend import tree
+from adnb.compiler.frontend.normalise.arrays import own
+from adnb.compiler.frontend.normalise.control import block
+from adnb.compiler.frontend.normalise.frame import Frame, blanks
+from adnb.compiler.frontend.normalise.intrinsics import converted, narrowed
+from adnb.compiler.frontend.shapes import innermost, leaf_types
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import TRUE, Block, Extern, Function, Value
+from adnb.language.source import Site
+from adnb.language.types import I64, Scalar
+
+
+def normalise(function: tree.Function, site: Callable[[ast.AST], Site], private: Container[tree.Variable]) -> Function:
+    """The IR of a checked function. The `private` parameters and tables are copied before they are used."""
+    frame = Frame(Builder(), site, function.signature.result or tree.NOTHING)
+    b = frame.at(function.node)
+    for parameter, variable in zip(function.signature.parameters, function.parameters, strict=True):
+        frame[variable] = [Value(leaf.type, leaf.spelled(parameter.name)) for leaf in parameter.leaves]
+        b.block.params += frame[variable]
+    if function.library is not None:
+        extern = Extern(function.library, function.node.name, args=list(b.block.params))
+        b.block.yields = b.emit(extern, leaf_types(frame.result.type))
+        return Function(function.name, b.block)
+
+    for table in function.tables:
+        element = innermost(table.variable.type)
+        assert isinstance(element, Scalar)
+        buffer = b.table(element, table.shape, table.values)
+        buffer.name = table.variable.name
+        frame[table.variable] = [b.copy(buffer) if table.variable in private else buffer]
+
+    def body() -> None:
+        for variable in function.parameters:
+            if variable in private:
+                frame[variable] = own(b, variable.type, frame[variable])
+        block(frame, function.body.statements, last=True)
+
+    if function.thread is None:
+        body()
+        b.block.yields = frame[frame.result] if frame.result in frame else blanks(frame.result.type)
+    else:
+        count = b.prim("max", converted(frame, b.block.params[-1], I64), 0)
+        with frame.region(Block([Value(I64, "thread")], yields=[TRUE])) as region:
+            frame[function.thread] = [narrowed(frame, region.block.params[0], function.thread.type)]
+            body()
+        b.loop_(count, TRUE, [], region.block, promised=True)
+    return Function(function.name, b.block)

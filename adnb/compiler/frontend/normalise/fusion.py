@@ -1,0 +1,217 @@
+"""Element-wise expressions, kept as formulas until something needs their cells, so that a statement is one loop nest.
+
+A length that turns out to be 1 broadcasts, and an assignment's sides may overlap. Only an index that is the plain loop
+index gives contiguous vector loads, so where either is in doubt the nest is written twice:
+
+    c[:] = a + b        if len(a) == len(c) and len(b) == len(c) and apart(c, a) and apart(c, b):
+                            for k: c[k] = a[k] + b[k]
+                        else:
+                            for k: spare[k] = a[k * (len(a) != 1)] + b[k * (len(b) != 1)]
+                            for k: c[k] = spare[k]
+
+The second nest is marked rare, which spares it a fast version, unless programs are apt to rely on it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import zip_longest
+
+from adnb.compiler.frontend.normalise.views import all_of, check_shapes
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import ONE, ZERO, Alloc, Const, Loop, Reshape, Table, Value, View
+from adnb.language.layout import Buffer
+from adnb.language.types import I64, Scalar
+
+Reader = Callable[[Value], Value]
+"""Gives the current cell of a buffer."""
+CellAt = Callable[[list[Value]], Value]
+Nest = Callable[[], Sequence[Value] | None]
+
+_MAX_DEPTH = 64
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """An array, or a number, that is a formula of the cells of its `sources`. Their last axes line up with its own."""
+
+    element: Scalar | Buffer
+    shape: list[Value]
+    formula: Callable[[Reader], Value]
+    sources: tuple[Value, ...] = ()
+    doubts: frozenset[Value] = frozenset()
+    """The lengths of sources that may be 1 at run time where its own is not."""
+    depth: int = 0
+    """How deep the formula nests: 0 for what is in memory already."""
+
+
+def stored(b: Builder, value: Value) -> Lazy:
+    return Lazy(value.buffer.element, b.shape(value), lambda read: read(value), (value,))
+
+
+def uniform(number: Value) -> Lazy:
+    return Lazy(number.scalar, [], lambda read: number)
+
+
+def mapped(b: Builder, operands: Sequence[Lazy], element: Scalar, rule: Callable[..., Value]) -> Lazy:
+    """`rule` of the cells of operands that are broadcast together."""
+    shape: list[Value] = []
+    for operand in operands:
+        shape = _broadcast(b, shape, operand.shape)
+    return zipped([_stretched(b, operand, shape) for operand in operands], element, rule)
+
+
+def zipped(operands: Sequence[Lazy], element: Scalar, rule: Callable[..., Value]) -> Lazy:
+    """`rule` of the cells of operands that are known to have one shape."""
+    return Lazy(
+        element,
+        operands[0].shape,
+        lambda read: rule(*[operand.formula(read) for operand in operands]),
+        tuple(dict.fromkeys(source for operand in operands for source in operand.sources)),
+        frozenset().union(*(operand.doubts for operand in operands)),
+        1 + max(operand.depth for operand in operands),
+    )
+
+
+def sweep(b: Builder, lazy: Lazy, loops: Callable[[CellAt], Sequence[Value] | None]) -> list[Value]:
+    """What `loops` gives, when it is told how to get the cell at any indices."""
+    general = _fallback(b, lambda: loops(_cells(b, lazy, lazy.doubts)), rare=not _may_stretch_matrix(b, lazy))
+    return b.branch(_unstretched(b, lazy), lambda: loops(_cells(b, lazy)), general)
+
+
+def in_memory(b: Builder, lazy: Lazy) -> Value:
+    if lazy.depth == 0:
+        return lazy.sources[0]
+    result = _room_for(b, lazy)
+    sweep(b, lazy, lambda cell: _write(b, result, cell))
+    return result
+
+
+def assign(b: Builder, target: Value, source: Lazy) -> None:
+    """`target[...] = source`, as if the source were worked out before anything is written."""
+    shape = b.shape(target)
+    pairs = zip(source.shape[::-1], shape[::-1], strict=False)
+    fits = all_of(b, [b.prim("or", b.prim("eq", x, y), b.prim("eq", x, 1)) for x, y in pairs if x != y])
+    check_shapes(b, fits, "cannot broadcast an array of shape {} into one of shape {}", source.shape, shape)
+    source = replace(_stretched(b, source, shape), element=target.buffer.element, depth=1)
+    risks = [buffer for buffer in source.sources if _may_clash(target, buffer)]
+
+    def through_spare() -> None:
+        spare = _room_for(b, source)
+        _write(b, spare, _cells(b, source, source.doubts))
+        b.copy_into(target, spare)
+
+    if not risks:
+        sweep(b, source, lambda cell: _write(b, target, cell))
+    elif any(_is_shifted(target, buffer) for buffer in risks):
+        b.copy_into(target, in_memory(b, source))
+    else:
+        direct = all_of(b, [_unstretched(b, source), *(b.apart(target, buffer) for buffer in risks)])
+        # Parts of one array, such as a block and the column beside it, often lie between each other.
+        usual = _may_stretch_matrix(b, source) or any(_origin(buffer) is _origin(target) for buffer in risks)
+        b.branch(direct, lambda: _write(b, target, _cells(b, source)), _fallback(b, through_spare, rare=not usual))
+
+
+def _fallback(b: Builder, nest: Nest, rare: bool) -> Nest:
+    def marked() -> Sequence[Value] | None:
+        start = len(b.block.ops)
+        results = nest()
+        for op in b.block.ops[start:]:
+            if isinstance(op, Loop):
+                op.role = "rare"
+        return results
+
+    return marked if rare else nest
+
+
+def _may_stretch_matrix(b: Builder, lazy: Lazy) -> bool:
+    """A column or a row that is passed as a matrix is meant to broadcast. A vector of one element seldom is."""
+    return any(source.buffer.rank > 1 and not lazy.doubts.isdisjoint(b.shape(source)) for source in lazy.sources)
+
+
+def _broadcast(b: Builder, first: list[Value], second: list[Value]) -> list[Value]:
+    shape, conditions = [], []
+    for x, y in zip_longest(first[::-1], second[::-1], fillvalue=ONE):
+        if x == ONE or (isinstance(y, Const) and y != ONE):
+            x, y = y, x
+        if y not in (x, ONE):
+            single = b.prim("eq", x, 1)
+            conditions.append(b.prim("or", b.prim("eq", x, y), b.prim("or", single, b.prim("eq", y, 1))))
+            x = b.select(single, y, x)
+        shape.append(x)
+    check_shapes(b, all_of(b, conditions), "the shapes {} and {} cannot be broadcast together", first, second)
+    return shape[::-1]
+
+
+def _stretched(b: Builder, lazy: Lazy, shape: list[Value]) -> Lazy:
+    """`lazy` at a shape that it broadcasts to. A formula that would be worked out many times over is stored first."""
+    pairs = [(x, y) for x, y in zip_longest(lazy.shape[::-1], shape[::-1], fillvalue=ONE) if x != y and y != ONE]
+    if lazy.depth >= _MAX_DEPTH or (lazy.depth and any(x == ONE for x, _ in pairs)):
+        lazy = stored(b, in_memory(b, lazy))
+    return replace(lazy, shape=shape, doubts=lazy.doubts | {x for x, _ in pairs if not isinstance(x, Const)})
+
+
+def _unstretched(b: Builder, lazy: Lazy) -> Value:
+    pairs = [pair for source in lazy.sources for pair in zip(b.shape(source)[::-1], lazy.shape[::-1], strict=False)]
+    return all_of(b, [b.prim("eq", x, y) for x, y in dict.fromkeys(pairs) if x in lazy.doubts])
+
+
+def _cells(b: Builder, lazy: Lazy, doubts: frozenset[Value] = frozenset()) -> CellAt:
+    def index(k: Value, length: Value) -> Value:
+        if length in doubts:
+            return b.mul(k, b.cast(b.prim("ne", length, 1), I64))
+        return ZERO if length == ONE else k
+
+    def cell(at: list[Value]) -> Value:
+        @cache
+        def read(source: Value) -> Value:
+            return b.load(source, list(map(index, at[len(at) - source.buffer.rank :], b.shape(source))))
+
+        return lazy.formula(read)
+
+    return cell
+
+
+def _room_for(b: Builder, lazy: Lazy) -> Value:
+    return b.alloc(lazy.element, lazy.shape, zeroed=isinstance(lazy.element, Buffer))
+
+
+def _write(b: Builder, target: Value, cell: CellAt) -> None:
+    element = target.buffer.element
+
+    def write(at: list[Value]) -> None:
+        value = cell(at)
+        b.store(target, at, b.cast(value, element) if isinstance(element, Scalar) else value)
+
+    b.each_cell(b.shape(target), write)
+
+
+def _origin(buffer: Value) -> Value:
+    while isinstance(buffer.op, View | Reshape):
+        buffer = buffer.op.args[0]
+    return buffer
+
+
+def _may_clash(target: Value, source: Value) -> bool:
+    """Whether writing a cell of `target` might change a cell of `source` that is read for another."""
+    first, second = _origin(target), _origin(source)
+    if first is not second:
+        return not all(isinstance(origin.op, Alloc | Table) for origin in (first, second))
+    return target is not source and not _are_parallel(target.op, source.op)
+
+
+def _are_parallel(first: object, second: object) -> bool:
+    """Like two rows of a matrix, which are the same cells or have none in common."""
+    if not (isinstance(first, View) and isinstance(second, View)) or first.args[0] is not second.args[0]:
+        return False
+    if (first.axes, first.lengths, first.steps) != (second.axes, second.lengths, second.steps):
+        return False
+    return all(first.starts[axis] == second.starts[axis] for axis in first.axes if axis is not None)
+
+
+def _is_shifted(target: Value, source: Value) -> bool:
+    """Like `a[1:]` and `a[:-1]`, which overlap so often that a loop for when they do not is not worth its code."""
+    origin = _origin(target)
+    return origin is _origin(source) and target.buffer.rank == source.buffer.rank == origin.buffer.rank

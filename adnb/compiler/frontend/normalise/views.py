@@ -1,0 +1,137 @@
+"""Views. An array of structs is one buffer for each leaf, so each gets the same view of its first axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from adnb.compiler.frontend import tree
+from adnb.compiler.frontend.normalise.frame import Leaves
+from adnb.compiler.frontend.shapes import axes, rank, shape_text
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
+from adnb.language.types import F64, I64, Type
+
+_SMALL_BOUND = 2**20
+
+
+def sized(b: Builder, type: Type, buffer: Value) -> Value:
+    """The buffer with the lengths that its type fixes as constants, which lets loops over it be unrolled."""
+    shape = b.shape(buffer)
+    for axis, array in enumerate(axes(type)):
+        if array.length is not None:
+            shape[axis] = Const(I64, array.length)
+    if shape == b.shape(buffer):
+        return buffer
+    return b.view(buffer, [ZERO] * len(shape), range(len(shape)), shape, [ONE] * len(shape))
+
+
+def check_shapes(b: Builder, holds: Value, text: str, *shapes: Sequence[Value]) -> None:
+    """Raises `ValueError` unless `holds`, with the shapes in the `{}` of `text`."""
+    values = list(dict.fromkeys(length for shape in shapes for length in shape if not isinstance(length, Const)))
+    fields = [[x.value if isinstance(x, Const) else f"{{{values.index(x)}}}" for x in shape] for shape in shapes]
+    b.check(holds, "ValueError", text.format(*map(shape_text, fields)), values)
+
+
+def all_of(b: Builder, conditions: Sequence[Value]) -> Value:
+    return reduce(partial(b.prim, "and"), [TRUE, *conditions])
+
+
+def cell_count(b: Builder, shape: Sequence[Value]) -> Value:
+    """As a float, which cannot wrap around."""
+    return reduce(b.mul, [b.cast(length, F64) for length in [ONE, *shape]])
+
+
+def checked_index(b: Builder, index: Value, length: Value, failure: str, from_end: bool) -> Value:
+    if from_end:
+        index = b.add(length, index)
+    b.check(b.prim("within", index, length), "IndexError", failure, [length] if from_end else [index, length])
+    return index
+
+
+def view(b: Builder, expr: tree.View, values: list[Leaves]) -> Leaves:
+    type, numbers = expr.operands[0].type, [number for (number,) in values[1:]]
+    buffers = [sized(b, type, buffer) for buffer in values[0]]
+    shape = b.shape(buffers[0])
+    match expr:
+        case tree.Slice(axis=axis, given=given):
+            window = _window(b, shape[axis], dict(zip(given, numbers, strict=True)))
+            return [_along(b, buffer, axis, *window) for buffer in buffers]
+        case tree.Pick(axis=axis):
+            index = checked_index(b, numbers[0], shape[axis], expr.failure, expr.from_end)
+            return [_along(b, buffer, axis, index) for buffer in buffers]
+        case tree.Rearrange(axes=order):
+            return [_rearranged(b, buffer, [*order, *range(rank(type), buffer.buffer.rank)]) for buffer in buffers]
+        case tree.Ravel():
+            return _ravelled(b, buffers, rank(type))
+    assert isinstance(expr, tree.Reshape)
+    new = _new_shape(b, shape[: rank(type)], numbers, expr.free)
+    return _reshaped(b, buffers, rank(type), new)
+
+
+def _reshaped(b: Builder, buffers: Leaves, old_rank: int, shape: list[Value]) -> Leaves:
+    return [b.reshape(buffer, [*shape, *b.shape(buffer)[old_rank:]]) for buffer in buffers]
+
+
+def _ravelled(b: Builder, buffers: Leaves, old_rank: int) -> Leaves:
+    # A leaf with axes of its own has no one stride to judge by, so the others answer for it.
+    model = min(buffers, key=lambda buffer: buffer.buffer.rank)
+    count = reduce(b.mul, b.shape(model)[:old_rank])
+    contiguous = b.contiguous(model, count) if model.buffer.rank == old_rank else TRUE
+    return _reshaped(b, b.branch(contiguous, lambda: buffers, lambda: list(map(b.copy, buffers))), old_rank, [count])
+
+
+def _along(b: Builder, buffer: Value, axis: int, start: Value, length: Value | None = None, step: Value = ONE) -> Value:
+    """A window on one axis, which goes away if it has no `length`."""
+    count = buffer.buffer.rank
+    kept = [k for k in range(count) if k != axis or length is not None]
+    lengths = [length if k == axis and length else b.dim(buffer, k) for k in kept]
+    starts = [start if k == axis else ZERO for k in range(count)]
+    return b.view(buffer, starts, kept, lengths, [step if k == axis else ONE for k in kept])
+
+
+def first_column(b: Builder, matrix: Value) -> Value:
+    return _along(b, matrix, 1, ZERO)
+
+
+def _rearranged(b: Builder, buffer: Value, order: list[int | None]) -> Value:
+    lengths = [ONE if axis is None else b.dim(buffer, axis) for axis in order]
+    return b.view(buffer, [ZERO] * buffer.buffer.rank, order, lengths, [ZERO if x is None else ONE for x in order])
+
+
+def _window(b: Builder, whole: Value, bounds: dict[str, Value]) -> tuple[Value, Value, Value]:
+    """The start, length and step of a slice, which is clamped as in Python."""
+    step = bounds.get("step", ONE)
+    b.check(b.prim("ne", step, 0), "ValueError", "the step of a slice must not be zero")
+    backward = b.prim("lt", step, 0)
+    low = b.select(backward, -1, 0)
+    high = b.add(whole, low)
+
+    def position(name: str, default: Value) -> Value:
+        if name not in bounds:
+            return default
+        bound = bounds[name]
+        small = backward == FALSE and isinstance(bound, Const) and abs(bound.value) < _SMALL_BOUND
+        if small and b.prim("ge" if name == "start" else "lt", bound, 0) == TRUE:
+            # Overshooting on this side only empties the slice. Left unclamped, the starts of `a[2:]` and `a[:-2]`
+            # are constants and their lengths are one value, so a stencil needs no test of its shapes.
+            return bound if name == "start" else b.add(whole, bound)
+        from_end = b.prim("max", b.add(whole, bound), low)
+        return b.select(b.prim("lt", bound, 0), from_end, b.prim("min", bound, high))
+
+    start, stop = position("start", b.select(backward, high, low)), position("stop", b.select(backward, low, high))
+    span = b.select(backward, b.sub(start, stop), b.sub(stop, start))
+    stride = b.prim("abs", b.prim("max", step, -FOREVER.value))
+    return start, b.prim("max", b.divide_up(span, stride), 0), step
+
+
+def _new_shape(b: Builder, old: list[Value], asked: list[Value], free: int | None) -> list[Value]:
+    new, conditions = list(asked), []
+    if free is not None:
+        others = reduce(b.mul, [ONE, *asked[:free], *asked[free + 1 :]])
+        new[free] = b.prim("floordiv", reduce(b.mul, old), others)
+        conditions.append(b.prim("ne", others, 0))
+    if len(new) > 1 or free is None:
+        conditions.append(b.prim("eq", cell_count(b, old), cell_count(b, new)))
+    check_shapes(b, all_of(b, conditions), "cannot reshape an array of shape {} to {}", old, asked)
+    return new

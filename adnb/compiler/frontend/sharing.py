@@ -1,0 +1,155 @@
+"""Which arrays a function may write, directly or through its callees.
+
+Three things depend on it. A constant table must never be written. An `In` struct is a private copy, which is worth
+making only if something could tell the difference. And the threads of a `@simd` function must not assign one scalar.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from adnb.compiler.frontend import tree
+from adnb.compiler.frontend.shapes import holds_references, owned_leaves
+from adnb.language.recipes import Written
+from adnb.language.source import Site
+from adnb.language.types import Array, Scalar, Struct, Tuple
+
+
+class Lending(NamedTuple):
+    """An `Out` scalar or struct, or a member of one, that is passed on as an `Out`."""
+
+    variable: tree.Variable
+    callee: Written
+    position: int
+    site: Site
+
+
+class Sharing:
+    """What one function does with the memory that its variables lead to, on any path."""
+
+    def __init__(self) -> None:
+        self.aliases: dict[tree.Variable, list[tree.Variable]] = defaultdict(list)
+        self.passed: dict[tree.Variable, list[tuple[Written, int]]] = defaultdict(list)
+        self.assignments: Counter[tree.Variable] = Counter()
+        self.written: dict[tree.Variable, Site] = {}
+        self.escaped: set[tree.Variable] = set()
+        """Returned, or stored in a struct, after which it is not followed."""
+        self.overwritten: dict[tree.Variable, Site] = {}
+        """The `Out` scalars and structs that are assigned, rather than added to with `atomic_add`."""
+        self.lent: list[Lending] = []
+
+    def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
+        self.assignments[variable] += 1
+        for root in _roots(value):
+            self.aliases[root].append(variable)
+
+    def pass_to(self, callee: Written, position: int, value: tree.Expr) -> None:
+        for root in _roots(value):
+            self.passed[root].append((callee, position))
+
+    def lend(self, callee: Written, position: int, place: tree.Expr, site: Site) -> None:
+        while isinstance(place, tree.Member):
+            place = place.base
+        if isinstance(place, tree.Local) and place.variable.shared:
+            self.lent.append(Lending(place.variable, callee, position, site))
+
+    def write(self, holder: tree.Expr, site: Site) -> None:
+        for root in _roots(holder, whole=True):
+            self.written.setdefault(root, site)
+
+    def escape(self, value: tree.Expr) -> None:
+        self.escaped.update(_roots(value))
+
+    def store(self, value: tree.Expr, member: bool = False) -> None:
+        """Copying a value shares the arrays that it refers to, and an unsized array as a `member` is itself shared."""
+        if holds_references(value.type) or (member and isinstance(value.type, Array) and value.type.length is None):
+            self.escape(value)
+
+
+class Checked(NamedTuple):
+    function: tree.Function
+    sharing: Sharing
+    truncations: set[Site]
+
+
+class Fate(NamedTuple):
+    written_at: Site | None
+    escapes: bool
+
+
+def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[Written], Checked]) -> Fate:
+    """What may become of the memory of these variables."""
+    pending = [(start, variable) for variable in variables]
+    seen = {variable for _, variable in pending}
+    escapes = False
+    while pending:
+        holder, variable = pending.pop()
+        if not isinstance(variable.type, Scalar) and _is_reassigned(holder, variable):
+            # After `a = a.copy()`, a write to `a` may or may not reach the original.
+            escapes = True
+            continue
+        if site := holder.sharing.written.get(variable):
+            return Fate(site, escapes)
+        escapes = escapes or variable in holder.sharing.escaped
+        reached = [(holder, alias) for alias in holder.sharing.aliases.get(variable, ())]
+        for written, position in holder.sharing.passed.get(variable, ()):
+            callee = checked(written)
+            reached.append((callee, callee.function.parameters[position]))
+        pending += [each for each in reached if each[1] not in seen]
+        seen.update(variable for _, variable in reached)
+    return Fate(None, escapes)
+
+
+def overwritten_at(first: Lending, checked: Callable[[Written], Checked]) -> Site | None:
+    """Where a callee, at any depth, assigns what it is lent."""
+    pending, seen = [first], {first}
+    while pending:
+        callee = checked((lending := pending.pop()).callee)
+        variable = callee.function.parameters[lending.position]
+        if site := callee.sharing.overwritten.get(variable):
+            return site
+        onward = [each for each in callee.sharing.lent if each.variable is variable and each not in seen]
+        seen.update(onward)
+        pending += onward
+    return None
+
+
+def private_variables(start: Checked, checked: Callable[[Written], Checked]) -> set[tree.Variable]:
+    """The tables and `In` structs that a function must copy."""
+    function = start.function
+    private = {table.variable for table in function.tables if fate(start, [table.variable], checked).escapes}
+    pairs = zip(function.parameters, function.signature.parameters, strict=True)
+    structs = {variable for variable, p in pairs if p.mode == "in" and any(owned_leaves(p.type))}
+    # Any other parameter may be the same memory as one of these.
+    if structs and fate(start, function.parameters, checked) != Fate(None, False):
+        private |= structs
+    return private
+
+
+def _is_reassigned(holder: Checked, variable: tree.Variable) -> bool:
+    return holder.sharing.assignments[variable] + (variable in holder.function.parameters) > 1
+
+
+def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
+    """The variables whose memory a value may share. A scalar shares none, unless it is being written as a `whole`."""
+    if isinstance(value.type, Scalar) and not whole:
+        return
+    match value:
+        case tree.Local(variable=variable):
+            yield variable
+        case tree.Member(base=base) | tree.Index(base=base) | tree.View(operands=[base, *_]):
+            yield from _roots(base)
+        case tree.Choose(then=then, otherwise=otherwise):
+            yield from _roots(then)
+            yield from _roots(otherwise)
+        case tree.Bind(operands=[operand]) | tree.Intrinsic(operands=[operand], name="conform"):
+            yield from _roots(operand)
+        case tree.MakeStruct(type=Tuple(), operands=operands):
+            for operand in operands:
+                yield from _roots(operand)
+        case tree.Intrinsic(operands=[operand], name="own") if not isinstance(value.type, Struct) or holds_references(
+            value.type
+        ):
+            yield from _roots(operand)

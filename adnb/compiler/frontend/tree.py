@@ -1,0 +1,321 @@
+"""The checked tree. Every expression has its type, and every conversion, copy and run-time test is spelled out.
+
+The checker also removes sugar (`enumerate`, keywords, methods, chained comparisons, unpacking), so that normalisation
+sees few constructs and cannot fail. Each `node` is the syntax that a run-time error should point at.
+"""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from adnb.language.recipes import Recipe
+from adnb.language.signatures import Signature
+from adnb.language.types import Scalar, Tuple, Type
+
+NOTHING = Tuple(())
+"""The type of a call that has no result."""
+
+
+@dataclass(eq=False, repr=False)
+class Variable:
+    name: str
+    type: Type
+    shared: bool = False
+    """An `Out` scalar or struct, which lives in its owner's memory."""
+
+
+@dataclass(eq=False, repr=False)
+class Expr:
+    type: Type
+    node: ast.AST
+    weak: bool = field(default=False, kw_only=True)
+    """A number that comes from literals alone, and so takes the width of what it meets."""
+
+
+@dataclass(eq=False, repr=False)
+class Literal(Expr):
+    value: bool | int | float
+    """Exact: it is rounded to `type` only when it is emitted."""
+
+
+@dataclass(eq=False, repr=False)
+class Local(Expr):
+    variable: Variable
+
+
+@dataclass(eq=False, repr=False)
+class Element(Local):
+    """In the body of a `Map`, the current element of an array."""
+
+    as_float: Scalar
+    """What an int becomes on meeting a float. Unlike a plain int, it widens a `float32`, as in NumPy."""
+
+
+@dataclass(eq=False, repr=False)
+class Member(Expr):
+    """A member of a struct or an item of a tuple."""
+
+    base: Expr
+    position: int
+
+
+@dataclass(eq=False, repr=False)
+class Index(Expr):
+    base: Expr
+    index: Expr
+    failure: str | None
+    """The text of its `IndexError`, or None where the index is known to be in range."""
+    from_end: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Lend(Expr):
+    """A scalar or struct that is passed as an `Out`."""
+
+    place: Expr
+
+
+@dataclass(eq=False, repr=False)
+class Choose(Expr):
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@dataclass(eq=False, repr=False)
+class ShortCircuit(Expr):
+    operator: str
+    operands: list[Expr]
+
+
+@dataclass(eq=False, repr=False)
+class Strict(Expr):
+    """Evaluates all its operands, in order, before it does anything else."""
+
+    operands: list[Expr]
+
+
+@dataclass(eq=False, repr=False)
+class Primitive(Strict):
+    """An entry of the IR's table of primitives."""
+
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Intrinsic(Strict):
+    """An entry of the table in normalise/intrinsics.py."""
+
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class MakeStruct(Strict):
+    """A struct or a tuple, from its parts."""
+
+
+@dataclass(eq=False, repr=False)
+class Pack(Strict):
+    """An array, from its elements."""
+
+
+@dataclass(eq=False, repr=False)
+class Bind(Strict):
+    """Gives its operand, and keeps it in a temporary for later use."""
+
+    variable: Variable
+
+
+@dataclass(eq=False, repr=False)
+class Call(Strict):
+    callee: Recipe
+    order: list[int]
+    """For each parameter that has leaves, which operand it takes: keywords are evaluated as they are written."""
+
+
+@dataclass(eq=False, repr=False)
+class View(Strict):
+    """Shares the storage of the array that is its first operand."""
+
+
+@dataclass(eq=False, repr=False)
+class Slice(View):
+    axis: int
+    given: tuple[str, ...]
+    """Which of `start`, `stop` and `step` the other operands are."""
+
+
+@dataclass(eq=False, repr=False)
+class Pick(View):
+    """An `Index` on an axis other than the first."""
+
+    axis: int
+    failure: str
+    from_end: bool
+
+
+@dataclass(eq=False, repr=False)
+class Rearrange(View):
+    axes: tuple[int | None, ...]
+    """The old axis that each new one is. None adds one of length 1."""
+
+
+@dataclass(eq=False, repr=False)
+class Reshape(View):
+    free: int | None
+    """The axis whose length is given as -1."""
+
+
+@dataclass(eq=False, repr=False)
+class Ravel(View):
+    """As in NumPy, it is a copy unless the array is C-contiguous."""
+
+
+@dataclass(eq=False, repr=False)
+class Fused(Strict):
+    """Gives a new array or a number. An operand that is a `Map` is worked out in its loops, and not stored."""
+
+
+@dataclass(eq=False, repr=False)
+class Map(Fused):
+    """The array of what `body` gives, with `variables` holding the elements of the operands, broadcast together."""
+
+    variables: list[Variable]
+    body: Expr
+
+
+@dataclass(eq=False, repr=False)
+class Reduce(Fused):
+    name: str
+    axes: frozenset[int]
+    keep: bool
+    """The axes stay, with length 1."""
+
+
+@dataclass(eq=False, repr=False)
+class Product(Fused):
+    """`@`, on vectors and matrices of one element type."""
+
+
+@dataclass(eq=False, repr=False)
+class Routine(Strict):
+    """An entry of the tables in normalise/linear_algebra.py."""
+
+    name: str
+    raises: bool = False
+    """A failure is a `LinAlgError`, and not NaNs."""
+
+
+@dataclass(eq=False, repr=False)
+class Statement:
+    node: ast.AST
+
+
+@dataclass(eq=False, repr=False)
+class Evaluate(Statement):
+    value: Expr
+
+
+@dataclass(eq=False, repr=False)
+class Assign(Statement):
+    target: Expr
+    value: Expr
+
+
+@dataclass(eq=False, repr=False)
+class Update(Assign):
+    """`target += ...`: the target is found once, and `value` sees what it held as `before`."""
+
+    before: Variable
+
+
+@dataclass(eq=False, repr=False)
+class AtomicAdd(Assign):
+    pass
+
+
+@dataclass(eq=False, repr=False)
+class Fill(Assign):
+    """Copies an array's elements, or one element, into the array `target`, broadcasting them."""
+
+
+@dataclass(eq=False, repr=False)
+class Print(Statement):
+    text: str
+    values: list[Expr]
+
+
+@dataclass(eq=False, repr=False)
+class Raise(Statement):
+    error: str
+    text: str
+    values: list[Expr]
+
+
+@dataclass(eq=False, repr=False)
+class Break(Statement):
+    pass
+
+
+@dataclass(eq=False, repr=False)
+class Continue(Statement):
+    pass
+
+
+@dataclass(eq=False, repr=False)
+class Return(Statement):
+    value: Expr | None
+
+
+@dataclass(eq=False, repr=False)
+class Suite:
+    statements: list[Statement]
+    goes_on: bool = True
+    """Some path reaches its end."""
+    jumps: bool = False
+    """Some path leaves it by `break`, `continue` or `return`."""
+
+
+@dataclass(eq=False, repr=False)
+class If(Statement):
+    condition: Expr
+    then: Suite
+    otherwise: Suite
+
+
+@dataclass(eq=False, repr=False)
+class Loop(Statement):
+    """A `for`, with `index` running up to the count `header`; or, without one, a `while` on the condition `header`."""
+
+    header: Expr
+    index: Variable | None
+    body: Suite
+    assigns: list[Variable]
+    introduces: list[Variable]
+    """Unassigned before the loop and assigned after it, which takes a loop that is sure to run, or an `else`."""
+    returns: bool
+    goes_on: bool
+
+
+@dataclass(eq=False, repr=False)
+class Table:
+    """A constant array, which a function sees as one more variable."""
+
+    variable: Variable
+    shape: tuple[int, ...]
+    values: tuple[bool | int | float, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Function:
+    name: str
+    node: ast.FunctionDef
+    signature: Signature
+    parameters: list[Variable]
+    tables: list[Table]
+    body: Suite
+    thread: Variable | None
+    """What `thread_id()` reads, under `@simd`."""
+    library: str | None
+    """Under `@extern`."""

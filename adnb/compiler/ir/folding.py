@@ -1,0 +1,147 @@
+"""Identities that the builder applies to each new primitive.
+
+Float identities hold for NaN, infinities and both zeros; only adjoints, which `chain` makes, may lose a zero's sign.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from adnb.compiler.ir.operations import FALSE, TRUE, Const, Dim, Prim, Value
+from adnb.compiler.ir.primitives import PRIMITIVES, normalised
+from adnb.language.types import BOOL, I32, I64, Scalar
+
+if TYPE_CHECKING:
+    from adnb.compiler.ir.builder import Builder
+
+
+def made_by(value: Value, name: str) -> list[Value] | None:
+    """The operands of the primitive `name`, if that made `value`."""
+    op = value.op
+    return op.args if isinstance(op, Prim) and op.name == name else None
+
+
+def before_widening(value: Value) -> Value | None:
+    """The int32 that an int64 was cast from, if it was."""
+    operands = made_by(value, "cast")
+    return operands[0] if operands and (operands[0].type, value.type) == (I32, I64) else None
+
+
+def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -> Value | None:
+    """A simpler value for a primitive, or None. A constant operand of one that commutes comes last."""
+    x, y = args[0], args[-1]
+    if name == "cast":
+        return _cast(x, type)
+    if name == "select":
+        return _select(b, *args)
+    evaluate = PRIMITIVES[name].fold
+    if evaluate and isinstance(x, Const) and isinstance(y, Const):
+        try:
+            return Const(type, normalised(type, evaluate(*(arg.value for arg in (x, y)[: len(args)]))))
+        except (ArithmeticError, ValueError):
+            return None
+    if name in ("neg", "not") and (inner := made_by(x, name)):
+        return inner[0]
+    if len(args) != 2:
+        return None
+    if x.scalar.kind == "float":
+        return _floats(b, name, x, y, pinned)
+    return _bools(name, x, y) if x.type == BOOL else _ints(b, name, x, y)
+
+
+def _cast(x: Value, type: Scalar) -> Value | None:
+    if x.type == type:
+        return x
+    if isinstance(x, Const):
+        return Const(type, normalised(type, x.value))
+    inner = made_by(x, "cast")
+    return inner[0] if inner and inner[0].type == type and type in (I32, BOOL) and x.type == I64 else None
+
+
+def _select(b: Builder, condition: Value, x: Value, y: Value) -> Value | None:
+    if isinstance(condition, Const):
+        return x if condition.value else y
+    if x == y:
+        return x
+    if inner := made_by(condition, "not"):
+        return b.select(inner[0], y, x)
+    if x.type == BOOL and isinstance(x, Const):
+        return b.prim("or", condition, y) if x.value else b.prim("and", b.prim("not", condition), y)
+    if x.type == BOOL and isinstance(y, Const):
+        return b.prim("or", b.prim("not", condition), x) if y.value else b.prim("and", condition, x)
+    return None
+
+
+def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | None:
+    if isinstance(y, Const):
+        number = y.value
+        if name == "chain" and number == 0:
+            return Const(y.type, 0.0)
+        if name == "chain" and math.isfinite(number):
+            return b.prim("mul", x, y, pinned=pinned)
+        if name in ("mul", "div", "pow") and number == 1:
+            return x
+        if name == "mul" and number == -1:
+            return b.prim("neg", x)
+        if name == "div" and abs(math.frexp(number)[0]) == 0.5 and 1e-30 < abs(number) < 1e30:
+            return b.prim("mul", x, 1 / number, pinned=pinned)
+        if name == "pow" and number in (0, 2):
+            return b.prim("mul", x, x, pinned=pinned) if number else Const(y.type, 1.0)
+    elif name == "mul" and x is y:
+        # These squares are smooth at 0, where their roots are not.
+        if inner := made_by(x, "abs"):
+            return b.prim("mul", inner[0], inner[0], pinned=pinned)
+        if inner := made_by(x, "root"):
+            return inner[0]
+        if inner := made_by(x, "hypot"):
+            return b.prim("add", *(b.prim("mul", side, side, pinned=pinned) for side in inner), pinned=pinned)
+    elif name in ("add", "sub") and (inner := made_by(y, "neg")):
+        return b.prim("sub" if name == "add" else "add", x, inner[0], pinned=pinned)
+    return None
+
+
+def _bools(name: str, x: Value, y: Value) -> Value | None:
+    if name in ("and", "or"):
+        absorbing = FALSE if name == "and" else TRUE
+        if y == absorbing:
+            return y
+        if isinstance(y, Const) or x is y:
+            return x
+    return None
+
+
+def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
+    if x is y and name in ("eq", "le", "ge", "ne", "lt", "gt", "within"):
+        return TRUE if name in ("eq", "le", "ge") else FALSE
+    if x is y and name in ("min", "max", "sub"):
+        return Const(x.type, 0) if name == "sub" else x
+    if name == "span" and _is_modest(y) and (_is_modest(x) or _never_negative(y)):
+        return b.sub(x, y)
+    if not isinstance(y, Const):
+        return None
+    number = y.value
+    if name == "sub":
+        return b.add(x, -number)
+    if (name, number) in (("add", 0), ("mul", 1), ("floordiv", 1), ("truncdiv", 1), ("xor", 0), ("or", 0)):
+        return x
+    if (name, number) in (("mul", 0), ("and", 0)):
+        return y
+    if name == "add" and (inner := made_by(x, "add")) and isinstance(inner[1], Const):
+        return b.add(inner[0], inner[1].value + number)
+    if number == 0 and name in ("max", "ge") and _never_negative(x):
+        return x if name == "max" else TRUE
+    return None
+
+
+def _is_modest(x: Value) -> bool:
+    """Whether it is a small constant or a length, give or take one."""
+    terms = made_by(x, "add") or [x]
+    return all(isinstance(term.op, Dim) or (isinstance(term, Const) and abs(term.value) < 2**31) for term in terms)
+
+
+def _never_negative(x: Value) -> bool:
+    if isinstance(x, Const):
+        return x.value >= 0
+    bounded = made_by(x, "max")
+    return isinstance(x.op, Dim) or bool(bounded and isinstance(bounded[1], Const) and bounded[1].value >= 0)

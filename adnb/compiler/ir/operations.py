@@ -1,0 +1,422 @@
+"""The IR: structured SSA. Branches and loops hold blocks and give values; there are no jumps.
+
+Scalars are immutable values, and a struct is split into its leaves (see `language.layout`). Memory is reached through
+buffers, whose accesses are unchecked: a `Check` stands before each one that needs it. Indices, lengths and trip counts
+are int64. Operations and values compare by identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+from weakref import WeakValueDictionary
+
+from adnb.language.layout import Buffer
+from adnb.language.recipes import Recipe
+from adnb.language.source import Site
+from adnb.language.types import BOOL, I64, Scalar
+
+
+@dataclass(frozen=True)
+class Tape:
+    """The type of a stack of saved values."""
+
+    def __str__(self) -> str:
+        return "tape"
+
+
+ValueType = Scalar | Buffer | Tape
+Number = bool | int | float
+
+
+class Value:
+    """A result of the operation `op`, or, without one, a parameter of a block.
+
+    With `lanes` above 1 it is a vector of that many scalars, or a buffer of such vectors. `name` is only a hint.
+    """
+
+    __slots__ = ("type", "name", "op", "lanes")
+
+    def __init__(self, type: ValueType, name: str = "", op: Op | None = None, lanes: int = 1) -> None:
+        self.type = type
+        self.name = name
+        self.op = op
+        self.lanes = lanes
+
+    @property
+    def scalar(self) -> Scalar:
+        assert isinstance(self.type, Scalar)
+        return self.type
+
+    @property
+    def buffer(self) -> Buffer:
+        assert isinstance(self.type, Buffer)
+        return self.type
+
+
+class Const(Value):
+    """A literal, which belongs to no block. Of a buffer, 0 is the empty one.
+
+    Those with the same bits are one object, so that the passes compare and hash all values by identity, which is quick.
+    """
+
+    __slots__ = ("value", "__weakref__")
+    __match_args__ = ("value",)
+    _made: ClassVar[WeakValueDictionary[object, Const]] = WeakValueDictionary()
+    value: Number
+
+    def __new__(cls, type: ValueType, value: Number) -> Const:
+        key = (type, value.hex() if isinstance(value, float) else value)
+        if (constant := cls._made.get(key)) is None:
+            constant = cls._made[key] = super().__new__(cls)
+            Value.__init__(constant, type)
+            constant.value = value
+        return constant
+
+    def __init__(self, type: ValueType, value: Number) -> None:
+        pass
+
+
+TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)
+ZERO, ONE = Const(I64, 0), Const(I64, 1)
+FOREVER = Const(I64, 2**63 - 1)
+
+
+@dataclass(eq=False)
+class Block:
+    params: list[Value] = field(default_factory=list)
+    ops: list[Op] = field(default_factory=list)
+    yields: list[Value] = field(default_factory=list)
+
+
+@dataclass(eq=False, kw_only=True)
+class Op:
+    args: list[Value] = field(default_factory=list)
+    results: list[Value] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    site: Site | None = None
+    pinned: bool = False
+    """A replay decides something by it, so every copy must give the same bits: never fused, never reordered."""
+
+    @property
+    def result(self) -> Value:
+        return self.results[0]
+
+
+@dataclass(eq=False)
+class Prim(Op):
+    """An entry of the table of primitives. It has no effect and cannot fail, whatever its arguments."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Alloc(Op):
+    """A new C-contiguous buffer of shape `args`, none of which is negative."""
+
+    zeroed: bool = True
+
+
+@dataclass(eq=False)
+class Table(Op):
+    """A read-only buffer of constants, in C order."""
+
+    shape: tuple[int, ...]
+    values: tuple[Number, ...]
+
+
+@dataclass(eq=False)
+class Dim(Op):
+    """The length of an axis of the buffer `args[0]`."""
+
+    axis: int
+
+
+@dataclass(eq=False)
+class View(Op):
+    """A window on a buffer. It starts at `starts`; its axis k has `lengths[k]` cells, `steps[k]` apart on `axes[k]`.
+
+    That covers rows, slices and transposes. An axis that is None stays in place, which broadcasts.
+    """
+
+    axes: tuple[int | None, ...]
+
+    @property
+    def starts(self) -> list[Value]:
+        return self.args[1 : 1 + self.args[0].buffer.rank]
+
+    @property
+    def lengths(self) -> list[Value]:
+        return self.args[1 + self.args[0].buffer.rank :][: len(self.axes)]
+
+    @property
+    def steps(self) -> list[Value]:
+        return self.args[len(self.args) - len(self.axes) :]
+
+
+@dataclass(eq=False)
+class Reshape(Op):
+    """The cells of `args[0]`, in C order, as a buffer of shape `args[1:]`. See `Reshapable`."""
+
+
+@dataclass(eq=False)
+class Reshapable(Op):
+    """Whether strides exist for a `Reshape` with these operands, which have the same number of cells."""
+
+
+@dataclass(eq=False)
+class Contiguous(Reshapable):
+    """Whether the `args[1]` cells of `args[0]`, in C order, are neighbours in `args[2]`, the buffer that it looks at.
+
+    Neighbours need not be one cell apart, since the leaves of an array of structs, or of `Diff`, may be interleaved.
+    """
+
+
+@dataclass(eq=False)
+class Algebra(Op):
+    """A call of linear algebra that updates the matrix `args[0]`, which overlaps no other operand: see `ir.algebra`."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class Access(Op):
+    """Touches one cell of `buffer`, if `mask` holds. Masks other than true appear only after differentiation."""
+
+    @property
+    def buffer(self) -> Value:
+        return self.args[0]
+
+    @property
+    def mask(self) -> Value:
+        return self.args[1]
+
+    @property
+    def indices(self) -> list[Value]:
+        return self.args[2 : 2 + self.args[0].buffer.rank]
+
+
+@dataclass(eq=False)
+class Load(Access):
+    """Where the mask is false, the result is unspecified."""
+
+
+@dataclass(eq=False)
+class Write(Access):
+    @property
+    def value(self) -> Value:
+        return self.args[-1]
+
+
+@dataclass(eq=False)
+class Store(Write):
+    pass
+
+
+@dataclass(eq=False)
+class Accumulate(Write):
+    """Adds to a cell. Such additions may happen in any order."""
+
+
+@dataclass(eq=False)
+class Move(Op):
+    """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`. It appears only after differentiation.
+
+    If that is on lanes, `args[1]` is a matrix with a row for each lane.
+    """
+
+
+@dataclass(eq=False)
+class Check(Op):
+    """Raises the built-in exception `error` unless `args[0]`. Its message is `text.format(*args[1:])`."""
+
+    error: str
+    text: str
+
+
+@dataclass(eq=False)
+class Print(Op):
+    """Writes `text.format(*args)`."""
+
+    text: str
+
+
+@dataclass(eq=False)
+class Extern(Op):
+    """Calls a C function of scalars."""
+
+    library: str
+    symbol: str
+
+
+@dataclass(eq=False)
+class Call(Op):
+    callee: Recipe
+    inert: bool = False
+    """No derivative passes through it: what it writes is written again by operations that have one."""
+
+
+@dataclass(eq=False)
+class If(Op):
+    """Gives what `then` yields if `args[0]`, else what `otherwise` yields.
+
+    On lanes both arms run, `then` first. A tape relies on that order, so no pass may swap the arms.
+    """
+
+    @property
+    def condition(self) -> Value:
+        return self.args[0]
+
+    @property
+    def then(self) -> Block:
+        return self.blocks[0]
+
+    @property
+    def otherwise(self) -> Block:
+        return self.blocks[1]
+
+
+@dataclass(eq=False)
+class Loop(Op):
+    """Every loop: it runs `body` for `index` = 0, 1, ... while `index < limit` and `go` holds.
+
+        trips, *finals = loop(limit, go, *inits) { index, *carried -> ...; yield go, *nexts }
+
+    `limit` is never negative. A `for` has `go` true throughout, and a `while` has the limit `FOREVER`.
+    """
+
+    backward: bool = False
+    """A counted loop that runs from `limit - 1` down to 0."""
+    promised: bool = False
+    """The user said, with `@simd`, that no iteration reads or stores a cell that another stores."""
+    padded: bool = False
+    """Iterations past the limit do no harm, so the last group of lanes may be filled up with them."""
+    mirrored: bool = False
+    """It is `backward`, or is not, only because it counts from its far end: see `optimise.triangles`."""
+    role: Literal["", "rare", "phases"] = ""
+    """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.splitting`."""
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("backward", "promised", "padded", "mirrored", "role")}
+
+    @property
+    def limit(self) -> Value:
+        return self.args[0]
+
+    @property
+    def inits(self) -> list[Value]:
+        return self.args[2:]
+
+    @property
+    def body(self) -> Block:
+        return self.blocks[0]
+
+    @property
+    def index(self) -> Value:
+        return self.body.params[0]
+
+    @property
+    def carried(self) -> list[Value]:
+        return self.body.params[1:]
+
+    @property
+    def nexts(self) -> list[Value]:
+        return self.body.yields[1:]
+
+    @property
+    def trips(self) -> Value:
+        return self.results[0]
+
+    @property
+    def finals(self) -> list[Value]:
+        return self.results[1:]
+
+    @property
+    def counted(self) -> bool:
+        return self.args[1] == TRUE and self.body.yields[0] == TRUE
+
+
+@dataclass(eq=False)
+class OpenTape(Op):
+    """An empty tape, which lives until the end of the block."""
+
+
+@dataclass(eq=False)
+class Push(Op):
+    """Puts `args[1]` on the tape `args[0]`. It is taken off by a `Pop` with the same `slot`."""
+
+    slot: str
+
+
+@dataclass(eq=False)
+class Pop(Op):
+    slot: str
+
+
+@dataclass(eq=False)
+class ParallelFor(Op):
+    """Runs `body` on chunks of the range [0, count), on threads. It appears only after differentiation.
+
+        done, *totals = spread(count, work, setup, *sums) { begin, end, *private sums -> ...; yield *partials }
+
+    `done` is false if a check failed. See `adnb_services.spread` in runtime/abi.h.
+    """
+
+    combine: tuple[str, ...]
+    """For each partial, the primitive that combines them: add, min or max."""
+    width: int
+    """The lanes in one machine vector. The vectors in `body` are a whole number of those."""
+    threads: bool
+    banded: bool = False
+    """Neighbouring chunks may add to the same cells, so they must not run at the same time."""
+
+    @property
+    def sums(self) -> list[Value]:
+        return self.args[3:]
+
+    @property
+    def body(self) -> Block:
+        return self.blocks[0]
+
+
+@dataclass(eq=False)
+class Confirm(Op):
+    """Raises what stopped a `ParallelFor`, unless `args[0]`. The serial loop before it has normally raised already."""
+
+
+@dataclass(eq=False)
+class Apart(Op):
+    """Whether the memory that two buffers span does not overlap."""
+
+
+@dataclass(eq=False)
+class Held(Op):
+    """The bytes of heap and tape that the call holds now, and the default budget for them."""
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    body: Block
+
+
+def walk(block: Block) -> Iterator[Op]:
+    """Every operation in a block, at any depth, in program order."""
+    stack = [iter(block.ops)]
+    while stack:
+        for op in stack[-1]:
+            yield op
+            if op.blocks:
+                stack.extend(iter(inner.ops) for inner in reversed(op.blocks))
+                break
+        else:
+            stack.pop()
+
+
+def pin(ops: Iterable[Op | Value]) -> None:
+    """Pins those among them that round."""
+    for op in ops:
+        if isinstance(op, Accumulate | Algebra) or (isinstance(op, Prim) and op.result.scalar.kind == "float"):
+            op.pinned = True

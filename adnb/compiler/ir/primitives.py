@@ -1,0 +1,161 @@
+"""The table of primitives: each one's type, value on constants, spelling in C and partial derivatives.
+
+All operands of a primitive have one type, but for the condition of `select`. A partial is a function of the operands
+and then the result. One that is a bool is a gate, which lets the derivative through or not.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from adnb.compiler.ir.operations import Prim
+from adnb.language.types import F32, Scalar
+
+Formula = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Primitive:
+    arity: int
+    operands: str
+    """The initials of the kinds that it takes: float, int, bool."""
+    c: str = ""
+    """A C operator; without one it is a function of the same name in backend/prelude.h."""
+    fold: Formula | None = None
+    """Only where Python gives the very bits that C does."""
+    partials: tuple[Formula | None, ...] = ()
+    gives: Literal["same", "bool", "any"] = "same"
+    library: bool = False
+    """It is the function of this name in the C maths library: slow enough that saving it can beat recomputing."""
+    commutes: bool = False
+
+
+def _maths(*partials: Formula) -> Primitive:
+    return Primitive(len(partials), "f", partials=partials, library=True)
+
+
+def _comparison(c: str, fold: Formula) -> Primitive:
+    return Primitive(2, "fib", c, fold, gives="bool")
+
+
+def _extreme(wins: Formula, gate: str) -> Primitive:
+    def first_wins(x: Any, y: Any, _: Any) -> Any:
+        return x.apply(gate, y) | x.apply("ne", x)
+
+    def fold(x: float, y: float) -> float:
+        return x if wins(x, y) or x != x else y
+
+    return Primitive(2, "fi", fold=fold, partials=(first_wins, lambda x, y, r: ~first_wins(x, y, r)))
+
+
+def _truncated_quotient(x: int, y: int) -> int:
+    return 0 if y == 0 else abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
+
+
+_PRODUCT_RULE = (lambda x, y, r: y, lambda x, y, r: x)
+
+PRIMITIVES: dict[str, Primitive] = {
+    "add": Primitive(2, "fi", "+", operator.add, (lambda x, y, r: 1, lambda x, y, r: 1), commutes=True),
+    "sub": Primitive(2, "fi", "-", operator.sub, (lambda x, y, r: 1, lambda x, y, r: -1)),
+    # x - y, or the nearest int64 to it: `range(-1, sys.maxsize)` is not empty.
+    "span": Primitive(2, "i", fold=lambda x, y: max(1 - 2**63, min(x - y, 2**63 - 1))),
+    "mul": Primitive(2, "fi", "*", operator.mul, _PRODUCT_RULE, commutes=True),
+    "div": Primitive(2, "f", "/", operator.truediv, (lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
+    "neg": Primitive(1, "fi", "-", operator.neg, (lambda x, r: -1,)),
+    # The product of the chain rule: zero if either factor is, even where the other is infinite or NaN.
+    "chain": Primitive(2, "f", fold=lambda x, y: x * y if x and y else 0.0, partials=_PRODUCT_RULE, commutes=True),
+    # The int divisions give 0 for a divisor of 0; a Check raises before that matters.
+    "floordiv": Primitive(2, "fi", fold=operator.floordiv),
+    "truncdiv": Primitive(2, "i", fold=_truncated_quotient),
+    "mod": Primitive(2, "fi", fold=operator.mod, partials=(lambda x, y, r: 1, lambda x, y, r: -x.apply("floordiv", y))),
+    "abs": Primitive(1, "fi", fold=abs, partials=(lambda x, r: x.apply("sign"),)),
+    "sign": Primitive(1, "f"),
+    "min": _extreme(operator.le, "le"),
+    "max": _extreme(operator.ge, "ge"),
+    "floor": Primitive(1, "f"),
+    "ceil": Primitive(1, "f"),
+    "sqrt": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: 0.5 / r,)),
+    # The last step of a norm: the square root of what is never negative, with slope 0 at 0. Its square is its operand.
+    "root": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: r.apply("eq", 0).apply("select", 0, 0.5 / r),)),
+    "exp": _maths(lambda x, r: r),
+    "expm1": _maths(lambda x, r: x.apply("exp")),
+    "log": _maths(lambda x, r: 1 / x),
+    "log1p": _maths(lambda x, r: 1 / (1 + x)),
+    "sin": _maths(lambda x, r: x.apply("cos")),
+    "cos": _maths(lambda x, r: -x.apply("sin")),
+    "tan": _maths(lambda x, r: 1 + r * r),
+    "asin": _maths(lambda x, r: 1 / ((1 - x) * (1 + x)).apply("sqrt")),
+    "acos": _maths(lambda x, r: -1 / ((1 - x) * (1 + x)).apply("sqrt")),
+    "atan": _maths(lambda x, r: 1 / (1 + x * x)),
+    "atan2": _maths(lambda y, x, r: x.over(x.apply("hypot", y), 2), lambda y, x, r: -y.over(x.apply("hypot", y), 2)),
+    "sinh": _maths(lambda x, r: x.apply("cosh")),
+    "cosh": _maths(lambda x, r: x.apply("sinh")),
+    "tanh": _maths(lambda x, r: 1 - r * r),
+    "hypot": _maths(lambda x, y, r: x.over(r), lambda x, y, r: y.over(r)),
+    "pow": _maths(lambda x, y, r: y.chain(x.apply("pow", y - 1)), lambda x, y, r: r.chain(x.apply("log"))),
+    "erf": _maths(lambda x, r: 2 / math.sqrt(math.pi) * (-(x * x)).apply("exp")),
+    "lgamma": _maths(lambda x, r: x.apply("polygamma", 0)),
+    "polygamma": Primitive(2, "f", partials=(lambda x, n, r: x.apply("polygamma", n + 1), None), library=True),
+    "stop_gradient": Primitive(1, "f"),
+    # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.
+    "cast": Primitive(1, "fib", partials=(lambda x, r: 1,), gives="any"),
+    "select": Primitive(3, "fib", partials=(None, lambda c, x, y, r: c, lambda c, x, y, r: ~c)),
+    "eq": _comparison("==", operator.eq),
+    "ne": _comparison("!=", operator.ne),
+    "lt": _comparison("<", operator.lt),
+    "le": _comparison("<=", operator.le),
+    "gt": _comparison(">", operator.gt),
+    "ge": _comparison(">=", operator.ge),
+    # 0 <= x < y, for a y that is not negative: the test of an index.
+    "within": Primitive(2, "i", fold=lambda x, y: 0 <= x < y, gives="bool"),
+    # x != 0, asked only to skip work on a zero adjoint. It is true under further differentiation.
+    "matters": Primitive(1, "f", gives="bool"),
+    "and": Primitive(2, "ib", "&", operator.and_, commutes=True),
+    "or": Primitive(2, "ib", "|", operator.or_, commutes=True),
+    "xor": Primitive(2, "ib", "^", operator.xor, commutes=True),
+    "not": Primitive(1, "b", fold=operator.not_),
+    # A count that is negative or past the width shifts everything out. `lshr` shifts zeros in.
+    "shl": Primitive(2, "i"),
+    "shr": Primitive(2, "i"),
+    "lshr": Primitive(2, "i"),
+    # How many of x windows to run before keeping a state, with room for y more states: see `autodiff.checkpoints`.
+    "binomial_step": Primitive(2, "i"),
+    # Between scalars and lanes. `ramp(x, y)` is x, x + y, x + 2y, ...
+    "broadcast": Primitive(1, "fib"),
+    "ramp": Primitive(2, "i"),
+    # The constant z, which has their type, counts lanes: the last z of x and then the first of y; and lane z of x.
+    "slide": Primitive(3, "fi"),
+    "lane": Primitive(2, "fi"),
+    "any": Primitive(1, "b"),
+    "across_add": Primitive(1, "fi"),
+    "across_min": Primitive(1, "fi"),
+    "across_max": Primitive(1, "fi"),
+}
+
+
+def is_decision(op: Prim) -> bool:
+    """Whether it jumps where a float changes by the last bit."""
+    discrete = op.result.scalar.kind != "float" or op.name in ("floor", "ceil", "mod", "floordiv")
+    return discrete and op.args[-1].scalar.kind == "float" and op.name != "matters"
+
+
+def normalised(type: Scalar, value: float) -> bool | int | float:
+    """The Python number as `type` holds it: rounded, wrapped or truncated as `cast` does."""
+    if type.kind == "bool":
+        return bool(value)
+    if type.kind == "int":
+        half = 1 << (type.bits - 1)
+        if isinstance(value, float):
+            return int(value) if -half - 1 < value < half else -half
+        return int((value + half) % (2 * half) - half)
+    if type != F32:
+        return float(value)
+    try:
+        return float(struct.unpack("f", struct.pack("f", value))[0])
+    except OverflowError:
+        return math.copysign(math.inf, value)

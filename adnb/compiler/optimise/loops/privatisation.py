@@ -1,0 +1,82 @@
+"""Gives each iteration its own scratch, in place, where it overwrites the scratch before reading it.
+
+    work = zeros(d)                         for i in range(n):
+    for i in range(n):                          work = empty(d)
+        for j in range(d): work[j] = ...  ->    for j in range(d): work[j] = ...
+        use(work)                               use(work)
+
+Iterations then no longer depend on one another through it. Memory that is overwritten first is not zeroed either.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.coverage import Coverage
+from adnb.compiler.analysis.loop_tree import LoopTree
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import Accumulate, Alloc, Block, If, Loop, Op, Value, walk
+from adnb.compiler.ir.uses import escaping, holds_references, substitute
+
+
+def privatise_scratch(body: Block, aliases: Aliases) -> None:
+    allocations = [op for op in walk(body) if isinstance(op, Alloc) and not holds_references(op.result.type)]
+    if not allocations:
+        return
+    tree, bounds, escapes = LoopTree(body, aliases), Bounds(body), escaping(body)
+    position = {op: k for k, op in enumerate(walk(body))}
+    for alloc in allocations:
+        home = tree.block_of[alloc]
+        users = _users_by_block(alloc.result, home, tree, position)
+        coverage = Coverage(alloc.result, alloc.args, bounds, users)
+        if alloc.zeroed and (addition := coverage.sole_addition(home)):
+            _store_instead(addition, tree.block_of[addition])
+            alloc.zeroed = False
+            continue
+        homes = [home] if alloc.result in escapes else _innermost_homes(home, coverage)
+        zeroed = {block: alloc.zeroed and not coverage.writes_first(block) for block in homes}
+        if homes == [home]:
+            alloc.zeroed = zeroed[home]
+            continue
+        home.ops.remove(alloc)
+        for block in homes:
+            own = replace(alloc, zeroed=zeroed[block], args=list(alloc.args))
+            own.results = [Value(alloc.result.type, alloc.result.name, own)]
+            substitute(block, {alloc.result: own.result})
+            block.ops.insert(0, own)
+
+
+def _store_instead(addition: Accumulate, block: Block) -> None:
+    """Adding the zero all the same keeps -0.0 out of gradients."""
+    b = Builder()
+    b.site = addition.site
+    total = b.prim("add", addition.value, 0, pinned=addition.pinned)
+    b.store(addition.buffer, addition.indices, total)
+    place = block.ops.index(addition)
+    block.ops[place : place + 1] = b.block.ops
+
+
+def _users_by_block(buffer: Value, home: Block, tree: LoopTree, position: dict[Op, int]) -> dict[Block, list[Op]]:
+    found: dict[Block, set[Op]] = {}
+    for user in tree.users.get(buffer, ()):
+        while user is not home:
+            if isinstance(user, Op):
+                found.setdefault(tree.block_of[user], set()).add(user)
+            user = tree.block_of[user] if isinstance(user, Op) else tree.owner[user]
+    return {block: sorted(ops, key=position.__getitem__) for block, ops in found.items()}
+
+
+def _innermost_homes(block: Block, coverage: Coverage) -> list[Block]:
+    """The deepest blocks that between them hold all of this block's uses, and pass nothing to one another."""
+    users = coverage.users.get(block, [])
+    if not users or not all(isinstance(op, Loop | If) for op in users):
+        return [block]
+    if any(isinstance(op, Loop) and coverage.slides(op) for op in users):
+        return [block]  # A whole buffer, and a whole shadow, for each row would take quadratic time.
+    inner = [arm for op in users for arm in op.blocks if arm in coverage.users]
+    only_a_branch = len(users) == 1 and isinstance(users[0], If)
+    if not only_a_branch and not all(coverage.writes_first(arm) for arm in inner):
+        return [block]
+    return [home for arm in inner for home in _innermost_homes(arm, coverage)]

@@ -1,0 +1,1 @@
+"""Optimisations that keep the shape of loop nests."""

@@ -1,0 +1,129 @@
+"""Moves, in place, what is the same in every iteration out of its loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from adnb.compiler.analysis.aliases import Aliases, Touch
+from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.operations import (
+    TRUE,
+    Accumulate,
+    Alloc,
+    Block,
+    Check,
+    Dim,
+    If,
+    Load,
+    Loop,
+    Op,
+    Prim,
+    Table,
+    Value,
+    View,
+)
+from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.uses import defined_in, holds_references, within
+
+
+def hoist(block: Block) -> None:
+    """Hoists pure operations, cheap ones from under branches too."""
+    ops: list[Op] = []
+    for op in block.ops:
+        for inner in op.blocks:
+            hoist(inner)
+        if isinstance(op, Loop):
+            _take_pure(op.body, set(op.body.params), ops, speculating=False)
+        ops.append(op)
+    block.ops = ops
+
+
+def _take_pure(block: Block, local: set[Value], taken: list[Op], speculating: bool) -> None:
+    kept = []
+    for op in block.ops:
+        pure = isinstance(op, Dim | View | Table) or (
+            isinstance(op, Prim) and not (speculating and PRIMITIVES[op.name].library)
+        )
+        if pure and local.isdisjoint(op.args):
+            taken.append(op)
+            continue
+        for arm in op.blocks if isinstance(op, If) else ():
+            _take_pure(arm, local, taken, speculating=True)
+        local.update(op.results)
+        kept.append(op)
+    block.ops = kept
+
+
+def hoist_memory(block: Block, aliases: Aliases) -> None:
+    """Hoists checks and loads of one cell, and keeps a sum into one cell in a register.
+
+        for j in range(n):                  u = x[i] where n > 0; s = 0
+            y[i] += w[j] * x[i]     ->      for j in range(n): s += w[j] * u
+                                            y[i] += s where n > 0
+
+    It makes masked accesses, so it runs only after differentiation.
+    """
+    ops: list[Op] = []
+    for op in block.ops:
+        for inner in op.blocks:
+            hoist_memory(inner, aliases)
+        before, after = Builder(), Builder()
+        if isinstance(op, Loop):
+            before.site = after.site = op.site
+            runs = before.prim("and", before.prim("gt", op.limit, 0), op.args[1])
+            touches = _one_of_each(list(aliases.touches(op.body.ops)))
+            local = defined_in([op])
+            _take_reads(op, runs, local, touches, aliases, before)
+            _keep_sums(op, runs, local, touches, aliases, after)
+        ops += [*before.block.ops, op, *after.block.ops]
+    block.ops = ops
+
+
+def _one_of_each(touches: Sequence[Touch]) -> list[Touch]:
+    return list({(touch.kind, touch.buffer, type(touch.op), touch.op.pinned): touch for touch in touches}.values())
+
+
+def _take_reads(loop: Loop, runs: Value, local: set[Value], touches: list[Touch], aliases: Aliases, b: Builder) -> None:
+    writes = [touch for touch in touches if touch.kind != "read"]
+    # A check may move only if nothing before it can fail or print, and a load only if its check has gone.
+    first, guarded = True, False
+    kept = []
+    for op in loop.body.ops:
+        invariant = local.isdisjoint(op.args)
+        if isinstance(op, Check) and invariant and first:
+            op.args[0] = b.prim("or", b.prim("not", runs), op.args[0])
+        elif isinstance(op, Load) and invariant and not guarded and _is_stable(op, writes, aliases):
+            op.args[1] = b.prim("and", runs, op.mask)
+        elif not (isinstance(op, Prim) and invariant):
+            if first and not isinstance(op, Prim):
+                first = not any(aliases.fails(x) or aliases.has_output(x) or isinstance(x, Alloc) for x in within([op]))
+            guarded |= isinstance(op, Check) and invariant
+            kept.append(op)
+            continue
+        b.block.ops.append(op)
+        local.difference_update(op.results)
+    loop.body.ops = kept
+
+
+def _is_stable(load: Load, writes: list[Touch], aliases: Aliases) -> bool:
+    return not holds_references(load.buffer.type) and not any(aliases.may_change(w, load.buffer) for w in writes)
+
+
+def _keep_sums(loop: Loop, runs: Value, local: set[Value], touches: list[Touch], aliases: Aliases, b: Builder) -> None:
+    others = [touch for touch in touches if touch.kind != "add" or touch.op.pinned]
+    inner = Builder()
+    for op in loop.body.ops:
+        movable = isinstance(op, Accumulate) and local.isdisjoint(op.args[:-1])
+        if not (isinstance(op, Accumulate) and movable) or any(
+            aliases.may_overlap(t.buffer, op.buffer) for t in others
+        ):
+            inner.block.ops.append(op)
+            continue
+        total, final = Value(op.value.type, "sum"), Value(op.value.type, "sum", loop)
+        inner.site = op.site
+        loop.args.append(constant(total.type, -0.0))
+        loop.body.params.append(total)
+        loop.body.yields.append(inner.add(total, op.value))
+        loop.results.append(final)
+        b.accumulate(op.buffer, op.indices, final, b.prim("and", runs, op.mask) if op.mask != TRUE else runs)
+    loop.body.ops = inner.block.ops

@@ -1,0 +1,38 @@
+"""Replaces calls by the bodies of their callees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from adnb.compiler.ir.operations import Call, Function, Loop, Op, Prim, Value
+from adnb.compiler.ir.rewriter import Rewriter
+
+Choice = Callable[[Call, bool], Function | None]
+"""Given a call and whether it stands in a loop: the body to put in its place, if any."""
+
+
+def inline(function: Function, choose: Choice, final: bool) -> Function:
+    """With `final` no differentiation follows, so `stop_gradient` is inlined as well."""
+    return _Inliner(choose, final).function(function)
+
+
+class _Inliner(Rewriter):
+    def __init__(self, choose: Choice, final: bool) -> None:
+        super().__init__()
+        self.choose = choose
+        self.final = final
+        self.loops = 0
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, Call) and (callee := self.choose(op, self.loops > 0)):
+            args, outer = self.values(op.args), self.env
+            self.env = {}
+            results = self.splice(callee.body, args)
+            self.env = outer
+            return results
+        if self.final and isinstance(op, Prim) and op.name == "stop_gradient":
+            return self.values(op.args)
+        self.loops += isinstance(op, Loop)
+        results = list(super().op(op))
+        self.loops -= isinstance(op, Loop)
+        return results

@@ -1,0 +1,92 @@
+"""Turns a small buffer that is only ever indexed by constants into plain values: an `Out` scalar, a 3-vector."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from adnb.compiler.ir.builder import constant
+from adnb.compiler.ir.operations import (
+    Access,
+    Accumulate,
+    Alloc,
+    Block,
+    Const,
+    Function,
+    If,
+    Load,
+    Loop,
+    Op,
+    Value,
+    Write,
+    walk,
+)
+from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.uses import holds_references, users, within
+
+_MOST_CELLS = 64
+Cell = tuple[Value, ...]
+"""A buffer and its indices."""
+
+
+def promote_to_registers(function: Function) -> Function:
+    small = [op.result for op in walk(function.body) if isinstance(op, Alloc) and _is_small(op)]
+    if not small:
+        return function
+    uses = users(function.body)
+    promoted = {buffer for buffer in small if all(_is_plain(user, buffer) for user in uses[buffer])}
+    return _Promoter(promoted).function(function) if promoted else function
+
+
+def _is_small(op: Alloc) -> bool:
+    cells = math.prod(length.value if isinstance(length, Const) else math.inf for length in op.args)
+    return cells <= _MOST_CELLS and (not op.args or not holds_references(op.result.type))
+
+
+def _is_plain(user: Op | Block, buffer: Value) -> bool:
+    return isinstance(user, Access) and buffer not in user.args[1:] and all(isinstance(i, Const) for i in user.indices)
+
+
+class _Promoter(Rewriter):
+    def __init__(self, promoted: set[Value]) -> None:
+        super().__init__()
+        self.promoted = promoted
+        self.cells: dict[Cell, Value] = {}
+
+    def _read(self, cell: Cell) -> Value:
+        return self.cells.get(cell) or constant(cell[0].buffer.element)
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, Alloc) and op.result in self.promoted:
+            return op.results
+        if isinstance(op, Access) and op.buffer in self.promoted:
+            cell = (op.buffer, *op.indices)
+            if isinstance(op, Load):
+                return [self._read(cell)]
+            value = self[op.args[-1]]
+            if isinstance(op, Accumulate):
+                value = self.b.prim("add", self._read(cell), value, pinned=op.pinned)
+            self.cells[cell] = value
+            return []
+        if not isinstance(op, If | Loop):
+            return super().op(op)
+        inner = list(within([op]))
+        made = {x.result for x in inner if isinstance(x, Alloc)}
+        writes = (x for x in inner if isinstance(x, Write) and x.buffer in self.promoted and x.buffer not in made)
+        cells = list(dict.fromkeys((write.buffer, *write.indices) for write in writes))
+        before = [self._read(cell) for cell in cells]
+        blocks = []
+        for block in op.blocks:
+            carried = [Value(value.type, cell[0].name) for cell, value in zip(cells, before, strict=True)]
+            carried *= isinstance(op, Loop)
+            self.cells.update(zip(cells, carried or before, strict=True))
+            with self.b.inside(Block([*fresh(block.params), *carried])) as new:
+                new.yields = [*self.splice(block, new.params[: len(block.params)]), *map(self._read, cells)]
+            blocks.append(new)
+        if isinstance(op, If):
+            results = self.b.if_(self[op.condition], *blocks)
+        else:
+            limit, go, *inits = self.values(op.args)
+            results = self.b.loop_(limit, go, inits + before, blocks[0], **op.flags)
+        self.cells.update(zip(cells, results[len(op.results) :], strict=True))
+        return results[: len(op.results)]

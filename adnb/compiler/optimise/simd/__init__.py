@@ -1,0 +1,1 @@
+"""Putting parallel loops on SIMD lanes and on threads."""

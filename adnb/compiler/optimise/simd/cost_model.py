@@ -1,0 +1,180 @@
+"""Rough costs of a parallel loop: which loop of a nest goes on lanes, on how many, and how long it all takes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import reduce
+
+from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.loop_tree import LoopNode
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.operations import (
+    Access,
+    Algebra,
+    Block,
+    Call,
+    Const,
+    If,
+    Load,
+    Loop,
+    Op,
+    Prim,
+    Value,
+    Write,
+    walk,
+)
+from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.uses import size
+from adnb.language.target import Target
+from adnb.language.types import F32, F64
+
+_USUAL_TRIPS, _USUAL_TAPS, _MOST_LANES = 24, 7, 32
+_LOOP_ON_LANES = 6.0
+"""Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
+_SWEEP, _HEAVY_SWEEP = 1.0, 4.0
+"""The loops of a time step count alike for each cell, unless they are heavy, so that all go on threads or none does.
+Otherwise the grid would pass from one core's cache to the other's in each step, which takes longer than the step."""
+
+
+def nanoseconds(op: Op) -> float:
+    """On one lane."""
+    if isinstance(op, Prim):
+        slow = op.name in ("div", "sqrt", "root", "mod", "floordiv", "truncdiv")
+        return (
+            8.0 if PRIMITIVES[op.name].library else 1.5 if slow else 0.25 if op.result.scalar.kind == "float" else 0.1
+        )
+    return 200.0 if isinstance(op, Call | Algebra) else 0.25
+
+
+def write_work(
+    b: Builder, node: LoopNode, widths: dict[Loop, int], bounds: Bounds, value_of: Callable[[Value], Value]
+) -> Value:
+    """Computes an estimate of the nanoseconds for one iteration. `widths` has the loops that are on lanes."""
+
+    def trips(loop: Loop) -> Value:
+        if loop.role:
+            return Const(F64, 2.0 if loop.role == "phases" else 1.0)
+        if loop.counted and loop.limit not in node.local:
+            return b.cast(value_of(loop.limit), F64)
+        most = bounds.least(-bounds.trips(loop)[0], node.local.__contains__) if loop.counted else None
+        if most is None:
+            return Const(F64, float(_USUAL_TRIPS))
+        return b.mul(b.prim("abs", b.cast(bounds.write(b, most.bounds[0], value_of), F64)), 0.5)
+
+    def cost(block: Block) -> Value:
+        terms: list[Value] = [Const(F64, sum(map(nanoseconds, block.ops), 0.0))]
+        for op in block.ops:
+            if isinstance(op, Loop):
+                terms.append(b.mul(iteration(op), trips(op)))
+            else:
+                terms += [b.mul(cost(arm), 0.5) for arm in op.blocks]
+        return reduce(b.add, terms)
+
+    def iteration(loop: Loop) -> Value:
+        time = b.mul(cost(loop.body), 1 / widths.get(loop, 1))
+        sweeps = node.is_repeated and (loop is node.loop or node.loop not in widths)
+        return Const(F64, _SWEEP) if sweeps and isinstance(time, Const) and time.value < _HEAVY_SWEEP else time
+
+    return iteration(node.loop)
+
+
+def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int, int]:
+    """The lanes in one machine vector, and the vectors to run together so that they hide each other's latency."""
+    weights: dict[object, float] = defaultdict(float)
+    for op in walk(node.loop.body):
+        if op.results and op.result in varying:
+            weights[op.result.type] += nanoseconds(op) * 8 ** _depth(node.tree.loop_around[op])
+    width = target.vector_bytes // (4 if weights[F32] > 3 * weights[F64] else 8)
+    length = size(node.loop.body)
+    leaves = [inner.loop for inner in node.nest() if not inner.children]
+    busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
+    slow = any(nanoseconds(op) > 1 for op in walk(node.loop.body))
+    if not node.children and node.is_repeated:  # It may well be short.
+        parts = 2 if node.loop.carried and length <= 16 else 1
+    elif not node.children:
+        straight = not any(isinstance(op, If) for op in node.loop.body.ops)
+        waits = (slow and straight and length <= 100) or (bool(node.loop.carried) and length <= 40)
+        # Each lane's address needs a register. Spilling them among stores to random places can halve the speed.
+        crowded = len(_looked_up(node, varying)) > 1
+        parts = 1 if crowded or not waits else 2 if length > 10 else 4
+    elif length > 600:
+        parts = 1 + node.loop.padded
+    else:
+        divergent = any(inner.loop.trips in varying for inner in node.nest())
+        parts = 2 if divergent or busiest > 16 else 4
+    return width, max(1, min(parts, _MOST_LANES // width))
+
+
+def _looked_up(node: LoopNode, varying: set[Value]) -> set[Value]:
+    """The indices of a loop's writes that come out of arrays, as an edge list's do."""
+    indices = (index for op in node.loop.body.ops if isinstance(op, Write) for index in op.indices)
+    loaded = ((made_by(index, "cast") or [index])[0] for index in indices)
+    return {index for index in loaded if index in varying and isinstance(index.op, Load)}
+
+
+def _depth(node: LoopNode | None) -> int:
+    return 0 if node is None else 1 + _depth(node.parent)
+
+
+class Estimate:
+    """Nanoseconds for one iteration of a nest, supposing that unknown trip counts are all alike."""
+
+    def __init__(self, bounds: Bounds, steps: dict[Value, int], width: int) -> None:
+        self.bounds = bounds
+        self.steps = steps
+        self.width = width
+
+    def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op]) -> float:
+        def cost(op: Op) -> float:
+            scattered = isinstance(op, Access) and op not in packed and self.is_scattered(op, node, varying)
+            if scattered:
+                return 0.35 if isinstance(op, Load) else 0.8
+            return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 3)
+
+        return self._block(node.loop.body, cost, lambda loop: None)
+
+    def with_inner_lanes(self, node: LoopNode, inner: Callable[[Loop], float | None]) -> float:
+        """`inner` gives the cost of an iteration of an inner loop on lanes, if it can go there."""
+        return self._block(node.loop.body, nanoseconds, inner)
+
+    def _block(self, block: Block, cost: Callable[[Op], float], inner: Callable[[Loop], float | None]) -> float:
+        total = 0.0
+        for op in block.ops:
+            if isinstance(op, Loop):
+                trips = self._trips(op)
+                trips, vector = (1, None) if op.role else (trips, inner(op))
+                serial = trips * self._block(op.body, cost, inner)
+                total += serial if vector is None else min(serial, trips * vector + _LOOP_ON_LANES)
+            elif isinstance(op, If):
+                total += sum(self._block(arm, cost, inner) for arm in op.blocks)
+            else:
+                total += cost(op)
+        return total
+
+    def _trips(self, loop: Loop) -> float:
+        if loop.counted and isinstance(loop.limit, Const):
+            return loop.limit.value
+        indices = (index for op in loop.body.ops if isinstance(op, Access) for index in op.indices)
+        return _USUAL_TAPS if any(self._is_window(index, loop) for index in indices) else _USUAL_TRIPS
+
+    def _is_window(self, index: Value, loop: Loop) -> bool:
+        """Whether it is a loop's index plus a small multiple of another's, as for the taps of a filter."""
+        terms = self.bounds.polynomial(index).terms
+        atoms = [self.bounds.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4]
+        return loop.index in atoms and sum(map(self.bounds.is_index, atoms)) > 1 and self._is_fixed(loop)
+
+    def _is_fixed(self, loop: Loop) -> bool:
+        return not any(self.bounds.is_index(self.bounds.atoms[v]) for v in self.bounds.trips(loop)[0].variables)
+
+    def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
+        return any(isinstance(op, Access) and self.is_scattered(op, node, varying) for op in walk(node.loop.body))
+
+    def is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
+        if varying.isdisjoint(op.indices):
+            return False
+        if op.buffer in varying or self.steps.get(op.buffer) != 1 or not varying.isdisjoint(op.indices[:-1]):
+            return True
+        parts = self.bounds.polynomial(op.indices[-1]).split(self.bounds.variable(node.loop.index))
+        return not parts or parts[0].constant != 1 or any(self.bounds.atoms[v] in varying for v in parts[1].variables)

@@ -1,0 +1,76 @@
+"""Sums into neighbouring cells, as the reverse of a stencil makes them, on lanes.
+
+    d[i] += a; d[i + 1] += b    ->    d[ramp] += a + slide(b of the group before, b, 1)
+
+Vectors that overlap in memory would each wait for the store of the last. So the terms are shifted in registers, each
+cell is added to once, and what the last group leaves over is added after the loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.loop_tree import LoopNode
+from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import TRUE, Accumulate, Op, Value
+from adnb.compiler.ir.uses import base
+
+
+@dataclass
+class Slide:
+    last: Accumulate
+    """The accumulation that is the last to reach each cell."""
+    shifts: dict[Op, int]
+    """By how many iterations each one is ahead of that."""
+    backward: bool
+
+    @property
+    def distances(self) -> list[int]:
+        """The shifts above 0. The loop carries a vector for each."""
+        return sorted(set(self.shifts.values()) - {0})
+
+
+def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
+    """For a loop whose iterations are independent. So nothing but additions touches a cell that two of them share."""
+    index = bounds.variable(node.loop.index)
+    direction = -1 if node.loop.backward else 1
+    ordered = {base(touch.buffer) for touch in node.outer_touches if touch.op.pinned}
+    rows: dict[object, dict[Accumulate, int]] = {}
+    for op in node.loop.body.ops:
+        if not isinstance(op, Accumulate) or not op.indices or op.mask != TRUE:
+            continue
+        found = [bounds.read(at) for at in op.indices]
+        if op.buffer in node.local or op.buffer in ordered or any(provisos for _, provisos in found):
+            continue
+        *outer, last = (polynomial for polynomial, _ in found)
+        start = last - Polynomial.variable(index)
+        if node.local.isdisjoint(bounds.atoms[v] for polynomial in (*outer, start) for v in polynomial.variables):
+            rows.setdefault((op.buffer, *outer, start - start.offset), {})[op] = start.offset * direction
+    slides = []
+    for offsets in rows.values():
+        while offsets:
+            lowest = min(offsets, key=offsets.__getitem__)
+            least = offsets[lowest]
+            near: dict[Op, int] = {op: offset - least for op, offset in offsets.items() if offset - least <= width}
+            slides.append(Slide(lowest, near, node.loop.backward))
+            offsets = {op: offset for op, offset in offsets.items() if op not in near}
+    return [slide for slide in slides if slide.distances]
+
+
+def add_left_overs(
+    b: Builder, slide: Slide, carried: list[Value], bounds: Bounds, value_of: Callable[[Value], Value]
+) -> None:
+    """`value_of` takes the loop's index to be the end at which it stops: its limit, or 0."""
+    *outer, last = (bounds.write(b, bounds.polynomial(at), value_of) for at in slide.last.indices)
+    for cell in range(slide.distances[-1]):
+        terms = (
+            b.prim("lane", vector, by - 1 - cell if slide.backward else vector.lanes - by + cell, lanes=1)
+            for vector, by in zip(carried, slide.distances, strict=True)
+            if by > cell
+        )
+        at = [*outer, b.add(last, -1 - cell if slide.backward else cell)]
+        b.accumulate(value_of(slide.last.buffer), at, reduce(b.add, terms))

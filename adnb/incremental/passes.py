@@ -1,0 +1,138 @@
+"""The door to the compiler's passes: they are imported on first use, and what they raise becomes a user's exception."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from adnb.incremental.graph import Graph, roots
+from adnb.incremental.manifests import Description
+from adnb.language.diagnostics import compile_error
+from adnb.language.errors import BUG_ADVICE, CompileError, Finding, InternalError, Refusal, ToolchainError
+from adnb.language.recipes import Recipe, Request, Transform, Written, artefact_name, written
+from adnb.language.signatures import Signature
+from adnb.language.target import Target, Translation
+from adnb.language.types import Callable
+from adnb.toolchain.machine import current_machine
+
+if TYPE_CHECKING:
+    from adnb.compiler.driver.compiler import Compiler
+    from adnb.compiler.driver.result_shapes import Lengths
+
+
+class _Memos:
+    """The objects in which the passes remember their results."""
+
+    def __init__(self, graph: Graph) -> None:
+        from adnb.compiler.frontend.program import Program
+
+        self.program = Program(graph.definitions)
+        self._graph = graph
+        self._compilers: dict[tuple[Graph, Target], Compiler] = {}
+
+    def compiler(self, recipe: Recipe) -> Compiler:
+        """One that sees just the definitions that the recipe's key is made from."""
+        from adnb.compiler.driver.compiler import Compiler
+        from adnb.compiler.frontend.program import Program
+
+        graph, target = self._graph.seen_by(recipe), current_machine().target
+        if (graph, target) not in self._compilers:
+            program = self.program if graph is self._graph else Program(graph.definitions)
+            self._compilers[graph, target] = Compiler(program, target, bool(os.environ.get("ADNB_VERIFY")))
+        return self._compilers[graph, target]
+
+
+class Passes:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._memos: _Memos | None = None
+
+    def check(self, names: Sequence[str]) -> list[Description]:
+        """Raises one `CompileError` for all the mistakes in `names`."""
+        with self._running(f"checking {', '.join(names[:5])}") as memos:
+            memos.program.check(names)
+            descriptions, findings = [], list[Finding]()
+            for name in names:
+                try:
+                    descriptions.append(self._describe_name(memos, name))
+                except Refusal as refusal:
+                    findings += refusal.findings
+            if findings:
+                raise Refusal(findings)
+            return descriptions
+
+    def describe(self, recipe: Recipe) -> Description:
+        with self._running(f"checking {artefact_name(recipe)}") as memos:
+            return self._describe_recipe(memos, recipe)
+
+    def constant(self, name: str) -> object:
+        with self._running(f"evaluating {name}") as memos:
+            return memos.program.constant(name)
+
+    def translate(self, request: Request) -> Translation:
+        with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
+            return memos.compiler(request.recipe).translate(request)
+
+    def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
+        with self._running(f"finding the shapes of {artefact_name(recipe)}") as memos:
+            return memos.compiler(recipe).result_shapes(recipe, shapes, known)
+
+    def show(self, request: Request, stage: str) -> str:
+        from adnb.compiler.driver.compiler import STAGES
+
+        if stage not in STAGES:
+            raise ValueError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
+        with self._running(f"showing {artefact_name(request.recipe)}") as memos:
+            # These two stages show the derivative, even of a plain function.
+            shown = Transform("rev_diff", request.recipe) if stage in ("trace", "reverse") else request.recipe
+            return memos.compiler(shown).show(request, stage)
+
+    def _describe_name(self, memos: _Memos, name: str) -> Description:
+        match self._graph.definitions[name].kind:
+            case "function" | "derivative":
+                return self._describe_recipe(memos, memos.program.recipe(name))
+            case "struct":
+                return Description(struct=memos.program.struct(name))
+        return Description()
+
+    def _describe_recipe(self, memos: _Memos, recipe: Recipe) -> Description:
+        assert isinstance(recipe, Written | Transform)
+        signature = memos.program.signature(recipe)
+        if lacks_functions(recipe, signature) or (self._graph.is_plain(recipe) and not written(recipe).functions):
+            return Description(recipe, signature)
+        compiler = memos.compiler(recipe)
+        if recipe == Written(name := roots(recipe)[0]) and (rule := self._graph.nodes[name].rule):
+            # Whether a rule can express its function shows only when that function is analysed.
+            compiler.warnings(memos.program.recipe(rule[1]))
+        return Description(recipe, signature, warnings=tuple(compiler.warnings(recipe)))
+
+    @contextmanager
+    def _running(self, activity: str) -> Iterator[_Memos]:
+        """The memos are put back only after a success: an exception or a fork may leave them half made."""
+        memos, self._memos = self._memos, None
+        # The collector would walk the growing IR again and again, which makes large programs superlinear.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            memos = memos or _Memos(self._graph)
+            yield memos
+            self._memos = memos
+        except Refusal as refusal:
+            raise compile_error(refusal.findings, self._graph.definitions) from None
+        except (CompileError, InternalError, ToolchainError, MemoryError):
+            raise
+        except Exception as error:
+            raise InternalError(
+                f"adnb failed while {activity}: {type(error).__name__}: {error}\n{BUG_ADVICE}"
+            ) from error
+        finally:
+            if collecting:
+                gc.enable()
+
+
+def lacks_functions(recipe: Recipe, signature: Signature) -> bool:
+    """Whether there are `Callable` parameters that stand for nothing yet, so that there is nothing to build."""
+    return not written(recipe).functions and any(isinstance(p.type, Callable) for p in signature.parameters)

@@ -1,0 +1,96 @@
+"""What was built, what was reused, and why."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from adnb.cache.store import Store, digest
+from adnb.incremental.keys import Parts, explain
+from adnb.incremental.labels import label, recomputes
+from adnb.language.recipes import Request, artefact_name, written
+
+
+@dataclass(frozen=True)
+class Record:
+    """One artefact in a report."""
+
+    name: str
+    key: str
+    status: Literal["compiled", "cached"]
+    reason: str
+    seconds: float
+    request: Request = field(repr=False)
+
+    @property
+    def label(self) -> str:
+        """What it is for, which tells apart artefacts of one name."""
+        return label(self.request)
+
+
+class Report(list[Record]):
+    HEADINGS = ("artefact", "status", "time", "key", "for", "reason")
+
+    def rows(self) -> list[tuple[str, ...]]:
+        return [
+            (each.name, each.status, f"{each.seconds * 1e3:,.0f} ms", each.key[:8], each.label, each.reason)
+            for each in self
+        ]
+
+    def summary(self) -> str:
+        compiled = sum(record.status == "compiled" for record in self)
+        return summary(compiled, len(self) - compiled)
+
+    def __repr__(self) -> str:
+        return f"{text_table([self.HEADINGS, *self.rows()])}\n{self.summary()}" if self else self.summary()
+
+
+def summary(compiled: int, cached: int) -> str:
+    return f"{compiled} compiled, {cached} cached"
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+class History:
+    """The key that each artefact had last, to compare a miss with. The cache keeps it across restarts."""
+
+    def __init__(self, scope: str) -> None:
+        self._scope = scope
+        """Keeps apart the many functions called `loss`: a file's path, or else the working folder."""
+        self._last: dict[Request, Parts] = {}
+
+    def note_hit(self, request: Request, parts: Parts) -> None:
+        self._last[request] = parts
+
+    def note_build(self, store: Store, request: Request, parts: Parts) -> str:
+        """Returns the reason for it."""
+        reason = self.reason(store, request, parts)
+        self._last[request] = parts
+        store.write(self._key(request), f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
+        return reason
+
+    def reason(self, store: Store, request: Request, parts: Parts) -> str:
+        """Why it has to be built."""
+        before = self._last.get(request)
+        if before is None and (entry := store.read(self._key(request))):
+            before = json.loads(entry.data)
+        if before is None:
+            return self._first_reason(request)
+        return explain(before, parts) or "it was no longer in the cache, or was damaged"
+
+    def _key(self, request: Request) -> str:
+        return digest(repr(("history", self._scope, request)))
+
+    def _first_reason(self, request: Request) -> str:
+        if any(other.recipe == request.recipe and other.guarded < request.guarded for other in self._last):
+            return "first build with guards against NaN"
+        if recomputes(request.recipe):
+            return "first build for tapes that outgrow the memory budget"
+        if written(request.recipe).ragged or any(other.recipe == request.recipe for other in self._last):
+            return "first use with this layout of arguments"
+        return "first build"

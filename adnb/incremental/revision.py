@@ -1,0 +1,133 @@
+"""One state of a workspace: a set of definitions, and all that has been found out and built from them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from adnb.cache.store import Store
+from adnb.incremental.artefacts import Artefact, Build
+from adnb.incremental.graph import Graph, roots
+from adnb.incremental.keys import key_of, source_parts
+from adnb.incremental.loading import load
+from adnb.incremental.manifests import Description, decode, encode
+from adnb.incremental.passes import Passes
+from adnb.incremental.progress import Progress
+from adnb.incremental.report import History, Report
+from adnb.language.diagnostics import locate, render
+from adnb.language.errors import DerivativeWarning
+from adnb.language.recipes import Recipe, Request, artefact_name
+from adnb.runtime.library import Library
+
+
+class Revision:
+    def __init__(self, graph: Graph, open_store: Callable[[], Store], history: History) -> None:
+        self.graph = graph
+        self.passes = Passes(graph)
+        self._open_store, self._history = open_store, history
+        self._names: dict[str, Description] = {}
+        self._recipes: dict[Recipe, Description] = {}
+        self._artefacts: dict[Request, Artefact] = {}
+        self._libraries: dict[Request, Library] = {}
+        self._inherited: set[Request] = set()
+
+    def succeeded_by(self, graph: Graph, affected: set[str], restated: Collection[str]) -> Revision:
+        """A revision that keeps all that `affected` does not touch. `restated` are the names just defined."""
+        new = Revision(graph, self._open_store, self._history)
+        new._names = {name: each for name, each in self._names.items() if name not in affected}
+        new._recipes = {recipe: each for recipe, each in self._recipes.items() if affected.isdisjoint(roots(recipe))}
+        plainly_affected = graph.without_rules.affected_since(self.graph.without_rules)
+        for request, artefact in self._artefacts.items():
+            names = roots(request.recipe)
+            if affected.isdisjoint(names) or (
+                plainly_affected.isdisjoint(names)
+                and self.graph.is_plain(request.recipe)
+                and graph.is_plain(request.recipe)
+            ):
+                new._artefacts[request] = artefact
+                new._inherited.add(request)
+                if names[0] in restated:
+                    new._report_reuse(request)
+        new._libraries = {request: each for request, each in self._libraries.items() if request in new._artefacts}
+        return new
+
+    @property
+    def report(self) -> Report:
+        return Report(artefact.record for artefact in self._artefacts.values())
+
+    def check(self, names: Sequence[str]) -> list[Description]:
+        """Describes definitions, or raises one `CompileError` for all their mistakes."""
+        if unknown := [name for name in names if name not in self._names]:
+
+            def run() -> tuple[Description, ...]:
+                found = self._names | dict(zip(unknown, self.passes.check(unknown), strict=True))
+                return tuple(found[name] for name in ordered)
+
+            ordered = sorted(names)
+            title = ordered[0] + (f" and {len(ordered) - 1} more" if ordered[1:] else "")
+            self._names.update(zip(ordered, self._manifest(ordered, "definitions", title, run), strict=True))
+        descriptions = [self._names[name] for name in names]
+        self._recipes.update((each.recipe, each) for each in descriptions if each.recipe)
+        return descriptions
+
+    def is_checked(self, name: str) -> bool:
+        return name in self._names
+
+    def describe(self, recipe: Recipe) -> Description:
+        if recipe not in self._recipes:
+            self._recipes[recipe] = self._manifest(
+                roots(recipe), repr(recipe), artefact_name(recipe), lambda: self.passes.describe(recipe)
+            )
+        return self._recipes[recipe]
+
+    def warn(self, descriptions: Iterable[Description]) -> None:
+        definitions = self.graph.definitions
+        for finding in dict.fromkeys(finding for each in descriptions for finding in each.warnings):
+            text = render(finding, definitions, "warning").removeprefix("warning: ")
+            # With no registry, Python shows the warning every time, as a cell that is run again should.
+            warnings.warn_explicit(text, DerivativeWarning, *locate(finding.site, definitions))
+
+    def build(self, requests: Collection[Request]) -> list[Request]:
+        """Returns all that `requests` need, themselves included."""
+        complete = all(request in self._artefacts for request in requests)
+        needed = Build(self.graph, self.passes, self._open_store(), self._history, self._artefacts).run(requests)
+        if not complete:
+            for request in self._inherited.intersection(needed):
+                self._report_reuse(request)
+        return needed
+
+    def build_ahead(self, requests: Collection[Request]) -> None:
+        """Also the variants that a NaN would call for, since no one can tell beforehand which data will give one."""
+        self.build(requests)
+        self.build(
+            [replace(each, guarded=True) for each in requests if self._artefacts[each].header.attributes.speculative]
+        )
+
+    def library(self, request: Request) -> Library:
+        if request not in self._libraries:
+            new = {each: load(self._artefacts[each]) for each in self.build([request]) if each not in self._libraries}
+            libraries = self._libraries | new
+            for each, library in new.items():
+                library.link([libraries[link] for link in self._artefacts[each].header.links])
+            # Only now, so that an interrupt leaves nothing half linked.
+            self._libraries = libraries
+        return self._libraries[request]
+
+    def _report_reuse(self, request: Request) -> None:
+        artefact = self._artefacts[request]
+        record = replace(artefact.record, status="cached", reason="unchanged", seconds=0.0)
+        self._artefacts[request] = artefact._replace(record=record)
+
+    def _manifest(self, names: Collection[str], subject: str, title: str, run: Callable[[], object]) -> Any:
+        """What `run` returns, from the cache if it has been run on the same definitions."""
+        store = self._open_store()
+        key = key_of(source_parts(self.graph, set(names)) | {"manifest": subject})
+        if entry := store.read(key):
+            return decode(entry.data)
+        with closing(Progress(lambda: f"checking {title}")):
+            result = run()
+        store.write(key, f"manifest of {title}", encode(result))
+        return result

@@ -1,0 +1,112 @@
+"""The definitions of a notebook or a module as they change, and the handles that must follow them."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from adnb.cache.store import Store
+from adnb.incremental.graph import Graph
+from adnb.incremental.manifests import Description
+from adnb.incremental.passes import lacks_functions
+from adnb.incremental.report import History
+from adnb.incremental.revision import Revision
+from adnb.language.recipes import Recipe, Request
+from adnb.language.signatures import Signature
+from adnb.language.source import Definition
+from adnb.runtime.caller import default_steps
+
+
+class _Lock:
+    """One thread of a process builds at a time: passes share their memos, and claims in the cache are a process's."""
+
+    def __init__(self) -> None:
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+
+    def __call__(self) -> threading.RLock:
+        return self._lock
+
+
+build_lock = _Lock()
+
+
+class Follower(Protocol):
+    def follow(self, affected: Collection[str], earlier: Revision) -> None:
+        """Drops what it remembers, if that depends on one of the names. Calls under way finish in `earlier`."""
+
+
+class Workspace:
+    def __init__(self, cache_dir: str | os.PathLike[str] | None = None, scope: str | None = None) -> None:
+        self.cache_dir = None if cache_dir is None else Store(cache_dir).folder
+        self.revision = Revision(Graph(), self._open_store, History(scope or _working_folder()))
+        self.followers: weakref.WeakSet[Follower] = weakref.WeakSet()
+
+    def define(self, definitions: Sequence[Definition]) -> set[str]:
+        """Checks definitions and builds their declared derivatives. They take effect only if all of that succeeds.
+
+        Returns the names whose meaning may have changed.
+        """
+        names = [definition.name for definition in definitions]
+        with build_lock():
+            graph = self.revision.graph.updated(definitions)
+            affected = graph.affected_since(self.revision.graph)
+            revision = self.revision.succeeded_by(graph, affected, set(names))
+            descriptions = revision.check(names)
+            revision.warn(descriptions)
+            declared = [each for each, at in zip(descriptions, definitions, strict=True) if at.kind == "derivative"]
+            revision.build(usual_requests(declared))
+            followers = list(self.followers)
+            try:
+                self._switch(revision, followers, affected)
+            except KeyboardInterrupt:
+                # A follower that was missed would stay stale.
+                self._switch(revision, followers, affected)
+                raise
+            return affected
+
+    def adopt(self, definitions: Sequence[Definition]) -> None:
+        """Fills an empty workspace with definitions that another has accepted. Each is checked when it is needed."""
+        self.revision = self.revision.succeeded_by(Graph().updated(definitions), set(), ())
+
+    def _switch(self, revision: Revision, followers: list[Follower], affected: set[str]) -> None:
+        for follower in followers:
+            follower.follow(affected, self.revision)
+        self.revision = revision
+
+    def _open_store(self) -> Store:
+        """Anew for each piece of work, so that a change to the environment or to the folder counts at once."""
+        store = Store(self.cache_dir)
+        if place := store.unsafe_place():
+            advice = "set ADNB_CACHE_DIR to a folder that only you can write"
+            message = f"adnb is not using its cache, because another user can write {place}; {advice}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return store
+
+
+def usual_request(recipe: Recipe, signature: Signature) -> Request:
+    """The artefact that serves a call on separate, contiguous arrays."""
+    return Request(recipe, default_steps(signature))
+
+
+def usual_requests(descriptions: Sequence[Description]) -> list[Request]:
+    """For those that can be built before they are called."""
+    return [
+        usual_request(recipe, signature)
+        for recipe, signature, _, _ in descriptions
+        if recipe and signature and not lacks_functions(recipe, signature)
+    ]
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""

@@ -1,0 +1,1 @@
+"""The machine, its C compiler, and the processes that run it."""
