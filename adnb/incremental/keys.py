@@ -51,9 +51,14 @@ def artefact_parts(graph: Graph, request: Request, machine: Machine, toolchain: 
     return source_parts(graph.seen_by(request.recipe), set(roots(request.recipe))) | {
         "the request": repr(request),
         "the list of C flags": repr(flags),
+        "ADNB_DISABLE_PASSES": repr(disabled_passes()),
         "the target CPU": machine.cpu,
         "the platform": machine.platform,
     }
+
+
+def disabled_passes() -> tuple[str, ...]:
+    return tuple(sorted(os.environ.get("ADNB_DISABLE_PASSES", "").replace(",", " ").split()))
 
 
 def explain(before: Parts, after: Parts) -> str:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from adnb.incremental.graph import Graph, roots
+from adnb.incremental.keys import disabled_passes
 from adnb.incremental.manifests import Description
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import BUG_ADVICE, CompileError, Finding, InternalError, Refusal, ToolchainError
@@ -31,7 +32,7 @@ class _Memos:
 
         self.program = Program(graph.definitions)
         self._graph = graph
-        self._compilers: dict[tuple[Graph, Target], Compiler] = {}
+        self._compilers: dict[tuple[Graph, Target, tuple[str, ...]], Compiler] = {}
 
     def compiler(self, recipe: Recipe) -> Compiler:
         """One that sees just the definitions that the recipe's key is made from."""
@@ -39,10 +40,11 @@ class _Memos:
         from adnb.compiler.frontend.program import Program
 
         graph, target = self._graph.seen_by(recipe), current_machine().target
-        if (graph, target) not in self._compilers:
+        verify, disabled = bool(os.environ.get("ADNB_VERIFY")), disabled_passes()
+        if (graph, target, disabled) not in self._compilers:
             program = self.program if graph is self._graph else Program(graph.definitions)
-            self._compilers[graph, target] = Compiler(program, target, bool(os.environ.get("ADNB_VERIFY")))
-        return self._compilers[graph, target]
+            self._compilers[graph, target, disabled] = Compiler(program, target, verify, disabled)
+        return self._compilers[graph, target, disabled]
 
 
 class Passes:

@@ -28,6 +28,7 @@ from adnb.compiler.ir.operations import (
     walk,
 )
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.semantics import SEMANTICS
 from adnb.compiler.ir.uses import local_slot
 from adnb.language.layout import scalar_of
 from adnb.language.source import Site
@@ -131,9 +132,13 @@ class Activity:
                     self._flow([carried], [final])
             case Algebra():
                 self._flow(op.args[1:], op.args[:1])
-            case Call(inert=False) | Extern():
+            case Call(inert=True):
+                pass
+            case Call() | Extern():
                 self._flow(op.args, [op])
                 self._flow([op], [*op.results, *(write.buffer for write in self._aliases.writes([op]))])
+            case _ if SEMANTICS[type(op)].derivative != "none":
+                raise NotImplementedError(f"no derivative is known for {type(op).__name__}")
 
     def has(self, item: Value | Op) -> bool:
         """Whether a value, a call, or what a push or pop moves, is active."""

@@ -11,26 +11,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from adnb.compiler.ir.operations import (
     Access,
-    Accumulate,
-    Algebra,
     Alloc,
     Block,
     Call,
-    Check,
-    Extern,
     If,
     Load,
     Loop,
-    Move,
     Op,
     ParallelFor,
     Pop,
     Prim,
-    Print,
     Push,
     Reshape,
     Store,
@@ -39,6 +33,7 @@ from adnb.compiler.ir.operations import (
     View,
     walk,
 )
+from adnb.compiler.ir.semantics import SEMANTICS, Use, effect
 from adnb.compiler.ir.uses import base, holds_references, local_slot, within
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
@@ -75,7 +70,7 @@ Summaries = Callable[[Recipe], Summary]
 
 
 class Touch(NamedTuple):
-    kind: Literal["read", "store", "add"]
+    kind: Use
     buffer: Value
     op: Op
 
@@ -216,23 +211,8 @@ class Aliases:
                 yield from self.own_touches(op)
 
     def own_touches(self, op: Op) -> list[Touch]:
-        if isinstance(op, Prim):
-            return []
-        if isinstance(op, Access):
-            kind: Literal["read", "store", "add"]
-            kind = "read" if isinstance(op, Load) else "add" if isinstance(op, Accumulate) else "store"
-            return [Touch(kind, op.buffer, op)]
-        if isinstance(op, Push | Pop):
-            return [Touch("store", op.args[0], op)]
-        if isinstance(op, Move):
-            return [Touch("store", op.args[0], op), *(Touch("read", arg, op) for arg in op.args[1:])]
-        if isinstance(op, Algebra):
-            if op.name in ("multiply_add", "multiply_subtract", "logdet"):
-                return [Touch("add", op.args[0], op), *(Touch("read", arg, op) for arg in op.args[1:])]
-            stored = op.args if op.name == "factor" else op.args[:1]
-            return [*(Touch("read", arg, op) for arg in op.args), *(Touch("store", arg, op) for arg in stored)]
         if not isinstance(op, Call):
-            return []
+            return [Touch(kind, buffer, op) for kind, buffer in SEMANTICS[type(op)].memory(op)]
         summary = self.summaries(op.callee)
         return [
             *(Touch("read", op.args[k], op) for k in sorted(summary.reads)),
@@ -244,11 +224,11 @@ class Aliases:
         return [touch for touch in self.touches(ops) if touch.kind != "read"]
 
     def has_output(self, op: Op) -> bool:
-        return isinstance(op, Print | Extern) or (isinstance(op, Call) and self.summaries(op.callee).has_output)
+        return self.summaries(op.callee).has_output if isinstance(op, Call) else effect(op) == "output"
 
     def fails(self, op: Op) -> bool:
-        endless = isinstance(op, Loop) and not op.counted
-        return endless or isinstance(op, Check) or (isinstance(op, Call) and self.summaries(op.callee).fails)
+        """Whether it may raise or run forever, apart from the operations in its blocks."""
+        return self.summaries(op.callee).fails if isinstance(op, Call) else effect(op) == "fails"
 
     def relinks(self, write: Touch) -> bool:
         """Whether a write may replace a reference, and not just numbers."""

@@ -1,11 +1,12 @@
-"""Whether a block writes every cell of a buffer before it reads it, so that what the buffer held does not matter."""
+"""Array kill analysis: whether a block writes each cell of a buffer before reading it, so the old contents are dead."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.affine import Affine, Form
 from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.analysis.proofs import Prover, certainly
 from adnb.compiler.ir.operations import Access, Accumulate, Block, If, Loop, Op, Store, Value
 from adnb.compiler.ir.uses import defined_in
 
@@ -15,14 +16,21 @@ Box = tuple[tuple[Polynomial, Polynomial], ...]
 _MOST_BOXES = 8
 
 
+class _Unwrapped(Prover):
+    """Supposes that no int wraps. A loop whose bound did would run past the end of the buffer, and so raise."""
+
+    def _assuming(self, form: Form) -> Polynomial:
+        return form.polynomial
+
+
 class Coverage:
     """For one allocation. `users` has, for each block, its operations that use the buffer or hold a use."""
 
-    def __init__(self, buffer: Value, shape: Sequence[Value], bounds: Bounds, users: dict[Block, list[Op]]) -> None:
+    def __init__(self, buffer: Value, shape: Sequence[Value], affine: Affine, users: dict[Block, list[Op]]) -> None:
         self.buffer = buffer
-        self.bounds = bounds
+        self.affine = affine
         self.users = users
-        self.whole: Box = tuple((Polynomial(), bounds.polynomial(length) - 1) for length in shape)
+        self.whole: Box = tuple((Polynomial(), affine.polynomial(length) - 1) for length in shape)
 
     def writes_first(self, block: Block, boxes: list[Box] | None = None) -> bool:
         """`boxes` are written already. Any use but a load or a store counts as reading everything."""
@@ -38,15 +46,19 @@ class Coverage:
             for inner in op.blocks:
                 earlier = []
                 if isinstance(op, Loop) and not op.backward:
-                    earlier = self._swept(op, self.bounds.polynomial(op.index))
+                    earlier = self._swept(op, self.affine.polynomial(op.index))
                 if not self.writes_first(inner, _joined(boxes, earlier)):
                     return False
             boxes = _joined(boxes, self._written(op))
         return self.whole in boxes or self.buffer not in block.yields
 
+    def fills(self, block: Block) -> bool:
+        """Whether a block is sure to write every cell."""
+        return self.whole in self._written_by(block)
+
     def slides(self, loop: Loop) -> bool:
         """Whether each iteration writes just a window, such as a row, that moves with the loop's index."""
-        index, boxes = self.bounds.variable(loop.index), self._written_by(loop.body)
+        index, boxes = self.affine.variable(loop.index), self._written_by(loop.body)
         return bool(boxes) and all(
             any(index in first.variables and index in last.variables for first, last in box) for box in boxes
         )
@@ -59,28 +71,31 @@ class Coverage:
             users = self.users.get(loop.body, [])
         if len(users) != 1 or not isinstance(addition := users[0], Accumulate) or addition.buffer is not self.buffer:
             return None
-        ends = [self.bounds.trips(loop)[0] - 1 for loop in loops]
+        ends = [self.affine.trip_count(loop) - 1 for loop in loops]
         whole = addition.indices == [loop.index for loop in loops] and ends == [last for _, last in self.whole]
         return addition if whole else None
 
     def _holds(self, box: Box, indices: Sequence[Value]) -> bool:
         for (first, last), index, (start, end) in zip(
-            box, map(self.bounds.polynomial, indices), self.whole, strict=True
+            box, map(self.affine.polynomial, indices), self.whole, strict=True
         ):
-            above = first == start or self.bounds.is_certain(index - first)
-            if not (above and (last == end or self.bounds.is_certain(last - index))):
+            above = first == start or self._never_negative(index - first)
+            if not (above and (last == end or self._never_negative(last - index))):
                 return False
         return True
+
+    def _never_negative(self, quantity: Polynomial) -> bool:
+        return bool(certainly(_Unwrapped(self.affine, self.affine.is_bounded), lambda p: p.require(quantity)))
 
     def _written(self, op: Op) -> list[Box]:
         """The cells that an operation is sure to write."""
         if isinstance(op, Store) and op.buffer is self.buffer:
-            return [tuple((at, at) for at in map(self.bounds.polynomial, op.indices))]
+            return [tuple((at, at) for at in map(self.affine.polynomial, op.indices))]
         if isinstance(op, If):
             then, otherwise = map(self._written_by, op.blocks)
             return [box for box in then if box in otherwise]
         if isinstance(op, Loop) and op.counted:
-            return self._swept(op, self.bounds.trips(op)[0])
+            return self._swept(op, self.affine.trip_count(op))
         return []
 
     def _written_by(self, block: Block) -> list[Box]:
@@ -91,11 +106,11 @@ class Coverage:
 
     def _swept(self, loop: Loop, trips: Polynomial) -> list[Box]:
         """What the first `trips` iterations write, where each starts at the cell after the last one's end."""
-        index = self.bounds.variable(loop.index)
+        index = self.affine.variable(loop.index)
         local = defined_in([loop])
 
         def inner(variable: int) -> bool:
-            return self.bounds.atoms[variable] in local
+            return self.affine.atoms[variable] in local
 
         swept = []
         for box in self._written_by(loop.body):

@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch
+from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.analysis.proofs import Prover
 from adnb.compiler.ir.operations import Block, If, Loop, Op, Prim, Value
 from adnb.compiler.ir.uses import defined_in, users
 from adnb.language.types import BOOL, Scalar
@@ -24,6 +27,22 @@ class LoopNode:
     def local(self) -> set[Value]:
         """The values that are defined inside it. All others are invariant."""
         return defined_in([self.loop])
+
+    def prover(self) -> Prover:
+        """For an argument whose conditions are tested before this loop."""
+        return Prover(self.tree.affine, self.local.__contains__)
+
+    def varying(self, *polynomials: Polynomial) -> list[Value]:
+        """Their atoms that are defined inside it."""
+        return [atom for atom in self.tree.affine.atoms_of(*polynomials) if atom in self.local]
+
+    def path(self, op: Op) -> list[tuple[Op, Block]]:
+        """The loops and branches around an operation, from this loop inwards, each with the block that holds it."""
+        found: list[tuple[Op, Block]] = []
+        while op is not self.loop:
+            block = self.tree.block_of[op]
+            found.append((op := self.tree.owner[block], block))
+        return found[::-1]
 
     @cached_property
     def reductions(self) -> list[str | None]:
@@ -64,8 +83,9 @@ class LoopNode:
 
 
 class LoopTree:
-    def __init__(self, body: Block, aliases: Aliases) -> None:
+    def __init__(self, body: Block, aliases: Aliases, affine: Affine | None = None) -> None:
         self.aliases = aliases
+        self.affine = affine or Affine(body)
         self.roots: list[LoopNode] = []
         self.nodes: dict[Loop, LoopNode] = {}
         self.block_of: dict[Op, Block] = {}

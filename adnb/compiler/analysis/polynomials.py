@@ -47,7 +47,12 @@ class Polynomial:
     @property
     def offset(self) -> int:
         """Its term without variables."""
-        return dict(self.terms).get((), 0)
+        return self.terms[0][1] if self.terms and not self.terms[0][0] else 0
+
+    @property
+    def variable_part(self) -> Polynomial:
+        """All its other terms."""
+        return Polynomial(self.terms[1:]) if self.offset else self
 
     @property
     def degree(self) -> int:

@@ -23,7 +23,7 @@ from adnb.language.recipes import Half, artefact_name
 
 
 def halves(library: Library, recipe: Half) -> tuple[Function, Function]:
-    source = library.tidied(recipe.of, recipe.aliased)
+    source = library.cleaned(recipe.of, recipe.aliased)
     count, results = len(source.body.params), len(source.body.yields)
     linearised = linearise(
         library, source, recipe.active, [True] * results, recipe.overwritten, recipe.aliased, recipe.memory

@@ -98,7 +98,7 @@ class Callee:
         """
         b, library = self.b, self.library
         given = [shadow is not None or flag for shadow, flag in zip(shadows, scalars, strict=True)]
-        source = library.tidied(self.recipe, aliased=False)
+        source = library.cleaned(self.recipe, aliased=False)
         linearised = linearise(
             library, source, given, [seed is not None for seed in seeds], [False] * len(args), False, self.memory
         )

@@ -24,7 +24,7 @@ class Library(Protocol):
     def inlined(self, recipe: Recipe) -> Function:
         """A copy with small callees inlined. Where the function is opaque, it is just a call of that."""
 
-    def tidied(self, recipe: Recipe, aliased: bool) -> Function:
+    def cleaned(self, recipe: Recipe, aliased: bool) -> Function:
         """`inlined`, and optimised as far as is safe before differentiating."""
 
     def summary(self, recipe: Recipe) -> Summary:

@@ -190,7 +190,7 @@ class Sweeps(Rewriter):
     def _forward_loop(self, op: Loop) -> Sequence[Value]:
         trace = self.plan.traces[op]
         for snapshot in trace.snapshots:
-            self.env[snapshot.copy] = write_snapshot(self.b, snapshot, self.plan.bounds, self.__getitem__)
+            self.env[snapshot.copy] = write_snapshot(self, self.plan.tree.affine, snapshot)
         if trace.how == "replay":
             with self.not_recording():
                 return super().op(op)
@@ -337,6 +337,8 @@ class Sweeps(Rewriter):
                 self._backward_if(op, seeds, adjoints)
             case Loop():
                 self._backward_loop(op, seeds[1:], adjoints)
+            case _:
+                raise NotImplementedError(f"no reverse rule is known for {type(op).__name__}")
 
     def _backward_call(
         self, op: Call, pullback: Pullback, captured: list[Value | None], seeds: list[Value], adjoints: Adjoints
@@ -402,7 +404,7 @@ class Sweeps(Rewriter):
 
         originals = {snapshot.buffer: self[snapshot.buffer] for snapshot in trace.snapshots}
         for snapshot in trace.snapshots:
-            self.env[snapshot.buffer] = read_snapshot(b, snapshot, self.plan.bounds, self.__getitem__)
+            self.env[snapshot.buffer] = read_snapshot(self, self.plan.tree.affine, snapshot)
         test = worthwhile(b, self.plan, [op], starts[: len(positions)])
         results = sweep() if test is None else b.branch(test, sweep, lambda: starts)
         self.env.update(originals)

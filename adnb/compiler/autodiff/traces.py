@@ -12,13 +12,10 @@ be recomputed; what is invariant or still in scope is left to the block around. 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from adnb.compiler.analysis.affine import Bounds
 from adnb.compiler.analysis.aliases import Aliases, is_memory
-from adnb.compiler.analysis.dependence import Serial, independence
+from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
 from adnb.compiler.analysis.overwrites import Overwrites
 from adnb.compiler.analysis.slicing import Slicer
@@ -26,7 +23,8 @@ from adnb.compiler.autodiff.early_adjoints import EarlyAdjoints
 from adnb.compiler.autodiff.min_cut import fewest_to_save
 from adnb.compiler.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
 from adnb.compiler.autodiff.pullbacks import Linearised
-from adnb.compiler.autodiff.snapshots import Snapshot, is_repeated, needed_to_read, plan_snapshot
+from adnb.compiler.autodiff.snapshots import Snapshot, is_repeated, plan_snapshot
+from adnb.compiler.ir.costs import is_very_slow
 from adnb.compiler.ir.operations import (
     Algebra,
     Alloc,
@@ -51,7 +49,6 @@ from adnb.compiler.ir.operations import (
     pin,
     walk,
 )
-from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.rewriter import fresh
 from adnb.compiler.ir.uses import base, escaping, free_values, holds_references, operands, within
 from adnb.language.layout import Buffer
@@ -99,16 +96,13 @@ class Plan:
         self.traces: dict[Op, Trace] = {}
         self.may_outgrow_memory = False
         """Some loop's tape grows with its length, and a budget would bound it."""
+        self._once = kept is None
         self.early: dict[Block, EarlyAdjoints] = {}
         calls = (op for op in walk(body) if isinstance(op, Call))
         self._escaping = escaping(body) | {base(arg) for call in calls for arg in call.args}
         context = _Context("scope" if kept is None else "stack", Overwrites(body, aliases, overwritten))
         self._block(body, context, free=kept or ())
         self._pin()
-
-    @cached_property
-    def bounds(self) -> Bounds:
-        return Bounds(self.linearised.function.body)
 
     def _block(self, block: Block, context: _Context, free: Iterable[Value] = ()) -> Needs:
         """Plans a block, and gives what its reverse needs from around it. The reverse has `free` anyway."""
@@ -154,7 +148,7 @@ class Plan:
                 remade.add(value.op)
                 pending += value.op.args
         wanted = [value for value in dict.fromkeys(pending) if value in local and value.op not in remade]
-        # A branch hands its results over for nothing, so it recomputes nothing.
+        # Values leave a branch as its results, which takes no memory, so none is worth recomputing.
         saved = set(wanted) if context.storage == "result" else fewest_to_save(wanted, inputs)
         for value in pending:
             if value in local and value not in saved and value.op and value.op not in remade:
@@ -189,7 +183,7 @@ class Plan:
 
     def _is_cheap(self, op: Op, context: _Context) -> bool:
         if isinstance(op, Prim):
-            return context.frugal or not PRIMITIVES[op.name].library
+            return context.frugal or not is_very_slow(op)
         if isinstance(op, Load):
             return op.buffer in context.copied or self._is_stable(op, context)
         return isinstance(op, Dim | View | Reshape | Table)
@@ -276,7 +270,7 @@ class Plan:
         trace.snapshots = [snapshot for snapshot in snapshots if snapshot.buffer in needs]
         for snapshot in trace.snapshots:
             del needs[snapshot.buffer]
-            needs.update(dict.fromkeys(needed_to_read(snapshot, self.bounds)))
+            needs.update(dict.fromkeys(snapshot.needed))
         needs.pop(loop.index, None)
         return {loop.limit if loop.counted else loop.trips: None, **needs}
 
@@ -304,7 +298,7 @@ class Plan:
             if isinstance(op, Load) and outer and not holds_references(op.buffer.type):
                 loads.setdefault(op.buffer, []).append(op)
         plans = (
-            plan_snapshot(buffer, found, node, self.bounds)
+            plan_snapshot(buffer, found, node, self._once)
             for buffer, found in loads.items()
             if buffer.buffer.rank and not self._is_stable(found[0], context)
             if not any(self.aliases.may_change(write, buffer) for write in writes)
@@ -320,7 +314,7 @@ class Plan:
         payloads = (self.payloads.get(block) for op in within([node.loop]) for block in op.blocks)
         recomputed = (op for payload in payloads if payload for op in payload.recomputed)
         loads = [op for op in recomputed if isinstance(op, Load) and op.buffer is snapshot.buffer]
-        return not any(is_repeated(load, node, self.bounds) for load in loads)
+        return not any(is_repeated(load, node) for load in loads)
 
     def _is_worth_replaying(self, node: LoopNode, context: _Context) -> bool:
         """Given the plan to store: whether that tape outgrows the arrays that the loop works on."""
@@ -347,9 +341,8 @@ class Plan:
         summaries = [aliases.summaries(call.callee) for call in calls]
         if self.linearised.memory is None or any(summary.keeps or summary.shares for summary in summaries):
             return None
-        with suppress(Serial):
-            if not calls and not node.children and independence(node, self.bounds):
-                return None  # Its tape is as long as the arrays that it works on.
+        if not calls and not node.children and seems_parallel(node):
+            return None  # Its tape is as long as the arrays that it works on.
         writes = [touch for touch in node.outer_touches if touch.kind != "read"]
         if any(isinstance(write.op, Push | Pop) or aliases.relinks(write) for write in writes):
             return None

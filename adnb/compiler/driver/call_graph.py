@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from adnb.compiler.analysis.aliases import Aliases, Summary
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.autodiff.callees import halves
 from adnb.compiler.autodiff.forward import tangent_function
 from adnb.compiler.autodiff.library import Mode
 from adnb.compiler.autodiff.rules import check_expressible
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.transforms import transform_function
+from adnb.compiler.driver.pipeline import Pipeline
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Block, Call, Extern, Function, Op, Print, Value, walk
+from adnb.compiler.ir.operations import Call, Extern, Function, Op, Print, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import size
-from adnb.compiler.optimise.scalar.clean_up import tidy
 from adnb.compiler.optimise.scalar.inlining import inline
 from adnb.language.errors import Finding, Refusal
 from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
+from adnb.language.target import Target
 
 # In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes.
 _INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
@@ -52,9 +54,10 @@ class Entry:
 class Functions:
     """The `autodiff.library.Library` of one program."""
 
-    def __init__(self, program: Program, verify: Callable[[Function, str], None]) -> None:
+    def __init__(self, program: Program, target: Target, pipeline: Pipeline) -> None:
         self._program = program
-        self._verify = verify
+        self._target = target
+        self._pipeline = pipeline
         self._entries: dict[Recipe, Entry] = {}
         self._building: dict[Recipe, Notes] = {}
         self._truncations: set[Site] = set()
@@ -71,7 +74,7 @@ class Functions:
         finally:
             del self._building[recipe]
         for each, function in made.items():
-            self._verify(function, f"building {function.name}")
+            self._pipeline.verify(function, f"building {function.name}")
             callees = list(dict.fromkeys(op.callee for op in walk(function.body) if isinstance(op, Call)))
             self._entries[each] = Entry(function, callees, notes)
         return self._entries[recipe]
@@ -189,14 +192,17 @@ class Functions:
             return callee.function
 
         function = inline(function, choose, final)
-        self._verify(function, "inlining")
+        self._pipeline.verify(function, "inlining")
         return function
 
-    def tidied(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
-        def aliases(body: Block) -> Aliases:
-            return Aliases(body, self.summary, aliased)
+    def context(self, recipe: Recipe, aliased: bool, final: bool, strides: Sequence[int] = ()) -> Context:
+        """An inlined copy of a function, for the passes to work on."""
+        function = self.inlined(recipe, final)
+        return Context(function, self._target, self.summary, aliased, final, strides, self._pipeline.disabled)
 
-        return tidy(self.inlined(recipe, final), aliases, self._verify)
+    def cleaned(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
+        self._pipeline.clean_up(context := self.context(recipe, aliased, final))
+        return context.function
 
     def signature(self, recipe: Recipe) -> Signature:
         recipe = _aloud(recipe)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.remarks import describe_loops
 from adnb.compiler.autodiff.trace_report import describe_plan
 from adnb.compiler.backend.artefact import PROGRAM_STARTS, write_artefact
 from adnb.compiler.driver.call_attributes import can_run_twice, exclusive, may_outgrow_budget, writes
 from adnb.compiler.driver.call_graph import Functions, both_halves
-from adnb.compiler.driver.pipeline import optimise
+from adnb.compiler.driver.pipeline import Pipeline
 from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.frontend.program import Program
-from adnb.compiler.ir import printer, verifier
-from adnb.compiler.ir.operations import Algebra, Block, Call, Function, Value, walk
-from adnb.compiler.ir.strides import UNKNOWN, known_strides
+from adnb.compiler.ir import printer
+from adnb.compiler.ir.operations import Algebra, Call, Value, walk
+from adnb.compiler.ir.strides import UNKNOWN
 from adnb.compiler.optimise.scalar.speculation import drop_guards
-from adnb.compiler.optimise.simd.remarks import Remark, describe_loops
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
@@ -32,12 +33,12 @@ _PYTHON_FRAMES = 10_000
 
 
 class Compiler:
-    def __init__(self, program: Program, target: Target, verify: bool) -> None:
+    def __init__(self, program: Program, target: Target, verify: bool, disabled: Collection[str] = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
         self._program = program
         self._target = target
-        self._verify = verifier.verify if verify else lambda function, after: None
-        self._functions = Functions(program, self._verify)
+        self._pipeline = Pipeline(verify, disabled)
+        self._functions = Functions(program, target, self._pipeline)
 
     def warnings(self, recipe: Recipe) -> list[Finding]:
         """Runs the differentiability check on every derivative that a function is or calls."""
@@ -46,11 +47,9 @@ class Compiler:
             dict.fromkeys(finding for entry in self._functions.reach(recipe) for finding in entry.notes.warnings)
         )
 
-    def _optimised(self, recipe: Recipe, steps: tuple[int, ...], aliased: bool) -> tuple[Function, list[Remark]]:
-        def aliases(body: Block) -> Aliases:
-            return Aliases(body, self._functions.summary, aliased)
-
-        return optimise(self._functions.inlined(recipe, final=True), steps, self._target, aliases, self._verify)
+    def _optimised(self, recipe: Recipe, strides: tuple[int, ...], aliased: bool) -> Context:
+        self._pipeline.optimise(context := self._functions.context(recipe, aliased, True, strides))
+        return context
 
     def translate(self, request: Request) -> Translation:
         recipe, functions = request.recipe, []
@@ -63,13 +62,12 @@ class Compiler:
         calls: dict[Call, int] = {}
         for each in recipes:
             given = request.steps * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
-            function = self._optimised(each, given, request.aliased)[0]
+            context = self._optimised(each, given, request.aliased)
+            function, aliases = context.function, context.aliases
             functions.append(function)
-            steps |= known_strides(function.body, given)
-            aliases = Aliases(function.body, self._functions.summary, request.aliased)
-            speculative = (
-                not request.guarded and can_run_twice(self._functions, each) and drop_guards(function.body, aliases)
-            )
+            steps |= context.strides
+            guarded = request.guarded or "speculation" in context.disabled
+            speculative = not guarded and can_run_twice(self._functions, each) and drop_guards(function.body, aliases)
             for op in walk(function.body):
                 if isinstance(op, Call):
                     calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
@@ -95,14 +93,14 @@ class Compiler:
         if stage == "normal":
             return printer.show(self._functions.body(written(recipe)))
         if stage == "loops":
-            return describe_loops(self._optimised(recipe, request.steps, request.aliased)[1], self._line)
+            return describe_loops(self._optimised(recipe, request.steps, request.aliased).remarks, self._line)
         if stage == "c":
             c = self.translate(request)
             return "\n\n".join([c.declarations.partition(PROGRAM_STARTS)[2], *c.functions]).strip()
         if not any(entry.notes.plans for entry in self._functions.reach(recipe)):
             recipe = Transform("rev_diff", recipe)
         if stage == "reverse":
-            return printer.show(self._functions.tidied(recipe, request.aliased, final=True))
+            return printer.show(self._functions.cleaned(recipe, request.aliased, final=True))
         plans = {id(plan): plan for entry in self._functions.reach(recipe) for plan in entry.notes.plans}
         return "\n\n".join(describe_plan(plan, self._line) for plan in plans.values())
 

@@ -1,83 +1,136 @@
-"""The order of the passes that follow the last differentiation.
+"""The order of all the passes.
 
-Before them, `build.functions` has normalised the source, and for each derivative has inlined and tidied the function,
-built its loop tree, specialised its branch traces and written its sweeps.
+    source ─ normalise ─ inline ─ CLEAN-UP ─ differentiate ─ inline ─ CLEAN-UP ─ RESHAPE ─ LOWER ─ C
+                         └────── once for each derivative ─┘
+
+A pass takes a `Context` and gives a function: the same one if it changed nothing, or else a new one.
+`ADNB_DISABLE_PASSES` turns off those that it names, which may change the speed of a program but never its meaning.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
-from adnb.compiler.analysis.aliases import Aliases
-from adnb.compiler.ir.operations import Block, Function
-from adnb.compiler.ir.strides import known_strides
-from adnb.compiler.optimise.loops.algebra_expansion import expand_small_algebra
-from adnb.compiler.optimise.loops.allocation_merging import join_rows
-from adnb.compiler.optimise.loops.distribution import split_recurrences
-from adnb.compiler.optimise.loops.idiom_recognition import find_moves
-from adnb.compiler.optimise.loops.index_widening import widen_indices
-from adnb.compiler.optimise.loops.partitioning import split_interiors, split_windows
-from adnb.compiler.optimise.loops.reversal import mirror_triangles
-from adnb.compiler.optimise.loops.scatter_inversion import gather_scatters
-from adnb.compiler.optimise.scalar.clean_up import tidy
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.ir.operations import Function
+from adnb.compiler.ir.verifier import verify
+from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra
+from adnb.compiler.optimise.loops.allocation_merging import merge_allocations
+from adnb.compiler.optimise.loops.distribution import distribute_loops
+from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
+from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
+from adnb.compiler.optimise.loops.privatisation import privatise_scratch
+from adnb.compiler.optimise.loops.reversal import reverse_triangles
+from adnb.compiler.optimise.loops.scatter_inversion import invert_scatters
+from adnb.compiler.optimise.scalar.check_elimination import eliminate_checks
 from adnb.compiler.optimise.scalar.code_motion import hoist, hoist_memory
 from adnb.compiler.optimise.scalar.dead_code import remove_dead_code
+from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
-from adnb.compiler.optimise.scalar.strength_reduction import cheapen_products
-from adnb.compiler.optimise.simd.parallelisation import add_fast_versions
-from adnb.compiler.optimise.simd.remarks import Remark
-from adnb.compiler.optimise.simd.vectorisation import put_on_lanes
-from adnb.language.target import Target
+from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
+from adnb.compiler.optimise.scalar.simplification import simplify
+from adnb.compiler.optimise.scalar.strength_reduction import reduce_strength
+from adnb.compiler.optimise.simd.parallelisation import parallelise
+from adnb.compiler.optimise.simd.vectorisation import vectorise
+from adnb.language.errors import ToolchainError
 
 
-def optimise(
-    function: Function,
-    steps: Sequence[int],
-    target: Target,
-    aliases: Callable[[Block], Aliases],
-    verify: Callable[[Function, str], None],
-) -> tuple[Function, list[Remark]]:
-    """Makes an inlined function ready for the back end, and says what became of each loop."""
-    function = tidy(function, aliases, verify)
-    facts = aliases(function.body)
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    run: Callable[[Context], Function]
+    in_place: bool = False
+    """It moves or removes operations in the function that it is given, and no buffer gets another name."""
+    takes_lowered: bool = False
+    """It knows of masks, lanes and threads. Any other pass is skipped once the function is lowered."""
 
-    # Make more loops parallel.
-    for reshape in (
-        expand_small_algebra,
-        join_rows,
-        widen_indices,
-        split_windows,
-        gather_scatters,
-        mirror_triangles,
-        split_recurrences,
-    ):
-        if (reshaped := reshape(function, facts)) is not function:
-            verify(reshaped, reshape.__name__)
-            function = tidy(reshaped, aliases, verify)
-            facts = aliases(function.body)
-    if (split := split_interiors(function, facts)) is not function:
-        verify(split, "splitting interiors")
-        function = forward_memory(split, aliases(split.body))
-        hoist(function.body)
-        remove_dead_code(function.body, facts := aliases(function.body))
-    if (cheaper := cheapen_products(function, facts)) is not function:
-        verify(function := cheaper, "cheapening products")
-        hoist(function.body)
-        remove_dead_code(function.body, facts := aliases(function.body))
-    hoist_memory(function.body, facts)
-    verify(function, "hoisting memory")
 
-    # Run them so. With their checks gone, more can be hoisted from the fast versions.
-    function, lanes, remarks = add_fast_versions(function, facts, known_strides(function.body, steps), target)
-    verify(function, "adding fast versions")
-    if lanes:
-        hoist(function.body)
-        hoist_memory(function.body, facts := aliases(function.body))
-        function = put_on_lanes(function, facts, lanes)
-        verify(function, "lanes")
+FORWARDING = Pass("load_forwarding", forward_memory)
+DEAD_CODE = Pass("dead_code", remove_dead_code, in_place=True, takes_lowered=True)
+HOISTING = Pass("code_motion", hoist, in_place=True, takes_lowered=True)
+MEMORY_HOISTING = Pass("memory_motion", hoist_memory, in_place=True, takes_lowered=True)
 
-    hoist(function.body)
-    remove_dead_code(function.body, facts := aliases(function.body))
-    find_moves(function.body, facts, known_strides(function.body, steps), 8 * target.vector_bytes)
-    verify(function, "the last clean-up")
-    return function, remarks
+# The clean-up, which is safe anywhere: `FORWARDING`, then `SETTLE` until nothing more turns up, and then `FINISH`.
+SETTLE = (DEAD_CODE, Pass("scalar_replacement", replace_scalars), HOISTING, Pass("simplification", simplify))
+FINISH = (
+    Pass("index_cancellation", cancel_indices),
+    Pass("check_elimination", eliminate_checks, in_place=True),
+    DEAD_CODE,
+    Pass("privatisation", privatise_scratch),
+    HOISTING,
+)
+_MOST_ROUNDS = 5
+
+# These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
+RESHAPE = (
+    Pass("algebra_expansion", expand_algebra),
+    Pass("allocation_merging", merge_allocations),
+    Pass("window_partitioning", partition_windows),
+    Pass("scatter_inversion", invert_scatters),
+    Pass("reversal", reverse_triangles),
+    Pass("distribution", distribute_loops),
+    Pass("boundary_partitioning", partition_boundaries),
+    Pass("strength_reduction", reduce_strength),
+)
+
+# These run the loops in parallel. A fast version has lost its checks, so more can be hoisted from it.
+LOWER = (
+    MEMORY_HOISTING,
+    Pass("parallelisation", parallelise, takes_lowered=True),
+    HOISTING,
+    MEMORY_HOISTING,
+    Pass("vectorisation", vectorise, takes_lowered=True),
+    HOISTING,
+    DEAD_CODE,
+    Pass("idiom_recognition", recognise_idioms, takes_lowered=True),
+)
+
+# The last three are steps of `parallelisation`, of `vectorisation` and of `Compiler.translate`.
+OPTIONAL = (
+    *dict.fromkeys(each.name for each in (FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER)),
+    *("packing", "predictive_commoning", "speculation"),
+)
+
+
+class Pipeline:
+    def __init__(self, verifying: bool, disabled: Collection[str]) -> None:
+        if unknown := set(disabled).difference(OPTIONAL, ["all"]):
+            raise ToolchainError(f"ADNB_DISABLE_PASSES names {min(unknown)!r}; the passes are {', '.join(OPTIONAL)}")
+        self.disabled = frozenset(OPTIONAL if "all" in disabled else disabled)
+        self._verifying = verifying
+
+    def verify(self, function: Function, after: str, lowered: bool = False) -> None:
+        if self._verifying:
+            verify(function, after, lowered)
+
+    def run(self, context: Context, passes: Sequence[Pass]) -> bool:
+        """Whether any of them gave a new function."""
+        before = context.function
+        for each in passes:
+            if each.name not in self.disabled and (each.takes_lowered or not context.lowered):
+                function = each.run(context)
+                if each.in_place or function is not context.function:
+                    context.changed(function)
+                    self.verify(function, each.name, context.lowered)
+        return context.function is not before
+
+    def clean_up(self, context: Context) -> None:
+        self.run(context, [FORWARDING])
+        finish: Sequence[Pass] = FINISH
+        for _ in range(_MOST_ROUNDS):
+            context.unsettled = False
+            self.run(context, SETTLE)
+            if not context.unsettled:
+                break
+            finish = (FORWARDING, *FINISH)
+        self.run(context, finish)
+
+    def optimise(self, context: Context) -> None:
+        """Makes an inlined function ready for the back end."""
+        self.clean_up(context)
+        for each in RESHAPE:
+            if self.run(context, [each]):
+                self.clean_up(context)
+        context.lowered = True
+        self.run(context, LOWER)

@@ -36,6 +36,7 @@ from adnb.compiler.ir.operations import (
     View,
 )
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
+from adnb.compiler.ir.semantics import effect, is_barrier
 from adnb.compiler.ir.uses import base
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
@@ -57,16 +58,17 @@ class Builder:
         self.site: Site | None = None
         # The pure operations that are in scope. Leaving a block drops the newest entries.
         self._known: dict[Any, Value] = {}
+        self._guard: Op | None = None
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[Block]:
         """Appends to `block` for a while. It may be entered again later, to add what was not yet known."""
-        outer, site, size = self.block, self.site, len(self._known)
+        outer, site, size, guard = self.block, self.site, len(self._known), self._guard
         self.block = block
         try:
             yield block
         finally:
-            self.block, self.site = outer, site
+            self.block, self.site, self._guard = outer, site, guard
             while len(self._known) > size:
                 self._known.popitem()
 
@@ -75,6 +77,9 @@ class Builder:
         op.site = self.site
         op.results = [Value(type, "", op, lanes[k] if lanes else 1) for k, type in enumerate(types)]
         self.block.ops.append(op)
+        op.guard = None if effect(op) == "pure" else self._guard
+        if is_barrier(op):
+            self._guard, self.block.has_barrier = op, True
         return op.results
 
     def _shared(self, key: Any, make: Callable[[], Op], type: ValueType, lanes: int = 1) -> Value:
@@ -199,7 +204,7 @@ class Builder:
         return self.emit(Contiguous(args=[buffer, count, base(buffer)]), [BOOL])[0]
 
     def apart(self, x: Value, y: Value) -> Value:
-        return self.emit(Apart(args=[x, y]), [BOOL])[0]
+        return self._shared(("apart", x, y), lambda: Apart(args=[x, y]), BOOL)
 
     def part(self, buffer: Value, indices: Sequence[Value]) -> Value:
         """`buffer[i, j, ...]` with the remaining axes whole. With all indices given, it is that one cell."""

@@ -1,8 +1,11 @@
 """The IR: structured SSA. Branches and loops hold blocks and give values; there are no jumps.
 
 Scalars are immutable values, and a struct is split into its leaves (see `language.layout`). Memory is reached through
-buffers, whose accesses are unchecked: a `Check` stands before each one that needs it. Indices, lengths and trip counts
-are int64. Operations and values compare by identity.
+buffers, whose accesses are unchecked: a `Check` stands before each one that needs it, and `Op.guard` ties the two.
+Indices, lengths and trip counts are int64. Operations and values compare by identity. `ir.semantics` declares the
+types, effects and derivative of each operation.
+
+IR is *lowered* once no differentiation follows. Only lowered IR has masks, lanes and threads.
 """
 
 from __future__ import annotations
@@ -28,6 +31,7 @@ class Tape:
 
 ValueType = Scalar | Buffer | Tape
 Number = bool | int | float
+Role = Literal["", "rare", "outer", "phases", "lanes"]
 
 
 class Value:
@@ -88,6 +92,8 @@ class Block:
     params: list[Value] = field(default_factory=list)
     ops: list[Op] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
+    has_barrier: bool = False
+    """Whether the builder has put a barrier in it: see `ir.semantics.is_barrier`."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -97,7 +103,10 @@ class Op:
     blocks: list[Block] = field(default_factory=list)
     site: Site | None = None
     pinned: bool = False
-    """A replay decides something by it, so every copy must give the same bits: never fused, never reordered."""
+    """A branch that the reverse sweep takes again depends on it, so every copy of it must round alike."""
+    guard: Op | None = field(default=None, repr=False)
+    """The last barrier before it, such as a check, which it may not move above. The builder sets it for all but pure
+    operations, so an access is tied to its own check even if that was made by a caller or by the forward sweep."""
 
     @property
     def result(self) -> Value:
@@ -182,7 +191,7 @@ class Algebra(Op):
 
 @dataclass(eq=False)
 class Access(Op):
-    """Touches one cell of `buffer`, if `mask` holds. Masks other than true appear only after differentiation."""
+    """Touches one cell of `buffer`, if `mask` holds. Only lowered IR has masks other than true."""
 
     @property
     def buffer(self) -> Value:
@@ -221,7 +230,7 @@ class Accumulate(Write):
 
 @dataclass(eq=False)
 class Move(Op):
-    """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`. It appears only after differentiation.
+    """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`.
 
     If that is on lanes, `args[1]` is a matrix with a row for each lane.
     """
@@ -293,9 +302,15 @@ class Loop(Op):
     padded: bool = False
     """Iterations past the limit do no harm, so the last group of lanes may be filled up with them."""
     mirrored: bool = False
-    """It is `backward`, or is not, only because it counts from its far end: see `optimise.triangles`."""
-    role: Literal["", "rare", "phases"] = ""
-    """A "rare" loop is short or seldom run, and not worth a fast version. For "phases", see `optimise.splitting`."""
+    """`optimise.loops.reversal` has flipped `backward`. The iterations still run in the user's order."""
+    role: Role = ""
+    """A "rare" loop is short or seldom run, so nothing in it gets a fast version. In an "outer" one, only the innermost
+    loops do. "phases" is made by `optimise.loops.partitioning`, and "lanes" marks a loop that is to be vectorised."""
+
+    @property
+    def is_fallback(self) -> bool:
+        """Whether it is not worth the code that reshaping it, or the loops in it, would add."""
+        return self.role in ("rare", "outer")
 
     @property
     def flags(self) -> dict[str, Any]:
@@ -335,7 +350,8 @@ class Loop(Op):
 
     @property
     def counted(self) -> bool:
-        return self.args[1] == TRUE and self.body.yields[0] == TRUE
+        """Whether it runs exactly `limit` times. A `while` whose test has folded to true does not: it never ends."""
+        return self.args[1] is TRUE and self.body.yields[0] is TRUE and (self.limit is not FOREVER or self.backward)
 
 
 @dataclass(eq=False)
@@ -357,9 +373,9 @@ class Pop(Op):
 
 @dataclass(eq=False)
 class ParallelFor(Op):
-    """Runs `body` on chunks of the range [0, count), on threads. It appears only after differentiation.
+    """Runs `body` on chunks of the range [0, count), on threads.
 
-        done, *totals = spread(count, work, setup, *sums) { begin, end, *private sums -> ...; yield *partials }
+        done, *totals = parallel_for(count, work, setup, *sums) { begin, end, *private sums -> ...; yield *partials }
 
     `done` is false if a check failed. See `adnb_services.spread` in runtime/abi.h.
     """
@@ -368,6 +384,8 @@ class ParallelFor(Op):
     """For each partial, the primitive that combines them: add, min or max."""
     width: int
     """The lanes in one machine vector. The vectors in `body` are a whole number of those."""
+    lanes: int
+    """The iterations that run side by side. `count` and the chunks are in groups of this many."""
     threads: bool
     banded: bool = False
     """Neighbouring chunks may add to the same cells, so they must not run at the same time."""

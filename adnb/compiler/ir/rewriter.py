@@ -14,9 +14,11 @@ from adnb.compiler.ir.operations import (
     Dim,
     Function,
     Load,
+    Loop,
     Op,
     Prim,
     Reshape,
+    Role,
     Store,
     Value,
     View,
@@ -71,6 +73,10 @@ class Rewriter:
     def op(self, op: Op) -> Sequence[Value]:
         """Writes what stands for `op`, and gives the values that stand for its results."""
         return self.copy(op, self.values(op.args))
+
+    def as_role(self, loop: Loop, role: Role) -> Sequence[Value]:
+        """Writes a loop as it was, but for its role. That is the slow side of a versioned loop."""
+        return Rewriter(self.b, self.env).op(replace(loop, role=role))
 
     def copy(self, op: Op, args: list[Value]) -> Sequence[Value]:
         b = self.b

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from adnb.compiler.ir.operations import (
     Block,
@@ -13,6 +13,7 @@ from adnb.compiler.ir.operations import (
     Op,
     OpenTape,
     Pop,
+    Prim,
     Push,
     Reshape,
     Store,
@@ -22,6 +23,7 @@ from adnb.compiler.ir.operations import (
     View,
     walk,
 )
+from adnb.compiler.ir.semantics import is_barrier
 from adnb.language.layout import Buffer
 
 
@@ -103,6 +105,30 @@ def substitute(block: Block, replacements: dict[Value, Value]) -> None:
         for inner in op.blocks:
             inner.yields = [replacements.get(value, value) for value in inner.yields]
     block.yields = [replacements.get(value, value) for value in block.yields]
+
+
+def remove(body: Block, is_doomed: Callable[[Op], bool]) -> None:
+    """Removes operations throughout a function, in place. What loses its guard is tied to the barrier before that."""
+    lifted: set[Op] = set()
+
+    def sweep(block: Block) -> None:
+        kept, block.has_barrier = [], False
+        for op in block.ops:
+            if op.guard and op.guard in lifted:
+                op.guard = op.guard.guard
+            if is_doomed(op):
+                lifted.add(op)
+                continue
+            kept.append(op)
+            for inner in op.blocks:
+                sweep(inner)
+            if not isinstance(op, Prim) and is_barrier(op):
+                block.has_barrier = True
+            elif op.blocks:
+                lifted.add(op)
+        block.ops = kept
+
+    sweep(body)
 
 
 def size(block: Block) -> int:

@@ -1,4 +1,4 @@
-"""Puts the arrays that a loop makes, one for each iteration, side by side in one array, in place.
+"""Array expansion: puts the arrays that a loop makes, one for each iteration, side by side in one array.
 
     kept = references(n)                    kept = empty(n, m)
     for t in range(n):                      for t in range(n):
@@ -10,7 +10,7 @@ That is how a tape holds snapshots and scratch. It saves an allocation and its c
 
 from __future__ import annotations
 
-from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.folding import made_by
@@ -18,15 +18,12 @@ from adnb.compiler.ir.operations import Access, Alloc, Block, Dim, Function, Loa
 from adnb.compiler.ir.uses import defined_in, holds_references, substitute
 
 
-def join_rows(function: Function, aliases: Aliases) -> Function:
-    """Gives `function` itself if there is nothing to do."""
+def merge_allocations(context: Context) -> Function:
+    function = context.function
     holders = [op for op in walk(function.body) if isinstance(op, Alloc) and holds_references(op.result.type)]
-    if not holders:
-        return function
-    tree = LoopTree(function.body, aliases)
-    plans = [(holder, store) for holder in holders if (store := _sole_store(holder, tree))]
+    plans = [(holder, store) for holder in holders if (store := _sole_store(holder, context.loops))]
     for holder, store in plans:
-        _join(holder, store, tree)
+        _join(holder, store, context.loops)
     return Function(function.name, function.body) if plans else function
 
 

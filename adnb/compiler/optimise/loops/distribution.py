@@ -1,21 +1,23 @@
-"""Splits what is slow and not on the chain off a recurrence, a tile at a time, so that it can go on lanes.
+"""Loop distribution: splits slow work off a recurrence, a tile at a time, so that it can go on lanes.
 
-for t in range(n):                      for each tile:
-    total += log(v)             ->          for t in tile: e[t] = exp(x[t])
-    v = a * v + exp(x[t])                   for t in tile: kept[t] = v; v = a * v + e[t]
-                                            for t in tile: total += log(kept[t])
+    for t in range(n):                      for each tile:
+        total += log(v)             ->          for t in tile: e[t] = exp(x[t])
+        v = a * v + exp(x[t])                   for t in tile: kept[t] = v; v = a * v + e[t]
+                                                for t in tile: total += log(kept[t])
+
+The *chain* is what the next iteration depends on. It stays serial, between a stage before it and a stage after it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from adnb.compiler.analysis.affine import Bounds
-from adnb.compiler.analysis.aliases import Aliases, is_memory
-from adnb.compiler.analysis.dependence import Serial, independence
-from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
+from adnb.compiler.analysis.aliases import is_memory
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.dependence import seems_parallel
+from adnb.compiler.analysis.loop_tree import LoopNode
+from adnb.compiler.ir.costs import is_slow, is_very_slow
 from adnb.compiler.ir.operations import (
     Access,
     Block,
@@ -31,7 +33,6 @@ from adnb.compiler.ir.operations import (
     Write,
     walk,
 )
-from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import free_values, size, within
 from adnb.language.types import I64
@@ -48,26 +49,12 @@ class _Split:
     """The stage that carries each value."""
 
 
-def split_recurrences(function: Function, aliases: Aliases) -> Function:
-    """Gives `function` itself if there is nothing to do."""
-    if not any(map(_is_slow, walk(function.body))):
-        return function
-    tree, bounds = LoopTree(function.body, aliases), Bounds(function.body)
-    splits: dict[Op, _Split] = {}
-    pending = list(tree.roots)
-    for node in pending:
-        with suppress(Serial):
-            independence(node, bounds)
-            continue
-        if not node.loop.role:
-            pending += node.children
-            if split := _plan(node):
-                splits[node.loop] = split
-    return _Splitter(splits).function(function) if splits else function
-
-
-def _is_slow(op: Op) -> bool:
-    return isinstance(op, Prim) and (PRIMITIVES[op.name].library or op.name in ("div", "sqrt"))
+def distribute_loops(context: Context) -> Function:
+    """Only outermost loops, since an inner one is too often short."""
+    if not any(map(is_slow, walk(context.function.body))):
+        return context.function
+    splits: dict[Op, _Split] = {node.loop: split for node in context.loops.roots if (split := _plan(node))}
+    return _Distributor(splits).function(context.function) if splits else context.function
 
 
 def _inputs(op: Op) -> list[Value]:
@@ -79,14 +66,15 @@ def _plan(node: LoopNode) -> _Split | None:
     plain = all(isinstance(op, Prim | Access | Check | If) for op in walk(loop.body))
     if not loop.counted or not plain or any(map(is_memory, node.local)) or size(loop.body) > _LONGEST_BODY:
         return None
-    # An inner loop is too often short.
-    if node.parent or (isinstance(loop.limit, Const) and loop.limit.value < _TILE):
+    if loop.role or (isinstance(loop.limit, Const) and loop.limit.value < _TILE) or seems_parallel(node):
         return None
     writes = aliases.writes(ops)
     changed = {
         t.op for t in node.outer_touches if t.kind == "read" and any(aliases.may_change(w, t.buffer) for w in writes)
     }
     looped = {w.op for w in writes if any(aliases.may_change(w, load.args[0]) for load in changed)}
+    if any(aliases.may_change(w, other.args[0]) for w in writes if w.op not in looped for other in looped):
+        return None  # Two writes that may meet must stay in one stage.
 
     # What depends on an earlier iteration, and what a later one depends on.
     tainted = set(loop.carried)
@@ -119,7 +107,7 @@ def _plan(node: LoopNode) -> _Split | None:
         if (
             isinstance(op, Prim | Load)
             and op not in late
-            and not _is_slow(op)
+            and not is_slow(op)
             and cheap.issuperset(node.local & {*op.args})
         ):
             cheap.add(op.result)
@@ -128,12 +116,12 @@ def _plan(node: LoopNode) -> _Split | None:
 
 
 def _is_worthwhile(ops: Sequence[Op]) -> bool:
-    """A little arithmetic is not: the CPU overlaps it with the chain."""
+    """Whether a stage pays for its loop. A little arithmetic does not, since the CPU overlaps it with the chain."""
     floats = [op for op in within(ops) if isinstance(op, Prim) and op.result.scalar.kind == "float"]
-    return any(PRIMITIVES[op.name].library for op in floats) or len(floats) >= _MUCH_ARITHMETIC
+    return any(map(is_very_slow, floats)) or len(floats) >= _MUCH_ARITHMETIC
 
 
-class _Splitter(Rewriter):
+class _Distributor(Rewriter):
     def __init__(self, splits: dict[Op, _Split]) -> None:
         super().__init__()
         self.splits = splits

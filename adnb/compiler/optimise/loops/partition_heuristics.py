@@ -7,9 +7,7 @@ pairs, or `i < layer`, is left to masks. A test is given as `slope * index + res
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 
-from adnb.compiler.analysis.affine import Bounds
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.ir.operations import Dim, Prim, Value
@@ -17,14 +15,11 @@ from adnb.compiler.ir.operations import Dim, Prim, Value
 Nearness = Callable[[int, Polynomial], bool]
 
 
-class Ends:
-    def __init__(self, node: LoopNode, bounds: Bounds) -> None:
+class BoundaryTests:
+    def __init__(self, node: LoopNode) -> None:
         self.node = node
-        self.bounds = bounds
-
-    @cached_property
-    def _trips(self) -> Polynomial:
-        return self.bounds.trips(self.node.loop)[0]
+        self.affine = node.tree.affine
+        self._trips = self.affine.trip_count(node.loop)
 
     def surely_near(self, slope: int, rest: Polynomial) -> bool:
         return (rest if slope > 0 else rest + self._trips * slope).constant is not None
@@ -36,15 +31,15 @@ class Ends:
             return False
         if slope > 0:
             return own.isdisjoint(self._sources(rest))
-        ends = [self.bounds.atoms[term[0]] for term, coefficient in rest.terms if term and coefficient > 0]
+        ends = [self.affine.atoms[term[0]] for term, coefficient in rest.terms if term and coefficient > 0]
         return self.surely_near(slope, rest) or any(
             isinstance(end.op, Dim) or (end in own and not isinstance(end.op, Prim)) for end in ends
         )
 
     def _sources(self, polynomial: Polynomial, depth: int = 3) -> set[Value]:
         """Its atoms, and those of their clamps and quotients."""
-        atoms = {self.bounds.atoms[v] for v in polynomial.variables}
+        atoms = set(self.affine.atoms_of(polynomial))
         for op in [atom.op for atom in atoms] if depth else ():
             if isinstance(op, Prim) and op.name in ("min", "max", "floordiv"):
-                atoms = atoms.union(*(self._sources(self.bounds.polynomial(arg), depth - 1) for arg in op.args))
+                atoms = atoms.union(*(self._sources(self.affine.polynomial(arg), depth - 1) for arg in op.args))
         return atoms

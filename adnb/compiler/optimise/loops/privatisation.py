@@ -1,4 +1,4 @@
-"""Gives each iteration its own scratch, in place, where it overwrites the scratch before reading it.
+"""Array privatisation: gives each iteration its own scratch, if it overwrites the scratch before reading it.
 
     work = zeros(d)                         for i in range(n):
     for i in range(n):                          work = empty(d)
@@ -10,32 +10,38 @@ Iterations then no longer depend on one another through it. Memory that is overw
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
-from adnb.compiler.analysis.affine import Bounds
-from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.coverage import Coverage
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Accumulate, Alloc, Block, If, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import Accumulate, Alloc, Block, Const, Function, If, Loop, Op, Value, walk
 from adnb.compiler.ir.uses import escaping, holds_references, substitute
 
+_FEW_CELLS = 256
 
-def privatise_scratch(body: Block, aliases: Aliases) -> None:
+
+def privatise_scratch(context: Context) -> Function:
+    body = context.function.body
     allocations = [op for op in walk(body) if isinstance(op, Alloc) and not holds_references(op.result.type)]
     if not allocations:
-        return
-    tree, bounds, escapes = LoopTree(body, aliases), Bounds(body), escaping(body)
+        return context.function
+    tree, escapes = context.loops, escaping(body)
     position = {op: k for k, op in enumerate(walk(body))}
     for alloc in allocations:
         home = tree.block_of[alloc]
         users = _users_by_block(alloc.result, home, tree, position)
-        coverage = Coverage(alloc.result, alloc.args, bounds, users)
+        coverage = Coverage(alloc.result, alloc.args, tree.affine, users)
         if alloc.zeroed and (addition := coverage.sole_addition(home)):
             _store_instead(addition, tree.block_of[addition])
             alloc.zeroed = False
             continue
-        homes = [home] if alloc.result in escapes else _innermost_homes(home, coverage)
+        # Each copy gets a shadow, which is cleared whole. That must not outgrow what the iteration does anyway.
+        cells = math.prod(length.value if isinstance(length, Const) else math.inf for length in alloc.args)
+        must_fill = not context.final and cells > _FEW_CELLS
+        homes = [home] if alloc.result in escapes else _innermost_homes(home, coverage, must_fill)
         zeroed = {block: alloc.zeroed and not coverage.writes_first(block) for block in homes}
         if homes == [home]:
             alloc.zeroed = zeroed[home]
@@ -46,6 +52,7 @@ def privatise_scratch(body: Block, aliases: Aliases) -> None:
             own.results = [Value(alloc.result.type, alloc.result.name, own)]
             substitute(block, {alloc.result: own.result})
             block.ops.insert(0, own)
+    return Function(context.function.name, body)
 
 
 def _store_instead(addition: Accumulate, block: Block) -> None:
@@ -68,15 +75,17 @@ def _users_by_block(buffer: Value, home: Block, tree: LoopTree, position: dict[O
     return {block: sorted(ops, key=position.__getitem__) for block, ops in found.items()}
 
 
-def _innermost_homes(block: Block, coverage: Coverage) -> list[Block]:
+def _innermost_homes(block: Block, coverage: Coverage, must_fill: bool) -> list[Block]:
     """The deepest blocks that between them hold all of this block's uses, and pass nothing to one another."""
     users = coverage.users.get(block, [])
     if not users or not all(isinstance(op, Loop | If) for op in users):
         return [block]
-    if any(isinstance(op, Loop) and coverage.slides(op) for op in users):
-        return [block]  # A whole buffer, and a whole shadow, for each row would take quadratic time.
+    loops = [op for op in users if isinstance(op, Loop)]
+    if any(map(coverage.slides, loops)):
+        return [block]
     inner = [arm for op in users for arm in op.blocks if arm in coverage.users]
     only_a_branch = len(users) == 1 and isinstance(users[0], If)
     if not only_a_branch and not all(coverage.writes_first(arm) for arm in inner):
         return [block]
-    return [home for arm in inner for home in _innermost_homes(arm, coverage)]
+    homes = [home for arm in inner for home in _innermost_homes(arm, coverage, must_fill)]
+    return [block] if loops and must_fill and not all(map(coverage.fills, homes)) else homes

@@ -1,108 +1,112 @@
-"""Counts the inner loop of a triangle from its far end, so that lanes of the outer loop all reach the same partner.
+"""Loop reversal for triangles: counts an inner loop from its far end, so that lanes of the outer loop share a partner.
 
     for i in range(n):                      for i in range(n):
         for j in range(i + 1, n):   ->          for m in reversed(range(n - i - 1)):
             pair(x[i], x[j])                        pair(x[i], x[n - 1 - m])
 
-The order stays. `x[j]` was a gather, and is now one load for all lanes.
+The iterations keep their order. `x[j]` was a gather, and is now one load for all lanes.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 
-from adnb.compiler.analysis.affine import Bounds
-from adnb.compiler.analysis.aliases import Aliases
-from adnb.compiler.analysis.dependence import Serial, independence
-from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.dependence import seems_parallel
+from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
 from adnb.compiler.analysis.uniformity import varying_values
-from adnb.compiler.ir.operations import Access, Alloc, Const, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Access, Alloc, Function, Loop, Op, Prim, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.language.types import I32, I64
 
 
-def mirror_triangles(function: Function, aliases: Aliases) -> Function:
-    """Gives `function` itself if there is nothing to do."""
-    loops = (op for op in walk(function.body) if isinstance(op, Loop) and not isinstance(op.limit, Const))
-    if not any(isinstance(op, Loop) and op.limit.op in loop.body.ops for loop in loops for op in loop.body.ops):
-        return function
-    tree = LoopTree(function.body, aliases)
-    mirror = _Mirror(Bounds(function.body))
-    pending = list(tree.roots)
+@dataclass
+class _Reversal:
+    loops: set[Op] = field(default_factory=set)
+    partners: dict[Op, Polynomial] = field(default_factory=dict)
+    """The ints that no longer depend on the outer index. In these, a reversed loop's index stands for its new one."""
+    scratch: set[Value] = field(default_factory=set)
+    """The arrays with a cell for each iteration, such as tapes, which are reversed too."""
+
+
+def reverse_triangles(context: Context) -> Function:
+    proofs: dict[Op, Proof[_Reversal]] = {}
+    pending = [node for node in context.loops.roots if any(x.loop.limit in node.local for x in node.nest()[1:])]
     for node in pending:
-        with suppress(Serial):
-            independence(node, mirror.bounds)
-            varying_values(node)
-            mirror.plan(node)
-            continue
-        pending += node.children
-    return mirror.function(function) if mirror.loops else function
+        with suppress(Unproved):
+            if not node.loop.is_fallback and seems_parallel(node) and varying_values(node):
+                if (reversal := _plan(node, prover := node.prover())).loops:
+                    proofs[node.loop] = prover.conclude(reversal)
+                continue
+        pending += node.children * (not node.loop.is_fallback)
+    return _Reverser(proofs, context).function(context.function) if proofs else context.function
 
 
-class _Mirror(Rewriter):
-    def __init__(self, bounds: Bounds) -> None:
+def _plan(node: LoopNode, prover: Prover) -> _Reversal:
+    found = _Reversal()
+    for loop in (child.loop for child in node.children if child.loop.counted and child.loop.limit in node.local):
+        with prover.attempt():
+            found.partners |= _partners(node, loop, prover)
+            found.loops.add(loop)
+    for op in node.loop.body.ops:
+        if isinstance(op, Alloc) and op.args:
+            indices = {loop.index for loop in found.loops if isinstance(loop, Loop) and loop.limit is op.args[0]}
+            uses = node.tree.users[op.result]
+            if all(isinstance(x, Access) and x.buffer is op.result and x.indices[0] in indices for x in uses):
+                found.scratch.add(op.result)
+    return found
+
+
+def _partners(outer: LoopNode, inner: Loop, prover: Prover) -> dict[Op, Polynomial]:
+    affine, partners = prover.affine, dict[Op, Polynomial]()
+    from_end = prover.trips(inner) - 1 - affine.polynomial(inner.index)
+
+    def reversed_form(polynomial: Polynomial) -> Polynomial | None:
+        slope, rest = affine.split(polynomial, inner.index) or (Polynomial(), polynomial)
+        return slope * from_end + rest if slope.terms else None
+
+    def follows_outer(polynomial: Polynomial) -> bool:
+        return outer.loop.index in affine.atoms_of(polynomial)
+
+    for op in walk(inner.body):
+        if isinstance(op, Prim) and op.result.scalar.kind == "int":
+            new = reversed_form(old := affine.polynomial(op.result))
+            if new and follows_outer(old) and not follows_outer(new):
+                with prover.attempt():
+                    prover.wrapping(op.result)
+                    partners[op] = new
+        elif isinstance(op, Access) and op.buffer not in outer.local:
+            # A cell for each pair lies along the inner loop, which had better keep its direction.
+            at = [affine.polynomial(index) for index in op.indices]
+            if any(map(reversed_form, at)) and any(follows_outer(reversed_form(x) or x) for x in at):
+                raise Unproved
+    if not partners:
+        raise Unproved
+    return partners
+
+
+class _Reverser(Rewriter):
+    def __init__(self, proofs: dict[Op, Proof[_Reversal]], context: Context) -> None:
         super().__init__()
-        self.bounds = bounds
-        self.loops: set[Op] = set()
-        self.partners: dict[Op, Polynomial] = {}
-        """The ints that no longer depend on the outer index. In these a mirrored index stands for the new one."""
-        self.scratch: set[Value] = set()
-        """The arrays with a cell for each iteration, such as tapes, which are mirrored too."""
+        self.proofs = proofs
+        self.affine = context.affine
+        self.reversal = _Reversal()
         self.counts: dict[Value, Value] = {}
-
-    def plan(self, node: LoopNode) -> None:
-        for child in node.children:
-            if child.loop.counted and child.loop.limit in node.local and (partners := self._partners(node, child)):
-                self.loops.add(child.loop)
-                self.partners |= partners
-        for op in node.loop.body.ops:
-            if isinstance(op, Alloc) and op.args:
-                indices = {loop.index for loop in self.loops if isinstance(loop, Loop) and loop.limit is op.args[0]}
-                uses = node.tree.users[op.result]
-                if all(isinstance(x, Access) and x.buffer is op.result and x.indices[0] in indices for x in uses):
-                    self.scratch.add(op.result)
-
-    def _partners(self, outer: LoopNode, inner: LoopNode) -> dict[Op, Polynomial]:
-        bounds = self.bounds
-        i, k = bounds.variable(outer.loop.index), bounds.variable(inner.loop.index)
-        types = self._exact_types(inner.loop.limit, outer)
-        mirrored = bounds.trips(inner.loop)[0] - 1 - Polynomial.variable(k)
-        partners: dict[Op, Polynomial] = {}
-        for op in walk(inner.loop.body):
-            if isinstance(op, Prim) and op.result.type in types:
-                polynomial, provisos = bounds.read(op.result)
-                if (parts := polynomial.split(k)) and parts[0].terms and (op.result.type == I32 or not provisos):
-                    new = parts[0] * mirrored + parts[1]
-                    if i in polynomial.variables and i not in new.variables:
-                        partners[op] = new
-            elif isinstance(op, Access) and op.buffer not in outer.local:
-                # A cell for each pair lies along the inner loop, which had better keep its direction.
-                found = [bounds.polynomial(index).split(k) or (Polynomial(), Polynomial()) for index in op.indices]
-                moves = any(slope.terms for slope, _ in found)
-                if moves and any(i in (slope * mirrored + rest).variables for slope, rest in found):
-                    return {}
-        return partners
-
-    def _exact_types(self, value: Value, outer: LoopNode, depth: int = 8) -> set[object]:
-        """The widths at which a trip count wraps to the same number as its polynomial."""
-        op = value.op
-        if value not in outer.local or not isinstance(op, Prim):
-            return {I32} if self.bounds.read(value)[1] else {I32, I64}
-        if not depth or (op.name == "span" and not self.bounds.proves(self.bounds.polynomial(op.args[1]))):
-            return set()
-        types: set[object] = {I32} if op.name == "cast" else {I32, I64}
-        return types.intersection(*(self._exact_types(arg, outer, depth - 1) for arg in op.args))
+        """The new index of each reversed loop."""
 
     def op(self, op: Op) -> Sequence[Value]:
-        b = self.b
-        if op in self.partners:
-            found = self.bounds.write(b, self.partners[op], lambda atom: self.counts.get(atom) or self[atom])
-            return [b.cast(found, op.result.scalar)]
-        if isinstance(op, Access) and op.buffer in self.scratch:
+        b, reversal = self.b, self.reversal
+        if isinstance(op, Loop) and op in self.proofs:
+            return self.proofs[op].version(self, lambda found: self._copy(op, found), lambda: self.as_role(op, "rare"))
+        if op in reversal.partners:
+            counting = Rewriter(b, self.env | self.counts)
+            return [b.cast(self.affine.write(counting, reversal.partners[op]), op.result.scalar)]
+        if isinstance(op, Access) and op.buffer in reversal.scratch:
             return self.copy(op, [*self.values(op.args[:2]), self.counts[op.indices[0]], *self.values(op.args[3:])])
-        if not isinstance(op, Loop) or op not in self.loops:
+        if not isinstance(op, Loop) or op not in reversal.loops:
             return super().op(op)
         limit = self[op.limit]
 
@@ -112,3 +116,9 @@ class _Mirror(Rewriter):
 
         flags = op.flags | {"backward": not op.backward, "mirrored": True}
         return [limit, *b.repeat(limit, self.values(op.inits), body, **flags)]
+
+    def _copy(self, loop: Loop, reversal: _Reversal) -> Sequence[Value]:
+        self.reversal = reversal
+        results = super().op(loop)
+        self.reversal, self.counts = _Reversal(), {}
+        return results

@@ -1,21 +1,21 @@
-"""Removes, in place, the index checks that the ranges of the loops around them make certain."""
+"""Bounds-check elimination: removes, in place, the index checks that the loops around them make certain."""
 
 from __future__ import annotations
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.proofs import Prover, certainly
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Check, Op, walk
+from adnb.compiler.ir.operations import Check, Function, Op
+from adnb.compiler.ir.uses import remove
 
 
-def remove_certain_checks(body: Block) -> None:
-    bounds = Bounds(body)
-
+def eliminate_checks(context: Context) -> Function:
     def is_certain(op: Op) -> bool:
         if not isinstance(op, Check) or not (test := made_by(op.args[0], "within")):
             return False
-        index, length = test
-        conditions = bounds.conditions(index, length, bounds.is_bounded)
-        return conditions is not None and all(bounds.is_never_negative(c, length) for c in conditions)
+        (index, length), affine = test, context.affine
+        prover = Prover(affine, affine.is_bounded, length)
+        return bool(certainly(prover, lambda p: p.require_within(p.wrapping(index), length)))
 
-    for block in [block for op in walk(body) for block in op.blocks]:
-        block.ops = [op for op in block.ops if not is_certain(op)]
+    remove(context.function.body, is_certain)
+    return context.function

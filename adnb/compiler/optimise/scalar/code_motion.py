@@ -1,37 +1,40 @@
-"""Moves, in place, what is the same in every iteration out of its loop."""
+"""Loop-invariant code motion: moves, in place, what is the same in every iteration out of its loop."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from adnb.compiler.analysis.aliases import Aliases, Touch
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.costs import is_very_slow
 from adnb.compiler.ir.operations import (
-    TRUE,
     Accumulate,
-    Alloc,
     Block,
     Check,
-    Dim,
+    Function,
     If,
     Load,
     Loop,
     Op,
     Prim,
-    Table,
     Value,
-    View,
 )
-from adnb.compiler.ir.primitives import PRIMITIVES
-from adnb.compiler.ir.uses import defined_in, holds_references, within
+from adnb.compiler.ir.semantics import effect
+from adnb.compiler.ir.uses import defined_in, holds_references
 
 
-def hoist(block: Block) -> None:
+def hoist(context: Context) -> Function:
     """Hoists pure operations, cheap ones from under branches too."""
+    _hoist(context.function.body)
+    return context.function
+
+
+def _hoist(block: Block) -> None:
     ops: list[Op] = []
     for op in block.ops:
         for inner in op.blocks:
-            hoist(inner)
+            _hoist(inner)
         if isinstance(op, Loop):
             _take_pure(op.body, set(op.body.params), ops, speculating=False)
         ops.append(op)
@@ -41,10 +44,7 @@ def hoist(block: Block) -> None:
 def _take_pure(block: Block, local: set[Value], taken: list[Op], speculating: bool) -> None:
     kept = []
     for op in block.ops:
-        pure = isinstance(op, Dim | View | Table) or (
-            isinstance(op, Prim) and not (speculating and PRIMITIVES[op.name].library)
-        )
-        if pure and local.isdisjoint(op.args):
+        if local.isdisjoint(op.args) and effect(op) == "pure" and not (speculating and is_very_slow(op)):
             taken.append(op)
             continue
         for arm in op.blocks if isinstance(op, If) else ():
@@ -54,19 +54,24 @@ def _take_pure(block: Block, local: set[Value], taken: list[Op], speculating: bo
     block.ops = kept
 
 
-def hoist_memory(block: Block, aliases: Aliases) -> None:
+def hoist_memory(context: Context) -> Function:
     """Hoists checks and loads of one cell, and keeps a sum into one cell in a register.
 
         for j in range(n):                  u = x[i] where n > 0; s = 0
             y[i] += w[j] * x[i]     ->      for j in range(n): s += w[j] * u
                                             y[i] += s where n > 0
 
-    It makes masked accesses, so it runs only after differentiation.
+    It makes masked accesses, so its result is lowered IR.
     """
+    _hoist_memory(context.function.body, context.aliases)
+    return context.function
+
+
+def _hoist_memory(block: Block, aliases: Aliases) -> None:
     ops: list[Op] = []
     for op in block.ops:
         for inner in op.blocks:
-            hoist_memory(inner, aliases)
+            _hoist_memory(inner, aliases)
         before, after = Builder(), Builder()
         if isinstance(op, Loop):
             before.site = after.site = op.site
@@ -85,24 +90,22 @@ def _one_of_each(touches: Sequence[Touch]) -> list[Touch]:
 
 def _take_reads(loop: Loop, runs: Value, local: set[Value], touches: list[Touch], aliases: Aliases, b: Builder) -> None:
     writes = [touch for touch in touches if touch.kind != "read"]
-    # A check may move only if nothing before it can fail or print, and a load only if its check has gone.
-    first, guarded = True, False
-    kept = []
+    kept: dict[Op, None] = {}
     for op in loop.body.ops:
-        invariant = local.isdisjoint(op.args)
-        if isinstance(op, Check) and invariant and first:
+        invariant, free = local.isdisjoint(op.args), op.guard not in kept
+        if invariant and free and isinstance(op, Check):
             op.args[0] = b.prim("or", b.prim("not", runs), op.args[0])
-        elif isinstance(op, Load) and invariant and not guarded and _is_stable(op, writes, aliases):
+            loop.guard = op
+        elif invariant and isinstance(op, Load) and _is_stable(op, writes, aliases):
             op.args[1] = b.prim("and", runs, op.mask)
-        elif not (isinstance(op, Prim) and invariant):
-            if first and not isinstance(op, Prim):
-                first = not any(aliases.fails(x) or aliases.has_output(x) or isinstance(x, Alloc) for x in within([op]))
-            guarded |= isinstance(op, Check) and invariant
-            kept.append(op)
+            if not free:  # It overtakes its guard, so it takes a bounds test of its own as its mask.
+                op.args[1], op.guard = b.prim("and", op.mask, b.exists(op.buffer, op.indices)), None
+        elif not (invariant and isinstance(op, Prim)):
+            kept[op] = None
             continue
         b.block.ops.append(op)
         local.difference_update(op.results)
-    loop.body.ops = kept
+    loop.body.ops = list(kept)
 
 
 def _is_stable(load: Load, writes: list[Touch], aliases: Aliases) -> bool:
@@ -113,9 +116,11 @@ def _keep_sums(loop: Loop, runs: Value, local: set[Value], touches: list[Touch],
     others = [touch for touch in touches if touch.kind != "add" or touch.op.pinned]
     inner = Builder()
     for op in loop.body.ops:
-        movable = isinstance(op, Accumulate) and local.isdisjoint(op.args[:-1])
-        if not (isinstance(op, Accumulate) and movable) or any(
-            aliases.may_overlap(t.buffer, op.buffer) for t in others
+        one_cell = isinstance(op, Accumulate) and local.isdisjoint(op.args[:-1])
+        if (
+            not one_cell
+            or not isinstance(op, Accumulate)
+            or any(aliases.may_overlap(t.buffer, op.buffer) for t in others)
         ):
             inner.block.ops.append(op)
             continue
@@ -125,5 +130,5 @@ def _keep_sums(loop: Loop, runs: Value, local: set[Value], touches: list[Touch],
         loop.body.params.append(total)
         loop.body.yields.append(inner.add(total, op.value))
         loop.results.append(final)
-        b.accumulate(op.buffer, op.indices, final, b.prim("and", runs, op.mask) if op.mask != TRUE else runs)
+        b.accumulate(op.buffer, op.indices, final, b.prim("and", runs, op.mask))
     loop.body.ops = inner.block.ops

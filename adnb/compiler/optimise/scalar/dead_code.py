@@ -1,44 +1,58 @@
-"""Removes, in place, whatever no effect and no result depends on: values, stores, carried values and tape slots."""
+"""Dead code elimination: removes, in place, the values, stores and tape slots that no effect or result depends on."""
 
 from __future__ import annotations
 
-from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Block, Call, Confirm, If, Loop, Op, ParallelFor, Pop, Prim, Push, Tape, Value
-from adnb.compiler.ir.uses import local_slot
+from adnb.compiler.ir.operations import (
+    Call,
+    Function,
+    If,
+    Loop,
+    Op,
+    ParallelFor,
+    Pop,
+    Prim,
+    Push,
+    Tape,
+    Value,
+)
+from adnb.compiler.ir.uses import local_slot, remove
 
 
-def remove_dead_code(body: Block, aliases: Aliases) -> None:
+def remove_dead_code(context: Context) -> Function:
+    body, aliases = context.function.body, context.aliases
     slicer = Slicer(body, aliases)
 
     def is_effect(op: Op) -> bool:
         if isinstance(op, Push | Pop):
             return local_slot(op) is None
         moves_tape = isinstance(op, Call) and any(isinstance(arg.type, Tape) for arg in op.args)
-        return moves_tape or aliases.has_output(op) or aliases.fails(op) or isinstance(op, Confirm)
+        return moves_tape or aliases.has_output(op) or aliases.fails(op)
 
     effects = [op for op in slicer.ops if not isinstance(op, Prim) and is_effect(op)]
-    _sweep(body, slicer.slice([*effects, *body.yields], memory=[*body.params, *body.yields]))
+    live = slicer.slice([*effects, *body.yields], memory=[*body.params, *body.yields])
+    remove(body, lambda op: op not in live)
+    for op in slicer.ops:
+        if op.blocks:
+            _drop_results(op, live)
+    return context.function
 
 
-def _sweep(block: Block, live: set[Op | Value]) -> None:
-    block.ops = [op for op in block.ops if op in live]
-    for op in block.ops:
-        if isinstance(op, If):
-            keep = [result in live for result in op.results]
-            op.results = _kept(op.results, keep)
-            for arm in op.blocks:
-                arm.yields = _kept(arm.yields, keep)
-        elif isinstance(op, Loop):
-            keep = [True, *(value in live for value in op.carried)]
-            op.args, op.results = _kept(op.args, [True, *keep]), _kept(op.results, keep)
-            op.body.params, op.body.yields = _kept(op.body.params, keep), _kept(op.body.yields, keep)
-        elif isinstance(op, ParallelFor):
-            keep = [result in live for result in op.results[1:]]
-            op.combine = tuple(how for how, kept in zip(op.combine, keep, strict=True) if kept)
-            op.results, op.body.yields = _kept(op.results, [True, *keep]), _kept(op.body.yields, keep)
-        for inner in op.blocks:
-            _sweep(inner, live)
+def _drop_results(op: Op, live: set[Op | Value]) -> None:
+    if isinstance(op, If):
+        keep = [result in live for result in op.results]
+        op.results = _kept(op.results, keep)
+        for arm in op.blocks:
+            arm.yields = _kept(arm.yields, keep)
+    elif isinstance(op, Loop):
+        keep = [True, *(value in live for value in op.carried)]
+        op.args, op.results = _kept(op.args, [True, *keep]), _kept(op.results, keep)
+        op.body.params, op.body.yields = _kept(op.body.params, keep), _kept(op.body.yields, keep)
+    elif isinstance(op, ParallelFor):
+        keep = [result in live for result in op.results[1:]]
+        op.combine = tuple(how for how, kept in zip(op.combine, keep, strict=True) if kept)
+        op.results, op.body.yields = _kept(op.results, [True, *keep]), _kept(op.body.yields, keep)
 
 
 def _kept(values: list[Value], keep: list[bool]) -> list[Value]:

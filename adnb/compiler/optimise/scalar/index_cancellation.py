@@ -1,59 +1,48 @@
-"""Takes a loop's index out of the ints in which it cancels, so that they are seen to be the same in every iteration.
+"""Reassociation of ints: takes a loop's index out of those in which it cancels, which shows them to be invariant.
 
-for j in range(i - r, i + r + 1):               for k in range(2 * r + 1):
-    s += h[j - i + r] * x[j]            ->          s += h[k] * x[i - r + k]
+    for j in range(i - 2, i + 3):               for k in range(5):
+        s += h[j - i + 2] * x[j]        ->          s += h[k] * x[i - 2 + k]
+
+Where that needs a test, because a bound might wrap, it is left to `optimise.loops.partitioning`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.affine import Affine
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.operations import Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.analysis.proofs import Prover, certainly
+from adnb.compiler.ir.operations import Const, Function, Op, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.language.types import I64
-
-_LINEAR = ("add", "sub", "span", "neg", "mul", "cast")
 
 
-def cancel_indices(function: Function) -> Function:
-    """Gives `function` itself if there is nothing to do."""
-    indices: dict[Value, frozenset[Value]] = {}
-    meetings: dict[Prim, frozenset[Value]] = {}
-    for op in walk(function.body):
-        if isinstance(op, Loop):
-            indices[op.index] = frozenset([op.index])
-        elif isinstance(op, Prim) and op.name in _LINEAR and op.result.scalar.kind == "int":
-            first, last = (indices.get(arg, frozenset()) for arg in (op.args[0], op.args[-1]))
-            indices[op.result] = first | last
-            if op.name in ("add", "sub", "span") and first & last:
-                meetings[op] = first & last
-    if not meetings:
-        return function
-    bounds, cancelled = Bounds(function.body), set[Op]()
-    for op, shared in meetings.items():
-        polynomial, provisos = bounds.read(op.result)
-        # An int32 wraps to the same number whatever its parts did.
-        exact = not provisos if op.result.type == I64 else op.name != "span"
-        atoms = {bounds.atoms[v] for v in polynomial.variables}
-        if exact and op.result not in atoms and not shared <= atoms:
-            cancelled.add(op)
-    return _Canceller(cancelled, bounds).function(function) if cancelled else function
+def cancel_indices(context: Context) -> Function:
+    affine = context.affine
+    cancelled = {value.op: found for value in affine.order if (found := _cancelled(value, affine)) is not None}
+    return _Canceller(cancelled, affine).function(context.function) if cancelled else context.function
+
+
+def _cancelled(value: Value, affine: Affine) -> Polynomial | None:
+    op = value.op
+    if not isinstance(op, Prim) or op.name not in ("add", "sub", "span") or value.scalar.kind != "int":
+        return None
+    if isinstance(op.args[1], Const):
+        return None
+    x, y, result = (set(affine.atoms_of(affine.polynomial(each))) for each in (*op.args, value))
+    if value in result or affine.loops.keys().isdisjoint(x & y - result):
+        return None
+    return certainly(Prover(affine, affine.is_bounded), lambda prover: prover.wrapping(value))
 
 
 class _Canceller(Rewriter):
-    def __init__(self, cancelled: set[Op], bounds: Bounds) -> None:
+    def __init__(self, cancelled: dict[Op | None, Polynomial], affine: Affine) -> None:
         super().__init__()
         self.cancelled = cancelled
-        self.bounds = bounds
+        self.affine = affine
 
     def op(self, op: Op) -> Sequence[Value]:
-        if not isinstance(op, Prim) or op not in self.cancelled:
-            return super().op(op)
-        b, bounds = self.b, self.bounds
-        if op.name != "span":
-            return [b.cast(bounds.write(b, bounds.polynomial(op.result), self.__getitem__), op.result.scalar)]
-        end, start = map(bounds.polynomial, op.args)
-        common = Polynomial(tuple(term for term in end.terms if term[0] and term in start.terms))
-        return [b.prim("span", *(bounds.write(b, side - common, self.__getitem__) for side in (end, start)))]
+        if op in self.cancelled:
+            return [self.b.cast(self.affine.write(self, self.cancelled[op]), op.result.scalar)]
+        return super().op(op)

@@ -1,4 +1,4 @@
-"""Replaces calls by the bodies of their callees."""
+"""Inlining: replaces calls by the bodies of their callees."""
 
 from __future__ import annotations
 

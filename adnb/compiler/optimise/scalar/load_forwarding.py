@@ -1,12 +1,16 @@
-"""Reuses what a cell is known to hold, and recognises `a[i] = a[i] + v` as an accumulation."""
+"""Store-to-load forwarding: reuses what a cell is known to hold, and recognises an accumulation.
+
+a[i] = v; u = a[i]; b[j] = b[j] + u     ->      a[i] = v; accumulate(b[j], v)
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch, is_memory
-from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Access, Accumulate, Block, Const, Function, Load, Loop, Op, Prim, Store, Value
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.ir.operations import Access, Accumulate, Block, Function, Load, Loop, Op, Prim, Store, Value
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import users
 
@@ -15,8 +19,8 @@ Cells = dict[Value, dict[tuple[Value, ...], Value]]
 """For each old buffer, the new value at each tuple of new indices."""
 
 
-def forward_memory(function: Function, aliases: Aliases) -> Function:
-    return _Forwarder(function, aliases).function(function)
+def forward_memory(context: Context) -> Function:
+    return _Forwarder(context.function, context.aliases).function(context.function)
 
 
 class _Forwarder(Rewriter):
@@ -25,6 +29,7 @@ class _Forwarder(Rewriter):
         self.aliases = aliases
         self.users = users(function.body)
         self.cells: Cells = {}
+        self.affine = Affine(Block())
 
     def block(self, block: Block) -> Block:
         outer = self.cells
@@ -101,18 +106,8 @@ class _Forwarder(Rewriter):
         for write in {touch.buffer: touch for touch in writes}.values():
             for buffer in [buffer for buffer in self.cells if self.aliases.may_change(write, buffer)]:
                 if at is not None and buffer is write.buffer and not self.aliases.aliased:
-                    self.cells[buffer] = {k: v for k, v in self.cells[buffer].items() if any(map(_differ, k, at))}
+                    self.cells[buffer] = {
+                        other: v for other, v in self.cells[buffer].items() if any(map(self.affine.differ, other, at))
+                    }
                 else:
                     del self.cells[buffer]
-
-
-def _differ(x: Value, y: Value) -> bool:
-    (first, offset), (second, other) = _offset(x), _offset(y)
-    return first is second and offset != other
-
-
-def _offset(index: Value) -> tuple[Value | None, float]:
-    if isinstance(index, Const):
-        return None, index.value
-    terms = made_by(index, "add")
-    return (terms[0], terms[1].value) if terms and isinstance(terms[1], Const) else (index, 0)

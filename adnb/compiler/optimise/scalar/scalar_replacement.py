@@ -1,10 +1,14 @@
-"""Turns a small buffer that is only ever indexed by constants into plain values: an `Out` scalar, a 3-vector."""
+"""Scalar replacement of aggregates: a small buffer that is only ever indexed by constants becomes plain values.
+
+v = zeros(3); v[0] = x; v[1] += y       ->      v0 = x; v1 = 0 + y; v2 = 0
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.operations import (
     Access,
@@ -29,12 +33,14 @@ Cell = tuple[Value, ...]
 """A buffer and its indices."""
 
 
-def promote_to_registers(function: Function) -> Function:
+def replace_scalars(context: Context) -> Function:
+    function = context.function
     small = [op.result for op in walk(function.body) if isinstance(op, Alloc) and _is_small(op)]
     if not small:
         return function
     uses = users(function.body)
     promoted = {buffer for buffer in small if all(_is_plain(user, buffer) for user in uses[buffer])}
+    context.unsettled |= bool(promoted)
     return _Promoter(promoted).function(function) if promoted else function
 
 

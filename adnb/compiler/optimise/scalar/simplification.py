@@ -1,9 +1,11 @@
-"""Simplifies branches and loops, while the builder folds and shares the arithmetic.
+"""Control-flow simplification: if-conversion, unrolling of short loops, and induction variable substitution.
 
-i = 0; p = 7                    trips = max(n, 0)
-while i < n:                    for k in range(trips):
-    use(i, p)           ->          use(k, 7 + 2 * k)
-    i += 1; p += 2              i = trips; p = 7 + 2 * trips
+    i = 0; p = 7                    trips = max(n, 0)
+    while i < n:                    for k in range(trips):
+        use(i, p)           ->          use(k, 7 + 2 * k)
+        i += 1; p += 2              i = trips; p = 7 + 2 * trips
+
+The builder folds and shares the arithmetic meanwhile.
 """
 
 from __future__ import annotations
@@ -11,7 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
     FALSE,
@@ -33,20 +35,19 @@ from adnb.compiler.ir.uses import size
 from adnb.language.types import I64, Scalar
 
 _UNROLL_TRIPS, _UNROLL_OPS = 8, 320
+_WIDEST_STEP = 2**14
+"""With a wider step, a loop could get to the end of a distance that has saturated."""
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
-def simplify(function: Function, aliases: Aliases) -> tuple[Function, bool]:
-    """The simpler function, and whether its loops changed enough that another round may find more."""
-    simplifier = _Simplifier(aliases)
-    return simplifier.function(function), simplifier.reshaped
+def simplify(context: Context) -> Function:
+    return _Simplifier(context).function(context.function)
 
 
 class _Simplifier(Rewriter):
-    def __init__(self, aliases: Aliases) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self.aliases = aliases
-        self.reshaped = False
+        self.context = context
         self.facts: dict[Value, Value] = {}
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -56,8 +57,8 @@ class _Simplifier(Rewriter):
             return self._loop(op)
         if isinstance(op, Prim) and op.name == "select" and not op.pinned:
             return [self._select(*self.values(op.args))]
-        if isinstance(op, Apart) and not self.aliases.may_overlap(op.args[0], op.args[1]):
-            self.reshaped = True
+        if isinstance(op, Apart) and not self.context.aliases.may_overlap(op.args[0], op.args[1]):
+            self.context.unsettled = True
             return [TRUE]
         return super().op(op)
 
@@ -115,7 +116,7 @@ class _Simplifier(Rewriter):
             following in (value, init) for value, init, following in zip(op.carried, op.inits, op.nexts, strict=True)
         ]
         kept = [k for k in range(len(inits)) if not fixed[k] and k not in steps]
-        self.reshaped |= len(kept) < len(inits)
+        self.context.unsettled |= len(kept) < len(inits)
 
         def state(count: Value, carried: Sequence[Value]) -> list[Value]:
             """All the carried values after `count` iterations."""
@@ -129,13 +130,13 @@ class _Simplifier(Rewriter):
         with b.inside(Block(fresh([op.index, *(op.carried[k] for k in kept)]))) as body:
             nexts = self.splice(op.body, [body.params[0], *state(body.params[0], body.params[1:])])[1:]
             body.yields = [self[going], *(nexts[k] for k in kept)]
-        self.reshaped |= any(x is y for x, y in zip(body.params[1:], body.yields[1:], strict=True))
+        self.context.unsettled |= any(x is y for x, y in zip(body.params[1:], body.yields[1:], strict=True))
         trips, *finals = b.loop_(limit, go, [inits[k] for k in kept], body, **op.flags)
-        trips = limit if go == TRUE == body.yields[0] else trips
+        trips = limit if isinstance(trips.op, Loop) and trips.op.counted else trips
         return [trips, *state(trips, finals)]
 
     def _unroll(self, op: Loop, trips: int, values: list[Value]) -> list[Value]:
-        self.reshaped = True
+        self.context.unsettled = True
         for index in reversed(range(trips)) if op.backward else range(trips):
             values = self.splice(op.body, [Const(I64, index), *values])[1:]
         return [Const(I64, trips), *values]
@@ -161,21 +162,31 @@ class _Simplifier(Rewriter):
                     continue
                 flipped = compare.args[1] is op.nexts[k]
                 name, bound = _MIRRORED[compare.name] if flipped else compare.name, compare.args[not flipped]
-                if bound in local or step.value == 0 or (step.value > 0) != (name in ("lt", "le")):
+                if (
+                    bound in local
+                    or not 0 < abs(step.value) <= _WIDEST_STEP
+                    or (step.value > 0) != (name in ("lt", "le"))
+                ):
                     continue
                 start, end = self[op.inits[k]], self[bound]
                 first = b.prim(compare.name, *((end, start) if flipped else (start, end)))
                 if go != first and first != TRUE and first not in (made_by(go, "and") or ()):
                     continue
-                start, end = b.cast(start, I64), b.add(b.cast(end, I64), {"le": 1, "ge": -1}.get(name, 0))
-                low, high = (start, end) if step.value > 0 else (end, start)
-                stride = abs(int(step.value))
-                may_wrap = stride > 1 or name in ("le", "ge") or not (isinstance(low, Const) and low.value >= 0)
-                if may_wrap and rest != TRUE and step.type == I64:
-                    continue  # A loop that has another way out may well have the largest int for its bound.
-                distance = b.sub(b.prim("max", high, low), low)
-                return b.prim("floordiv", b.add(distance, stride - 1), stride), TRUE if go == first else go, rest
+                low, high = (b.cast(x, I64) for x in ((start, end) if step.value > 0 else (end, start)))
+                return (
+                    self._trips(low, high, abs(int(step.value)), name in ("le", "ge")),
+                    TRUE if go == first else go,
+                    rest,
+                )
         return None
+
+    def _trips(self, low: Value, high: Value, stride: int, inclusive: bool) -> Value:
+        """The steps from `low` to `high`. The distance saturates, since a loop with a `break` may have any bound."""
+        b = self.b
+        distance = b.prim("span", high, low)
+        if inclusive:
+            distance = b.prim("span", distance, -1)
+        return b.prim("max", b.divide_up(distance, stride), 0)
 
 
 def _is_small(loop: Loop, trips: int) -> bool:

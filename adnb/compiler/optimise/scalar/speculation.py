@@ -1,4 +1,4 @@
-"""Replaces, in place, the chain rule's guarded products by plain ones, which take a third less time.
+"""Speculation: replaces, in place, the chain rule's guarded products by plain ones, which take a third less time.
 
 A plain product differs only by giving NaN for zero times infinity. That NaN reaches a result unless it is irrelevant or
 something is decided by it, so the products behind any decision stay guarded, and the runtime makes a call whose results

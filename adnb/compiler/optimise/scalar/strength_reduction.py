@@ -1,4 +1,4 @@
-"""Cheaper products and quotients in loops.
+"""Strength reduction: cheaper products and quotients in loops.
 
     r = 1 / y; chain(d, x / y)      ->      r = 1 / y; chain(d, x * r)
     for ...: h * (2 * x[i])         ->      c = 2 * h; for ...: c * x[i]
@@ -13,7 +13,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeGuard
 
-from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Const, Function, Op, Prim, Value
@@ -23,9 +23,8 @@ _ARITHMETIC = ("add", "sub", "mul", "div", "neg")
 _SAFE_EXPONENTS = {32: 120, 64: 1000}
 
 
-def cheapen_products(function: Function, aliases: Aliases) -> Function:
-    """Gives `function` itself if there is nothing to do."""
-    tree = LoopTree(function.body, aliases)
+def reduce_strength(context: Context) -> Function:
+    function, tree = context.function, context.loops
     ops = [op for op, node in tree.loop_around.items() if node and _is_free_float(op)]
     divisions = [op for op in tree.loop_around if isinstance(op, Prim) and op.name == "div"]
     inverted = {op.args[1] for op in divisions if _is_one(op.args[0])}

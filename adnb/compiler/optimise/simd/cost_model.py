@@ -1,31 +1,30 @@
-"""Rough costs of a parallel loop: which loop of a nest goes on lanes, on how many, and how long it all takes."""
+"""The cost of a loop nest, from `ir.costs`: which of its loops goes on lanes, on how many, and how long it takes."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopNode
-from adnb.compiler.ir.builder import Builder
+from adnb.compiler.analysis.proofs import Estimator, Unproved
+from adnb.compiler.ir.costs import is_slow, nanoseconds
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
     Access,
-    Algebra,
     Block,
-    Call,
     Const,
     If,
     Load,
     Loop,
     Op,
-    Prim,
     Value,
     Write,
     walk,
 )
-from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import size
 from adnb.language.target import Target
 from adnb.language.types import F32, F64
@@ -38,30 +37,20 @@ _SWEEP, _HEAVY_SWEEP = 1.0, 4.0
 Otherwise the grid would pass from one core's cache to the other's in each step, which takes longer than the step."""
 
 
-def nanoseconds(op: Op) -> float:
-    """On one lane."""
-    if isinstance(op, Prim):
-        slow = op.name in ("div", "sqrt", "root", "mod", "floordiv", "truncdiv")
-        return (
-            8.0 if PRIMITIVES[op.name].library else 1.5 if slow else 0.25 if op.result.scalar.kind == "float" else 0.1
-        )
-    return 200.0 if isinstance(op, Call | Algebra) else 0.25
-
-
-def write_work(
-    b: Builder, node: LoopNode, widths: dict[Loop, int], bounds: Bounds, value_of: Callable[[Value], Value]
-) -> Value:
+def write_work(rewriter: Rewriter, node: LoopNode, widths: dict[Loop, int]) -> Value:
     """Computes an estimate of the nanoseconds for one iteration. `widths` has the loops that are on lanes."""
+    b, affine = rewriter.b, node.tree.affine
 
     def trips(loop: Loop) -> Value:
-        if loop.role:
+        if loop.role in ("rare", "phases"):
             return Const(F64, 2.0 if loop.role == "phases" else 1.0)
         if loop.counted and loop.limit not in node.local:
-            return b.cast(value_of(loop.limit), F64)
-        most = bounds.least(-bounds.trips(loop)[0], node.local.__contains__) if loop.counted else None
-        if most is None:
-            return Const(F64, float(_USUAL_TRIPS))
-        return b.mul(b.prim("abs", b.cast(bounds.write(b, most.bounds[0], value_of), F64)), 0.5)
+            return b.cast(rewriter[loop.limit], F64)
+        with suppress(Unproved):
+            if loop.counted:
+                most = Estimator(affine, node.local.__contains__).greatest(affine.trip_count(loop))[0]
+                return b.mul(b.prim("abs", b.cast(affine.write(rewriter, most), F64)), 0.5)
+        return Const(F64, float(_USUAL_TRIPS))
 
     def cost(block: Block) -> Value:
         terms: list[Value] = [Const(F64, sum(map(nanoseconds, block.ops), 0.0))]
@@ -90,7 +79,7 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     length = size(node.loop.body)
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
-    slow = any(nanoseconds(op) > 1 for op in walk(node.loop.body))
+    slow = any(map(is_slow, walk(node.loop.body)))
     if not node.children and node.is_repeated:  # It may well be short.
         parts = 2 if node.loop.carried and length <= 16 else 1
     elif not node.children:
@@ -121,9 +110,9 @@ def _depth(node: LoopNode | None) -> int:
 class Estimate:
     """Nanoseconds for one iteration of a nest, supposing that unknown trip counts are all alike."""
 
-    def __init__(self, bounds: Bounds, steps: dict[Value, int], width: int) -> None:
-        self.bounds = bounds
-        self.steps = steps
+    def __init__(self, context: Context, width: int) -> None:
+        self.affine = context.affine
+        self.strides = context.strides
         self.width = width
 
     def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op]) -> float:
@@ -143,8 +132,7 @@ class Estimate:
         total = 0.0
         for op in block.ops:
             if isinstance(op, Loop):
-                trips = self._trips(op)
-                trips, vector = (1, None) if op.role else (trips, inner(op))
+                trips, vector = (1, None) if op.role else (self._trips(op), inner(op))
                 serial = trips * self._block(op.body, cost, inner)
                 total += serial if vector is None else min(serial, trips * vector + _LOOP_ON_LANES)
             elif isinstance(op, If):
@@ -161,12 +149,10 @@ class Estimate:
 
     def _is_window(self, index: Value, loop: Loop) -> bool:
         """Whether it is a loop's index plus a small multiple of another's, as for the taps of a filter."""
-        terms = self.bounds.polynomial(index).terms
-        atoms = [self.bounds.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4]
-        return loop.index in atoms and sum(map(self.bounds.is_index, atoms)) > 1 and self._is_fixed(loop)
-
-    def _is_fixed(self, loop: Loop) -> bool:
-        return not any(self.bounds.is_index(self.bounds.atoms[v]) for v in self.bounds.trips(loop)[0].variables)
+        terms = self.affine.polynomial(index).terms
+        atoms = [self.affine.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4]
+        fixed = self.affine.loops.keys().isdisjoint(self.affine.atoms_of(self.affine.trip_count(loop)))
+        return loop.index in atoms and len(self.affine.loops.keys() & atoms) > 1 and fixed
 
     def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
         return any(isinstance(op, Access) and self.is_scattered(op, node, varying) for op in walk(node.loop.body))
@@ -174,7 +160,7 @@ class Estimate:
     def is_scattered(self, op: Access, node: LoopNode, varying: set[Value]) -> bool:
         if varying.isdisjoint(op.indices):
             return False
-        if op.buffer in varying or self.steps.get(op.buffer) != 1 or not varying.isdisjoint(op.indices[:-1]):
+        if op.buffer in varying or self.strides.get(op.buffer) != 1 or not varying.isdisjoint(op.indices[:-1]):
             return True
-        parts = self.bounds.polynomial(op.indices[-1]).split(self.bounds.variable(node.loop.index))
-        return not parts or parts[0].constant != 1 or any(self.bounds.atoms[v] in varying for v in parts[1].variables)
+        parts = self.affine.split(self.affine.polynomial(op.indices[-1]), node.loop.index)
+        return not parts or parts[0].constant != 1 or not varying.isdisjoint(self.affine.atoms_of(parts[1]))

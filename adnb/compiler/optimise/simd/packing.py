@@ -1,7 +1,12 @@
-"""Finds the rows that an iteration reads again and again, such as its own data point.
+"""Packing: copies a row that an iteration reads again and again, such as its own data point, to private scratch.
 
-Across lanes such a read is a gather. So each iteration first copies the row to private scratch, which the lanes keep
-side by side: the gather is paid once. So is the scatter, for a row that it adds to.
+    for i in range(n):                      for i in range(n):
+        for c in range(k):          ->          row = x[i].copy()
+            for j in range(d):                  for c in range(k):
+                use(x[i, j])                        for j in range(d): use(row[j])
+
+Across lanes such a read is a gather, whereas scratch lies side by side. So the gather is paid once, and so is the
+scatter for a row that the iteration adds to.
 """
 
 from __future__ import annotations
@@ -10,13 +15,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeGuard
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, TRUE, ZERO, Access, Accumulate, Check, Dim, Load, Loop, Op, Value
-from adnb.compiler.ir.uses import holds_references, within
-from adnb.compiler.optimise.simd.predication import range_test
+from adnb.compiler.analysis.proofs import Prover
+from adnb.compiler.ir.operations import ONE, TRUE, ZERO, Access, Accumulate, Dim, Load, Loop, Op, Value, walk
+from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.uses import holds_references
 
 _MOST_CELLS = 32
 
@@ -31,131 +36,89 @@ class Row:
     """The iteration adds to it, and does not read it."""
     accesses: dict[Access, Value] = field(default_factory=dict)
     """Each with its index into the row."""
-    around: list[Loop] | None = None
-    """The loops around an access of the whole row that no branch and no check guards."""
-    repeated: bool = False
-    provisos: list[Polynomial] = field(default_factory=list)
+    around: list[Loop] = field(default_factory=list)
+    """The loops around an access of the whole row that no branch guards. Without one, each cell is tested."""
 
 
-def rows_to_pack(node: LoopNode, bounds: Bounds, settled: set[Op]) -> list[Row]:
-    """`settled` are the checks that are made before the loop."""
-    own = bounds.variable(node.loop.index)
-    rows: dict[object, Row] = {}
-    for inner in node.nest()[1:]:
-        loop, along = inner.loop, bounds.variable(inner.loop.index)
-        if not loop.counted or loop.limit in node.local:
+def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], bool]) -> list[Row]:
+    """With them come the iteration's own cells that a branch has kept from being hoisted, as rows of length 1."""
+    affine, rows = prover.affine, dict[object, Row]()
+    along: Value
+    length: Value
+    for op in (op for child in node.children for op in walk(child.loop.body) if _can_move(op, node)):
+        at, inner = [affine.polynomial(index) for index in op.indices], node.tree.owner[node.tree.block_of[op]]
+        moving = set(node.varying(*at))
+        if moving == {node.loop.index}:
+            along, length = ZERO, ONE
+        elif isinstance(inner, Loop) and _is_fixed(inner, node) and moving == {node.loop.index, inner.index}:
+            along, length = inner.index, inner.limit
+        else:
             continue
-        for op in loop.body.ops:
-            if not _reaches_outside(op, node):
-                continue
-            exact = [bounds.exact(index) for index in op.indices]
-            parts = [part for polynomial, _ in exact if (part := polynomial.split(along))]
-            variables = {v for polynomial, _ in exact for v in polynomial.variables}
-            if len(parts) < len(exact) or {v for v in variables if bounds.atoms[v] in node.local} != {own, along}:
-                continue
-            if not _can_move(op, node):
-                continue
+        if len(parts := [part for index in at if (part := affine.split(index, along))]) == len(at):
             slopes, starts = zip(*parts, strict=True)
-            key = op.buffer, starts, slopes, loop.limit, isinstance(op, Accumulate)
-            row = rows.setdefault(key, Row(*key))
-            row.accesses[op] = loop.index
-            row.provisos += [proviso for _, provisos in exact for proviso in provisos]
-            around = _unguarded(loop, node)
-            if not row.around and around and not _may_stop_it(around, node, bounds, settled):
-                row.around = around
-            row.repeated |= inner.parent is not node or len(row.accesses) > 1
-    # A row that may never be reached is packed only if it cannot be longer than the data.
-    found = [row for row in rows.values() if row.repeated and (row.around or isinstance(row.length.op, Dim))]
-    return found + _cells_to_pack(node, bounds)
+            key = op.buffer, starts, slopes, length, isinstance(op, Accumulate)
+            rows.setdefault(key, Row(*key)).accesses[op] = along
+    found = []
+    cells = [row for row in rows.values() if row.length is ONE][:_MOST_CELLS]
+    for row in [row for row in rows.values() if row.length is not ONE] + cells:
+        paths = [[op for op, _ in node.path(access)[1:]] for access in row.accesses]
+        loops = [[op for op in path if isinstance(op, Loop) and _is_fixed(op, node)] for path in paths]
+        row.around = next((own for own, path in zip(loops, paths, strict=True) if own == path and row not in cells), [])
+        repeated = len(paths) > 1 or sum(isinstance(op, Loop) for op in paths[0]) > 1
+        # A row that may never be reached is packed only if that takes no longer than one pass over an argument.
+        bounded = row.around or (isinstance(row.length.op, Dim) and not node.is_repeated)
+        if row in cells or (repeated and bounded and is_gather(next(iter(row.accesses)))):
+            with prover.attempt():
+                for access in row.accesses:
+                    for axis, index in enumerate(map(prover.exact, access.indices)):
+                        if row.around:
+                            prover.require_within(index, affine.length(row.buffer, axis))
+                found.append(row)
+    return found
 
 
-def _cells_to_pack(node: LoopNode, bounds: Bounds) -> list[Row]:
-    """The iteration's own cells that an inner loop reaches under a branch, which kept them from being hoisted."""
-    cells: dict[object, Row] = {}
-    for op in within(child.loop for child in node.children):
-        if not _reaches_outside(op, node):
-            continue
-        exact = [bounds.exact(index) for index in op.indices]
-        starts = tuple(polynomial for polynomial, _ in exact)
-        moving = node.local & {bounds.atoms[v] for start in starts for v in start.variables}
-        if moving == {node.loop.index} and _can_move(op, node):
-            key = op.buffer, starts, (Polynomial(),) * len(starts), ONE, isinstance(op, Accumulate)
-            cell = cells.setdefault(key, Row(*key))
-            cell.accesses[op] = ZERO
-            cell.provisos += [proviso for _, provisos in exact for proviso in provisos]
-    return list(cells.values())[:_MOST_CELLS]
+def _is_fixed(loop: Loop, node: LoopNode) -> bool:
+    return loop.counted and loop.limit not in node.local
 
 
-def _reaches_outside(op: Op, node: LoopNode) -> TypeGuard[Load | Accumulate]:
-    """Whether it is an unmasked read of, or addition to, numbers that are not the iteration's own scratch."""
+def _can_move(op: Op, node: LoopNode) -> TypeGuard[Load | Accumulate]:
+    """Whether it is a load that may be made before the iteration, or an addition that may be made after it."""
     if not isinstance(op, Load | Accumulate) or op.mask != TRUE:
         return False
-    return op.buffer not in node.local and not holds_references(op.buffer.type)
-
-
-def _can_move(op: Load | Accumulate, node: LoopNode) -> bool:
-    """Whether a load may be made before the iteration, or an addition after it."""
+    if op.buffer in node.local or holds_references(op.buffer.type):
+        return False
     aliases, touches = node.tree.aliases, node.outer_touches
     if isinstance(op, Load):
         return not any(touch.kind != "read" and aliases.may_change(touch, op.buffer) for touch in touches)
     return all(t.kind == "add" and not t.op.pinned for t in touches if aliases.may_overlap(t.buffer, op.buffer))
 
 
-def _may_stop_it(around: list[Loop], node: LoopNode, bounds: Bounds, settled: set[Op]) -> bool:
-    """Whether a check that is still to be made may be what keeps an access, within these loops, in range.
-
-    It may test the index of a view, which is not that of the access. But that too is made of the loops' indices.
-    """
-    loops = [node.loop, *around]
-    checks = (op for loop in loops for op in loop.body.ops if isinstance(op, Check) and op not in settled)
-    data = node.local.difference(loop.index for loop in loops)
-    indices = (bounds.polynomial(index) for check in checks for index in range_test(check)[0][:1])
-    return any(data.isdisjoint(bounds.atoms[v] for v in index.variables) for index in indices)
-
-
-def _unguarded(loop: Loop, node: LoopNode) -> list[Loop] | None:
-    around: list[Loop] = []
-    op: Op = loop
-    while op is not node.loop:
-        if not isinstance(op, Loop) or not op.counted or op.limit in node.local:
-            return None
-        around.append(op)
-        op = node.tree.owner[node.tree.block_of[op]]
-    return around
-
-
-def write_row(b: Builder, row: Row, bounds: Bounds, value_of: Callable[[Value], Value]) -> Value:
-    length, buffer = value_of(row.length), value_of(row.buffer)
-    for loop in (row.around or [])[1:]:
-        length = b.select(b.prim("gt", value_of(loop.limit), 0), length, 0)
+def pack(rewriter: Rewriter, affine: Affine, row: Row) -> Value:
+    b, length, buffer = rewriter.b, rewriter[row.length], rewriter[row.buffer]
+    for loop in row.around[:-1]:
+        length = b.select(b.prim("gt", rewriter[loop.limit], 0), length, 0)
     packed = b.alloc(buffer.buffer.element, [length], zeroed=row.summed)
     packed.name = f"row_{buffer.name}"
     if not row.summed:
-        _each_cell(b, row, length, bounds, value_of, lambda k, at: b.store(packed, [k], b.load(buffer, at)))
+        _each_cell(rewriter, affine, row, length, lambda k, at: b.store(packed, [k], b.load(buffer, at)))
     return packed
 
 
-def write_back(b: Builder, row: Row, packed: Value, bounds: Bounds, value_of: Callable[[Value], Value]) -> None:
-    def add(k: Value, at: list[Value]) -> None:
-        b.accumulate(value_of(row.buffer), at, b.load(packed, [k]))
-
+def unpack(rewriter: Rewriter, affine: Affine, row: Row, packed: Value) -> None:
+    b, buffer = rewriter.b, rewriter[row.buffer]
     if row.summed:
-        _each_cell(b, row, b.dim(packed, 0), bounds, value_of, add)
+        _each_cell(rewriter, affine, row, b.dim(packed, 0), lambda k, at: b.accumulate(buffer, at, b.load(packed, [k])))
 
 
 def _each_cell(
-    b: Builder,
-    row: Row,
-    length: Value,
-    bounds: Bounds,
-    value_of: Callable[[Value], Value],
-    visit: Callable[[Value, list[Value]], None],
+    rewriter: Rewriter, affine: Affine, row: Row, length: Value, visit: Callable[[Value, list[Value]], None]
 ) -> None:
-    starts, slopes = ([bounds.write(b, x, value_of) for x in part] for part in (row.starts, row.slopes))
+    b = rewriter.b
+    starts, slopes = ([affine.write(rewriter, x) for x in part] for part in (row.starts, row.slopes))
 
     def cell(k: Value) -> None:
         at = [b.add(start, b.mul(slope, k)) for start, slope in zip(starts, slopes, strict=True)]
-        b.branch(TRUE if row.around else b.exists(value_of(row.buffer), at), lambda: visit(k, at))
+        b.branch(TRUE if row.around else b.exists(rewriter[row.buffer], at), lambda: visit(k, at))
 
     if length == ONE:
         cell(ZERO)

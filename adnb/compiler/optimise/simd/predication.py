@@ -1,90 +1,72 @@
-"""The checks in a loop that one test before it can stand for. If the test fails, the loop runs as it was written."""
+"""Loop predication: finds the checks in a loop that one test before it can stand for."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
-from adnb.compiler.analysis.affine import Bounds
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.folding import made_by
+from adnb.compiler.analysis.proofs import Prover, Test
+from adnb.compiler.ir.folding import before_widening, made_by
 from adnb.compiler.ir.operations import Check, If, Load, Loop, Op, Prim, Value, walk
-from adnb.language.types import I32, I64
 
 
-@dataclass
-class Precheck:
-    node: LoopNode
-    bounds: Bounds
-    conditions: list[Polynomial] = field(default_factory=list)
-    """If none is negative, the `settled` checks pass, and the `widened` casts are of int32s that have not wrapped."""
-    invariants: list[Value] = field(default_factory=list)
-    """The conditions of the settled checks that are the same in every iteration."""
-    settled: set[Op] = field(default_factory=set)
-    widened: set[Op] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        bounds = self.bounds
-        for op in walk(self.node.loop.body):
-            if isinstance(op, Check):
-                self._settle(op)
-            elif isinstance(op, Prim) and op.name == "cast" and (op.args[0].type, op.result.type) == (I32, I64):
-                polynomial, provisos = bounds.exact(op.result)
-                if polynomial != Polynomial.variable(bounds.variable(op.args[0])) and self.assume(provisos):
-                    self.widened.add(op)
-
-    def assume(self, provisos: list[Polynomial]) -> bool:
-        """Adds to the test that none of these is ever negative, if that can be said before the loop."""
-        found = self.bounds.least(Polynomial(), self.node.local.__contains__, provisos)
-        self.conditions += found.provisos if found else []
-        return found is not None
-
-    def _settle(self, check: Check) -> None:
-        local, bounds = self.node.local, self.bounds
-        test, empty = range_test(check)
-        if not self._is_expected(check, test, skipped=not local.isdisjoint(empty)):
-            return
-        if check.args[0] not in local:
-            self.invariants.append(check.args[0])
-            self.settled.add(check)
-        elif test:
-            conditions = bounds.conditions(test[0], test[1], local.__contains__)
-            if conditions is not None and all(bounds.interval(condition)[1] >= 0 for condition in conditions):
-                self.conditions += conditions
-                self.settled.add(check)
-
-    def _is_expected(self, check: Check, tested: list[Value], skipped: bool) -> bool:
-        """Whether a program that is right is all but sure to pass a check throughout the range of the loops.
-
-        `skipped` says that some iterations do not make the check.
-        """
-        node, polynomials = self.node, [self.bounds.polynomial(value) for value in tested]
-        atoms = {self.bounds.atoms[v] for polynomial in polynomials for v in polynomial.variables}
-        moving = atoms & node.local
-        op: Op = check
-        while (op := node.tree.owner[node.tree.block_of[op]]) is not node.loop:
-            # Under a switch for the whole loop, an array that is not needed may well be empty.
-            if isinstance(op, If) and (
-                op.condition not in node.local or not moving or self._may_protect(op.condition, moving)
-            ):
-                return False
-            if isinstance(op, Loop) and (not op.counted or (op.limit in node.local and op.index not in atoms)):
-                skipped = True
-        # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
-        return not skipped or (bool(tested) and polynomials[0] == self.bounds.polynomial(node.loop.index))
-
-    def _may_protect(self, condition: Value, atoms: set[Value], depth: int = 6) -> bool:
-        """Whether a branch may be there to keep an index in range which depends on these atoms."""
-        op = condition.op
-        if not isinstance(op, Prim) or not depth:
-            return not isinstance(op, Load)
-        if op.name in ("not", "and", "or"):
-            return any(self._may_protect(arg, atoms, depth - 1) for arg in op.args)
-        ints = (arg for arg in op.args if arg.scalar.kind == "int")
-        return any(self.bounds.atoms[v] in atoms for arg in ints for v in self.bounds.polynomial(arg).variables)
+def passing_checks(node: LoopNode, prover: Prover) -> set[Op]:
+    """The checks that pass in every iteration."""
+    found: set[Op] = set()
+    for check in (op for op in walk(node.loop.body) if isinstance(op, Check)):
+        tested, escapes = _range_test(check)
+        if _is_expected(node, check, tested, skipped=not node.local.isdisjoint(escapes)):
+            with prover.attempt():
+                if tested and check.args[0] in node.local:
+                    prover.require_within(prover.wrapping(tested[0]), tested[1])
+                else:
+                    prover.require(Test("true", (check.args[0],)))
+                found.add(check)
+    return found
 
 
-def range_test(check: Check) -> tuple[list[Value], list[Value]]:
+def widened_indices(node: LoopNode, prover: Prover) -> dict[Op, Polynomial]:
+    """The casts of int32s that do not wrap, which can be computed in int64 and so be seen to walk along memory."""
+    found: dict[Op, Polynomial] = {}
+    for op in walk(node.loop.body):
+        narrow = before_widening(op.result) if isinstance(op, Prim) else None
+        if narrow and narrow not in prover.affine.atoms_of(prover.affine.polynomial(narrow)):
+            with prover.attempt():
+                found[op] = prover.exact(narrow)
+    return found
+
+
+def _is_expected(node: LoopNode, check: Check, tested: list[Value], skipped: bool) -> bool:
+    """Whether a correct program is all but sure to pass a check throughout the range of the loops.
+
+    If not, the test would fail and the loop would lose its fast version. `skipped` says that some iterations do not
+    make the check.
+    """
+    affine = node.tree.affine
+    polynomials = [affine.polynomial(value) for value in tested]
+    moving = set(node.varying(*polynomials))
+    for op, _ in node.path(check)[1:]:
+        # Under a switch for the whole loop, an array that is not needed may well be empty.
+        if isinstance(op, If) and (
+            op.condition not in node.local or not moving or _may_protect(node, op.condition, moving)
+        ):
+            return False
+        skipped |= isinstance(op, Loop) and (not op.counted or (op.limit in node.local and op.index not in moving))
+    # Only the last iteration of a triangle tends to skip, and then `x[i + 1]` may be out of range, but not `x[i]`.
+    return not skipped or polynomials[:1] == [affine.polynomial(node.loop.index)]
+
+
+def _may_protect(node: LoopNode, condition: Value, atoms: set[Value], depth: int = 6) -> bool:
+    """Whether a branch may be there to keep an index in range which depends on these atoms."""
+    op = condition.op
+    if not isinstance(op, Prim) or not depth:
+        return not isinstance(op, Load)
+    if op.name in ("not", "and", "or"):
+        return any(_may_protect(node, arg, atoms, depth - 1) for arg in op.args)
+    ints = (node.tree.affine.polynomial(arg) for arg in op.args if arg.scalar.kind == "int")
+    return not atoms.isdisjoint(node.varying(*ints))
+
+
+def _range_test(check: Check) -> tuple[list[Value], list[Value]]:
     """The index and the length that a check tests, if it does, and the other conditions on which it passes.
 
     One that was hoisted from inner loops passes also if any of them is empty.

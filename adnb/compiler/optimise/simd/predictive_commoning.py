@@ -1,4 +1,4 @@
-"""Sums into neighbouring cells, as the reverse of a stencil makes them, on lanes.
+"""Predictive commoning of stores: sums into neighbouring cells, as the reverse of a stencil makes them, on lanes.
 
     d[i] += a; d[i + 1] += b    ->    d[ramp] += a + slide(b of the group before, b, 1)
 
@@ -8,15 +8,15 @@ cell is added to once, and what the last group leaves over is added after the lo
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from operator import methodcaller
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.loop_tree import LoopNode
-from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.builder import Builder
+from adnb.compiler.analysis.proofs import Prover, certainly
 from adnb.compiler.ir.operations import TRUE, Accumulate, Op, Value
+from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
 
 
@@ -34,22 +34,21 @@ class Slide:
         return sorted(set(self.shifts.values()) - {0})
 
 
-def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
+def find_slides(node: LoopNode, width: int) -> list[Slide]:
     """For a loop whose iterations are independent. So nothing but additions touches a cell that two of them share."""
-    index = bounds.variable(node.loop.index)
-    direction = -1 if node.loop.backward else 1
+    affine, direction = node.tree.affine, -1 if node.loop.backward else 1
     ordered = {base(touch.buffer) for touch in node.outer_touches if touch.op.pinned}
     rows: dict[object, dict[Accumulate, int]] = {}
     for op in node.loop.body.ops:
         if not isinstance(op, Accumulate) or not op.indices or op.mask != TRUE:
             continue
-        found = [bounds.read(at) for at in op.indices]
-        if op.buffer in node.local or op.buffer in ordered or any(provisos for _, provisos in found):
+        at = [certainly(Prover(affine, affine.is_bounded), methodcaller("wrapping", index)) for index in op.indices]
+        if op.buffer in node.local or op.buffer in ordered or None in at:
             continue
-        *outer, last = (polynomial for polynomial, _ in found)
-        start = last - Polynomial.variable(index)
-        if node.local.isdisjoint(bounds.atoms[v] for polynomial in (*outer, start) for v in polynomial.variables):
-            rows.setdefault((op.buffer, *outer, start - start.offset), {})[op] = start.offset * direction
+        *outer, last = filter(None, at)
+        start = last - affine.polynomial(node.loop.index)
+        if not node.varying(*outer, start):
+            rows.setdefault((op.buffer, *outer, start.variable_part), {})[op] = start.offset * direction
     slides = []
     for offsets in rows.values():
         while offsets:
@@ -61,11 +60,10 @@ def find_slides(node: LoopNode, bounds: Bounds, width: int) -> list[Slide]:
     return [slide for slide in slides if slide.distances]
 
 
-def add_left_overs(
-    b: Builder, slide: Slide, carried: list[Value], bounds: Bounds, value_of: Callable[[Value], Value]
-) -> None:
-    """`value_of` takes the loop's index to be the end at which it stops: its limit, or 0."""
-    *outer, last = (bounds.write(b, bounds.polynomial(at), value_of) for at in slide.last.indices)
+def add_left_overs(rewriter: Rewriter, affine: Affine, slide: Slide, carried: list[Value]) -> None:
+    """`rewriter` takes the loop's index to be the end at which it stops: its limit, or 0."""
+    b = rewriter.b
+    *outer, last = (affine.write(rewriter, affine.polynomial(at)) for at in slide.last.indices)
     for cell in range(slide.distances[-1]):
         terms = (
             b.prim("lane", vector, by - 1 - cell if slide.backward else vector.lanes - by + cell, lanes=1)
@@ -73,4 +71,4 @@ def add_left_overs(
             if by > cell
         )
         at = [*outer, b.add(last, -1 - cell if slide.backward else cell)]
-        b.accumulate(value_of(slide.last.buffer), at, reduce(b.add, terms))
+        b.accumulate(rewriter[slide.last.buffer], at, reduce(b.add, terms))

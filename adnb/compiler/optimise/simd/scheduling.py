@@ -1,23 +1,24 @@
-"""Decides, for each loop, whether it runs on lanes and on threads, and what must be tested first."""
+"""Scheduling: decides, for each loop, whether it runs on lanes and on threads, and what must be tested first."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from adnb.compiler.analysis.affine import Bounds
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.dependence import Independence, Serial, called, independence
-from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
+from adnb.compiler.analysis.loop_tree import LoopNode
+from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.analysis.proofs import Proof, Prover
+from adnb.compiler.analysis.remarks import Remark
 from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.analysis.uniformity import varying_values
-from adnb.compiler.ir.operations import ONE, Call, Check, Const, Dim, Load, Loop, Prim, Value, walk
-from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.costs import is_very_slow
+from adnb.compiler.ir.operations import ONE, Const, Dim, Load, Loop, Op, Value, walk
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
 from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
-from adnb.compiler.optimise.simd.predication import Precheck
-from adnb.compiler.optimise.simd.remarks import Remark
-from adnb.language.target import Target
+from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
 
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
 _LONGEST_REMAINDER = 8
@@ -32,13 +33,22 @@ _MOST_KERNELS, _MOST_STANDBYS = 64, 2
 
 
 @dataclass
+class Legality:
+    """What a fast version may rely on."""
+
+    independence: Independence
+    passing: set[Op]
+    widened: dict[Op, Polynomial]
+    rows: list[Row] = field(default_factory=list)
+
+
+@dataclass
 class Kernel:
     """A loop's fast version."""
 
     node: LoopNode
-    independence: Independence
-    precheck: Precheck
-    rows: list[Row] = field(default_factory=list)
+    proof: Proof[Legality]
+    may_fail: bool
     width: int = 1
     lanes: int = 1
     threads: bool = False
@@ -49,33 +59,28 @@ class Kernel:
     no_lanes: Serial | None = None
     """Why it cannot go on lanes."""
     cost: float = 0.0
+    packs: bool = False
 
 
 class Schedule:
-    def __init__(self, tree: LoopTree, bounds: Bounds, steps: dict[Value, int], target: Target) -> None:
-        self._bounds = bounds
-        self._steps = steps
-        self._target = target
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._options: dict[LoopNode, Kernel | Serial] = {}
         self.kernels: dict[Loop, Kernel] = {}
         self.standbys: dict[Loop, Kernel] = {}
         """For loops within the serial version of another."""
-        self.remarks: list[Remark] = []
-        for root in tree.roots:
+        for root in context.loops.roots:
             self._decide(root, 0, None)
 
     def _decide(self, node: LoopNode, depth: int, around: Kernel | None) -> bool:
         """Gives whether anything in the nest is on lanes."""
         if node.loop.role:
-            children = node.children if node.loop.role == "phases" else ()
+            innermost = [inner for inner in node.nest()[1:] if not inner.children]
+            children = {"phases": node.children, "outer": innermost}.get(node.loop.role, [])
             return any([self._decide(child, depth, around) for child in children])  # noqa: C419 (all must be decided)
-        remark = Remark(
-            node.loop.site,
-            depth,
-            node.loop.backward != node.loop.mirrored,
-            "runs within the lanes of the loop around it",
-        )
-        self.remarks.append(remark)
+        backward = node.loop.backward != node.loop.mirrored
+        remark = Remark(node.loop.site, depth, backward, "runs within the lanes of the loop around it")
+        self._context.remarks.append(remark)
         kernel = None if around and around.lanes > 1 else self._choose(node, depth, around, remark)
         if kernel:
             self.kernels[node.loop] = around = kernel
@@ -95,7 +100,7 @@ class Schedule:
             remark.text, remark.advice = f"serial: {kernel}", kernel.advice
             return None
         if kernel.lanes > 1 and self._is_better_off_lanes(node, kernel):
-            kernel.width, kernel.lanes, kernel.rows, kernel.tail = 1, 1, [], False
+            kernel.width, kernel.lanes, kernel.tail = 1, 1, False
             kernel.no_lanes = Serial("an inner loop suits them better") if node.children else Serial(*_SCATTERED)
         long = bool(node.children) or depth <= 1 or kernel.lanes == 1
         kernel.threads = around is None and long
@@ -115,7 +120,7 @@ class Schedule:
 
     def _may_be_long(self, child: LoopNode, node: LoopNode) -> bool:
         """An innermost loop along a later axis of the data is taken to be over features, which are few."""
-        atoms = [self._bounds.atoms[v] for v in self._bounds.trips(child.loop)[0].variables]
+        atoms = self._trip_atoms(child)
         features = not child.children and any(isinstance(atom.op, Dim) and atom.op.axis > 0 for atom in atoms)
         return bool(atoms) and not features and node.local.isdisjoint(atoms) and not node.loop.padded
 
@@ -124,14 +129,15 @@ class Schedule:
             option = self._option(node.tree.nodes[loop])
             return option.cost if isinstance(option, Kernel) and option.lanes > 1 else None
 
-        estimate = Estimate(self._bounds, self._steps, kernel.width)
-        atoms = (self._bounds.atoms[v] for v in self._bounds.trips(node.loop)[0].variables)
+        estimate = Estimate(self._context, kernel.width)
         # A row of a sparse matrix, whose length is read from memory, is too short for gathers to pay.
-        sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in atoms)
+        sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in self._trip_atoms(node))
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        packs = any(row.length != ONE for row in kernel.rows)
-        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if packs else 1)
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if kernel.packs else 1)
+
+    def _trip_atoms(self, node: LoopNode) -> list[Value]:
+        return self._context.affine.atoms_of(self._context.affine.trip_count(node.loop))
 
     def _option(self, node: LoopNode) -> Kernel | Serial:
         if node not in self._options:
@@ -144,60 +150,51 @@ class Schedule:
     def _kernel(self, node: LoopNode) -> Kernel:
         loop, aliases = node.loop, node.tree.aliases
         # Between the threaded loops of a time step, a serial copy would pull all the data into one core's cache.
-        moves = only_moves(loop, aliases, self._steps)
+        moves = only_moves(loop, self._context)
         if moves and (not node.parent or node.parent.parent):
             raise Serial(_MOVES)
         if size(loop.body) > _LONGEST_BODY:
             raise Serial("its body is too long to compile twice", "split it into several loops")
-        kernel = Kernel(node, independence(node, self._bounds), Precheck(node, self._bounds))
+        prover = node.prover()
+        legal = Legality(prover.use(independence(node)), passing_checks(node, prover), widened_indices(node, prover))
         writes = [touch for touch in node.outer_touches if touch.kind != "read"]
-        if aliases.aliased and not all(
-            self._steps.get(write.buffer) or not write.buffer.buffer.rank for write in writes
-        ):
+        if aliases.aliased and not all(self._context.strides.get(w.buffer) or not w.buffer.buffer.rank for w in writes):
             raise Serial("it writes an argument that overlaps another", "pass arrays that are apart")
-        remaining = [op for op in walk(loop.body) if isinstance(op, Check | Call) and aliases.fails(op)]
-        remaining = [op for op in remaining if op not in kernel.precheck.settled]
-        if remaining and writes:
+        remaining = [op for op in walk(loop.body) if aliases.fails(op) and op not in legal.passing]
+        kernel = Kernel(node, prover.conclude(legal), may_fail=bool(remaining))
+        if writes and (raising := [op for op in remaining if not isinstance(op, Loop)]):
             # After a failure the loop runs again to find the first, which must not be misled by what was written.
-            inputs = Slicer(loop.body, aliases).slice(remaining)
-            for touch in node.outer_touches:
-                if (
-                    touch.kind == "read"
-                    and touch.op in inputs
-                    and any(aliases.may_change(w, touch.buffer) for w in writes)
-                ):
+            inputs = Slicer(loop.body, aliases).slice(raising)
+            for touch in (touch for touch in node.outer_touches if touch.kind == "read" and touch.op in inputs):
+                if any(aliases.may_change(write, touch.buffer) for write in writes):
                     reason = f"whether it raises depends on {called(touch.buffer)}, which it also writes"
                     raise Serial(reason, "write to a second array")
-        if moves:
-            kernel.no_lanes = Serial(_MOVES)
-            return kernel
         try:
-            self._put_on_lanes(kernel)
+            if moves:
+                raise Serial(_MOVES)
+            self._put_on_lanes(kernel, legal, prover)
         except Serial as reason:
             kernel.no_lanes = reason
         return kernel
 
-    def _put_on_lanes(self, kernel: Kernel) -> None:
-        node, loop, precheck = kernel.node, kernel.node.loop, kernel.precheck
+    def _put_on_lanes(self, kernel: Kernel, legal: Legality, prover: Prover) -> None:
+        node, loop = kernel.node, kernel.node.loop
         varying = varying_values(node)
-        width, parts = lane_shape(node, varying, self._target)
+        width, parts = lane_shape(node, varying, self._context.target)
         length = loop.limit.value if isinstance(loop.limit, Const) else None
         if length is not None and length < (2 if loop.padded else width):
             raise Serial("it is too short")
         while length and parts > 1 and not loop.padded and length % (width * parts):
             parts //= 2
         # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
-        slow = any(isinstance(op, Prim) and PRIMITIVES[op.name].library for op in walk(loop.body))
-        kernel.masked = slow and node.is_repeated and not node.children
+        kernel.masked = node.is_repeated and not node.children and any(map(is_very_slow, walk(loop.body)))
         kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
-        estimate = Estimate(self._bounds, self._steps, width)
+        estimate = Estimate(self._context, width)
         whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
         if node.is_repeated and not whole and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
             kernel.tail = bool(node.children) or long
-        rows = rows_to_pack(node, self._bounds, precheck.settled)
-        rows = [
-            row for row in rows if row.length == ONE or estimate.is_scattered(next(iter(row.accesses)), node, varying)
-        ]
-        kernel.rows = [row for row in rows if precheck.assume(row.provisos)]
-        kernel.cost = estimate.on_lanes(node, varying, {op for row in kernel.rows for op in row.accesses})
+        if "packing" not in self._context.disabled:
+            legal.rows = rows_to_pack(node, prover, lambda access: estimate.is_scattered(access, node, varying))
+        kernel.proof, kernel.packs = prover.conclude(legal), any(row.length != ONE for row in legal.rows)
+        kernel.cost = estimate.on_lanes(node, varying, {op for row in legal.rows for op in row.accesses})

@@ -1,4 +1,4 @@
-"""Runs consecutive iterations of a loop side by side, as ISPC does.
+"""Vectorisation: runs consecutive iterations of a loop side by side, as ISPC does.
 
     for i in range(n):                  for g in range(n // 8):
         if x[i] > 0:                        v = x[ramp(8 * g, 1)]; on = v > 0
@@ -12,13 +12,14 @@ lanes that are on. Code that touches memory is skipped when none is on, and neve
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from adnb.compiler.analysis.affine import Bounds
-from adnb.compiler.analysis.aliases import Aliases, is_memory
-from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
+from adnb.compiler.analysis.aliases import is_memory
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.uniformity import varying_values
-from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.builder import constant
+from adnb.compiler.ir.costs import is_slow
 from adnb.compiler.ir.folding import before_widening, made_by
 from adnb.compiler.ir.operations import (
     TRUE,
@@ -32,6 +33,7 @@ from adnb.compiler.ir.operations import (
     If,
     Loop,
     Op,
+    ParallelFor,
     Pop,
     Prim,
     Push,
@@ -39,51 +41,43 @@ from adnb.compiler.ir.operations import (
     Value,
     walk,
 )
-from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
 from adnb.compiler.optimise.simd.predictive_commoning import Slide, add_left_overs, find_slides
-from adnb.language.types import I32, I64
+from adnb.language.types import F64, I32, I64
 
 _WIDE_BYTES = 2**20
 """The most that a chunk spends on keeping one shared sum lane by lane."""
 _CHEAP_ARM = 12
 
 
-@dataclass(frozen=True)
-class Lanes:
-    width: int
-    """In one machine vector."""
-    bits: int
-    """Of a lane."""
-    count: int
-    """In all. The loop's limit is a multiple of this."""
-    work: Value
-    """An estimate of the nanoseconds that the loop takes."""
-
-
-def put_on_lanes(function: Function, aliases: Aliases, chosen: dict[Loop, Lanes]) -> Function:
-    return _Finder(LoopTree(function.body, aliases), Bounds(function.body), chosen).function(function)
+def vectorise(context: Context) -> Function:
+    """The loops whose role is "lanes", which `parallelisation` has written under a proof of their independence."""
+    marked = any(isinstance(op, Loop) and op.role == "lanes" for op in walk(context.function.body))
+    return _Finder(context).function(context.function) if marked else context.function
 
 
 class _Finder(Rewriter):
-    def __init__(self, tree: LoopTree, bounds: Bounds, chosen: dict[Loop, Lanes]) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self.bounds = bounds
-        self.tree = tree
-        self.chosen = chosen
+        self.context = context
 
     def op(self, op: Op) -> Sequence[Value]:
-        if isinstance(op, Loop) and op in self.chosen:
-            return _Vectoriser(self.b, self.env, self.tree.nodes[op], self.chosen[op]).run(self.bounds)
+        if isinstance(op, Loop) and op.role == "lanes":
+            return _Vectoriser(self, self.context.loops.nodes[op], self.context).run()
         return super().op(op)
 
 
 class _Vectoriser(Rewriter):
-    def __init__(self, b: Builder, env: dict[Value, Value], node: LoopNode, lanes: Lanes) -> None:
-        super().__init__(b, env)
+    def __init__(self, outer: Rewriter, node: LoopNode, context: Context) -> None:
+        super().__init__(outer.b, outer.env)
         self.node = node
-        self.lanes = lanes
+        self.context = context
+        around = node.tree.owner[node.tree.block_of[node.loop]]
+        assert isinstance(around, ParallelFor)
+        self.around = around
+        self.count = around.lanes
+        """The loop's limit is a multiple of this."""
         self.varying = varying_values(node)
         self.mask: Value = TRUE
         self.mask_of: dict[Value, Value] = {}
@@ -95,13 +89,13 @@ class _Vectoriser(Rewriter):
         """For a shared sum: whether each lane has a copy, and the copies."""
         self.sliding: set[Op] = set()
 
-    def run(self, bounds: Bounds) -> list[Value]:
-        b, loop, count = self.b, self.node.loop, self.lanes.count
+    def run(self) -> list[Value]:
+        b, loop, count = self.b, self.node.loop, self.count
         for op in walk(loop.body):
             if self._is_shared_cell(op) and isinstance(op, Accumulate) and op.buffer not in self.wide:
                 self.wide[op.buffer] = self._widen(self[op.buffer])
 
-        slides = find_slides(self.node, bounds, self.lanes.width)
+        slides = [] if "predictive_commoning" in self.context.disabled else find_slides(self.node, self.around.width)
         self.sliding = {op for slide in slides for op in slide.shifts}
         kinds = [kind or "add" for kind in self.node.reductions]
 
@@ -115,7 +109,7 @@ class _Vectoriser(Rewriter):
         finals = b.repeat(b.prim("floordiv", self[loop.limit], count), starts, group, backward=loop.backward)
         self.env[loop.index], last = ZERO if loop.backward else self[loop.limit], iter(finals[len(kinds) :])
         for slide in slides:
-            add_left_overs(b, slide, [next(last) for _ in slide.distances], bounds, self.__getitem__)
+            add_left_overs(self, self.node.tree.affine, slide, [next(last) for _ in slide.distances])
         for buffer, (_, copies) in self.wide.items():
             self._flush(self[buffer], copies)
         totals = zip(kinds, self.values(loop.inits), finals, strict=False)
@@ -130,7 +124,7 @@ class _Vectoriser(Rewriter):
         total = terms[0]
         for distance in slide.distances:
             if slide.backward:
-                total = b.add(total, b.prim("slide", terms[distance], next(before), self.lanes.count - distance))
+                total = b.add(total, b.prim("slide", terms[distance], next(before), self.count - distance))
             else:
                 total = b.add(total, b.prim("slide", next(before), terms[distance], distance))
         b.accumulate(self[slide.last.buffer], self.values(slide.last.indices), total)
@@ -144,9 +138,11 @@ class _Vectoriser(Rewriter):
     def _widen(self, buffer: Value) -> tuple[Value, Value]:
         """Copies pay where they stay in the cache, and where clearing and adding them up is little beside the loop."""
         b, shape = self.b, self.b.shape(buffer)
-        most = b.prim("min", b.mul(self[self.lanes.work], 1 / 32), _WIDE_BYTES / 8 / self.lanes.width)
+        groups, work = self.values(self.around.args[:2])
+        share = b.prim("div", b.cast(self[self.node.loop.limit], F64), b.cast(groups, F64))
+        most = b.prim("min", b.mul(b.mul(work, share), 1 / 32 / self.count), _WIDE_BYTES / 8 / self.around.width)
         pays = b.prim("le", b.cells(buffer), most) if shape else TRUE
-        copies = b.alloc(buffer.buffer.element, [b.select(pays, n, 0) for n in shape], lanes=self.lanes.width)
+        copies = b.alloc(buffer.buffer.element, [b.select(pays, n, 0) for n in shape], lanes=self.around.width)
         copies.name = f"lanes_{buffer.name}"
         return pays, copies
 
@@ -164,7 +160,7 @@ class _Vectoriser(Rewriter):
         """The value with all its lanes, even if it has folded to a scalar."""
         if value.lanes > 1:
             return value
-        return self.b.prim("broadcast", value, lanes=self.lanes.count)
+        return self.b.prim("broadcast", value, lanes=self.count)
 
     def _across(self, kind: str, value: Value) -> Value:
         return self.b.prim(f"across_{kind}", self._vector(value), lanes=1)
@@ -173,7 +169,7 @@ class _Vectoriser(Rewriter):
         return self.b.prim("any", mask, lanes=1) if mask.lanes > 1 else mask
 
     def _lanes(self, value: Value) -> int:
-        return self.lanes.count if value in self.varying else 1
+        return self.count if value in self.varying else 1
 
     def op(self, op: Op) -> Sequence[Value]:
         b, args = self.b, self.values(op.args)
@@ -227,7 +223,7 @@ class _Vectoriser(Rewriter):
             steps = [ramp[1] if ramp else arg for arg, ramp in zip(args, ramps, strict=True)]
         elif op.name not in ("add", "sub", "neg") and (op.name, op.result.type) != ("cast", I32):
             return None
-        return b.prim("ramp", *self.copy(op, starts), *self.copy(op, steps), lanes=self.lanes.count)
+        return b.prim("ramp", *self.copy(op, starts), *self.copy(op, steps), lanes=self.count)
 
     def _write(self, op: Store | Accumulate, args: list[Value]) -> None:
         b, (buffer, _, *at, value), mask = self.b, args, self.mask
@@ -241,7 +237,7 @@ class _Vectoriser(Rewriter):
                 self._add_to_shared(op.buffer, at, b.select(mask, value, 0))
                 return
             if value.lanes > 1:  # Threads of a `@simd` function store to one cell, and the last one wins.
-                at = [*at[:-1], b.prim("ramp", at[-1], 0, lanes=self.lanes.count)]
+                at = [*at[:-1], b.prim("ramp", at[-1], 0, lanes=self.count)]
             else:
                 mask = TRUE
         self.copy(op, [buffer, mask, *at, value])
@@ -275,7 +271,7 @@ class _Vectoriser(Rewriter):
 
     def _divergent_if(self, op: If, condition: Value) -> list[Value]:
         def arm(block: Block, on: Value) -> list[Value]:
-            cheap = all(isinstance(x, Prim) and not PRIMITIVES[x.name].library and x.name != "div" for x in block.ops)
+            cheap = all(isinstance(x, Prim) and not is_slow(x) for x in block.ops)
             if cheap and len(block.ops) <= _CHEAP_ARM:
                 return self.splice(block)
             return self._when(on, op.results, lambda: self.splice(block))
@@ -290,7 +286,7 @@ class _Vectoriser(Rewriter):
             with b.inside(Block(params)) as body:
                 body.yields = self.splice(op.body, params)
             return b.loop_(limit, go, inits, body, backward=op.backward)
-        outer, count = self.mask, self.lanes.count
+        outer, count = self.mask, self.count
         longest = self._across("max", b.select(outer, limit, 0)) if limit.lanes > 1 else limit
         index, *carried = params
         if op.counted:
@@ -300,8 +296,9 @@ class _Vectoriser(Rewriter):
             self.mask = outer
             return [limit, *b.loop_(longest, TRUE, inits, body, backward=op.backward)[1:]]
         # Beside float32, a vector of int64 would not fit a register, so the count is carried in two halves.
-        on, shifts = Value(go.type, "on", lanes=count), [0] if self.lanes.bits == 64 else [32, 0]
-        trips = [Value(I64 if self.lanes.bits == 64 else I32, "trips", lanes=count) for _ in shifts]
+        narrow = self.context.target.vector_bytes < 8 * self.around.width
+        on, shifts = Value(go.type, "on", lanes=count), [32, 0] if narrow else [0]
+        trips = [Value(I32 if narrow else I64, "trips", lanes=count) for _ in shifts]
         first = b.prim("and", b.prim("and", outer, go), b.prim("gt", limit, 0))
         with b.inside(Block([index, on, *trips, *carried])) as body:
             self.mask = on

@@ -1,4 +1,4 @@
-"""What became of each loop, in words for the user."""
+"""Optimisation remarks: what became of each loop, in words for the user."""
 
 from __future__ import annotations
 
