@@ -88,7 +88,8 @@ def f(x: Array[Array[float]], n: int) -> float:
         for j in range(i + 1, min(n, 35)):
             r = 0.5
             for c in range(2):
-                r += (x[i, c] - x[j, c]) * (x[i, c] - x[j, c])
+                if x[j, c] > -1.0:
+                    r += (x[i, c] - x[j, c]) * (x[i, c] - x[j, c])
             total += 1.0 / r
     return total
 """)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Touch
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover, Test, Unproved, is_plausible
-from adnb.compiler.ir.operations import Access, Pop, Push, Value, walk
+from adnb.compiler.ir.operations import Access, Loop, Pop, Push, Value, walk
 from adnb.compiler.ir.uses import base, holds_references
 
 _MOST_PAIRS = 4000
@@ -38,6 +39,16 @@ class Independence:
 
 def called(value: Value) -> str:
     return f"`{value.name}`" if value.name else "a temporary"
+
+
+def is_window(loop: Loop, affine: Affine) -> bool:
+    """Whether a loop indexes memory by its own index plus a small multiple of another's, as a filter's taps do."""
+    for index in (index for op in loop.body.ops if isinstance(op, Access) for index in op.indices):
+        terms = affine.polynomial(index).terms
+        atoms = {affine.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4}
+        if loop.index in atoms and len(affine.loops.keys() & atoms) > 1:
+            return True
+    return False
 
 
 def seems_parallel(node: LoopNode) -> bool:

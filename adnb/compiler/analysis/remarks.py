@@ -10,10 +10,10 @@ from adnb.language.source import Site
 
 @dataclass
 class Remark:
-    site: Site | None
-    depth: int
-    backward: bool
-    text: str
+    site: Site | None = None
+    depth: int = 0
+    backward: bool = False
+    text: str = ""
     advice: str = ""
     """What to change, where neither the loop nor any within it is on lanes."""
 

@@ -18,11 +18,12 @@ from functools import partial
 
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.dependence import is_window
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Proof
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import TRUE, ZERO, Accumulate, Block, Const, Function, If, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import TRUE, ZERO, Accumulate, Block, Function, If, Loop, Op, Role, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.optimise.loops.scatter_planning import Gather, Nest, Scatter, invertible_nests
 
@@ -47,9 +48,10 @@ class _Inverter(Rewriter):
         if op in self.moved:
             return []
         if isinstance(op, Loop) and op in self.nests:
-            # If the test fails because the outer loop is the short one, it is the inner loops that need to be fast.
-            long = any(isinstance(x, Loop) and not isinstance(x.limit, Const) for x in walk(op.body))
-            return self.nests[op].version(self, self._inverted, lambda: self.as_role(op, "outer" if long else "rare"))
+            # If the test fails because the window is the long loop, it is that loop which needs to be fast.
+            inner = (x for x in walk(op.body) if isinstance(x, Loop))
+            role: Role = "outer" if any(is_window(loop, self.affine) for loop in inner) else "rare"
+            return self.nests[op].version(self, self._inverted, lambda: self.as_role(op, role))
         results = super().op(op)
         for old, new in zip(op.results, results, strict=True):
             if old in self.arrays:

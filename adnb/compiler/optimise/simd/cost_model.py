@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import reduce
 
 from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.dependence import is_window
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Estimator, Unproved
 from adnb.compiler.ir.costs import is_slow, nanoseconds
@@ -144,15 +145,8 @@ class Estimate:
     def _trips(self, loop: Loop) -> float:
         if loop.counted and isinstance(loop.limit, Const):
             return loop.limit.value
-        indices = (index for op in loop.body.ops if isinstance(op, Access) for index in op.indices)
-        return _USUAL_TAPS if any(self._is_window(index, loop) for index in indices) else _USUAL_TRIPS
-
-    def _is_window(self, index: Value, loop: Loop) -> bool:
-        """Whether it is a loop's index plus a small multiple of another's, as for the taps of a filter."""
-        terms = self.affine.polynomial(index).terms
-        atoms = [self.affine.atoms[term[0]] for term, slope in terms if len(term) == 1 and abs(slope) <= 4]
         fixed = self.affine.loops.keys().isdisjoint(self.affine.atoms_of(self.affine.trip_count(loop)))
-        return loop.index in atoms and len(self.affine.loops.keys() & atoms) > 1 and fixed
+        return _USUAL_TAPS if fixed and is_window(loop, self.affine) else _USUAL_TRIPS
 
     def scatters(self, node: LoopNode, varying: set[Value]) -> bool:
         return any(isinstance(op, Access) and self.is_scattered(op, node, varying) for op in walk(node.loop.body))

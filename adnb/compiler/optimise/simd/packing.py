@@ -48,9 +48,14 @@ def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], b
     for op in (op for child in node.children for op in walk(child.loop.body) if _can_move(op, node)):
         at, inner = [affine.polynomial(index) for index in op.indices], node.tree.owner[node.tree.block_of[op]]
         moving = set(node.varying(*at))
-        if moving == {node.loop.index}:
+        if moving == {node.loop.index} and (op.mask == TRUE or isinstance(op, Load)):
             along, length = ZERO, ONE
-        elif isinstance(inner, Loop) and _is_fixed(inner, node) and moving == {node.loop.index, inner.index}:
+        elif (
+            op.mask == TRUE
+            and isinstance(inner, Loop)
+            and _is_fixed(inner, node)
+            and moving == {node.loop.index, inner.index}
+        ):
             along, length = inner.index, inner.limit
         else:
             continue
@@ -83,9 +88,7 @@ def _is_fixed(loop: Loop, node: LoopNode) -> bool:
 
 def _can_move(op: Op, node: LoopNode) -> TypeGuard[Load | Accumulate]:
     """Whether it is a load that may be made before the iteration, or an addition that may be made after it."""
-    if not isinstance(op, Load | Accumulate) or op.mask != TRUE:
-        return False
-    if op.buffer in node.local or holds_references(op.buffer.type):
+    if not isinstance(op, Load | Accumulate) or op.buffer in node.local or holds_references(op.buffer.type):
         return False
     aliases, touches = node.tree.aliases, node.outer_touches
     if isinstance(op, Load):
