@@ -29,6 +29,7 @@ from adnb.compiler.ir.operations import (
     Op,
     Prim,
     Value,
+    walk,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import size
@@ -191,5 +192,5 @@ class _Simplifier(Rewriter):
 
 def _is_small(loop: Loop, trips: int) -> bool:
     """Whether to unroll. A copy of an inner loop costs the C compiler more than it gains."""
-    nested = any(isinstance(op, Loop) and not isinstance(op.limit, Const) for op in loop.body.ops)
+    nested = any(isinstance(op, Loop) and not isinstance(op.limit, Const) for op in walk(loop.body))
     return trips == 1 or (not nested and trips * size(loop.body) <= _UNROLL_OPS)

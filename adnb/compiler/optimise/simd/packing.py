@@ -67,7 +67,7 @@ def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], b
     cells = [row for row in rows.values() if row.length is ONE][:_MOST_CELLS]
     for row in [row for row in rows.values() if row.length is not ONE] + cells:
         paths = [[op for op, _ in node.path(access)[1:]] for access in row.accesses]
-        loops = [[op for op in path if isinstance(op, Loop) and _is_fixed(op, node)] for path in paths]
+        loops = [[op for op in path if _is_fixed(op, node)] for path in paths]
         row.around = next((own for own, path in zip(loops, paths, strict=True) if own == path and row not in cells), [])
         repeated = len(paths) > 1 or sum(isinstance(op, Loop) for op in paths[0]) > 1
         # A row that may never be reached is packed only if that takes no longer than one pass over an argument.
@@ -82,8 +82,9 @@ def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], b
     return found
 
 
-def _is_fixed(loop: Loop, node: LoopNode) -> bool:
-    return loop.counted and loop.limit not in node.local
+def _is_fixed(op: Op, node: LoopNode) -> TypeGuard[Loop]:
+    """Whether it is a loop that is as long in every iteration of `node`."""
+    return isinstance(op, Loop) and op.counted and op.limit not in node.local
 
 
 def _can_move(op: Op, node: LoopNode) -> TypeGuard[Load | Accumulate]:
