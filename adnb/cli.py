@@ -125,13 +125,13 @@ def _run(given: argparse.Namespace) -> int:
 
 
 def _build(given: argparse.Namespace) -> None:
-    from adnb.batch.ahead import build
+    from adnb.batch.ahead_of_time import build
 
     print(build(given.files, given.precision, dict(given.const)))
 
 
 def _show(given: argparse.Namespace) -> None:
-    from adnb.batch.ahead import show
+    from adnb.batch.ahead_of_time import show
 
     print(show(given.file, given.name, given.stage, given.precision, dict(given.const)))
 

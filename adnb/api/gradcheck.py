@@ -82,10 +82,10 @@ class _Check:
 
     def __init__(self, f: Function, args: Sequence[Any], wrt: Any) -> None:
         self._f, self._modes = f, _modes(f, wrt)
-        recipe = next(iter(self._modes.values())).meaning().recipe
+        recipe = next(iter(self._modes.values())).resolved().recipe
         assert isinstance(recipe, Transform)
         [self._position] = recipe.wrt
-        self._signature = signature = f.meaning().signature
+        self._signature = signature = f.resolved().signature
         bound = f.__signature__.bind(*args)
         bound.apply_defaults()
         self._args = list(bound.args)
@@ -116,7 +116,7 @@ class _Check:
                 found = self._reverse() if mode == "reverse" else self._forward()
                 excess = np.where(found == expected, 0, np.nan_to_num(np.abs(found - expected) / allowed, nan=np.inf))
                 if excess.max() > 1:
-                    raise AssertionError(self._complaint(mode, found, expected, excess))
+                    raise AssertionError(self._failure_message(mode, found, expected, excess))
 
     def _arguments(self, vector: Floats) -> list[Any]:
         """Copies, since the function may write them."""
@@ -151,7 +151,7 @@ class _Check:
         tangents = (self._derivative("forward", self._input.rebuild(np.eye(1, count, k)[0])) for k in range(count))
         return np.stack([self._weights @ _flat(tangent, self._output_type).vector for tangent in tangents], axis=1)
 
-    def _complaint(self, mode: str, found: Floats, expected: Floats, excess: Floats) -> str:
+    def _failure_message(self, mode: str, found: Floats, expected: Floats, excess: Floats) -> str:
         row, column = np.unravel_index(excess.argmax(), excess.shape)
         example = self._input.rebuild(self._input.vector)
         entry = self._parameter.name

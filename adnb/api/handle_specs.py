@@ -18,60 +18,60 @@ from adnb.language.signatures import Signature, TransformError, transformed
 from adnb.language.source import Site
 
 
-class Derived(NamedTuple):
+class TransformSpec(NamedTuple):
     kind: TransformKind
-    of: Expression
+    of: HandleSpec
     wrt: tuple[int | str, ...]
     single: bool
     has_aux: bool
     memory: int | None
 
 
-class Applied(NamedTuple):
+class PartialSpec(NamedTuple):
     """A function with the loma functions that its `Callable` parameters stand for."""
 
-    of: Expression
-    functions: tuple[Expression, ...]
+    of: HandleSpec
+    functions: tuple[HandleSpec, ...]
 
 
-Expression = str | Derived | Applied
+HandleSpec = str | TransformSpec | PartialSpec
 """A string is the name of a definition."""
 
 
-class Meaning(NamedTuple):
+class Resolved(NamedTuple):
     recipe: Recipe
     signature: Signature
 
 
-def names(expression: Expression) -> list[str]:
+def names(spec: HandleSpec) -> list[str]:
     """The definitions that an expression mentions; first the one that it starts from."""
-    if isinstance(expression, str):
-        return [expression]
-    functions = expression.functions if isinstance(expression, Applied) else ()
-    return [name for part in (expression.of, *functions) for name in names(part)]
+    if isinstance(spec, str):
+        return [spec]
+    functions = spec.functions if isinstance(spec, PartialSpec) else ()
+    return [name for part in (spec.of, *functions) for name in names(part)]
 
 
-def spelling(expression: Expression) -> str:
-    if isinstance(expression, Derived):
-        return f"{expression.kind}({spelling(expression.of)})"
-    return expression if isinstance(expression, str) else spelling(expression.of)
+def display_name(spec: HandleSpec) -> str:
+    if isinstance(spec, TransformSpec):
+        return f"{spec.kind}({display_name(spec.of)})"
+    return spec if isinstance(spec, str) else display_name(spec.of)
 
 
-def resolve(expression: Expression, revision: Revision) -> Meaning:
+def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
     """Checks what has not been checked, and issues the warnings of a derivative."""
-    if isinstance(expression, str):
-        return _resolve_name(expression, revision)
-    recipe, signature = resolve(expression.of, revision)
-    if isinstance(expression, Applied):
-        functions = tuple(resolve(function, revision).recipe for function in expression.functions)
+    if isinstance(spec, str):
+        return _resolve_name(spec, revision)
+    recipe, signature = resolve(spec.of, revision)
+    if isinstance(spec, PartialSpec):
+        functions = tuple(resolve(function, revision).recipe for function in spec.functions)
         recipe = with_source(recipe, replace(written(recipe), functions=functions))
     else:
-        recipe, signature = _transform(expression, recipe, signature, revision)
+        recipe, signature = _transform(spec, recipe, signature, revision)
         if lacks_functions(recipe, signature):
-            return Meaning(recipe, signature)
+            return Resolved(recipe, signature)
     description = revision.describe(recipe)
     revision.warn([description])
-    return _meaning(description)
+    return _resolved(description)
 
 
 def with_source(recipe: Recipe, source: Written) -> Recipe:
@@ -79,12 +79,12 @@ def with_source(recipe: Recipe, source: Written) -> Recipe:
     return source if isinstance(recipe, Written) else replace(recipe, of=with_source(recipe.of, source))
 
 
-def _meaning(description: Description) -> Meaning:
+def _resolved(description: Description) -> Resolved:
     assert description.recipe and description.signature
-    return Meaning(description.recipe, description.signature)
+    return Resolved(description.recipe, description.signature)
 
 
-def _resolve_name(name: str, revision: Revision) -> Meaning:
+def _resolve_name(name: str, revision: Revision) -> Resolved:
     definition = revision.graph.definitions.get(name)
     if definition is None:
         raise CompileError(f"error: `{name}` is no longer defined: a later rule has replaced it")
@@ -94,16 +94,16 @@ def _resolve_name(name: str, revision: Revision) -> Meaning:
     [description] = revision.check([name])
     if not known:
         revision.warn([description])
-    return _meaning(description)
+    return _resolved(description)
 
 
-def _transform(derived: Derived, recipe: Recipe, signature: Signature, revision: Revision) -> Meaning:
-    positions = tuple(_position(each, signature, spelling(derived.of)) for each in derived.wrt)
+def _transform(derived: TransformSpec, recipe: Recipe, signature: Signature, revision: Revision) -> Resolved:
+    positions = tuple(_position(each, signature, display_name(derived.of)) for each in derived.wrt)
     if len(set(positions)) < len(positions):
         raise ValueError(f"wrt={derived.wrt!r} names a parameter twice")
     transform = Transform(derived.kind, recipe, positions, derived.single, derived.has_aux, derived.memory)
     try:
-        return Meaning(transform, transformed(signature, transform))
+        return Resolved(transform, transformed(signature, transform))
     except TransformError as error:
         raise _error(str(error), names(derived)[0], revision) from None
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from adnb.api.handle_specs import Applied, Expression, Meaning, names, resolve, spelling, with_source
-from adnb.api.pickling import Parcel, pack, pack_together, unpack
+from adnb.api.handle_specs import HandleSpec, PartialSpec, Resolved, display_name, names, resolve, with_source
+from adnb.api.source_bundles import SourceBundle, pack, pack_together, unpack
 from adnb.incremental.passes import lacks_functions
 from adnb.incremental.revision import Revision
-from adnb.incremental.workspace import Workspace, build_lock, usual_request
+from adnb.incremental.workspace import Workspace, build_lock, default_request
 from adnb.language import types
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
@@ -28,10 +28,10 @@ from adnb.runtime.library import Library
 class _Binding:
     """What the runtime asks of the build."""
 
-    def __init__(self, workspace: Workspace, expression: Expression) -> None:
-        self.workspace, self.expression = workspace, expression
-        self.name = spelling(expression)
-        self.known: Meaning | None = None
+    def __init__(self, workspace: Workspace, spec: HandleSpec) -> None:
+        self.workspace, self.spec = workspace, spec
+        self.name = display_name(spec)
+        self.known: Resolved | None = None
         self.inspected: inspect.Signature | None = None
         self.fallback: Caller | None = None
         self.last_revision: Revision | None = None
@@ -41,14 +41,14 @@ class _Binding:
     def revision(self) -> Revision:
         return self.last_revision or self.workspace.revision
 
-    def meaning(self, ragged: tuple[int, ...] = ()) -> Meaning:
+    def resolved(self, ragged: tuple[int, ...] = ()) -> Resolved:
         with build_lock():
             revision = self.revision
-            self.known = self.known or resolve(self.expression, revision)
+            self.known = self.known or resolve(self.spec, revision)
             if not ragged:
                 return self.known
             recipe = with_source(self.known.recipe, replace(written(self.known.recipe), ragged=ragged))
-            return Meaning(recipe, revision.describe(recipe).signature or self.known.signature)
+            return Resolved(recipe, revision.describe(recipe).signature or self.known.signature)
 
     def recomputing(self) -> Caller:
         if self.fallback is None:
@@ -56,11 +56,11 @@ class _Binding:
         return self.fallback
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
-        return self.meaning(ragged).signature
+        return self.resolved(ragged).signature
 
-    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
+    def library(self, ragged: tuple[int, ...], strides: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
         with build_lock():
-            return self.revision.library(Request(self.meaning(ragged).recipe, steps, aliased, guarded))
+            return self.revision.library(Request(self.resolved(ragged).recipe, strides, aliased, guarded))
 
     def locate(self, site: Site) -> tuple[str, int, str]:
         definitions = self.revision.graph.definitions
@@ -75,16 +75,16 @@ class _Recomputing(_Binding):
     """The same transform within the default memory budget."""
 
     def __init__(self, original: _Binding) -> None:
-        super().__init__(original.workspace, original.expression)
+        super().__init__(original.workspace, original.spec)
         self._original = original
 
     @property
     def revision(self) -> Revision:
         return self._original.revision
 
-    def meaning(self, ragged: tuple[int, ...] = ()) -> Meaning:
-        recipe, signature = self._original.meaning(ragged)
-        return Meaning(budgeted(recipe), signature)
+    def resolved(self, ragged: tuple[int, ...] = ()) -> Resolved:
+        recipe, signature = self._original.resolved(ragged)
+        return Resolved(budgeted(recipe), signature)
 
 
 class _Docstring:
@@ -93,44 +93,44 @@ class _Docstring:
     def __get__(self, function: Function | None, owner: type) -> str | None:
         if function is None:
             return "A compiled loma function, or a derivative of one."
-        expression = function.expression
-        definition = function.workspace.revision.graph.definitions.get(names(expression)[0])
+        spec = function.spec
+        definition = function.workspace.revision.graph.definitions.get(names(spec)[0])
         if definition and isinstance(definition.node, ast.Assign):
             return f"`{ast.unparse(definition.node)}`"
         own = (
             ast.get_docstring(definition.node) if definition and isinstance(definition.node, ast.FunctionDef) else None
         )
-        return own if isinstance(expression, str) else f"`{spelling(expression)}`\n\n{own or ''}".strip()
+        return own if isinstance(spec, str) else f"`{display_name(spec)}`\n\n{own or ''}".strip()
 
 
 class Function(Caller):
     __doc__ = _Docstring()
 
-    def __init__(self, workspace: Workspace, expression: Expression) -> None:
-        self.workspace, self.expression = workspace, expression
-        self.__name__ = self.__qualname__ = spelling(expression)
+    def __init__(self, workspace: Workspace, spec: HandleSpec) -> None:
+        self.workspace, self.spec = workspace, spec
+        self.__name__ = self.__qualname__ = display_name(spec)
         self._bind()
         with build_lock():
-            workspace.followers.add(self)
+            workspace.observers.add(self)
 
     def _bind(self) -> None:
-        self._link = _Binding(self.workspace, self.expression)
-        self._specialised: dict[Applied, tuple[Parcel | None, Function]] = {}
-        super().__init__(self._link)
+        self._current_binding = _Binding(self.workspace, self.spec)
+        self._specialised: dict[PartialSpec, tuple[SourceBundle | None, Function]] = {}
+        super().__init__(self._current_binding)
         self.forget()
 
-    def derive(self, expression: Expression) -> Function:
+    def derive(self, spec: HandleSpec) -> Function:
         """A handle in the same workspace. A mistake in `expression` is raised now, not at the first call."""
-        function = Function(self.workspace, expression)
-        function.meaning()
+        function = Function(self.workspace, spec)
+        function.resolved()
         return function
 
-    def meaning(self) -> Meaning:
-        return self._link.known or self._link.meaning()
+    def resolved(self) -> Resolved:
+        return self._current_binding.known or self._current_binding.resolved()
 
-    def changing_leaves(self) -> list[bool]:
+    def written_leaves(self) -> list[bool]:
         """For each leaf of the parameters, whether a call writes it or a copy of it. This builds the function."""
-        attributes = self._link.library((), usual_request(*self.meaning()).steps, False, False).attributes
+        attributes = self._current_binding.library((), default_request(*self.resolved()).steps, False, False).attributes
         return [written or copied for written, copied in zip(attributes.writes, attributes.exclusive, strict=True)]
 
     def result_shapes(
@@ -138,27 +138,27 @@ class Function(Caller):
     ) -> list[tuple[int | None, ...]]:
         """From each leaf's shape, and its value if it is a known scalar. Nothing runs: a length may stay None."""
         with build_lock():
-            return self.workspace.revision.passes.result_shapes(self.meaning().recipe, shapes, known)
+            return self.workspace.revision.passes.result_shapes(self.resolved().recipe, shapes, known)
 
-    def follow(self, affected: Collection[str], earlier: Revision) -> None:
-        if any(name in affected for name in names(self.expression)):
+    def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
+        if any(name in affected for name in names(self.spec)):
             # Dropping the fallback breaks a cycle, so that the old code is unloaded at once.
-            self._link.last_revision, self._link.fallback = earlier, None
+            self._current_binding.last_revision, self._current_binding.fallback = earlier, None
             self._bind()
 
     def show(self, stage: str) -> str:
         """The function at one stage of the compiler: `normal`, `loops`, `trace`, `reverse` or `c`."""
         with build_lock():
-            meaning = self.meaning()
-            if lacks_functions(*meaning):
+            resolved = self.resolved()
+            if lacks_functions(*resolved):
                 raise TypeError(f"`{self.__name__}` takes a function, so show a loma function that calls it")
-            return self.workspace.revision.passes.show(usual_request(*meaning), stage)
+            return self.workspace.revision.passes.show(default_request(*resolved), stage)
 
     @property
     def __signature__(self) -> inspect.Signature:
-        link = self._link
-        link.inspected = link.inspected or python_signature(link.meaning().signature)
-        return link.inspected
+        binding = self._current_binding
+        binding.inspected = binding.inspected or python_signature(binding.resolved().signature)
+        return binding.inspected
 
     def __repr__(self) -> str:
         try:
@@ -168,7 +168,7 @@ class Function(Caller):
 
     def __reduce__(self) -> tuple[Any, ...]:
         graph = self.workspace.revision.graph
-        return _unpickled, (pack(graph, names(self.expression)), self.expression)
+        return _unpickled, (pack(graph, names(self.spec)), self.spec)
 
     # A copy made by pickling would stop following redefinitions. Python's own functions are not copied either.
     def __copy__(self) -> Function:
@@ -179,7 +179,7 @@ class Function(Caller):
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """The runtime comes here whenever its path in C does not apply, as it never does to a function's argument."""
-        recipe, signature = self.meaning()
+        recipe, signature = self.resolved()
         if not lacks_functions(recipe, signature):
             return super()._call_in_full(arguments, keywords)
         values = list(zip(self.bind_arguments(arguments, keywords or {}), signature.parameters, strict=True))
@@ -197,24 +197,24 @@ class Function(Caller):
 
     def specialised(self, functions: list[Any]) -> Function:
         """With `functions` for its `Callable` parameters. It is called without them."""
-        parameters = [p for p in self.meaning().signature.parameters if isinstance(p.type, types.Callable)]
+        parameters = [p for p in self.resolved().signature.parameters if isinstance(p.type, types.Callable)]
         for parameter, given in zip(parameters, functions, strict=True):
             if not isinstance(given, Function):
                 wanted = f"a loma function ({parameter.type})"
                 raise TypeError(f"{self.__name__}(): `{parameter.name}` needs {wanted}, not {type(given).__name__}")
-        expression = Applied(self.expression, tuple(function.expression for function in functions))
-        parcel = None
+        spec = PartialSpec(self.spec, tuple(function.spec for function in functions))
+        bundle = None
         if any(function.workspace is not self.workspace for function in functions):
-            parcel = pack_together((f.workspace.revision.graph, names(f.expression)) for f in (self, *functions))
-        last_parcel, function = self._specialised.get(expression, (None, None))
-        if function is None or parcel != last_parcel:
-            workspace = self.workspace if parcel is None else unpack(parcel, self.workspace.cache_dir)
-            function = Function(workspace, expression)
-            self._specialised[expression] = parcel, function
+            bundle = pack_together((f.workspace.revision.graph, names(f.spec)) for f in (self, *functions))
+        last_bundle, function = self._specialised.get(spec, (None, None))
+        if function is None or bundle != last_bundle:
+            workspace = self.workspace if bundle is None else unpack(bundle, self.workspace.cache_dir)
+            function = Function(workspace, spec)
+            self._specialised[spec] = bundle, function
         return function
 
 
 # A worker is sent the same function with each task. Nothing can redefine it there, so one handle serves them all.
 @lru_cache(maxsize=128)
-def _unpickled(parcel: Parcel, expression: Expression) -> Function:
-    return Function(unpack(parcel), expression)
+def _unpickled(bundle: SourceBundle, spec: HandleSpec) -> Function:
+    return Function(unpack(bundle), spec)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from adnb.api.handles import Function
-from adnb.api.pickling import Parcel, pack, unpack
+from adnb.api.source_bundles import SourceBundle, pack, unpack
 from adnb.api.sources import definitions_of, read_text
 from adnb.cache.store import digest
 from adnb.incremental.workspace import Workspace, build_lock
@@ -85,8 +85,8 @@ class Module:
         return _unpickled, (pack(graph, graph.definitions), self.__name, self.__precision)
 
 
-def _unpickled(parcel: Parcel, name: str, precision: int) -> Module:
-    return Module(unpack(parcel), name, precision)
+def _unpickled(bundle: SourceBundle, name: str, precision: int) -> Module:
+    return Module(unpack(bundle), name, precision)
 
 
 def variables(workspace: Workspace, names: Collection[str], precision: int) -> dict[str, object]:

@@ -11,7 +11,7 @@ import numbers
 import operator
 from collections.abc import Sequence
 
-from adnb.api.handle_specs import Derived
+from adnb.api.handle_specs import TransformSpec
 from adnb.api.handles import Function
 from adnb.language.recipes import TransformKind
 
@@ -75,13 +75,13 @@ def _derive(kind: TransformKind, f: object, wrt: object, has_aux: bool = False, 
         if not chosen:
             raise ValueError("wrt names no parameter")
     single = not isinstance(wrt, tuple | list)
-    return f.derive(Derived(kind, f.expression, chosen, single, bool(has_aux), memory_bytes(memory)))
+    return f.derive(TransformSpec(kind, f.spec, chosen, single, bool(has_aux), memory_bytes(memory)))
 
 
-def require_function(f: object, asker: str) -> Function:
+def require_function(f: object, caller_name: str) -> Function:
     if not isinstance(f, Function):
         advice = "define it in a `%%loma` cell, or with `adnb.compile`"
-        raise TypeError(f"{asker} needs a loma function, not {type(f).__name__}; {advice}")
+        raise TypeError(f"{caller_name} needs a loma function, not {type(f).__name__}; {advice}")
     return f
 
 

@@ -36,7 +36,7 @@ class _Halted(Exception):
     pass
 
 
-class Cells(NotebookExecutionManager):  # type: ignore[misc]
+class CellExecutor(NotebookExecutionManager):  # type: ignore[misc]
     """`papermill.execute_notebook` would take braces and URLs in a path as orders, write its output in place, and
     fail on an error in a cell that has the tag `raises-exception`.
     """
@@ -92,11 +92,11 @@ class Cells(NotebookExecutionManager):  # type: ignore[misc]
 
     def save(self, **options: object) -> None:
         """Soon. papermill asks twice for each cell, which would make the time of a run quadratic in their number."""
-        self._next_save = self._next_save or ensure_event_loop().call_later(self._save_delay, self._save_in_passing)
+        self._next_save = self._next_save or ensure_event_loop().call_later(self._save_delay, self._save_from_timer)
 
     autosave_cell = save
 
-    def _save_in_passing(self) -> None:
+    def _save_from_timer(self) -> None:
         self._next_save = None
         # The disk may have room again by the last save, which does report its failure.
         with suppress(OSError):

@@ -12,13 +12,13 @@ import dask
 from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.comm.inproc import global_manager
 
-_UNWATCHED = {
+_NO_MONITORING = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
 }
 # Each node starts a web server, even with nothing to serve. `LocalCluster` would put them on every interface.
-_UNREACHABLE = {"protocol": "inproc", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+_IN_PROCESS_ONLY = {"protocol": "inproc", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
 @contextmanager
@@ -26,11 +26,11 @@ def local_cluster(jobs: int) -> Iterator[Client]:
     """In this process: the kernels do the work, and a scheduler on a port would take orders from any local user."""
     # Only a label, but Dask has no setting for it, and would look for the route to the internet to make one.
     global_manager._ip = "127.0.0.1"
-    scheduler = {"cls": Scheduler, "options": _UNREACHABLE}
-    worker = {"cls": Worker, "options": _UNREACHABLE | {"nthreads": jobs, "memory_limit": 0}}
+    scheduler = {"cls": Scheduler, "options": _IN_PROCESS_ONLY}
+    worker = {"cls": Worker, "options": _IN_PROCESS_ONLY | {"nthreads": jobs, "memory_limit": 0}}
     with (
         TemporaryDirectory(prefix="adnb-") as scratch,
-        dask.config.set(_UNWATCHED, temporary_directory=scratch),
+        dask.config.set(_NO_MONITORING, temporary_directory=scratch),
         SpecCluster({"local": worker}, scheduler, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster) as client,
     ):

@@ -30,7 +30,7 @@ class Index:
             for parameters, name in zip(grid, _file_names(grid), strict=True)
         ]
         if self.path.exists():
-            self._follow_earlier(resume)
+            self._merge_existing(resume)
         for number in self.unfinished():
             check_output(folder / self.rows[number]["file"], source)
         self.save()
@@ -54,7 +54,7 @@ class Index:
         contents = {"notebook": str(self._source), "fingerprint": self._fingerprint, "runs": self.rows}
         save(self.path, json.dumps(contents, indent=1) + "\n")
 
-    def _follow_earlier(self, resume: bool) -> None:
+    def _merge_existing(self, resume: bool) -> None:
         """Results are replaced only by those of the same notebook and parameters."""
         try:
             earlier = json.loads(self.path.read_bytes())
@@ -77,7 +77,7 @@ class Index:
 
 
 @contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
+def locked_folder(folder: Path) -> Iterator[None]:
     """Makes the folder, and keeps other sweeps out of it."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)

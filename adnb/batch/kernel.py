@@ -23,7 +23,7 @@ from adnb.cache.store import Store
 from adnb.incremental import ledger
 
 # Its input closes when we end, even by SIGKILL. ipykernel's own watch needs the GIL, and spares the kernel's children.
-_UNDERTAKER = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
+_WATCHDOG = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 # The path of a socket has room for about a hundred bytes.
 _LONGEST_TEMPORARY_FOLDER = 70
 
@@ -82,10 +82,10 @@ def starting_kernel(working_folder: str | None, variables: Mapping[str, str]) ->
         process: subprocess.Popen[bytes] = manager.provisioner.process  # type: ignore[union-attr]
         cleanup.callback(run_sync(manager.cleanup_resources))
         cleanup.callback(process.wait)
-        undertaker = ["/bin/sh", "-c", _UNDERTAKER, "adnb", str(process.pid), str(folder)]
+        watchdog = ["/bin/sh", "-c", _WATCHDOG, "adnb", str(process.pid), str(folder)]
         quiet = subprocess.DEVNULL
         cleanup.enter_context(
-            subprocess.Popen(undertaker, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+            subprocess.Popen(watchdog, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
         )
         yield Kernel(manager, process.pid, events, log)
 

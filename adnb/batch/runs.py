@@ -53,9 +53,9 @@ def execute(
     """`save` is given the notebook's text at the start, as it changes, and at the end."""
     with starting_kernel(run.working_folder, run.variables) as kernel, ThreadPoolExecutor(1) as thread:
         # Importing papermill takes about as long as a kernel takes to start.
-        from adnb.batch.cells import Cells
+        from adnb.batch.cells import CellExecutor
 
-        cells = Cells(run.notebook, run.parameters, save, bar)
+        cells = CellExecutor(run.notebook, run.parameters, save, bar)
         start = time.monotonic()
         running = thread.submit(cells.run, kernel.manager)
         try:

@@ -12,7 +12,7 @@ from distributed import Client, Future, KilledWorker, as_completed
 from tqdm import tqdm
 
 from adnb.batch.clusters import local_cluster, remote_cluster
-from adnb.batch.index import Index, sole_use
+from adnb.batch.index import Index, locked_folder
 from adnb.batch.runs import Outcome, Run
 from adnb.batch.worker import available_cores, run_on_worker
 from adnb.incremental import ledger
@@ -21,7 +21,7 @@ from adnb.incremental.report import summary
 
 def sweep(runs: Sequence[Run], source: Path, folder: Path, jobs: int | None, address: str | None, resume: bool) -> int:
     """Returns the exit status."""
-    with sole_use(folder):
+    with locked_folder(folder):
         index = Index(folder, source, runs, resume)
         wanted = index.unfinished()
         try:

@@ -24,7 +24,7 @@ def run_on_worker(run: Run) -> tuple[Outcome, str]:
     folder = run.working_folder if run.working_folder and os.path.isdir(run.working_folder) else None
     latest = deque([""], maxlen=1)
     outcome = execute(
-        replace(run, working_folder=folder, variables=run.variables | _share(worker)),
+        replace(run, working_folder=folder, variables=run.variables | _resource_share(worker)),
         latest.append,
         # Dask cannot stop a task that has started, so the task has to notice that nobody wants it.
         cancelled=lambda: task.state == "cancelled" or worker.status not in WORKER_ANY_RUNNING,
@@ -47,7 +47,7 @@ def available_cores() -> int:
     return int(_setting("ADNB_NUM_THREADS", _setting("OMP_NUM_THREADS", CPU_COUNT)))
 
 
-def _share(worker: Worker) -> dict[str, str]:
+def _resource_share(worker: Worker) -> dict[str, str]:
     """Each of a worker's threads runs a notebook. The tape budget follows from the memory limit."""
     memory = worker.memory_manager.memory_limit or MEMORY_LIMIT
     wholes = {

@@ -43,16 +43,16 @@ def verify(store: Store) -> tuple[int, int]:
 def prune(store: Store) -> list[File]:
     """Removes what killed writers left, then the least recently used entries while the cache is over its limit."""
     files = sorted(_files(store))
-    doomed = [file for file in files if file.temporary and file.used < time.time() - _ABANDONED_SECONDS]
+    evicted = [file for file in files if file.temporary and file.used < time.time() - _ABANDONED_SECONDS]
     published = [file for file in files if not file.temporary]
     size = sum(file.size for file in published)
     if size > store.limit:
         for file in published:
             if size <= store.limit * _PRUNED_FRACTION:
                 break
-            doomed.append(file)
+            evicted.append(file)
             size -= file.size
-    return _remove(doomed)
+    return _remove(evicted)
 
 
 def clear(store: Store) -> list[File]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 ARTEFACT_LABEL = "code of "
 # A process that holds a claim may have been stopped, or be on a machine that has gone.
-PATIENCE_SECONDS = 60.0
+CLAIM_TIMEOUT_SECONDS = 60.0
 _RETRY_SECONDS = 0.01
 
 
@@ -65,7 +65,7 @@ class Build:
                 while self._pending:
                     request = self._pending.popleft()
                     waited = time.monotonic() - waiting_since.setdefault(request, time.monotonic())
-                    if not self._obtain(request, patient=waited < PATIENCE_SECONDS):
+                    if not self._obtain(request, respect_claim=waited < CLAIM_TIMEOUT_SECONDS):
                         elsewhere.append(request)
                 if self._miss is None or not (elsewhere or self._miss[1].running):
                     return list(self._seen)
@@ -88,7 +88,7 @@ class Build:
                 self._seen[request] = None
                 self._pending.append(request)
 
-    def _obtain(self, request: Request, patient: bool) -> bool:
+    def _obtain(self, request: Request, respect_claim: bool) -> bool:
         """False if another process is compiling it."""
         if known := self._artefacts.get(request):
             self._want(known.header.links)
@@ -100,7 +100,7 @@ class Build:
             self._refuse(request, parts)
         claims, jobs = self._miss = self._miss or self._prepare_to_compile()
         claim = key_of(parts)
-        if not claims.take(claim) and patient:
+        if not claims.take(claim) and respect_claim:
             self._activity = f"waiting for another process to build {artefact_name(request.recipe)}"
             return False
         # The last holder of the claim may have published just before we took it.

@@ -55,7 +55,7 @@ class Graph:
         changed = set()
         for name in self.nodes.keys() | earlier.nodes.keys():
             before, after = earlier.nodes.get(name), self.nodes.get(name)
-            if before is not after and _meaning(before) != _meaning(after):
+            if before is not after and _content(before) != _content(after):
                 changed.add(name)
                 if before and before.rule:
                     changed.add(before.rule[1])
@@ -109,7 +109,7 @@ def precision(definition: Definition) -> int | None:
     return None if definition.kind == "import" else definition.source.precision
 
 
-def _meaning(node: Node | None) -> tuple[str, int | None] | None:
+def _content(node: Node | None) -> tuple[str, int | None] | None:
     return None if node is None else (node.fingerprint, precision(node.definition))
 
 

@@ -34,7 +34,7 @@ class Revision:
         self._libraries: dict[Request, Library] = {}
         self._inherited: set[Request] = set()
 
-    def succeeded_by(self, graph: Graph, affected: set[str], restated: Collection[str]) -> Revision:
+    def successor(self, graph: Graph, affected: set[str], restated: Collection[str]) -> Revision:
         """A revision that keeps all that `affected` does not touch. `restated` are the names just defined."""
         new = Revision(graph, self._open_store, self._history)
         new._names = {name: each for name, each in self._names.items() if name not in affected}

@@ -18,7 +18,7 @@ from adnb.incremental.revision import Revision
 from adnb.language.recipes import Recipe, Request
 from adnb.language.signatures import Signature
 from adnb.language.source import Definition
-from adnb.runtime.caller import default_steps
+from adnb.runtime.caller import default_strides
 
 
 class _Lock:
@@ -38,8 +38,8 @@ class _Lock:
 build_lock = _Lock()
 
 
-class Follower(Protocol):
-    def follow(self, affected: Collection[str], earlier: Revision) -> None:
+class Observer(Protocol):
+    def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
         """Drops what it remembers, if that depends on one of the names. Calls under way finish in `earlier`."""
 
 
@@ -47,7 +47,7 @@ class Workspace:
     def __init__(self, cache_dir: str | os.PathLike[str] | None = None, scope: str | None = None) -> None:
         self.cache_dir = None if cache_dir is None else Store(cache_dir).folder
         self.revision = Revision(Graph(), self._open_store, History(scope or _working_folder()))
-        self.followers: weakref.WeakSet[Follower] = weakref.WeakSet()
+        self.observers: weakref.WeakSet[Observer] = weakref.WeakSet()
 
     def define(self, definitions: Sequence[Definition]) -> set[str]:
         """Checks definitions and builds their declared derivatives. They take effect only if all of that succeeds.
@@ -58,27 +58,27 @@ class Workspace:
         with build_lock():
             graph = self.revision.graph.updated(definitions)
             affected = graph.affected_since(self.revision.graph)
-            revision = self.revision.succeeded_by(graph, affected, set(names))
+            revision = self.revision.successor(graph, affected, set(names))
             descriptions = revision.check(names)
             revision.warn(descriptions)
             declared = [each for each, at in zip(descriptions, definitions, strict=True) if at.kind == "derivative"]
-            revision.build(usual_requests(declared))
-            followers = list(self.followers)
+            revision.build(default_requests(declared))
+            observers = list(self.observers)
             try:
-                self._switch(revision, followers, affected)
+                self._switch(revision, observers, affected)
             except KeyboardInterrupt:
                 # A follower that was missed would stay stale.
-                self._switch(revision, followers, affected)
+                self._switch(revision, observers, affected)
                 raise
             return affected
 
     def adopt(self, definitions: Sequence[Definition]) -> None:
         """Fills an empty workspace with definitions that another has accepted. Each is checked when it is needed."""
-        self.revision = self.revision.succeeded_by(Graph().updated(definitions), set(), ())
+        self.revision = self.revision.successor(Graph().updated(definitions), set(), ())
 
-    def _switch(self, revision: Revision, followers: list[Follower], affected: set[str]) -> None:
-        for follower in followers:
-            follower.follow(affected, self.revision)
+    def _switch(self, revision: Revision, observers: list[Observer], affected: set[str]) -> None:
+        for observer in observers:
+            observer.invalidate(affected, self.revision)
         self.revision = revision
 
     def _open_store(self) -> Store:
@@ -91,15 +91,15 @@ class Workspace:
         return store
 
 
-def usual_request(recipe: Recipe, signature: Signature) -> Request:
+def default_request(recipe: Recipe, signature: Signature) -> Request:
     """The artefact that serves a call on separate, contiguous arrays."""
-    return Request(recipe, default_steps(signature))
+    return Request(recipe, default_strides(signature))
 
 
-def usual_requests(descriptions: Sequence[Description]) -> list[Request]:
+def default_requests(descriptions: Sequence[Description]) -> list[Request]:
     """For those that can be built before they are called."""
     return [
-        usual_request(recipe, signature)
+        default_request(recipe, signature)
         for recipe, signature, _, _ in descriptions
         if recipe and signature and not lacks_functions(recipe, signature)
     ]

@@ -27,7 +27,7 @@ def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
     It changes no argument, and returns the result and then the `Out` parameters. `memory` is as for `vjp`.
     """
     _require("torch", "to_torch")
-    from adnb.interop.with_torch import TorchWrapper
+    from adnb.interop.torch_function import TorchWrapper
 
     return TorchWrapper(require_function(f, "to_torch"), memory)
 
@@ -43,7 +43,7 @@ def to_jax(
     give `result_like`, which takes the arguments of `f` and returns anything shaped like its result.
     """
     _require("jax", "to_jax")
-    from adnb.interop.with_jax import JaxWrapper
+    from adnb.interop.jax_primitive import JaxWrapper
 
     return JaxWrapper(require_function(f, "to_jax"), memory, result_like)
 
@@ -55,15 +55,15 @@ def hessp(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
 
 def _vector_second(product: Function, f: Function, x: object, vector: object, /, *args: object) -> Any:
     # The vector comes last in `hvp`, which therefore has no defaults.
-    defaults = [p.default for p in f.meaning().signature.parameters[1 + len(args) :] if p.default is not None]
+    defaults = [p.default for p in f.resolved().signature.parameters[1 + len(args) :] if p.default is not None]
     return product(x, *args, *defaults, vector)
 
 
-def _require(package: str, asker: str) -> None:
+def _require(package: str, caller_name: str) -> None:
     try:
         import_module(package)
     except ModuleNotFoundError as error:
         if error.name != package:
             raise
-        message = f"adnb.{asker} needs {package}, which is not installed; run `pip install {package}`"
+        message = f"adnb.{caller_name} needs {package}, which is not installed; run `pip install {package}`"
         raise ModuleNotFoundError(message, name=package) from None

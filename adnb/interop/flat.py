@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from adnb.api.handle_specs import Meaning
+from adnb.api.handle_specs import Resolved
 from adnb.api.handles import Function
 from adnb.api.transforms import jvp, vjp
 from adnb.language import types
@@ -26,9 +26,9 @@ from adnb.language.layout import leaves, scalar_of
 from adnb.language.recipes import Transform, Written
 from adnb.language.signatures import Signature, dense_rank, transformed
 from adnb.language.types import Scalar, Type
-from adnb.runtime.coercion import misfit
+from adnb.runtime.coercion import out_of_range
 from adnb.runtime.results import assemble
-from adnb.runtime.shapes import Cells, DType, arrays_around, dtype_of
+from adnb.runtime.shapes import AnyArray, DType, arrays_around, dtype_of
 
 Shape = tuple[int, ...]
 Mode = Literal["jvp", "vjp"]
@@ -56,7 +56,7 @@ def ports(type: Type, name: str, parameter: int | None = None, is_out: bool = Fa
     return found
 
 
-class Flat:
+class FlatFunction:
     def __init__(self, name: str, signature: Signature, find: Callable[[], Function], memory: int | None) -> None:
         self.name, self.signature, self.memory = name, signature, memory
         self._find = find
@@ -71,7 +71,7 @@ class Flat:
         self.results = [] if signature.result is None else ports(signature.result, "the result")
         self.outputs = self.results + [port for port in self.inputs if port.is_out]
         self._derivatives: dict[tuple[Mode, tuple[bool, ...]], Derivative] = {}
-        self._built: tuple[Meaning | None, list[Callable[[Cells], Any]]] = None, []
+        self._built: tuple[Resolved | None, list[Callable[[AnyArray], Any]]] = None, []
 
     def __repr__(self) -> str:
         return self.name
@@ -97,17 +97,17 @@ class Flat:
             self._derivatives[mode, active] = Derivative(self, mode, wrt)
         return self._derivatives[mode, active]
 
-    def build(self) -> list[Callable[[Cells], Any]]:
+    def build(self) -> list[Callable[[AnyArray], Any]]:
         """For each input, what makes an argument's leaf of it. A redefinition may change which need a copy."""
-        meaning = self.function.meaning()
-        if meaning is not self._built[0]:
-            if _outline(meaning.signature) != _outline(self.signature):
+        resolved = self.function.resolved()
+        if resolved is not self._built[0]:
+            if _outline(resolved.signature) != _outline(self.signature):
                 raise TypeError(f"`{self.name}` has been given other types since this call was recorded; call it anew")
-            written = self.function.changing_leaves()
-            self._built = meaning, [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
+            written = self.function.written_leaves()
+            self._built = resolved, [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
         return self._built[1]
 
-    def run(self, arrays: Sequence[Cells], depth: int = 0) -> list[Cells]:
+    def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
         """The outputs share no memory with anything. The first `depth` axes of each input are those of a batch.
 
         An input's batch axes broadcast. The batch must not be empty, since only a call tells the outputs' shapes.
@@ -128,10 +128,10 @@ class Flat:
             stacks.append(np.array(column, port.dtype).reshape(batch + np.shape(column[0])))
         return stacks
 
-    def _converted(self, array: Cells, port: Port) -> Cells:
+    def _converted(self, array: AnyArray, port: Port) -> AnyArray:
         if array.dtype == port.dtype:
             return array
-        if (number := misfit(array, port.dtype)) is not None:
+        if (number := out_of_range(array, port.dtype)) is not None:
             raise ValueError(f"{self.name}(): `{port.name}` wants {port.scalar}, but got {number}, which does not fit")
         return array.astype(port.dtype)
 
@@ -142,16 +142,16 @@ class Flat:
         return [reduce(_part, route, values) for route in self._routes]
 
 
-class Derivative(Flat):
+class Derivative(FlatFunction):
     """After the original's inputs, it takes *seeds*: tangents of the `chosen` inputs, or cotangents of all outputs."""
 
-    def __init__(self, of: Flat, mode: Mode, wrt: tuple[int, ...]) -> None:
+    def __init__(self, of: FlatFunction, mode: Mode, wrt: tuple[int, ...]) -> None:
         self.of, self.mode, self._wrt = of, mode, wrt
         self.chosen = [k for k, port in enumerate(of.inputs) if port.parameter in wrt]
         signature = transformed(of.signature, Transform(mode, Written(of.name), wrt, single=False))
         super().__init__(f"{mode}({of.name})", signature, self._derive, of.memory)
         count = len(of.outputs)
-        self.slopes = slice(count, count + (count if mode == "jvp" else len(self.chosen)))
+        self.derivatives = slice(count, count + (count if mode == "jvp" else len(self.chosen)))
         """Where the derivatives are among its outputs: of all the original's outputs, or by the `chosen` inputs."""
 
     def _derive(self) -> Function:
@@ -180,7 +180,7 @@ def _outline(signature: Signature) -> object:
     return [(p.type, p.mode == "out") for p in signature.parameters], signature.result
 
 
-def _preparation(port: Port, changes: bool) -> Callable[[Cells], Any]:
+def _preparation(port: Port, changes: bool) -> Callable[[AnyArray], Any]:
     if port.is_out or changes:
         return np.ndarray.copy
     if port.lengths:
@@ -188,7 +188,7 @@ def _preparation(port: Port, changes: bool) -> Callable[[Cells], Any]:
     return np.ndarray.item
 
 
-def _items(array: Cells, prepare: Callable[[Cells], Any], batch: Shape) -> Iterable[Any]:
+def _items(array: AnyArray, prepare: Callable[[AnyArray], Any], batch: Shape) -> Iterable[Any]:
     """An input's leaf for each call of a batch."""
     depth, count = len(batch), math.prod(batch)
     if math.prod(array.shape[:depth]) == 1 and prepare is not np.ndarray.copy:
@@ -203,9 +203,9 @@ def _part(value: Any, key: str | int) -> Any:
     return getattr(value, key) if isinstance(key, str) else value[key]
 
 
-def _separate(found: list[Any], outputs: list[Port], inputs: list[Cells]) -> list[Cells]:
+def _separate(found: list[Any], outputs: list[Port], inputs: list[AnyArray]) -> list[AnyArray]:
     """A function may return a view of an argument, or one array twice. No library would know that they are linked."""
-    separate: list[Cells] = []
+    separate: list[AnyArray] = []
     for output, port in zip(found, outputs, strict=True):
         linked = port.lengths and any(np.may_share_memory(output, other) for other in (*inputs, *separate))
         separate.append(np.array(output, port.dtype, order="C", copy=True if linked else None))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from adnb.interop.flat import Flat, Shape, batch_shape, item_shapes
+from adnb.interop.flat import FlatFunction, Shape, batch_shape, item_shapes
 from adnb.runtime.shapes import Number
 
 ADVICE = (
@@ -15,13 +15,17 @@ ADVICE = (
 )
 
 
-def fixed_shapes(flat: Flat) -> tuple[Shape, ...] | None:
+def fixed_shapes(flat: FlatFunction) -> tuple[Shape, ...] | None:
     shapes = tuple(tuple(length for length in port.lengths if length is not None) for port in flat.results)
     return shapes if all(None not in port.lengths for port in flat.results) else None
 
 
 def output_shapes(
-    flat: Flat, inputs: Sequence[Any], depth: int, results: Sequence[Shape] | None, known: tuple[Number | None, ...]
+    flat: FlatFunction,
+    inputs: Sequence[Any],
+    depth: int,
+    results: Sequence[Shape] | None,
+    known: tuple[Number | None, ...],
 ) -> list[Shape]:
     """If the shapes of the `results` are None, they are inferred. `known` has the scalar inputs that are not traced."""
     shapes, batch = item_shapes(inputs, depth), batch_shape(inputs, depth)
@@ -30,7 +34,7 @@ def output_shapes(
 
 
 @lru_cache(maxsize=256)
-def _inferred(flat: Flat, shapes: tuple[Shape, ...], known: tuple[Number | None, ...]) -> tuple[Shape, ...]:
+def _inferred(flat: FlatFunction, shapes: tuple[Shape, ...], known: tuple[Number | None, ...]) -> tuple[Shape, ...]:
     found = []
     for port, lengths in zip(flat.results, flat.function.result_shapes(shapes, known), strict=True):
         shape = [length if fixed is None else fixed for fixed, length in zip(port.lengths, lengths, strict=True)]

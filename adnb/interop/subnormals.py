@@ -16,14 +16,14 @@ def _current() -> object:
     return environment
 
 
-_USUAL = _current()
+_DEFAULT = _current()
 
 
 @contextmanager
-def usual_floats() -> Iterator[None]:
+def default_float_environment() -> Iterator[None]:
     """The floating-point settings of the thread that imported this."""
     theirs = _current()
-    _PROCESS.fesetenv(_USUAL)
+    _PROCESS.fesetenv(_DEFAULT)
     try:
         yield
     finally:

@@ -12,23 +12,23 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from adnb.api.handle_specs import Meaning
+from adnb.api.handle_specs import Resolved
 from adnb.api.handles import Function
 from adnb.api.transforms import memory_bytes
-from adnb.interop.flat import Flat, Port, ports
+from adnb.interop.flat import FlatFunction, Port, ports
 from adnb.language.layout import Buffer, leaves
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts
 from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch
 from adnb.runtime.default_outputs import is_returned
-from adnb.runtime.shapes import Cells, axes, members
+from adnb.runtime.shapes import AnyArray, axes, members
 from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
 
 
 class _Prepared(NamedTuple):
-    meaning: Meaning
-    flat: Flat
+    resolved: Resolved
+    flat: FlatFunction
 
 
 class Wrapper(ABC):
@@ -61,7 +61,7 @@ class Wrapper(ABC):
         """Makes a struct's class a node of the library's trees."""
 
     @abstractmethod
-    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Sequence[Any]: ...
+    def apply(self, flat: FlatFunction, operands: list[Any], arguments: Sequence[Any]) -> Sequence[Any]: ...
 
     @abstractmethod
     def cast_like(self, output: Any, tensors: list[Any]) -> Any:
@@ -100,16 +100,16 @@ class Wrapper(ABC):
     def _is_float_tensor(self, value: object) -> bool:
         return self.is_tensor(value) and self.kind(value) == "float"
 
-    def _prepare(self, function: Function) -> Flat:
-        meaning = function.meaning()
+    def _prepare(self, function: Function) -> FlatFunction:
+        resolved = function.resolved()
         known = self._prepared.get(function)
-        if known is None or known.meaning is not meaning:
-            signature = meaning.signature
+        if known is None or known.resolved is not resolved:
+            signature = resolved.signature
             _check_signature(signature, self.__name__)
             for type in (*signature.outputs, *(p.type for p in signature.parameters)):
                 self._register_within(type)
-            flat = Flat(self.__name__, signature, lambda: function, self._memory)
-            known = self._prepared[function] = _Prepared(meaning, flat)
+            flat = FlatFunction(self.__name__, signature, lambda: function, self._memory)
+            known = self._prepared[function] = _Prepared(resolved, flat)
         return known.flat
 
     def _register_within(self, type: Type) -> None:
@@ -126,7 +126,7 @@ class Wrapper(ABC):
             if isinstance(parameter.type, Callable):
                 groups.append([])
             elif value is None and parameter.mode == "out":
-                groups.append(_blank(parameter, groups))
+                groups.append(_default_output(parameter, groups))
             else:
                 groups.append(self.split(value, parameter.type, parameter.name))
         return [leaf for group in groups for leaf in group]
@@ -222,7 +222,7 @@ def _check_signature(signature: Signature, name: str) -> None:
                 )
 
 
-def _blank(parameter: Parameter, earlier: list[list[Any]]) -> list[Cells]:
+def _default_output(parameter: Parameter, earlier: list[list[Any]]) -> list[AnyArray]:
     """What `None` stands for as an `Out`."""
     own = ports(parameter.type, parameter.name)
     shapes: list[Any] = [port.lengths for port in own]

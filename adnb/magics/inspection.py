@@ -36,7 +36,7 @@ def install(shell: InteractiveShell, workspace: Workspace) -> None:
 def _function_fields(function: Function, detailed: bool) -> dict[str, str | None]:
     """A derivative's source is its declaration, if it has one, and the function that it comes from."""
     graph = function.workspace.revision.graph
-    pending, shown = names(function.expression), {}
+    pending, shown = names(function.spec), {}
     for name in pending:
         if name in graph.definitions and name not in shown:
             shown[name] = graph.definitions[name]
@@ -44,7 +44,7 @@ def _function_fields(function: Function, detailed: bool) -> dict[str, str | None
                 pending += graph.nodes[name].uses
     fields = _fields("loma function", list(shown.values()), detailed)
     try:
-        function.meaning()
+        function.resolved()
     except (CompileError, ValueError) as error:
         fields["docstring"] = f"It no longer compiles.\n\n{error}"
     return fields

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from adnb.language.layout import Buffer
-from adnb.runtime.argument_buffers import Holding
+from adnb.runtime.argument_buffers import ArgumentBuffer
 from adnb.runtime.arguments import NeedsRagged
 from adnb.runtime.coercion import ArgumentError
 from adnb.runtime.overlaps import copy_together, may_overlap_itself, overlapping_pairs
-from adnb.runtime.shapes import Cells, DType, Number, dtype_of
+from adnb.runtime.shapes import AnyArray, DType, Number, dtype_of
 
 
-class Role(NamedTuple):
+class LeafAccess(NamedTuple):
     """What a function does with one leaf of its parameters."""
 
     parameter: int
@@ -29,75 +29,75 @@ class Role(NamedTuple):
 class Use:
     """What it does with one holding of numbers, through all the leaves and references that lead there."""
 
-    role: Role
+    access: LeafAccess
     dtype: DType
     written: bool = False
     count: int = 0
 
 
-def find_uses(leaves: Sequence[Holding | Number], roles: Sequence[Role]) -> dict[Holding, Use]:
-    uses: dict[Holding, Use] = {}
-    for leaf, role in zip(leaves, roles, strict=True):
-        if isinstance(leaf, Holding) and role.buffer:
-            _note_uses(leaf, role.buffer, role, uses)
+def find_uses(leaves: Sequence[ArgumentBuffer | Number], accesses: Sequence[LeafAccess]) -> dict[ArgumentBuffer, Use]:
+    uses: dict[ArgumentBuffer, Use] = {}
+    for leaf, access in zip(leaves, accesses, strict=True):
+        if isinstance(leaf, ArgumentBuffer) and access.buffer:
+            _note_uses(leaf, access.buffer, access, uses)
     return uses
 
 
-def _note_uses(holding: Holding, buffer: Buffer, role: Role, uses: dict[Holding, Use]) -> None:
+def _note_uses(arg_buffer: ArgumentBuffer, buffer: Buffer, access: LeafAccess, uses: dict[ArgumentBuffer, Use]) -> None:
     if isinstance(buffer.element, Buffer):
-        for link in holding.array.flat:
-            _note_uses(link.holding, buffer.element, role, uses)
-    elif holding.array.size:
-        use = uses.setdefault(holding, Use(role, dtype_of(buffer.element)))
-        use.written |= role.written
+        for link in arg_buffer.array.flat:
+            _note_uses(link.arg_buffer, buffer.element, access, uses)
+    elif arg_buffer.array.size:
+        use = uses.setdefault(arg_buffer, Use(access, dtype_of(buffer.element)))
+        use.written |= access.written
         use.count += 1
 
 
-def aliased_groups(uses: dict[Holding, Use]) -> list[list[Holding]]:
+def aliased_groups(uses: dict[ArgumentBuffer, Use]) -> list[list[ArgumentBuffer]]:
     """The holdings that must go on sharing memory. One that is reached twice, or overlaps itself, is a group too."""
     groups = {
-        holding: [holding]
-        for holding, use in uses.items()
-        if use.written and (use.count > 1 or may_overlap_itself(holding.array))
+        arg_buffer: [arg_buffer]
+        for arg_buffer, use in uses.items()
+        if use.written and (use.count > 1 or may_overlap_itself(arg_buffer.array))
     }
     # Each place in memory, with the holding that the function reaches it through.
-    places = [(place, holding) for holding in uses for place in (holding, *holding.copied_from())]
-    arrays, written = [place.array for place, _ in places], [uses[holding].written for _, holding in places]
+    places = [(place, arg_buffer) for arg_buffer in uses for place in (arg_buffer, *arg_buffer.copied_from())]
+    arrays, written = [place.array for place, _ in places], [uses[arg_buffer].written for _, arg_buffer in places]
     for pair in overlapping_pairs(arrays, written):
         (first, first_owner), (second, second_owner) = (places[position] for position in pair)
         if first is first_owner and second is second_owner:
             _unite(groups, first, second)
-        elif not uses[first_owner].role.private and not uses[second_owner].role.private:
+        elif not uses[first_owner].access.private and not uses[second_owner].access.private:
             stacked = uses[second_owner if first is first_owner else first_owner]
             what = "is passed more than once" if first is second else f"shares memory with `{second.place}`"
             message = f"`{first.place}` is written by the function, but {what}, as an item of a list; pass copies"
-            raise NeedsRagged(message, stacked.role.parameter)
+            raise NeedsRagged(message, stacked.access.parameter)
     return list({id(group): group for group in groups.values()}.values())
 
 
-def _unite(groups: dict[Holding, list[Holding]], first: Holding, second: Holding) -> None:
-    smaller, larger = sorted((groups.setdefault(holding, [holding]) for holding in (first, second)), key=len)
+def _unite(groups: dict[ArgumentBuffer, list[ArgumentBuffer]], first: ArgumentBuffer, second: ArgumentBuffer) -> None:
+    smaller, larger = sorted((groups.setdefault(arg_buffer, [arg_buffer]) for arg_buffer in (first, second)), key=len)
     if smaller is not larger:
         larger += smaller
         groups.update(dict.fromkeys(smaller, larger))
 
 
-def is_usable(array: Cells, dtype: DType) -> bool:
+def is_usable(array: AnyArray, dtype: DType) -> bool:
     """Whether code that assumes nothing about strides can work on it in place."""
     return array.dtype == dtype and array.flags.aligned and not any(s % dtype.itemsize for s in array.strides)
 
 
-def shared_arrays(group: list[Holding], uses: dict[Holding, Use]) -> dict[Holding, Cells]:
+def shared_arrays(group: list[ArgumentBuffer], uses: dict[ArgumentBuffer, Use]) -> dict[ArgumentBuffer, AnyArray]:
     """What to pass for a group: the caller's own arrays, or else converted copies that overlap as those do."""
     dtype = uses[group[0]].dtype
-    own = [holding.array for holding in group]
+    own = [arg_buffer.array for arg_buffer in group]
     arrays = own if all(is_usable(array, dtype) for array in own) else copy_together(own, dtype)
-    if arrays is None or any(uses[holding].dtype != dtype for holding in group):
+    if arrays is None or any(uses[arg_buffer].dtype != dtype for arg_buffer in group):
         raise ArgumentError(ValueError, f"{sharing(group)}, and not as whole numbers of one type; pass copies")
     return dict(zip(group, arrays, strict=True))
 
 
-def sharing(group: list[Holding]) -> str:
+def sharing(group: list[ArgumentBuffer]) -> str:
     """The start of a message about a group."""
     if len(group) == 1:
         return f"`{group[0].place}` is written by the function, but is passed twice or overlaps itself"

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnb.language.types import Array
-from adnb.runtime.coercion import ArgumentError, assign, description, misfit
-from adnb.runtime.shapes import Cells, DType
+from adnb.runtime.coercion import ArgumentError, assign, description, out_of_range
+from adnb.runtime.shapes import AnyArray, DType
 
 
 class Slot(NamedTuple):
@@ -38,28 +38,28 @@ def unwritable(kind: type[Exception], place: str, reason: str) -> ArgumentError:
 
 
 @dataclass(eq=False, repr=False)
-class Holding:
+class ArgumentBuffer:
     """`array` is the caller's own memory where there is any, and else a copy of what its objects hold.
 
     For a leaf of references it is an array of `Link`s. A plain holding has nowhere to write back to.
     """
 
-    array: Cells
+    array: AnyArray
     place: str
 
     def check_writable(self, dtype: DType) -> None:
         """Refuses, before the call, if numbers of `dtype` could not get back."""
 
-    def receive(self, values: Cells) -> None:
+    def write_back(self, values: AnyArray) -> None:
         """Gives the caller `values`, which may be `array` itself."""
 
-    def copied_from(self) -> Iterator[Holding]:
+    def copied_from(self) -> Iterator[ArgumentBuffer]:
         """The holdings whose numbers `array` is a copy of."""
         return iter(())
 
 
 @dataclass(eq=False, repr=False)
-class View(Holding):
+class View(ArgumentBuffer):
     """Part or all of the array that NumPy made of `source`."""
 
     source: Any
@@ -75,16 +75,16 @@ class View(Holding):
         if not isinstance(self.source, np.ndarray) and not np.may_share_memory(self.array, np.asarray(self.source)):
             raise unwritable(TypeError, self.place, f"is {description(self.source)}, which does not share its memory")
 
-    def receive(self, values: Cells) -> None:
+    def write_back(self, values: AnyArray) -> None:
         if values is self.array or not values.size:
             return
-        if (number := misfit(values, self.array.dtype)) is not None:
+        if (number := out_of_range(values, self.array.dtype)) is not None:
             raise unwritable(ValueError, self.place, f"is an array of {self.array.dtype}, which cannot hold {number}")
         assign(self.array, values)
 
 
 @dataclass(eq=False, repr=False)
-class Cell(Holding):
+class Cell(ArgumentBuffer):
     """A Python number, which is changed by replacing it in its slot."""
 
     slot: Slot | None
@@ -94,13 +94,13 @@ class Cell(Holding):
             raise unwritable(TypeError, self.place, "is a plain number; pass None to have it returned, or an array")
         self.slot.put(self.slot.get(), self.place)
 
-    def receive(self, values: Cells) -> None:
+    def write_back(self, values: AnyArray) -> None:
         assert self.slot is not None
         self.slot.put(values.item(), self.place)
 
 
 @dataclass(eq=False, repr=False)
-class Numbers(Holding):
+class Numbers(ArgumentBuffer):
     """A list, or another sequence of Python numbers."""
 
     sequence: Any
@@ -109,26 +109,26 @@ class Numbers(Holding):
         if self.array.size and not isinstance(self.sequence, list):
             raise unwritable(TypeError, self.place, f"is {description(self.sequence)}; pass a list or an array")
 
-    def receive(self, values: Cells) -> None:
+    def write_back(self, values: AnyArray) -> None:
         if values.size:
             self.sequence[:] = values.tolist()
 
 
 @dataclass(eq=False, repr=False)
-class Stack(Holding):
+class Stack(ArgumentBuffer):
     """The same leaf of each item of a sequence."""
 
-    parts: list[Holding]
+    parts: list[ArgumentBuffer]
 
     def check_writable(self, dtype: DType) -> None:
         for part in self.parts:
             part.check_writable(dtype)
 
-    def receive(self, values: Cells) -> None:
+    def write_back(self, values: AnyArray) -> None:
         for position, part in enumerate(self.parts):
-            part.receive(values[position, ...])
+            part.write_back(values[position, ...])
 
-    def copied_from(self) -> Iterator[Holding]:
+    def copied_from(self) -> Iterator[ArgumentBuffer]:
         for part in self.parts:
             yield from part.copied_from() if isinstance(part, Stack) else (part,)
 
@@ -140,7 +140,7 @@ class Reference:
     type: Array
     place: str
     slot: Slot
-    holdings: list[Holding]
+    arg_buffers: list[ArgumentBuffer]
 
 
 @dataclass(eq=False, repr=False)
@@ -151,5 +151,5 @@ class Link:
     position: int
 
     @property
-    def holding(self) -> Holding:
-        return self.reference.holdings[self.position]
+    def arg_buffer(self) -> ArgumentBuffer:
+        return self.reference.arg_buffers[self.position]

@@ -10,7 +10,7 @@ import numpy as np
 
 from adnb.language.layout import Buffer, leaves
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type
-from adnb.runtime.argument_buffers import Cell, Holding, Link, Numbers, Reference, Slot, Stack
+from adnb.runtime.argument_buffers import ArgumentBuffer, Cell, Link, Numbers, Reference, Slot, Stack
 from adnb.runtime.coercion import (
     ArgumentError,
     as_array,
@@ -40,7 +40,7 @@ class NeedsRagged(ArgumentError):
 class Seen(NamedTuple):
     value: Any
     type: Type
-    holdings: list[Holding]
+    arg_buffers: list[ArgumentBuffer]
 
 
 class Splitter:
@@ -54,7 +54,7 @@ class Splitter:
     def arrays(self) -> Iterator[Seen]:
         return (seen for entries in self._seen.values() for seen in entries if isinstance(seen.type, Array))
 
-    def by_value(self, value: Any, type: Type, place: str) -> Sequence[Holding | Number]:
+    def by_value(self, value: Any, type: Type, place: str) -> Sequence[ArgumentBuffer | Number]:
         """The leaves of `language.layout.leaves(type)`."""
         if isinstance(type, Scalar):
             return [as_number(value, type, place)]
@@ -66,7 +66,7 @@ class Splitter:
             ]
         return self.shared(value, type, place, None)
 
-    def shared(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[Holding]:
+    def shared(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[ArgumentBuffer]:
         """The leaves of `language.layout.leaves(type, shared=True)`. `slot` is where `value` came from."""
         value, slot = _unboxed(value, type, slot)
         if isinstance(type, Scalar):
@@ -76,28 +76,28 @@ class Splitter:
         entries = self._seen.setdefault(id(value), [])
         for seen in entries:
             if seen.type == type:
-                return seen.holdings
+                return seen.arg_buffers
         assert isinstance(type, Array | Struct | Tuple)
-        holdings = self._array(value, type, place) if isinstance(type, Array) else self._struct(value, type, place)
-        entries.append(Seen(value, type, holdings))
-        return holdings
+        arg_buffers = self._array(value, type, place) if isinstance(type, Array) else self._struct(value, type, place)
+        entries.append(Seen(value, type, arg_buffers))
+        return arg_buffers
 
-    def _struct(self, value: Any, type: Struct | Tuple, place: str) -> list[Holding]:
+    def _struct(self, value: Any, type: Struct | Tuple, place: str) -> list[ArgumentBuffer]:
         if isinstance(value, np.ndarray) and not value.dtype.names:
             return split_array(as_array(value, type, place), value, type, place)
-        holdings = []
+        arg_buffers = []
         for slot, member, inner in _member_slots(value, type, place):
             by_reference = isinstance(type, Struct) and isinstance(member, Array) and member.length is None
-            holdings += (self._reference if by_reference else self.shared)(slot.get(), member, inner, slot)
-        return holdings
+            arg_buffers += (self._reference if by_reference else self.shared)(slot.get(), member, inner, slot)
+        return arg_buffers
 
-    def _reference(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[Holding]:
+    def _reference(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[ArgumentBuffer]:
         value, slot = _unboxed(value, type, slot)
         assert isinstance(type, Array) and slot is not None
         reference = Reference(type, place, slot, self.shared(value, type, place, slot))
-        return [Holding(np.array(Link(reference, k), OBJECT), place) for k in range(len(reference.holdings))]
+        return [ArgumentBuffer(np.array(Link(reference, k), OBJECT), place) for k in range(len(reference.arg_buffers))]
 
-    def _array(self, value: Any, type: Array, place: str) -> list[Holding]:
+    def _array(self, value: Any, type: Array, place: str) -> list[ArgumentBuffer]:
         if isinstance(value, list | tuple | range):
             _check_length(len(value), value, type, place)
             if isinstance(type.element, Scalar) and (numbers := _numbers(value, type.element, place)):
@@ -113,7 +113,7 @@ class Splitter:
         _check_length(len(array), array, type, place)
         return self._items([Slot(array, (k, ...)) for k in range(len(array))], type, place)
 
-    def _items(self, slots: list[Slot], type: Array, place: str) -> list[Holding]:
+    def _items(self, slots: list[Slot], type: Array, place: str) -> list[ArgumentBuffer]:
         if not slots:
             return _empty(type, place)
         split = self._reference if type.ragged else self.shared
@@ -137,8 +137,8 @@ def _unboxed(value: Any, type: Type, slot: Slot | None) -> tuple[Any, Slot | Non
         return value, slot
     inner = value[()]
     # `np.zeros(n, P.dtype)` leaves the int 0 where an unsized member belongs.
-    is_blank = isinstance(type, Array) and isinstance(inner, int) and inner == 0
-    return zero(type) if is_blank else inner, Slot(value, ())
+    is_unset = isinstance(type, Array) and isinstance(inner, int) and inner == 0
+    return zero(type) if is_unset else inner, Slot(value, ())
 
 
 def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Slot, Type, str]]:
@@ -160,7 +160,7 @@ def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Sl
     return slots
 
 
-def _scalar(value: Any, scalar: Scalar, place: str, slot: Slot | None) -> Holding:
+def _scalar(value: Any, scalar: Scalar, place: str, slot: Slot | None) -> ArgumentBuffer:
     if not isinstance(value, _NUMBERS):
         value = without_byref(value)
         array = as_array(value, scalar, place)
@@ -187,20 +187,20 @@ def _numbers(sequence: Sequence[Any], scalar: Scalar, place: str) -> Numbers | N
     return Numbers(converted, place, sequence)
 
 
-def _columns(items: Sequence[Any], element: Type, place: str) -> list[Holding] | None:
+def _columns(items: Sequence[Any], element: Type, place: str) -> list[ArgumentBuffer] | None:
     """Instances that hold plain numbers, converted a member at a time; None for any others."""
     if isinstance(element, Scalar):
         numbers = _numbers(items, element, place)
-        return None if numbers is None else [Holding(numbers.array, place)]
+        return None if numbers is None else [ArgumentBuffer(numbers.array, place)]
     if not isinstance(element, Struct) or set(map(type, items)) != {struct_class(element)}:
         return None
-    holdings = []
+    arg_buffers = []
     for name, member in element.members:
         columns = _columns([getattr(item, name, None) for item in items], member, f"{place}.{name}")
         if columns is None:
             return None
-        holdings += columns
-    return holdings
+        arg_buffers += columns
+    return arg_buffers
 
 
 def _check_length(length: int, value: Any, type: Array, place: str) -> None:
@@ -208,12 +208,14 @@ def _check_length(length: int, value: Any, type: Array, place: str) -> None:
         raise mismatch(ValueError, place, type, description(value))
 
 
-def _empty(type: Array, place: str) -> list[Holding]:
+def _empty(type: Array, place: str) -> list[ArgumentBuffer]:
     shapes = [[array.length or 0 for array in arrays_around(type, leaf)] for leaf in leaves(type)]
-    return [Holding(np.zeros(shape, _held_dtype(b)), place) for shape, b in zip(shapes, _buffers(type), strict=True)]
+    return [
+        ArgumentBuffer(np.zeros(shape, _held_dtype(b)), place) for shape, b in zip(shapes, _buffers(type), strict=True)
+    ]
 
 
-def _stack(parts: list[Holding], buffer: Buffer, place: str) -> Stack:
+def _stack(parts: list[ArgumentBuffer], buffer: Buffer, place: str) -> Stack:
     first = parts[0]
     array = np.empty((len(parts), *first.array.shape), _held_dtype(buffer))
     for position, part in enumerate(parts):

@@ -11,19 +11,19 @@ from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
 from adnb.language.types import Array, Callable, Scalar, Struct, Type, make_ragged
 from adnb.runtime._native import Dispatcher, Entry
-from adnb.runtime.aliasing import Role, aliased_groups, find_uses, sharing
-from adnb.runtime.argument_buffers import Holding, Slot
+from adnb.runtime.aliasing import LeafAccess, aliased_groups, find_uses, sharing
+from adnb.runtime.argument_buffers import ArgumentBuffer, Slot
 from adnb.runtime.arguments import NeedsRagged, Splitter
 from adnb.runtime.coercion import ArgumentError
-from adnb.runtime.copy_in_out import Loan
-from adnb.runtime.default_outputs import QuickBlanks, blank, is_returned
+from adnb.runtime.copy_in_out import CopyInOut
+from adnb.runtime.default_outputs import FastDefaultOutputs, default_output, is_returned
 from adnb.runtime.library import Library
 from adnb.runtime.reports import Reporter
-from adnb.runtime.results import assemble, followed
-from adnb.runtime.shapes import Number, default_steps, types_along
+from adnb.runtime.results import assemble, dereferenced
+from adnb.runtime.shapes import Number, default_strides, types_along
 from adnb.runtime.shortcuts import Shortcut, describe_leaf, make_shortcut, trailing_defaults
 
-__all__ = ["Binding", "Caller", "default_steps", "python_signature"]
+__all__ = ["Binding", "Caller", "default_strides", "python_signature"]
 
 
 class Binding(Protocol):
@@ -37,7 +37,7 @@ class Binding(Protocol):
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature: ...
 
-    def library(self, ragged: tuple[int, ...], steps: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
+    def library(self, ragged: tuple[int, ...], strides: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
         """The machine code for a `Request`, built if need be."""
 
     def locate(self, site: Site) -> tuple[str, int, str]:
@@ -59,7 +59,7 @@ class Caller(Dispatcher):
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         variants, ragged = self.__variants, tuple[int, ...]()
-        if not keywords and (variant := variants.get(())) and (filled := variant.blanks.filled(arguments)):
+        if not keywords and (variant := variants.get(())) and (filled := variant.default_outputs.filled(arguments)):
             result = Dispatcher.__call__(self, *filled[0])
             return variant.returned(result, [cells if cells.ndim else cells.item() for cells in filled[1]])
         while True:
@@ -78,7 +78,7 @@ class Caller(Dispatcher):
                     raise
                 return self._call_guarded(tuple(values))
             except ArgumentError as error:
-                origin = variant.origin_to_loosen(error.parameter) if isinstance(error, NeedsRagged) else None
+                origin = variant.origin_to_make_ragged(error.parameter) if isinstance(error, NeedsRagged) else None
                 if origin is None:
                     raise error.kind(f"{self.__binding.name}(): {error}") from None
                 ragged = tuple(sorted((*ragged, origin)))
@@ -108,11 +108,11 @@ class _Variant:
         self._signature = binding.signature(ragged)
         self._parameters = {k: p for k, p in enumerate(self._signature.parameters) if not isinstance(p.type, Callable)}
         self._result_leaves = [] if self._signature.result is None else leaves(self._signature.result)
-        self._steps = default_steps(self._signature)
-        self._artefacts: dict[bool, tuple[Entry, list[Role]]] = {}
-        self._exclusive: list[Role] = []
+        self._strides = default_strides(self._signature)
+        self._artefacts: dict[bool, tuple[Entry, list[LeafAccess]]] = {}
+        self._exclusive: list[LeafAccess] = []
         self._only_reads = False
-        self.blanks = QuickBlanks(self._parameters)
+        self.default_outputs = FastDefaultOutputs(self._parameters)
         self.shortcut: Shortcut | None = None
         self.capped = self.speculative = False
 
@@ -132,7 +132,7 @@ class _Variant:
             raise ArgumentError(TypeError, f"no argument is given for {', '.join(missing)}")
         return (*arguments, *(keywords.get(p.name, p.default) for p in rest))
 
-    def origin_to_loosen(self, position: int) -> int | None:
+    def origin_to_make_ragged(self, position: int) -> int | None:
         """What to add to `ragged` so that a parameter's rows are passed by reference, if that is possible."""
         parameter = self._parameters[position]
         helps = parameter.origin not in self._ragged and make_ragged(parameter.type) != parameter.type
@@ -141,15 +141,15 @@ class _Variant:
     def call(self, values: Sequence[Any]) -> Any:
         splitter = Splitter(self._only_reads)
         given, made = self._split(values, splitter)
-        entry, roles = self._artefact(aliased=False)
-        loan, steps = Loan(given, roles), self._steps
+        entry, accesses = self._artefact(aliased=False)
+        transfer, strides = CopyInOut(given, accesses), self._strides
         if self._exclusive and (groups := aliased_groups(find_uses(given, self._exclusive))):
             raise ArgumentError(ValueError, f"{sharing(groups[0])}; pass copies")
-        if loan.groups:
-            entry, steps = self._artefact(aliased=True)[0], (0,) * len(steps)
-        results = entry.run(*loan.lend(steps))
-        parts = [followed(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
-        loan.give_back(splitter.arrays())
+        if transfer.groups:
+            entry, strides = self._artefact(aliased=True)[0], (0,) * len(strides)
+        results = entry.run(*transfer.copy_in(strides))
+        parts = [dereferenced(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
+        transfer.copy_out(splitter.arrays())
         result = self._signature.result and assemble(self._signature.result, iter(parts))
         return self.returned(result, [slot.get() for slot in made])
 
@@ -157,14 +157,14 @@ class _Variant:
         outputs = made if self._signature.result is None else [result, *made]
         return tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
 
-    def _split(self, values: Sequence[Any], splitter: Splitter) -> tuple[list[Holding | Number], list[Slot]]:
+    def _split(self, values: Sequence[Any], splitter: Splitter) -> tuple[list[ArgumentBuffer | Number], list[Slot]]:
         """The leaves of all the arguments, and the slots of the `Out`s that are made here and returned."""
-        split: dict[int, Sequence[Holding | Number]] = {}
+        split: dict[int, Sequence[ArgumentBuffer | Number]] = {}
         made = []
         for (position, parameter), value in zip(self._parameters.items(), values, strict=True):
             slot = None
             if parameter.mode == "out" and value is None:
-                value = blank(parameter, split)
+                value = default_output(parameter, split)
                 slot = Slot([value], 0)
                 if is_returned(parameter):
                     made.append(slot)
@@ -178,32 +178,32 @@ class _Variant:
                 raise
         return [leaf for each in split.values() for leaf in each], made
 
-    def _artefact(self, aliased: bool) -> tuple[Entry, list[Role]]:
+    def _artefact(self, aliased: bool) -> tuple[Entry, list[LeafAccess]]:
         if aliased not in self._artefacts:
             self._artefacts[aliased] = self._load(aliased)
         return self._artefacts[aliased]
 
-    def _load(self, aliased: bool) -> tuple[Entry, list[Role]]:
+    def _load(self, aliased: bool) -> tuple[Entry, list[LeafAccess]]:
         library = self._binding.library(
-            self._ragged, (0,) * len(self._steps) if aliased else self._steps, aliased, self._guarded
+            self._ragged, (0,) * len(self._strides) if aliased else self._strides, aliased, self._guarded
         )
         each_leaf = [(position, p, leaf) for position, p in self._parameters.items() for leaf in p.leaves]
-        roles, descriptions = [], []
+        accesses, descriptions = [], []
         attributes = library.attributes
         for (position, parameter, leaf), written, alone in zip(
             each_leaf, attributes.writes, attributes.exclusive, strict=True
         ):
             buffer = leaf.type if isinstance(leaf.type, Buffer) else None
             written = written and buffer is not None
-            roles.append(Role(position, buffer, written, bool(leaf.path), _is_private(parameter, leaf)))
+            accesses.append(LeafAccess(position, buffer, written, bool(leaf.path), _is_private(parameter, leaf)))
             descriptions.append(describe_leaf(parameter.type, leaf, written or alone))
         result = self._signature.result
         results = () if result is None else tuple(describe_leaf(result, leaf) for leaf in self._result_leaves)
         reporter = Reporter(self._binding.locate)
         if any(attributes.exclusive):
-            flags = zip(roles, attributes.exclusive, strict=True)
-            self._exclusive = [role._replace(written=alone and not role.private) for role, alone in flags]
-        self._only_reads = not any(role.written for role in roles) and not self._exclusive
+            flags = zip(accesses, attributes.exclusive, strict=True)
+            self._exclusive = [access._replace(written=alone and not access.private) for access, alone in flags]
+        self._only_reads = not any(access.written for access in accesses) and not self._exclusive
         self.capped |= attributes.capped
         self.speculative |= attributes.speculative
         entry = Entry(
@@ -216,9 +216,9 @@ class _Variant:
             tuple(descriptions),
             results,
         )
-        if not aliased and not any(role.private and role.written for role in roles):
+        if not aliased and not any(access.private and access.written for access in accesses):
             self.shortcut = make_shortcut(entry, list(self._parameters.values()), result)
-        return entry, roles
+        return entry, accesses
 
 
 def _is_private(parameter: Parameter, leaf: Leaf) -> bool:

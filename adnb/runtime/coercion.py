@@ -11,7 +11,7 @@ import numpy as np
 
 from adnb.language.types import Scalar, Type
 from adnb.runtime._native import ffi
-from adnb.runtime.shapes import Cells, Number, dtype_of
+from adnb.runtime.shapes import AnyArray, Number, dtype_of
 from adnb.runtime.structs import pointee
 
 _BYREF: Any = type(ctypes.byref(ctypes.c_int()))
@@ -76,7 +76,7 @@ def as_number(value: Any, scalar: Scalar, place: str) -> Number:
     return bool(whole) if scalar.kind == "bool" else whole
 
 
-def as_array(value: Any, wanted: Type, place: str) -> Cells:
+def as_array(value: Any, wanted: Type, place: str) -> AnyArray:
     """A plain NumPy array, on the memory of `value` if it has any. Its dtype may be anything."""
     if type(value) is np.ndarray:
         return value
@@ -102,12 +102,12 @@ def _is_pointer(value: Any) -> bool:
     return isinstance(value, _POINTERS)
 
 
-def converts(array: Cells, scalar: Scalar) -> bool:
+def converts(array: AnyArray, scalar: Scalar) -> bool:
     """Whether its kind of number does; whether each one fits is another matter."""
     return array.dtype.kind in _KINDS[scalar.kind] or array.size == 0 and array.dtype.kind == "f"
 
 
-def misfit(array: Cells, dtype: np.dtype[Any]) -> int | None:
+def out_of_range(array: AnyArray, dtype: np.dtype[Any]) -> int | None:
     """An int in `array` that `dtype` cannot hold, if there is one."""
     if dtype.kind == "f" or array.size == 0 or np.can_cast(array.dtype, dtype):
         return None
@@ -115,12 +115,12 @@ def misfit(array: Cells, dtype: np.dtype[Any]) -> int | None:
     return next((end for end in (int(array.min()), int(array.max())) if not lowest <= end <= highest), None)
 
 
-def check_fit(array: Cells, scalar: Scalar, place: str) -> None:
-    if (number := misfit(array, dtype_of(scalar))) is not None:
+def check_fit(array: AnyArray, scalar: Scalar, place: str) -> None:
+    if (number := out_of_range(array, dtype_of(scalar))) is not None:
         raise mismatch(ValueError, place, f"elements of {scalar}", f"{number}, which does not fit")
 
 
-def assign(target: Cells, values: Cells) -> None:
+def assign(target: AnyArray, values: AnyArray) -> None:
     """A float too large for its new width becomes infinite, as it does in compiled code."""
     if values.itemsize <= target.itemsize:
         target[...] = values

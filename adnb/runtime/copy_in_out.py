@@ -9,87 +9,89 @@ import numpy as np
 
 from adnb.language.layout import Buffer, leaves
 from adnb.runtime._native import adopt, describe
-from adnb.runtime.aliasing import Role, aliased_groups, find_uses, is_usable, shared_arrays
-from adnb.runtime.argument_buffers import Holding, Link, Reference
+from adnb.runtime.aliasing import LeafAccess, aliased_groups, find_uses, is_usable, shared_arrays
+from adnb.runtime.argument_buffers import ArgumentBuffer, Link, Reference
 from adnb.runtime.arguments import Seen
 from adnb.runtime.coercion import assign
 from adnb.runtime.results import assemble, referred_to
-from adnb.runtime.shapes import Cells, DType, Number, dtype_of
+from adnb.runtime.shapes import AnyArray, DType, Number, dtype_of
 
 
 class Table(NamedTuple):
     """References, as the words that C reads and may replace."""
 
-    words: Cells
+    words: AnyArray
     links: list[Link]
-    rows: list[Cells]
+    rows: list[AnyArray]
     """Words keep nothing alive, so these do."""
     before: list[bytes]
     buffer: Buffer
 
 
-class Loan:
+class CopyInOut:
     """`groups` lists the holdings that alias. If there are any, the call needs the artefact that allows for it."""
 
-    def __init__(self, given: Sequence[Holding | Number], roles: Sequence[Role]) -> None:
-        self._roles = roles
+    def __init__(self, given: Sequence[ArgumentBuffer | Number], accesses: Sequence[LeafAccess]) -> None:
+        self._accesses = accesses
         self._given = [
-            _detached(leaf) if r.private and r.written else leaf for leaf, r in zip(given, roles, strict=True)
+            _detached(leaf) if r.private and r.written else leaf for leaf, r in zip(given, accesses, strict=True)
         ]
-        self._uses = find_uses(self._given, roles) if any(role.written for role in roles) else {}
-        for holding, use in self._uses.items():
+        self._uses = find_uses(self._given, accesses) if any(access.written for access in accesses) else {}
+        for arg_buffer, use in self._uses.items():
             if use.written:
-                holding.check_writable(use.dtype)
+                arg_buffer.check_writable(use.dtype)
         self.groups = aliased_groups(self._uses) if self._uses else []
-        self._lent: dict[Holding, Cells] = {}
+        self._passed: dict[ArgumentBuffer, AnyArray] = {}
         self._tables: list[Table] = []
-        self._spare_columns: dict[tuple[Any, ...], Iterator[Cells]] = {}
+        self._spare_columns: dict[tuple[Any, ...], Iterator[AnyArray]] = {}
 
-    def lend(self, steps: Sequence[int]) -> list[Cells | Number]:
+    def copy_in(self, strides: Sequence[int]) -> list[AnyArray | Number]:
         """The leaves to pass to an artefact that assumes `steps`."""
         for group in self.groups:
-            self._lent |= shared_arrays(group, self._uses)
-        lent: list[Cells | Number] = []
-        for leaf, role, step in zip(self._given, self._roles, steps, strict=True):
-            if isinstance(leaf, Holding):
-                assert role.buffer is not None
-                lent.append(self._lend(leaf, role.buffer, step, role.is_member))
+            self._passed |= shared_arrays(group, self._uses)
+        passed: list[AnyArray | Number] = []
+        for leaf, access, stride in zip(self._given, self._accesses, strides, strict=True):
+            if isinstance(leaf, ArgumentBuffer):
+                assert access.buffer is not None
+                passed.append(self._copy_in(leaf, access.buffer, stride, access.is_member))
             else:
-                lent.append(leaf)
-        return lent
+                passed.append(leaf)
+        return passed
 
-    def _lend(self, holding: Holding, buffer: Buffer, step: int = 0, is_member: bool = False) -> Cells:
+    def _copy_in(
+        self, arg_buffer: ArgumentBuffer, buffer: Buffer, stride: int = 0, is_member: bool = False
+    ) -> AnyArray:
         if isinstance(buffer.element, Buffer):
-            array = self._lent[holding] if holding in self._lent else self._table(holding, buffer.element)
+            array = self._passed[arg_buffer] if arg_buffer in self._passed else self._table(arg_buffer, buffer.element)
         else:
             # A holding is lent in two ways only if it is not written, or it would be in a group.
-            array, dtype = self._lent.get(holding, holding.array), dtype_of(buffer.element)
-            if not _suits(array, dtype, step, is_member):
-                array = self._room(holding.array.shape, dtype, step)
-                assign(array, holding.array)
-        self._lent[holding] = array
+            array, dtype = self._passed.get(arg_buffer, arg_buffer.array), dtype_of(buffer.element)
+            if not _suits(array, dtype, stride, is_member):
+                array = self._allocate(arg_buffer.array.shape, dtype, stride)
+                assign(array, arg_buffer.array)
+        self._passed[arg_buffer] = array
         return array
 
-    def _room(self, shape: tuple[int, ...], dtype: DType, step: int) -> Cells:
-        if step <= 1:
+    def _allocate(self, shape: tuple[int, ...], dtype: DType, stride: int) -> AnyArray:
+        if stride <= 1:
             return np.empty(shape, dtype)
         # The members of an array of structs take turns in one block, as they do in a structured array.
-        column = next(self._spare_columns.get((shape, dtype, step), iter(())), None)
+        column = next(self._spare_columns.get((shape, dtype, stride), iter(())), None)
         if column is None:
-            block = np.empty((*shape, step), dtype)
-            self._spare_columns[shape, dtype, step] = (block[..., position] for position in range(1, step))
+            block = np.empty((*shape, stride), dtype)
+            self._spare_columns[shape, dtype, stride] = (block[..., position] for position in range(1, stride))
             return block[..., 0]
         return column
 
-    def _table(self, holding: Holding, buffer: Buffer) -> Cells:
-        links = list(holding.array.flat)
-        rows = [self._lend(link.holding, buffer) for link in links]
+    def _table(self, arg_buffer: ArgumentBuffer, buffer: Buffer) -> AnyArray:
+        links = list(arg_buffer.array.flat)
+        rows = [self._copy_in(link.arg_buffer, buffer) for link in links]
         before = list(map(describe, rows))
         words = np.frombuffer(bytearray().join(before), dtype_of(buffer))
         self._tables.append(Table(words, links, rows, before, buffer))
-        return words.reshape(holding.array.shape)
+        return words.reshape(arg_buffer.array.shape)
 
-    def give_back(self, arrays: Iterable[Seen]) -> None:
+    def copy_out(self, arrays: Iterable[Seen]) -> None:
         """Carries what the call wrote to the caller's objects. `arrays` are all those among the arguments."""
         moved: dict[Reference, dict[int, bytes]] = {}
         # A table that is ours has no block to drop its references with, so they are taken over here.
@@ -99,17 +101,17 @@ class Loan:
                 if after != before:
                     taken_over.append(adopt(after, dtype_of(table.buffer.element), False))
                     moved.setdefault(link.reference, {})[link.position] = after
-        for holding, use in self._uses.items():
+        for arg_buffer, use in self._uses.items():
             if use.written:
-                holding.receive(self._lent[holding])
+                arg_buffer.write_back(self._passed[arg_buffer])
         if moved:
             self._repoint(moved, arrays)
 
     def _repoint(self, moved: dict[Reference, dict[int, bytes]], arrays: Iterable[Seen]) -> None:
         """A reference that now leads to one of the caller's arrays gets that very object."""
-        own = {self._words_of(seen.holdings): seen.value for seen in arrays}
+        own = {self._words_of(seen.arg_buffers): seen.value for seen in arrays}
         for reference, changes in moved.items():
-            words = tuple(changes.get(k, before) for k, before in enumerate(self._words_of(reference.holdings)))
+            words = tuple(changes.get(k, before) for k, before in enumerate(self._words_of(reference.arg_buffers)))
             if words in own:
                 value = own[words]
             else:
@@ -117,17 +119,17 @@ class Loan:
                 value = assemble(reference.type, map(referred_to, words, buffers))
             reference.slot.put(value, reference.place)
 
-    def _words_of(self, holdings: list[Holding]) -> tuple[bytes, ...]:
-        return tuple(describe(self._lent[holding]) for holding in holdings if holding in self._lent)
+    def _words_of(self, arg_buffers: list[ArgumentBuffer]) -> tuple[bytes, ...]:
+        return tuple(describe(self._passed[arg_buffer]) for arg_buffer in arg_buffers if arg_buffer in self._passed)
 
 
-def _detached(leaf: Holding | Number) -> Holding:
-    assert isinstance(leaf, Holding)
-    return Holding(leaf.array.copy(), leaf.place)
+def _detached(leaf: ArgumentBuffer | Number) -> ArgumentBuffer:
+    assert isinstance(leaf, ArgumentBuffer)
+    return ArgumentBuffer(leaf.array.copy(), leaf.place)
 
 
-def _suits(array: Cells, dtype: DType, step: int, is_member: bool) -> bool:
+def _suits(array: AnyArray, dtype: DType, stride: int, is_member: bool) -> bool:
     """Only the members of structs may have gaps: a window on a matrix must behave as a clean one does, reshaped too."""
-    if array.dtype == dtype and array.flags.c_contiguous and step <= 1:
+    if array.dtype == dtype and array.flags.c_contiguous and stride <= 1:
         return array.flags.aligned
-    return is_usable(array, dtype) and (step == 0 or is_member and array.strides[-1] == step * dtype.itemsize)
+    return is_usable(array, dtype) and (stride == 0 or is_member and array.strides[-1] == stride * dtype.itemsize)

@@ -10,14 +10,14 @@ import numpy as np
 from adnb.language.layout import leaves
 from adnb.language.signatures import Parameter
 from adnb.language.types import Array, Scalar, has_floats
-from adnb.runtime.argument_buffers import Holding
+from adnb.runtime.argument_buffers import ArgumentBuffer
 from adnb.runtime.coercion import mismatch
 from adnb.runtime.results import assemble, zero_like
-from adnb.runtime.shapes import OBJECT, Cells, DType, Number, axes, dtype_of
+from adnb.runtime.shapes import OBJECT, AnyArray, DType, Number, axes, dtype_of
 from adnb.runtime.structs import zero
 
 
-def blank(parameter: Parameter, split: Mapping[int, Sequence[Holding | Number]]) -> Any:
+def default_output(parameter: Parameter, split: Mapping[int, Sequence[ArgumentBuffer | Number]]) -> Any:
     """`split` has the leaves of the earlier arguments."""
     if parameter.adjoint_of is not None:
         types = [leaf.type for leaf in leaves(parameter.type)]
@@ -40,7 +40,7 @@ class _Plan(NamedTuple):
     returned: bool
 
 
-class QuickBlanks:
+class FastDefaultOutputs:
     """Makes the commonest blanks, scalars and adjoints of plain arrays, in a form that C takes on its own."""
 
     def __init__(self, parameters: Mapping[int, Parameter]) -> None:
@@ -52,7 +52,7 @@ class QuickBlanks:
             elif of is not None and isinstance(type, Array) and isinstance(element := axes(type)[1], Scalar):
                 self._plans.append(_Plan(place, dtype_of(element), list(parameters).index(of), is_returned(parameter)))
 
-    def filled(self, arguments: Sequence[Any]) -> tuple[list[Any], list[Cells]] | None:
+    def filled(self, arguments: Sequence[Any]) -> tuple[list[Any], list[AnyArray]] | None:
         """The arguments with a blank for every None, and the blanks to return; or None if it does not apply."""
         missing = sum(value is None for value in arguments)
         if not missing or len(arguments) != self._count:

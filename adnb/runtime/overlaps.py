@@ -10,13 +10,13 @@ import numpy as np
 
 from adnb.runtime._native import extent
 from adnb.runtime.coercion import assign
-from adnb.runtime.shapes import Cells, DType
+from adnb.runtime.shapes import AnyArray, DType
 
-_PATIENCE: Any = 10_000
+_MAX_WORK: Any = 10_000
 """The exact test is NP-complete. Past this many steps it counts as yes, which only costs speed."""
 
 
-def overlapping_pairs(arrays: Sequence[Cells], written: Sequence[bool]) -> Iterator[tuple[int, int]]:
+def overlapping_pairs(arrays: Sequence[AnyArray], written: Sequence[bool]) -> Iterator[tuple[int, int]]:
     """The positions of arrays that share a byte, of which at least one is written.
 
     A sweep through the addresses, since a call may have a million rows.
@@ -31,11 +31,11 @@ def overlapping_pairs(arrays: Sequence[Cells], written: Sequence[bool]) -> Itera
         open_ones[written[this]].append(this)
 
 
-def _share(first: Cells, second: Cells) -> bool:
-    return np.may_share_memory(first, second, max_work=_PATIENCE)
+def _share(first: AnyArray, second: AnyArray) -> bool:
+    return np.may_share_memory(first, second, max_work=_MAX_WORK)
 
 
-def may_overlap_itself(array: Cells) -> bool:
+def may_overlap_itself(array: AnyArray) -> bool:
     if array.flags.forc:
         return False
     reach = array.itemsize
@@ -46,7 +46,7 @@ def may_overlap_itself(array: Cells) -> bool:
     return False
 
 
-def copy_together(arrays: Sequence[Cells], dtype: DType) -> list[Cells] | None:
+def copy_together(arrays: Sequence[AnyArray], dtype: DType) -> list[AnyArray] | None:
     """Copies in `dtype` that overlap as the arrays do; None if their cells overlap in part."""
     extents = list(map(extent, arrays))
     low, high = min(low for low, _ in extents), max(high for _, high in extents)

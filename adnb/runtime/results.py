@@ -11,8 +11,8 @@ import numpy as np
 from adnb.language.layout import Buffer, leaves
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type
 from adnb.runtime._native import adopt
-from adnb.runtime.argument_buffers import Holding
-from adnb.runtime.shapes import OBJECT, Cells, Number, axes, dtype_of, members
+from adnb.runtime.argument_buffers import ArgumentBuffer
+from adnb.runtime.shapes import OBJECT, AnyArray, Number, axes, dtype_of, members
 from adnb.runtime.structs import struct_class
 
 
@@ -46,7 +46,7 @@ def array_assembler(type: Array) -> Callable[[Sequence[Any]], Any]:
     return make
 
 
-def _fill(target: Cells, type: Type, parts: Iterator[Any]) -> None:
+def _fill(target: AnyArray, type: Type, parts: Iterator[Any]) -> None:
     if target.dtype == OBJECT:
         own = list(islice(parts, len(leaves(type))))
         for index in np.ndindex(target.shape):
@@ -60,11 +60,11 @@ def _fill(target: Cells, type: Type, parts: Iterator[Any]) -> None:
         target[...] = next(parts)
 
 
-def _objects(items: Iterable[Any], shape: tuple[int, ...]) -> Cells:
+def _objects(items: Iterable[Any], shape: tuple[int, ...]) -> AnyArray:
     return np.fromiter(items, OBJECT).reshape(shape)
 
 
-def followed(leaf: Any, type: Scalar | Buffer) -> Any:
+def dereferenced(leaf: Any, type: Scalar | Buffer) -> Any:
     """A leaf that C gave, with each reference in it replaced by the array that it refers to."""
     if isinstance(type, Scalar) or isinstance(type.element, Scalar):
         return leaf
@@ -73,14 +73,14 @@ def followed(leaf: Any, type: Scalar | Buffer) -> Any:
 
 
 def referred_to(words: bytes, buffer: Buffer) -> Any:
-    return followed(adopt(words, dtype_of(buffer.element), True), buffer)
+    return dereferenced(adopt(words, dtype_of(buffer.element), True), buffer)
 
 
-def zero_like(leaf: Holding | Number, type: Scalar | Buffer) -> Any:
+def zero_like(leaf: ArgumentBuffer | Number, type: Scalar | Buffer) -> Any:
     """A leaf of zeros, in the shape of one of an argument's."""
     if isinstance(type, Scalar):
         return dtype_of(type).type().item()
-    assert isinstance(leaf, Holding)
+    assert isinstance(leaf, ArgumentBuffer)
     if isinstance(type.element, Scalar):
         return np.zeros(leaf.array.shape, dtype_of(type.element))
-    return _objects((zero_like(link.holding, type.element) for link in leaf.array.flat), leaf.array.shape)
+    return _objects((zero_like(link.arg_buffer, type.element) for link in leaf.array.flat), leaf.array.shape)

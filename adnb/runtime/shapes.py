@@ -13,7 +13,7 @@ from adnb.language.signatures import Signature
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type, parts
 
 # numpy.typing would add to the time that importing takes.
-Cells = np.ndarray[Any, np.dtype[Any]]
+AnyArray = np.ndarray[Any, np.dtype[Any]]
 DType = np.dtype[Any]
 Number = bool | int | float
 
@@ -71,12 +71,12 @@ def arrays_around(type: Type, leaf: Leaf) -> list[Array]:
     return [each for each in types_along(type, leaf) if isinstance(each, Array)][:rank]
 
 
-def default_steps(signature: Signature) -> tuple[int, ...]:
+def default_strides(signature: Signature) -> tuple[int, ...]:
     """`Request.steps` for C-contiguous arguments, in which arrays of structs have their class's dtype."""
-    return tuple(_step(parameter.type, leaf) for parameter in signature.parameters for leaf in parameter.leaves)
+    return tuple(_last_stride(parameter.type, leaf) for parameter in signature.parameters for leaf in parameter.leaves)
 
 
-def _step(type: Type, leaf: Leaf) -> int:
+def _last_stride(type: Type, leaf: Leaf) -> int:
     if isinstance(leaf.type, Scalar) or isinstance(leaf.type.element, Buffer) or leaf.type.rank == 0:
         return 0
     return dtype_of(arrays_around(type, leaf)[-1].element).itemsize // dtype_of(leaf.type.element).itemsize

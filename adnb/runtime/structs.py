@@ -14,7 +14,7 @@ import numpy as np
 
 from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, parts, with_parts
 from adnb.runtime._native import Bufferless
-from adnb.runtime.shapes import OBJECT, Cells, DType, axes, dtype_of
+from adnb.runtime.shapes import OBJECT, AnyArray, DType, axes, dtype_of
 
 _StructureClass: Any = type(ctypes.Structure)
 
@@ -163,14 +163,14 @@ def zero(type: Type) -> Any:
             return np.zeros([length or 0 for length in lengths], dtype_of(element))
 
 
-def flatten(x: Any) -> tuple[Cells, Callable[[Any], Any]]:
+def flatten(x: Any) -> tuple[AnyArray, Callable[[Any], Any]]:
     """The floats of `x` as a vector, and a function that makes a value like `x` from such a vector.
 
     Members come in the order of their declaration, tuples in order, and arrays element by element in C order.
     """
-    pieces: list[Cells] = []
+    pieces: list[AnyArray] = []
 
-    def collect(floats: Cells) -> Cells:
+    def collect(floats: AnyArray) -> AnyArray:
         pieces.append(floats)
         return floats
 
@@ -187,7 +187,7 @@ def flatten(x: Any) -> tuple[Cells, Callable[[Any], Any]]:
     return vector, unflatten
 
 
-def _map_floats(value: Any, declared: Type | None, replace: Callable[[Cells], Cells]) -> Any:
+def _map_floats(value: Any, declared: Type | None, replace: Callable[[AnyArray], AnyArray]) -> Any:
     """A copy of `value` whose floats have gone through `replace`, in order. A `declared` float may hold an int."""
     if declared is not None and not has_floats(declared):
         return value
@@ -211,7 +211,7 @@ def _map_floats(value: Any, declared: Type | None, replace: Callable[[Cells], Ce
     return array if isinstance(value, np.ndarray) or array.ndim else array[()] if array.dtype.names else array.item()
 
 
-def _map_cells(cells: Cells, replace: Callable[[Cells], Cells]) -> None:
+def _map_cells(cells: AnyArray, replace: Callable[[AnyArray], AnyArray]) -> None:
     if cells.dtype.hasobject:
         for position in range(len(cells)):
             for column in _columns(cells[position : position + 1]):
@@ -222,7 +222,7 @@ def _map_cells(cells: Cells, replace: Callable[[Cells], Cells]) -> None:
             column[...] = new
 
 
-def _columns(array: Cells) -> Iterator[Cells]:
+def _columns(array: AnyArray) -> Iterator[AnyArray]:
     """A view along the first axis for each number in an element, in order."""
     if array.ndim > 1:
         for position in range(array.shape[1]):

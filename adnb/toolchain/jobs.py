@@ -98,7 +98,7 @@ class Jobs:
             self._launch(job, self._toolchain.compile_command(objects[-1]))
         with open(ABI_HEADER) as header:
             common = header.read() + translation.declarations
-        for process, functions in zip(job.processes, _shared_out(translation.functions, len(objects)), strict=True):
+        for process, functions in zip(job.processes, _partition(translation.functions, len(objects)), strict=True):
             _send(process, "\n\n".join([common, *functions] if functions else []))
         job.link = self._toolchain.link_command(objects, os.path.join(folder, _OUTPUT), translation.libraries)
         job.then = lambda code: then(translation, code)
@@ -181,7 +181,7 @@ class Jobs:
         return ToolchainError("\n".join(filter(None, lines)))
 
 
-def _shared_out(functions: Sequence[str], count: int) -> list[list[str]]:
+def _partition(functions: Sequence[str], count: int) -> list[list[str]]:
     """In shares of about the same length."""
     shares: list[list[str]] = [[] for _ in range(count)]
     for function in sorted(functions, key=len, reverse=True):

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from adnb.batch.clusters import local_cluster
-from adnb.batch.index import sole_use
+from adnb.batch.index import locked_folder
 from tests.batch.books import HANG, LOAD, SQUARE, gone, hanging, printed, runs, started, statuses, until, write
 from tests.sizes import size
 
@@ -114,5 +114,5 @@ def test_a_sweep_overwrites_nothing_that_is_not_its_own(run, name, words):
 
 def test_two_sweeps_do_not_share_a_folder(run):
     write("book.ipynb", parameters="n = 0")
-    with sole_use(Path("out")):
+    with locked_folder(Path("out")):
         assert "another sweep" in run("book.ipynb --grid n=1 -o out", status=1).err

@@ -65,7 +65,7 @@ def test_racing_is_right_when_locks_do_nothing_or_fail(compiles, monkeypatch, er
 
 def test_a_stuck_holder_of_a_claim_is_not_waited_for_forever(monkeypatch):
     monkeypatch.setattr(Claims, "take", lambda *_: False)
-    monkeypatch.setattr(artefacts, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(artefacts, "CLAIM_TIMEOUT_SECONDS", 0.05)
     assert statuses(build()) == ["compiled"]
 
 

@@ -189,7 +189,6 @@ def test_a_warm_start_imports_no_pass_and_starts_no_process(key, seed):
         import adnb
         module = adnb.compile({SOURCE!r}, constants={{"N": 1}})
         print(adnb.grad(module.f)(3.0), {{record.status for record in module.report}}, module.report[0].key)
-        passes = [f"adnb.{{name}}" for name in "ir frontend analysis autodiff optimise backend build.compiler".split()]
-        print(*sorted(sys.modules.keys() & {{*passes, "IPython", "cffi", "subprocess"}}))
+        print(*sorted(sys.modules.keys() & {{"adnb.compiler", "IPython", "cffi", "subprocess"}}))
     """
     assert run_python(code, PYTHONHASHSEED=seed) == f"14.0 {{'cached'}} {key}"

@@ -37,7 +37,7 @@ class Fixed:
     def signature(self, ragged=()):
         return self.declared
 
-    def library(self, ragged, steps, aliased, guarded):
+    def library(self, ragged, strides, aliased, guarded):
         return self.code
 
     def locate(self, site):

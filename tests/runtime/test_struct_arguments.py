@@ -237,7 +237,7 @@ def test_tuples(m):
         m.pair((1.0, np.ones(1), 2.0))
 
 
-def test_later_calls_take_lists_of_instances_and_blanks_as_the_first_does():
+def test_later_calls_take_lists_of_instances_and_default_outputs_as_the_first_does():
     m = adnb.compile(
         "class P:\n    x: float\n    n: int32\nclass Q:\n    p: P\n    w: float\n"
         "def total(qs: Array[Q]) -> float:\n    return qs[0].p.x * qs[1].p.n + qs[1].w\n"

@@ -11,11 +11,11 @@ from adnb.incremental.workspace import Workspace
 from adnb.language.definitions import split
 from adnb.language.source import Source
 
-Parcel = tuple[tuple[Source, tuple[str, ...]], ...]
+SourceBundle = tuple[tuple[Source, tuple[str, ...]], ...]
 """Sources, each with the names that are taken from it. They travel whole, so that errors show the same lines."""
 
 
-def pack(graph: Graph, names: Iterable[str]) -> Parcel:
+def pack(graph: Graph, names: Iterable[str]) -> SourceBundle:
     """`names` and all that they depend on."""
     taken: dict[Source, list[str]] = defaultdict(list)
     for name in sorted(graph.reach(graph.nodes.keys() & names)):
@@ -23,7 +23,7 @@ def pack(graph: Graph, names: Iterable[str]) -> Parcel:
     return tuple((source, tuple(its_names)) for source, its_names in taken.items())
 
 
-def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> Parcel:
+def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> SourceBundle:
     """One parcel from several graphs, provided that every name keeps its meaning."""
     chosen = [(graph, graph.reach(names)) for graph, names in selections]
     joint = Graph({name: graph.nodes[name] for graph, names in chosen for name in sorted(names)})
@@ -38,7 +38,7 @@ def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> Parcel:
 
 # A worker is sent the same function with each task, and should load it once.
 @lru_cache(maxsize=32)
-def unpack(parcel: Parcel, cache_dir: str | None = None) -> Workspace:
+def unpack(bundle: SourceBundle, cache_dir: str | None = None) -> Workspace:
     workspace = Workspace(cache_dir)
-    workspace.adopt([each for source, names in parcel for each in split(source) if each.name in names])
+    workspace.adopt([each for source, names in bundle for each in split(source) if each.name in names])
     return workspace

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import register_pytree_node
 
-from adnb.interop.flat import Flat, Port, batch_shape
+from adnb.interop.flat import FlatFunction, Port, batch_shape
 from adnb.interop.shapes import fixed_shapes, output_shapes
 from adnb.interop.wrapper import Wrapper
 from adnb.language.types import BOOL, F32, F64, I32, I64
@@ -34,7 +34,7 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(context: Any, given: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
         context.flat, context.depth, *tensors = given
-        context.meaning = context.flat.function.meaning()
+        context.resolved = context.flat.function.resolved()
         context.shapes = [output.shape for output in outputs]
         context.save_for_backward(*tensors)
         context.save_for_forward(*tensors)
@@ -44,13 +44,13 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> tuple[Any, ...]:
         flat, tensors, needed = context.flat, context.saved_tensors, context.needs_input_grad[2:]
-        if flat.function.meaning() is not context.meaning:
+        if flat.function.resolved() is not context.resolved:
             raise RuntimeError(f"`{flat.name}` has been redefined since the forward pass; run that again")
         derivative = flat.derivative("vjp", needed)
         seeds = map(_or_zeros, cotangents, context.shapes, flat.outputs)
-        slopes = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.slopes]
+        derivatives = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.derivatives]
         gradients = {
-            k: x.sum_to_size(tensors[k].shape) for k, x in zip(derivative.chosen, slopes, strict=True) if needed[k]
+            k: x.sum_to_size(tensors[k].shape) for k, x in zip(derivative.chosen, derivatives, strict=True) if needed[k]
         }
         return None, None, *map(gradients.get, range(len(tensors)))
 
@@ -64,11 +64,11 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
         seeds = (
             _or_zeros(tangents[k] if active[k] else None, tensors[k].shape, flat.inputs[k]) for k in derivative.chosen
         )
-        slopes = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.slopes]
-        return tuple(slope if port.is_float else None for slope, port in zip(slopes, flat.outputs, strict=True))
+        derivatives = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.derivatives]
+        return tuple(slope if port.is_float else None for slope, port in zip(derivatives, flat.outputs, strict=True))
 
     @staticmethod
-    def vmap(_: Any, axes: tuple[Any, ...], flat: Flat, depth: int, *tensors: Any) -> tuple[Any, Any]:
+    def vmap(_: Any, axes: tuple[Any, ...], flat: FlatFunction, depth: int, *tensors: Any) -> tuple[Any, Any]:
         moved = (x[None] if axis is None else x.movedim(axis, 0) for x, axis in zip(tensors, axes[2:], strict=True))
         return Loma.apply(flat, depth + 1, *moved), (0,) * len(flat.outputs)
 
@@ -110,7 +110,7 @@ class TorchWrapper(Wrapper):
     def register(self, cls: type, names: list[str]) -> None:
         register_pytree_node(cls, lambda x: ([getattr(x, name) for name in names], None), lambda parts, _: cls(*parts))
 
-    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Any:
+    def apply(self, flat: FlatFunction, operands: list[Any], arguments: Sequence[Any]) -> Any:
         return Loma.apply(flat, 0, *operands)
 
     def cast_like(self, output: Any, tensors: list[Any]) -> Any:

@@ -21,12 +21,12 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from adnb.api.handles import Function
-from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape, item_shapes
+from adnb.interop.flat import Derivative, FlatFunction, Port, Shape, batch_shape, item_shapes
 from adnb.interop.shapes import ADVICE, fixed_shapes, output_shapes
-from adnb.interop.subnormals import usual_floats
+from adnb.interop.subnormals import default_float_environment
 from adnb.interop.wrapper import Wrapper
-from adnb.runtime.coercion import assign, misfit
-from adnb.runtime.shapes import Cells
+from adnb.runtime.coercion import assign, out_of_range
+from adnb.runtime.shapes import AnyArray
 
 loma = Primitive("loma")
 loma.multiple_results = True
@@ -37,32 +37,32 @@ def _dtype(port: Port) -> Any:
     return jax.dtypes.canonicalize_dtype(port.dtype)
 
 
-def _assign(target: Cells, values: Cells, name: str) -> None:
-    if (number := misfit(values, target.dtype)) is not None:
+def _assign(target: AnyArray, values: AnyArray, name: str) -> None:
+    if (number := out_of_range(values, target.dtype)) is not None:
         raise OverflowError(f"{name} holds {number}, which JAX cannot; set `jax_enable_x64`")
     assign(target, values)
 
 
-def _converted(array: Cells, port: Port) -> Cells:
+def _converted(array: AnyArray, port: Port) -> AnyArray:
     if array.dtype == (dtype := _dtype(port)):
         return array
     _assign(converted := np.empty(array.shape, dtype), array, f"`{port.name}`")
     return converted
 
 
-def _describe(*operands: Any, flat: Flat, depth: int, shapes: Sequence[Shape] | None, known: Any) -> list[Any]:
+def _describe(*operands: Any, flat: FlatFunction, depth: int, shapes: Sequence[Shape] | None, known: Any) -> list[Any]:
     outputs = zip(output_shapes(flat, operands, depth, shapes, known), flat.outputs, strict=True)
     return [jax.core.ShapedArray(shape, _dtype(port)) for shape, port in outputs]
 
 
-def _run_now(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
+def _run_now(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
     if depth and 0 in batch_shape(operands, depth):
         return [jnp.zeros(each.shape, each.dtype) for each in _describe(*operands, flat=flat, depth=depth, **rest)]
     outputs = zip(flat.run(operands, depth), flat.outputs, strict=True)
     return [jax.device_put(_converted(output, port)) for output, port in outputs]
 
 
-def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
+def _stage(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
     """What `jit` compiles. `pure_callback` would copy each operand to a device first."""
     # Here a mistake is still an ordinary exception.
     flat.build()
@@ -71,7 +71,7 @@ def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
         targets = [np.asarray(buffer) for buffer in buffers]
         if 0 in targets[0].shape[:depth]:
             return
-        with usual_floats():
+        with default_float_environment():
             outputs = flat.run(inputs, depth)
         for output, target, port in zip(outputs, targets, flat.outputs, strict=True):
             if output.shape != target.shape:
@@ -82,17 +82,19 @@ def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
     return buffer_callback(callback, _describe(*operands, flat=flat, depth=depth, **rest))(*operands)
 
 
-def _slopes(derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any) -> Any:
+def _bind_derivative(
+    derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any
+) -> Any:
     """`outputs` are shaped like the original's."""
     shapes = derivative.result_shapes(item_shapes(primals, depth), item_shapes(outputs, depth))
-    return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.slopes]
+    return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.derivatives]
 
 
 def _or_zeros(seed: Any, like: Any, port: Port) -> Any:
     return seed if port.is_float and type(seed) is not ad.Zero else jnp.zeros(np.shape(like), _dtype(port))
 
 
-def _differentiate(primals: Any, tangents: Any, *, flat: Flat, depth: int, **rest: Any) -> tuple[Any, Any]:
+def _differentiate(primals: Any, tangents: Any, *, flat: FlatFunction, depth: int, **rest: Any) -> tuple[Any, Any]:
     outputs = loma.bind(*primals, flat=flat, depth=depth, **rest)
     zeros = [ad.Zero(jax.typeof(output).to_tangent_aval()) for output in outputs]
     active = tuple(type(x) is not ad.Zero and port.is_float for x, port in zip(tangents, flat.inputs, strict=True))
@@ -100,11 +102,13 @@ def _differentiate(primals: Any, tangents: Any, *, flat: Flat, depth: int, **res
         return outputs, zeros
     derivative = flat.derivative("jvp", active)
     seeds = [_or_zeros(tangents[k], primals[k], flat.inputs[k]) for k in derivative.chosen]
-    slopes = _slopes(derivative, depth, primals, outputs, seeds)
-    return outputs, [x if port.is_float else zero for x, zero, port in zip(slopes, zeros, flat.outputs, strict=True)]
+    derivatives = _bind_derivative(derivative, depth, primals, outputs, seeds)
+    return outputs, [
+        x if port.is_float else zero for x, zero, port in zip(derivatives, zeros, flat.outputs, strict=True)
+    ]
 
 
-def _transpose(cotangents: Any, *operands: Any, flat: Flat, depth: int, shapes: Any, **_: Any) -> list[Any]:
+def _transpose(cotangents: Any, *operands: Any, flat: FlatFunction, depth: int, shapes: Any, **_: Any) -> list[Any]:
     """Of a `jvp` in its tangents, which is a `vjp`."""
     if not isinstance(flat, Derivative) or flat.mode != "jvp":
         raise NotImplementedError(f"`{flat.name}` is not known to be linear, so it cannot be transposed")
@@ -113,9 +117,9 @@ def _transpose(cotangents: Any, *operands: Any, flat: Flat, depth: int, shapes: 
     derivative = original.derivative("vjp", tuple(k in flat.chosen for k in range(count)))
     seeds = [
         _or_zeros(seed, seed.aval if type(seed) is ad.Zero else seed, port)
-        for seed, port in zip(cotangents[flat.slopes], original.outputs, strict=True)
+        for seed, port in zip(cotangents[flat.derivatives], original.outputs, strict=True)
     ]
-    gradients = zip(_slopes(derivative, depth, primals, seeds, seeds), tangents, strict=True)
+    gradients = zip(_bind_derivative(derivative, depth, primals, seeds, seeds), tangents, strict=True)
     return [None] * count + [
         _summed(x, like.aval.shape) if ad.is_undefined_primal(like) else None for x, like in gradients
     ]
@@ -169,7 +173,7 @@ class JaxWrapper(Wrapper):
     def register(self, cls: type, names: list[str]) -> None:
         jax.tree_util.register_dataclass(cls, names, [])
 
-    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Any:
+    def apply(self, flat: FlatFunction, operands: list[Any], arguments: Sequence[Any]) -> Any:
         shapes, known = fixed_shapes(flat), tuple[Any, ...]()
         if shapes is None and self._result_like and flat.signature.result:
             model = self.split(self._result_like(*arguments), flat.signature.result, "result_like")

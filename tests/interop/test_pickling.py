@@ -22,7 +22,7 @@ def elsewhere(pickler, value, expression, cache):
 
 
 @pytest.mark.parametrize("pickler", [pickle, cloudpickle])
-def test_modules_classes_and_instances_go_and_come_back(m, pickler, tmp_path):
+def test_modules_classes_and_instances_make_a_round_trip(m, pickler, tmp_path):
     body = m.Body(m.Vec(1.0, 3.0), [0.5, 4.0], 2)
     expression = "[x[0].moved(x[1], 2.0), x[0].turned([x[2](1, 2)]), x[2], x[2] is x[0].Vec, x[3](1, 2)]"
     moved, turned, cls, same, dual = elsewhere(pickler, (m, body, m.Vec, m._dfloat), expression, tmp_path)
@@ -40,7 +40,7 @@ def test_a_pickle_carries_just_what_it_depends_on(tmp_path):
     assert elsewhere(pickle, (gradient, book.narrow), "[f(1.0) for f in x]", tmp_path) == [14, np.float32(1 / 3)]
 
 
-def test_a_copy_is_of_its_time_and_loads_once():
+def test_a_pickle_is_a_snapshot_and_loads_once():
     book = Notebook("def inner(x: float) -> float:\n    return x\ndef f(x: float) -> float:\n    return inner(x)")
     before, fingerprint = pickle.dumps(book.f), joblib.hash(book.f)
     assert book.f(1.0) == 1 and joblib.hash(book.f) == fingerprint
@@ -50,12 +50,12 @@ def test_a_copy_is_of_its_time_and_loads_once():
     assert pickle.loads(before) is pickle.loads(before)
 
 
-def test_functions_that_travelled_apart_work_together(m):
+def test_functions_pickled_apart_work_together(m):
     twice, cube = (pickle.loads(pickle.dumps(f)) for f in (adnb.grad(m.twice, wrt="x"), m.cube))
     assert twice(cube, 2.0) == 9 * 2**8 and adnb.grad(cube)(2.0) == 12
 
 
-def test_a_mistake_travels_as_it_is():
+def test_a_function_that_does_not_compile_is_pickled_as_it_is():
     book = Notebook("def inner(x: float) -> float:\n    return x", "\ndef f(x: float) -> float:\n    return inner(x)")
     book.run("def inner() -> float:\n    return 1.0")
     with pytest.raises(adnb.CompileError, match="inner") as raised:
@@ -78,7 +78,7 @@ def test_a_pool_builds_once(method, cache, tmp_path, monkeypatch):
     assert "return x[1] ** 2" in str(raised.value.__cause__)
 
 
-CELLS = Path(__file__).with_name("travelling_cells.txt").read_text().split("\n\n\n")
+CELLS = Path(__file__).with_name("pickling_cells.txt").read_text().split("\n\n\n")
 
 
 def test_from_a_kernel_to_joblib_multiprocessing_and_dask(cache, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from adnb.api.handles import Function
 from adnb.api.sources import cell_source, definitions_of, read_text
 from adnb.batch.notebooks import code_cells, read_notebook
 from adnb.incremental.report import Record, Report
-from adnb.incremental.workspace import Workspace, usual_requests
+from adnb.incremental.workspace import Workspace, default_requests
 from adnb.language.errors import CompileError
 from adnb.language.source import Definition, Source
 
@@ -37,7 +37,7 @@ def build(paths: Sequence[str], precision: int, constants: Mapping[str, object])
 
 
 def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
-    workspace.revision.build_ahead(usual_requests(workspace.revision.check(names)))
+    workspace.revision.build_ahead(default_requests(workspace.revision.check(names)))
 
 
 def show(path: str, name: str, stage: str, precision: int, constants: Mapping[str, object]) -> str:
