@@ -28,9 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CompileError as error:
         print(error, file=sys.stderr)
     except BrokenPipeError:
-        # The reader has seen enough, as `head` does. Python flushes once more as it exits.
+        # The reader, such as `head`, closed the pipe. Python flushes again at exit, which would fail a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        # A run's status must not pass for a success unseen.
+        # The outcome of `adnb run` was lost with its output, so it must not be reported as a success.
         return int(given.run is _run)
     except OSError as error:
         print(f"adnb: {f'{error.filename}: {error.strerror}' if error.filename else error}", file=sys.stderr)

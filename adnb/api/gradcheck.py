@@ -78,7 +78,7 @@ def _joined(parts: list[_Flat], make: Callable[[list[Any]], Any]) -> _Flat:
 
 
 class _Check:
-    """Of the derivatives by one parameter."""
+    """Checks the derivatives with respect to one parameter."""
 
     def __init__(self, f: Function, args: Sequence[Any], wrt: Any) -> None:
         self._f, self._modes = f, _modes(f, wrt)
@@ -119,7 +119,7 @@ class _Check:
                     raise AssertionError(self._failure_message(mode, found, expected, excess))
 
     def _arguments(self, vector: Floats) -> list[Any]:
-        """Copies, since the function may write them."""
+        """Copies of the arguments, since the function may write them, with `vector` as the one that is checked."""
         return [self._input.rebuild(vector) if k == self._position else deepcopy(x) for k, x in enumerate(self._args)]
 
     def _outputs_at(self, vector: Floats) -> _Flat:
@@ -169,7 +169,7 @@ class _Check:
 
 
 def _modes(f: Function, wrt: int | str) -> dict[str, Function]:
-    """A function with a rule for one mode only lacks the other."""
+    """The transform for each mode that `f` supports. A custom rule for one mode alone rules out the other."""
     modes, refusals = {}, []
     for mode, transform in (("reverse", vjp), ("forward", jvp)):
         try:

@@ -1,6 +1,7 @@
 """What a handle stands for, in the user's own terms: `grad(loss, wrt="w")`.
 
-An expression outlives redefinitions. Resolving it gives the recipe that it means under the definitions now in force.
+A spec holds only names, so it stays valid across redefinitions. Resolving it gives the recipe and signature that it has
+under the current definitions.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ class Resolved(NamedTuple):
 
 
 def names(spec: HandleSpec) -> list[str]:
-    """The definitions that an expression mentions; first the one that it starts from."""
+    """The definitions that a spec mentions. The first is the function that the transforms are applied to."""
     if isinstance(spec, str):
         return [spec]
     functions = spec.functions if isinstance(spec, PartialSpec) else ()
@@ -58,7 +59,7 @@ def display_name(spec: HandleSpec) -> str:
 
 
 def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
-    """Checks what has not been checked, and issues the warnings of a derivative."""
+    """Type-checks any definition that is still unchecked, and issues the warnings of a derivative."""
     if isinstance(spec, str):
         return _resolve_name(spec, revision)
     recipe, signature = resolve(spec.of, revision)
@@ -75,7 +76,7 @@ def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
 
 
 def with_source(recipe: Recipe, source: Written) -> Recipe:
-    """`recipe`, starting from `source` instead."""
+    """`recipe`, with `source` in place of the source function that it is derived from."""
     return source if isinstance(recipe, Written) else replace(recipe, of=with_source(recipe.of, source))
 
 

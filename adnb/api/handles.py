@@ -26,7 +26,7 @@ from adnb.runtime.library import Library
 
 
 class _Binding:
-    """What the runtime asks of the build."""
+    """Implements the runtime's `Binding` for one spec. A handle gets a new one whenever it is redefined."""
 
     def __init__(self, workspace: Workspace, spec: HandleSpec) -> None:
         self.workspace, self.spec = workspace, spec
@@ -66,7 +66,8 @@ class _Binding:
         definitions = self.revision.graph.definitions
         file, line = locate(site, definitions)
         text = clean(definitions[site.definition].source.text)
-        # With no time of change, linecache keeps these lines even if the file has been edited since.
+        # An entry with no modification time is never refreshed, so tracebacks show the text that was compiled even if
+        # the file has been edited since.
         linecache.cache[file] = (len(text), None, [f"{each}\n" for each in text.split("\n")], file)
         return file, line, site.definition
 
@@ -88,7 +89,7 @@ class _Recomputing(_Binding):
 
 
 class _Docstring:
-    """An instance has the loma function's docstring, and the class keeps its own."""
+    """A descriptor that gives each instance the docstring of its loma function, and the class its own."""
 
     def __get__(self, function: Function | None, owner: type) -> str | None:
         if function is None:
@@ -120,7 +121,7 @@ class Function(Caller):
         self.forget()
 
     def derive(self, spec: HandleSpec) -> Function:
-        """A handle in the same workspace. A mistake in `expression` is raised now, not at the first call."""
+        """A handle in the same workspace. A mistake in `spec` is raised now, not at the first call."""
         function = Function(self.workspace, spec)
         function.resolved()
         return function
@@ -136,13 +137,17 @@ class Function(Caller):
     def result_shapes(
         self, shapes: Sequence[tuple[int, ...]], known: Sequence[float | None]
     ) -> list[tuple[int | None, ...]]:
-        """From each leaf's shape, and its value if it is a known scalar. Nothing runs: a length may stay None."""
+        """Infers the results' shapes, without a call, from each leaf's shape and the scalars that are `known`.
+
+        A length that cannot be inferred is None.
+        """
         with build_lock():
             return self.workspace.revision.passes.result_shapes(self.resolved().recipe, shapes, known)
 
     def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
         if any(name in affected for name in names(self.spec)):
-            # Dropping the fallback breaks a cycle, so that the old code is unloaded at once.
+            # The fallback refers back to its binding. Breaking that cycle lets the old machine code be unloaded without
+            # waiting for the garbage collector.
             self._current_binding.last_revision, self._current_binding.fallback = earlier, None
             self._bind()
 
@@ -178,7 +183,7 @@ class Function(Caller):
         return self
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
-        """The runtime comes here whenever its path in C does not apply, as it never does to a function's argument."""
+        """The slow path of a call. The fast path in C never accepts a function as an argument, so that is done here."""
         recipe, signature = self.resolved()
         if not lacks_functions(recipe, signature):
             return super()._call_in_full(arguments, keywords)
@@ -196,7 +201,7 @@ class Function(Caller):
         return bound.args
 
     def specialised(self, functions: list[Any]) -> Function:
-        """With `functions` for its `Callable` parameters. It is called without them."""
+        """A handle with `functions` bound to the `Callable` parameters. It takes only the other arguments."""
         parameters = [p for p in self.resolved().signature.parameters if isinstance(p.type, types.Callable)]
         for parameter, given in zip(parameters, functions, strict=True):
             if not isinstance(given, Function):

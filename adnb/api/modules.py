@@ -28,7 +28,7 @@ def compile(
     """
     if not isinstance(source, str):
         raise TypeError(f"compile needs source text, not {type(source).__name__}; `adnb.load` takes a path")
-    # Different sources need different names, under which tracebacks find their lines.
+    # Tracebacks look lines up by the source's name, so different sources need different names.
     name = f"<loma {digest(source)[:6]}>"
     return _module(Source(name, textwrap.dedent(source), precision), constants, Workspace(cache_dir))
 
@@ -52,13 +52,13 @@ def _module(source: Source, constants: Mapping[str, object] | None, workspace: W
 class Module:
     """The functions, derivatives, structs and constants of one source, as attributes."""
 
-    # Private names here are mangled, so that they cannot meet the user's.
+    # The user's definitions are attributes too, so private attributes are name-mangled to avoid a clash.
     def __init__(self, workspace: Workspace, name: str, precision: int) -> None:
         vars(self).update(variables(workspace, list(workspace.revision.graph.definitions), precision))
         self.__workspace, self.__name, self.__precision = workspace, name, precision
 
     def __getattr__(self, name: str) -> Any:
-        """Reached only by names that are not the user's functions or structs, so one may be called `report`."""
+        """Python tries this after the user's functions and structs, so one of those may be called `report`."""
         if name.startswith("_Module__"):
             raise AttributeError(name)
         with build_lock():

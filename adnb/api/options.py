@@ -40,7 +40,7 @@ def add_cache_action(parser: argparse.ArgumentParser) -> None:
 
 
 def cell_options(line: str) -> argparse.Namespace:
-    """Of the line that starts with `%%loma`."""
+    """Parses the options that follow `%%loma`."""
     parser = MagicParser("%%loma")
     add_precision(parser)
     parser.add_argument("--const", metavar="NAME", nargs="+", action="extend", default=[])

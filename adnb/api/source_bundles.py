@@ -1,4 +1,4 @@
-"""Carries definitions as source: to another process, which builds them for its own CPU, or to meet another module's."""
+"""Definitions as source text, which can be pickled, or merged with the definitions of another module."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from adnb.language.definitions import split
 from adnb.language.source import Source
 
 SourceBundle = tuple[tuple[Source, tuple[str, ...]], ...]
-"""Sources, each with the names that are taken from it. They travel whole, so that errors show the same lines."""
+"""Sources, each with the names that are taken from it. Sources are kept whole, so that errors show the same lines."""
 
 
 def pack(graph: Graph, names: Iterable[str]) -> SourceBundle:
@@ -24,7 +24,7 @@ def pack(graph: Graph, names: Iterable[str]) -> SourceBundle:
 
 
 def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> SourceBundle:
-    """One parcel from several graphs, provided that every name keeps its meaning."""
+    """One bundle from several graphs. Raises if a name would refer to something else once they are merged."""
     chosen = [(graph, graph.reach(names)) for graph, names in selections]
     joint = Graph({name: graph.nodes[name] for graph, names in chosen for name in sorted(names)})
     for graph, names in chosen:

@@ -31,7 +31,7 @@ def definitions_of(source: Source, constants: Mapping[str, object] | None = None
 
 
 def cell_source(name: str, body: str, precision: int) -> Source:
-    """The line with `%%loma` counts as the first, as it does in an editor's margin."""
+    """The source of a cell. The `%%loma` line is counted, so that line numbers match the editor's."""
     return Source(name, "\n" + body, precision)
 
 
@@ -54,7 +54,7 @@ def _literal(name: str, value: object) -> str:
         case numbers.Integral():
             return repr(int(value))
         case numbers.Real():
-            # The names `inf` and `nan` could be the user's own.
+            # Written as arithmetic, because the source may define the names `inf` and `nan` itself.
             return "1e999 - 1e999" if math.isnan(value) else repr(float(value)).replace("inf", "1e999")
         case list() | tuple():
             return f"[{', '.join(_literal(name, item) for item in value)}]"

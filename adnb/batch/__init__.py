@@ -1,3 +1,3 @@
-"""The work of the command line: notebooks that are built, run and swept with nobody watching."""
+"""The command line's subcommands: building, running and sweeping notebooks without a browser."""
 
-# No module here imports NumPy, papermill or Dask before it must: a kernel should be starting while they load.
+# NumPy, papermill and Dask are imported as late as possible, so that the kernel starts while they load.

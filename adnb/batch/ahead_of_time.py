@@ -51,7 +51,7 @@ def show(path: str, name: str, stage: str, precision: int, constants: Mapping[st
 
 
 def _check_mentioned(paths: Sequence[str], constants: Mapping[str, object]) -> None:
-    """A misspelt constant would otherwise build the source's default, without a word."""
+    """Refuses a constant that no source mentions. A misspelt one would silently build the source's default."""
     unseen = set(constants)
     for path in paths:
         texts = (

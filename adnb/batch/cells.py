@@ -1,4 +1,4 @@
-"""Has papermill put in a notebook's parameters and run its cells."""
+"""Injects a notebook's parameters and runs its cells, with papermill."""
 
 from __future__ import annotations
 
@@ -37,8 +37,10 @@ class _Halted(Exception):
 
 
 class CellExecutor(NotebookExecutionManager):  # type: ignore[misc]
-    """`papermill.execute_notebook` would take braces and URLs in a path as orders, write its output in place, and
-    fail on an error in a cell that has the tag `raises-exception`.
+    """Runs a notebook with papermill's lower-level classes.
+
+    `papermill.execute_notebook` would interpret braces and URLs in a path, write its output non-atomically, and fail on
+    an error in a cell that has the tag `raises-exception`.
     """
 
     def __init__(self, notebook: Notebook, parameters: Parameters, save: Callable[[str], None], bar: bool) -> None:
@@ -59,7 +61,7 @@ class CellExecutor(NotebookExecutionManager):  # type: ignore[misc]
         """Once another thread sets this, no more cells start."""
 
     def run(self, manager: AsyncKernelManager) -> Failure | None:
-        """In a thread of its own. It ends the kernel, which may first close the files that the notebook left open."""
+        """Runs the cells, in a thread of its own. It then shuts the kernel down cleanly, so that files are flushed."""
         client = PapermillNotebookClient(self, km=manager)
         with closing(ensure_event_loop()):
             self.notebook_start()
@@ -91,14 +93,14 @@ class CellExecutor(NotebookExecutionManager):  # type: ignore[misc]
         super().cell_complete(cell, cell_index, **options)
 
     def save(self, **options: object) -> None:
-        """Soon. papermill asks twice for each cell, which would make the time of a run quadratic in their number."""
+        """Schedules a save. papermill calls this twice for each cell, so saving at once would take quadratic time."""
         self._next_save = self._next_save or ensure_event_loop().call_later(self._save_delay, self._save_from_timer)
 
     autosave_cell = save
 
     def _save_from_timer(self) -> None:
         self._next_save = None
-        # The disk may have room again by the last save, which does report its failure.
+        # Only the final save reports a failure, since the disk may have room again by then.
         with suppress(OSError):
             self._save_now()
 
@@ -127,7 +129,10 @@ class CellExecutor(NotebookExecutionManager):  # type: ignore[misc]
         return Failure(self._place(), f"{name}: {headline}" if headline else name, traceback)
 
     def _place(self) -> str:
-        """By the number in the cell's prompt, which a kernel may die before it has told. Empty cells get none."""
+        """Names the current cell by its prompt number.
+
+        The number is counted here, since the kernel may die before it reports one. Empty cells have none.
+        """
         if self._current is None:
             return "before the first cell"
         earlier = (cell["execution_count"] or 0 for cell in code_cells(self.nb) if cell is not self._current)

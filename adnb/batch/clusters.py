@@ -23,8 +23,9 @@ _IN_PROCESS_ONLY = {"protocol": "inproc", "dashboard": False, "dashboard_address
 
 @contextmanager
 def local_cluster(jobs: int) -> Iterator[Client]:
-    """In this process: the kernels do the work, and a scheduler on a port would take orders from any local user."""
-    # Only a label, but Dask has no setting for it, and would look for the route to the internet to make one.
+    """A cluster inside this process, since a scheduler on a port would run tasks for any local user."""
+    # Dask uses this address only as a label, but has no setting for it, and would find one by looking up the route to
+    # the internet.
     global_manager._ip = "127.0.0.1"
     scheduler = {"cls": Scheduler, "options": _IN_PROCESS_ONLY}
     worker = {"cls": Worker, "options": _IN_PROCESS_ONLY | {"nthreads": jobs, "memory_limit": 0}}
@@ -39,7 +40,7 @@ def local_cluster(jobs: int) -> Iterator[Client]:
 
 @contextmanager
 def remote_cluster(address: str) -> Iterator[Client]:
-    # A scheduler that goes away gets one line from us, and would get a traceback from this.
+    # We report a lost scheduler in one line. This logger would add a traceback.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address)

@@ -55,7 +55,7 @@ def _run_once(run: Run, source: Path, chosen: str | None) -> int:
     output = Path(chosen or source.parent)
     if output.is_dir() or (chosen and chosen.endswith(os.sep)):
         output /= f"{source.stem}.out.ipynb"
-    # First, since a path through a folder that is missing would hide what it leads to.
+    # Create the folder before the check, or a path such as `missing/../input.ipynb` would pass it.
     output.parent.mkdir(parents=True, exist_ok=True)
     check_output(output, source)
     outcome = execute(run, partial(save, output), bar=True)

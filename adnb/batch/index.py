@@ -39,7 +39,7 @@ class Index:
         return [number for number, row in enumerate(self.rows) if row["status"] != "ok"]
 
     def record(self, number: int, outcome: Outcome, notebook: str) -> None:
-        """The notebook is written at once, so that the index is never ahead of the files."""
+        """Records a finished run. Its notebook is written first, so that the index never lists a missing file."""
         row = self.rows[number]
         if notebook:
             save(self.folder / row["file"], notebook)
@@ -55,7 +55,7 @@ class Index:
         save(self.path, json.dumps(contents, indent=1) + "\n")
 
     def _merge_existing(self, resume: bool) -> None:
-        """Results are replaced only by those of the same notebook and parameters."""
+        """Checks that the existing index is of the same notebook and parameters. With `resume`, keeps its successes."""
         try:
             earlier = json.loads(self.path.read_bytes())
             cells, rows = earlier["fingerprint"], earlier["runs"]
@@ -65,7 +65,7 @@ class Index:
         advice = "choose another folder with -o, or remove that one"
         if cells != self._fingerprint:
             raise ValueError(f"{self._source} has changed since the sweep in {self.folder}; {advice}")
-        # As text, since to Python 1, 1.0 and True are equal.
+        # Compared as JSON text, because 1, 1.0 and True are equal in Python.
         if json.dumps(grid) != json.dumps([row["parameters"] for row in self.rows]):
             raise ValueError(f"the sweep in {self.folder} has other parameters; {advice}")
         if resume:

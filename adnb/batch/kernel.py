@@ -22,7 +22,8 @@ from jupyter_core.utils import ensure_event_loop, run_sync
 from adnb.cache.store import Store
 from adnb.incremental import ledger
 
-# Its input closes when we end, even by SIGKILL. ipykernel's own watch needs the GIL, and spares the kernel's children.
+# Kills the kernel's process group when its own input closes, which happens even if we die by SIGKILL. ipykernel's own
+# parent poller needs the GIL, and leaves the kernel's children running.
 _WATCHDOG = 'read _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 # The path of a socket has room for about a hundred bytes.
 _LONGEST_TEMPORARY_FOLDER = 70
@@ -35,7 +36,7 @@ class Kernel:
     """The process group of the kernel and of what it starts."""
     ledger: Path
     log: Path
-    """What it wrote outside any cell."""
+    """The file with the kernel's output from outside any cell."""
 
     def signal(self, number: signal.Signals) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -44,7 +45,7 @@ class Kernel:
 
 class _Client(AsyncKernelClient):
     async def wait_for_ready(self, timeout: float | None = None) -> None:
-        """Until we hear the kernel's output, however busy the machine. Jupyter's would then idle for 0.2 s more."""
+        """Waits for the kernel's first message, with no time limit. Jupyter's own method then idles for 0.2 s more."""
         while await self.is_alive():
             self.kernel_info()
             with suppress(Empty):
@@ -56,14 +57,14 @@ class _Client(AsyncKernelClient):
 class _Manager(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
-        """Not one of those registered, which may belong to any environment."""
+        """Starts this Python, since a registered kernel may belong to any environment."""
         command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         return KernelSpec(argv=[*command, "--HistoryManager.hist_file=:memory:"], language="python")
 
 
 @contextmanager
 def starting_kernel(working_folder: str | None, variables: Mapping[str, str]) -> Iterator[Kernel]:
-    """Does not wait for it to be ready. Whatever is left of it at the end is killed."""
+    """Starts a kernel without waiting for it to be ready, and kills its process group on exit."""
     short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_FOLDER
     with closing(ensure_event_loop()), ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="adnb-", dir=None if short else "/tmp")))
@@ -91,7 +92,7 @@ def starting_kernel(working_folder: str | None, variables: Mapping[str, str]) ->
 
 
 def _environment() -> dict[str, str]:
-    """Ours, with relative paths made to mean the same in another folder, and with our commands at hand for `!adnb`."""
+    """The kernel's environment: ours, with relative paths made absolute, and with `adnb` on the PATH for `!adnb`."""
     environment = os.environ | {"ADNB_CACHE_DIR": Store().folder}
     if places := environment.get("PYTHONPATH"):
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, places.split(os.pathsep)))

@@ -16,7 +16,7 @@ Cell = dict[str, Any]
 
 
 def read_notebook(path: str | Path) -> Notebook:
-    """Without its outputs, in version 4.5 of the format. Like Jupyter, it lets small faults of form pass."""
+    """Reads a notebook as version 4.5, without its outputs. Like Jupyter, it tolerates minor schema violations."""
     try:
         found = json.loads(Path(path).read_bytes())
         cells = [_cell(cell, number) for number, cell in enumerate(found["cells"], 1)]
@@ -41,13 +41,13 @@ def code_cells(notebook: Notebook) -> list[Cell]:
 
 
 def fingerprint(notebook: Notebook) -> str:
-    """Running or saving a notebook in JupyterLab does not change this, though it may add an empty cell."""
+    """A hash of the cells' types, sources and tags. Empty cells are left out, because JupyterLab may add one."""
     cells = [cell for cell in notebook["cells"] if cell["source"]]
     return digest(json.dumps([(cell["cell_type"], cell["source"], cell["metadata"]["tags"]) for cell in cells]))
 
 
 def sign(notebook: Notebook) -> None:
-    """As an output, which a later run may replace for as long as nobody has edited it."""
+    """Marks a notebook as an output of `adnb run`, which a later run may replace unless it has been edited."""
     notebook["metadata"]["adnb"] = {"fingerprint": fingerprint(notebook)}
 
 
@@ -71,7 +71,7 @@ def _is_signed(path: Path) -> bool:
 
 
 def save(path: Path, text: str) -> None:
-    """By renaming, so that a reader or a kill never meets half a file."""
+    """Writes a file atomically, so that neither a reader nor a kill can leave or see it half written."""
     target = Path(os.path.realpath(path))
     if target == Path(os.devnull):
         return

@@ -20,7 +20,7 @@ _MAGIC_LINE = re.compile(r"^([ \t]*(?:\w+ *= *)?)[%!]+[\w./].*", re.MULTILINE)
 
 
 def value_of(text: str) -> Value:
-    """As `papermill -p` reads it."""
+    """Parses a value as `papermill -p` does."""
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
@@ -47,11 +47,11 @@ def _axis(text: str) -> tuple[str, list[str]]:
 
 
 def check_names(notebook: Notebook, path: str, given: Parameters) -> None:
-    """papermill only warns, and a misspelt name would then give the default's results under another's label."""
+    """Refuses unknown parameters. papermill only warns, so a misspelt name would silently run with the default."""
     if not given:
         return
     tagged = [cell for cell in notebook["cells"] if "parameters" in cell["metadata"]["tags"]]
-    # papermill puts the values after the first, and the others would then undo them.
+    # papermill injects the values after the first tagged cell, so a later one would overwrite them.
     if len(tagged) > 1:
         raise ValueError(f"{path} has {len(tagged)} cells with the tag `parameters`; keep it on one")
     if not tagged or tagged[0]["cell_type"] != "code":
@@ -66,7 +66,7 @@ def check_names(notebook: Notebook, path: str, given: Parameters) -> None:
 
 
 def for_json(parameters: Mapping[str, Value]) -> Parameters:
-    """JSON has no infinity or NaN, and JupyterLab would not open a notebook that held one."""
+    """Turns infinities and NaNs into text. JSON has neither, and JupyterLab would not open the notebook."""
     return {
         name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
         for name, value in parameters.items()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Stop = Literal["timeout", "interrupted"]
 
 _POLL_SECONDS = 0.1
-# For a cell to show where it was interrupted, and for its `finally` clauses.
+# The time that an interrupted cell gets to print its traceback and run its `finally` clauses.
 _GRACE_SECONDS = 3.0
 _LOG_CHARACTERS = 2000
 
@@ -52,7 +52,7 @@ def execute(
 ) -> Outcome:
     """`save` is given the notebook's text at the start, as it changes, and at the end."""
     with starting_kernel(run.working_folder, run.variables) as kernel, ThreadPoolExecutor(1) as thread:
-        # Importing papermill takes about as long as a kernel takes to start.
+        # Imported here so that it overlaps with the kernel's start, which takes about as long.
         from adnb.batch.cells import CellExecutor
 
         cells = CellExecutor(run.notebook, run.parameters, save, bar)
@@ -70,7 +70,7 @@ def execute(
 
 
 def _watch(running: Future[Failure | None], deadline: float, cancelled: Callable[[], bool]) -> Stop | None:
-    """Until the run ends, or there is a reason to stop it."""
+    """Waits until the run ends or must be stopped, and returns the reason to stop it, if any."""
     try:
         while wait([running], _POLL_SECONDS).not_done:
             if time.monotonic() > deadline:
@@ -84,7 +84,7 @@ def _watch(running: Future[Failure | None], deadline: float, cancelled: Callable
 
 def _outcome(run: Run, kernel: Kernel, failure: Failure | None, stop: Stop | None, seconds: float) -> Outcome:
     events = ledger.read(kernel.ledger)
-    # A refusal may have been caught, or have surfaced as some other error of a subprocess.
+    # The ledger is what tells of a refusal to compile, since the notebook may have caught the exception.
     refusal = next((each.message for each in events if each.status == "refused"), "")
     if not failure:
         return Outcome("failed" if refusal else "ok", refusal and f"failed: {refusal}", "", seconds, events)

@@ -17,7 +17,7 @@ from adnb.batch.runs import Outcome, Run, execute
 
 
 def run_on_worker(run: Run) -> tuple[Outcome, str]:
-    """Returns the text of the executed notebook too."""
+    """Runs a notebook, and returns the outcome and the text of the executed notebook."""
     worker = get_worker()
     _stop_profiler(worker)
     task = worker.state.tasks[worker.get_current_task()]
@@ -48,7 +48,7 @@ def available_cores() -> int:
 
 
 def _resource_share(worker: Worker) -> dict[str, str]:
-    """Each of a worker's threads runs a notebook. The tape budget follows from the memory limit."""
+    """Variables that give a run its share of the cores and memory, since each worker thread runs one notebook."""
     memory = worker.memory_manager.memory_limit or MEMORY_LIMIT
     wholes = {
         "ADNB_NUM_THREADS": available_cores(),
@@ -59,7 +59,7 @@ def _resource_share(worker: Worker) -> dict[str, str]:
 
 
 def _setting(name: str, otherwise: float) -> float:
-    """As the runtime reads it. OMP_NUM_THREADS may be a list."""
+    """Reads a numeric variable as the runtime does. Only the first item counts if OMP_NUM_THREADS is a list."""
     with suppress(ValueError):
         if (value := float(os.environ.get(name, "").partition(",")[0])) >= 1:
             return value

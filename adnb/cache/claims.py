@@ -1,4 +1,4 @@
-"""Lets processes that want the same entry agree on which of them makes it. Being right never depends on this.
+"""Locks that stop several processes from building the same entry. They only save work: correctness needs none.
 
 A claim is a `lockf` lock on one byte of one file. It dies with its process, children do not inherit it, and there is no
 file for each key to clean up. Such locks belong to a process, so it must use one `Claims` at a time.

@@ -49,7 +49,7 @@ def others_can_write(status: os.stat_result) -> bool:
 
 
 def _is_private_group(group_id: int) -> bool:
-    """Many systems give each user a group of their own, and then make new folders group-writable."""
+    """Whether a group has only this user. Many systems make one for each user, and new folders group-writable."""
     try:
         user, group = pwd.getpwuid(os.geteuid()), grp.getgrgid(group_id)
     except KeyError:

@@ -56,7 +56,7 @@ class Store:
             return None
         try:
             with open(path, "rb", opener=_open_without_waiting) as file:
-                # Asking the open file, not its name, leaves no moment at which to swap it.
+                # Check the open file rather than its path, so that it cannot be swapped between the check and the read.
                 status = os.fstat(file.fileno())
                 if not stat.S_ISREG(status.st_mode) or others_can_write(status):
                     return None
@@ -66,7 +66,7 @@ class Store:
         if checksum != _checksum(key, body):
             return None
         if touch:
-            # Eviction goes by this time. Access times would be free, but are often switched off.
+            # Eviction uses the modification time, because many file systems do not record access times.
             with suppress(OSError):
                 os.utime(path)
         label, _, data = body.partition(b"\n")
@@ -106,9 +106,10 @@ class Store:
             os.makedirs(place, 0o700, exist_ok=True)
 
     def _is_due(self, checksum: bytes, size: int) -> bool:
-        """Measuring visits every entry, and a running total would be an index that writers fight over.
+        """Whether this write should measure the cache's size, and prune it.
 
-        So each write measures with a chance in proportion to its size, and its checksum serves as the dice.
+        Measuring visits every entry, and writers would contend for a running total. So each write measures with a
+        probability in proportion to its size, using its checksum as the random number.
         """
         return int(checksum[-12:], 16) / 2**48 * self.limit <= size * _MEASUREMENTS
 

@@ -1,4 +1,4 @@
-"""Walks the whole cache: to list, verify, prune or clear it. Only files with the names that we give are touched."""
+"""Walks the whole cache, to list, verify, prune or clear it. Files that adnb did not name are left alone."""
 
 from __future__ import annotations
 

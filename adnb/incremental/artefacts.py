@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from adnb.toolchain.jobs import Jobs
 
 ARTEFACT_LABEL = "code of "
-# A process that holds a claim may have been stopped, or be on a machine that has gone.
+# After this long we compile regardless, since the claim's holder may be suspended, or on a machine that is down.
 CLAIM_TIMEOUT_SECONDS = 60.0
 _RETRY_SECONDS = 0.01
 
@@ -42,7 +42,7 @@ class Artefact(NamedTuple):
 
 
 class Build:
-    """One run of the build. It adds to `artefacts`, and visits those that are there already for their links."""
+    """One run of the build. It adds to `artefacts`, and follows the links of those that are already there."""
 
     def __init__(
         self, graph: Graph, passes: Passes, store: Store, history: History, artefacts: dict[Request, Artefact]
@@ -89,7 +89,7 @@ class Build:
                 self._pending.append(request)
 
     def _obtain(self, request: Request, respect_claim: bool) -> bool:
-        """False if another process is compiling it."""
+        """Finds an artefact or starts to compile it. Returns False if another process is compiling it."""
         if known := self._artefacts.get(request):
             self._want(known.header.links)
             return True
@@ -125,7 +125,11 @@ class Build:
         return False
 
     def _places(self, parts: Parts) -> tuple[str, str]:
-        """The first compiler's code goes where a machine without one can find it, and any other's beside that."""
+        """The two keys that the artefact may be under.
+
+        The first omits the C compiler's version, so that a machine without a compiler can find it. The second is used
+        when another compiler's code is already under the first.
+        """
         return key_of(parts), key_of(parts | {COMPILER: self._toolchain.version or ""})
 
     def _refuse(self, request: Request, parts: Parts) -> NoReturn:

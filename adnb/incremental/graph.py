@@ -18,14 +18,14 @@ from adnb.language.source import Definition
 class Node(NamedTuple):
     definition: Definition
     text: str
-    """The lines that it stands on. While they stay the same, so do the fields below."""
+    """The definition's source lines. If they are unchanged, the fields below need not be computed again."""
     fingerprint: str
     uses: tuple[str, ...]
     rule: tuple[str, str] | None
 
 
 class Graph:
-    """Never changed, so that a cell can be tried out before it takes effect."""
+    """Immutable, so that a cell can be checked before it takes effect."""
 
     def __init__(self, nodes: Mapping[str, Node] | None = None) -> None:
         self.nodes = nodes or {}
@@ -68,7 +68,7 @@ class Graph:
         return isinstance(recipe, Quiet) and self.is_plain(recipe.of)
 
     def seen_by(self, recipe: Recipe) -> Graph:
-        """Plain code is keyed and compiled without the rules, so that a rule neither rebuilds it nor breaks it."""
+        """The graph to compile a recipe in. Plain code sees no rules, so that a rule neither rebuilds nor breaks it."""
         return self.without_rules if self.is_plain(recipe) else self
 
     @property
@@ -92,7 +92,7 @@ class Graph:
 
     @cached_property
     def _users(self) -> dict[str, list[str]]:
-        """Also of names that are not defined: defining `sum` changes what its users mean."""
+        """The users of each name. Undefined names are included, since defining `sum` changes what its users mean."""
         users: dict[str, list[str]] = defaultdict(list)
         for name, node in self.nodes.items():
             for used in node.uses:

@@ -1,7 +1,7 @@
 """How `adnb run` learns what a notebook compiles, and forbids it to.
 
-Both go by the environment, so they reach every process that the notebook starts. The ledger is a file, so a refusal
-is known even if the notebook catches its exception.
+Both use environment variables, which every process that the notebook starts inherits. The ledger is a log file, so a
+refusal to compile is recorded even if the notebook catches the exception.
 """
 
 from __future__ import annotations
@@ -27,9 +27,10 @@ def requires_cached() -> bool:
 
 
 def note(*events: Event) -> None:
-    """`adnb run` passes on those of its notebook, since it may itself be a step of a notebook that is being run."""
+    """Appends events to the ledger, if any. `adnb run` forwards its notebook's, in case another run started it."""
     if path := os.environ.get(PATH_VARIABLE):
-        # A process may outlive its run, and so the file. One write to its end keeps the lines of processes apart.
+        # The file is gone if this process has outlived its run. A single append keeps the lines of different processes
+        # from interleaving.
         with suppress(FileNotFoundError), open(os.open(path, os.O_WRONLY | os.O_APPEND), "wb", buffering=0) as file:
             file.write("".join(f"{json.dumps(event)}\n" for event in events).encode())
 

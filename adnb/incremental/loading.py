@@ -36,16 +36,17 @@ def load(artefact: Artefact) -> Library:
 
 @contextmanager
 def _private_copy(code: bytes) -> Iterator[str]:
-    """A path that this process has never loaded: the loader takes a path that it knows for the library that it has."""
+    """Writes `code` to a path that this process has never loaded, since `dlopen` caches libraries by path."""
     serial = next(_serial)
     with ExitStack() as cleanup:
         file = None
-        # Memory needs no room on a disk, and no folder in which files may be executed.
+        # An in-memory file works even if the disk is full or mounted `noexec`.
         if hasattr(os, "memfd_create") and os.path.isdir(_DESCRIPTORS):
             with suppress(OSError):
                 file = cleanup.enter_context(open(os.memfd_create("adnb"), "wb"))
         if file is not None:
-            # Descriptors are reused, so the serial number is spelled in steps that lead nowhere.
+            # Descriptor numbers are reused, so the path is made unique by spelling the serial number in binary, with
+            # the redundant components `/.` and `/`.
             detour = "".join("/." if bit == "1" else "/" for bit in f"{serial:b}")
             path = f"{_DESCRIPTORS}{detour}/{file.fileno()}"
         else:

@@ -1,4 +1,4 @@
-"""What the cache remembers in place of running a pass, and its form as JSON."""
+"""The results of checking that the cache stores, so that a warm start runs no pass, and their form as JSON."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ class Description(NamedTuple):
 
 
 class Header(NamedTuple):
-    """What goes with an artefact's machine code."""
+    """The metadata that is cached with an artefact's machine code."""
 
     compiler: str
     links: tuple[Request, ...]
     attributes: CallAttributes
 
 
-# Reading can make nothing but these, which is why the cache holds no pickle.
+# Decoding can construct only these classes. A pickle could run any code, so the cache holds none.
 _CLASSES: dict[str, Any] = {
     each.__name__: each
     for each in (

@@ -1,4 +1,4 @@
-"""The door to the compiler's passes: they are imported on first use, and what they raise becomes a user's exception."""
+"""The interface to the compiler. It imports the passes on first use, and turns their exceptions into public ones."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class _Memos:
         self._compilers: dict[tuple[Graph, Target, tuple[str, ...]], Compiler] = {}
 
     def compiler(self, recipe: Recipe) -> Compiler:
-        """One that sees just the definitions that the recipe's key is made from."""
+        """A compiler that sees only the definitions that the recipe's cache key covers."""
         from adnb.compiler.driver.compiler import Compiler
         from adnb.compiler.frontend.program import Program
 
@@ -113,7 +113,7 @@ class Passes:
 
     @contextmanager
     def _running(self, activity: str) -> Iterator[_Memos]:
-        """The memos are put back only after a success: an exception or a fork may leave them half made."""
+        """Runs passes. The memos are kept only on success, since an exception or a fork may leave them inconsistent."""
         memos, self._memos = self._memos, None
         # The collector would walk the growing IR again and again, which makes large programs superlinear.
         collecting = gc.isenabled()
@@ -136,5 +136,5 @@ class Passes:
 
 
 def lacks_functions(recipe: Recipe, signature: Signature) -> bool:
-    """Whether there are `Callable` parameters that stand for nothing yet, so that there is nothing to build."""
+    """Whether some `Callable` parameters are still unbound, in which case there is nothing to build yet."""
     return not written(recipe).functions and any(isinstance(p.type, Callable) for p in signature.parameters)

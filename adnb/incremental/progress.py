@@ -25,13 +25,14 @@ def terminal_line() -> Line:
 
 class Progress:
     open_line: Callable[[], Line] = terminal_line
-    """A notebook puts its own here."""
+    """Creates the line. The IPython extension replaces this with one that writes to the cell."""
 
     def __init__(self, describe: Callable[[], str]) -> None:
         self._describe = describe
         self._start = time.monotonic()
         self._finished = threading.Event()
-        # A thread, since one pass may run for long. The context tells a kernel which cell the output belongs to.
+        # A thread updates the line, since a single pass may take long. It runs in a copy of our context, which is how a
+        # kernel knows which cell the output belongs to.
         self._thread = threading.Thread(target=copy_context().run, args=(self._show,), daemon=True)
         self._thread.start()
 

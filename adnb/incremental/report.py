@@ -61,21 +61,21 @@ class History:
 
     def __init__(self, scope: str) -> None:
         self._scope = scope
-        """Keeps apart the many functions called `loss`: a file's path, or else the working folder."""
+        """A file's path, or else the working folder. It separates the histories of unrelated functions of one name."""
         self._last: dict[Request, Parts] = {}
 
     def note_hit(self, request: Request, parts: Parts) -> None:
         self._last[request] = parts
 
     def note_build(self, store: Store, request: Request, parts: Parts) -> str:
-        """Returns the reason for it."""
+        """Records a build, and returns the reason for it."""
         reason = self.reason(store, request, parts)
         self._last[request] = parts
         store.write(self._key(request), f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
         return reason
 
     def reason(self, store: Store, request: Request, parts: Parts) -> str:
-        """Why it has to be built."""
+        """Why an artefact has to be built."""
         before = self._last.get(request)
         if before is None and (entry := store.read(self._key(request))):
             before = json.loads(entry.data)

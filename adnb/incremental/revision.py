@@ -100,7 +100,7 @@ class Revision:
         return needed
 
     def build_ahead(self, requests: Collection[Request]) -> None:
-        """Also the variants that a NaN would call for, since no one can tell beforehand which data will give one."""
+        """Builds `requests` and their guarded variants, since any later call may meet a NaN and need one."""
         self.build(requests)
         self.build(
             [replace(each, guarded=True) for each in requests if self._artefacts[each].header.attributes.speculative]
@@ -112,7 +112,7 @@ class Revision:
             libraries = self._libraries | new
             for each, library in new.items():
                 library.link([libraries[link] for link in self._artefacts[each].header.links])
-            # Only now, so that an interrupt leaves nothing half linked.
+            # Assigned last, so that an interrupt leaves no library half linked.
             self._libraries = libraries
         return self._libraries[request]
 

@@ -1,4 +1,4 @@
-"""The words that the compiler knows, for an editor to offer. Each import is slow, so it waits until it is needed."""
+"""The names that the compiler knows, for tab completion. The compiler is slow to import, so that is deferred."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The definitions of a notebook or a module as they change, and the handles that must follow them."""
+"""The changing definitions of a notebook or a module, and the handles that are told of each change."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from adnb.runtime.caller import default_strides
 
 
 class _Lock:
-    """One thread of a process builds at a time: passes share their memos, and claims in the cache are a process's."""
+    """Lets one thread build at a time, since passes share their memos, and the cache's claims are per process."""
 
     def __init__(self) -> None:
         self._reset()
@@ -40,7 +40,7 @@ build_lock = _Lock()
 
 class Observer(Protocol):
     def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
-        """Drops what it remembers, if that depends on one of the names. Calls under way finish in `earlier`."""
+        """Drops any state that depends on the `affected` names. Calls under way finish in `earlier`."""
 
 
 class Workspace:
@@ -67,7 +67,7 @@ class Workspace:
             try:
                 self._switch(revision, observers, affected)
             except KeyboardInterrupt:
-                # A follower that was missed would stay stale.
+                # Finish the switch before the interrupt propagates, or some observers would keep the old definitions.
                 self._switch(revision, observers, affected)
                 raise
             return affected
@@ -82,7 +82,7 @@ class Workspace:
         self.revision = revision
 
     def _open_store(self) -> Store:
-        """Anew for each piece of work, so that a change to the environment or to the folder counts at once."""
+        """Opens the cache anew each time, so that a change to the environment or the folder takes effect at once."""
         store = Store(self.cache_dir)
         if place := store.unsafe_place():
             advice = "set ADNB_CACHE_DIR to a folder that only you can write"
@@ -97,7 +97,7 @@ def default_request(recipe: Recipe, signature: Signature) -> Request:
 
 
 def default_requests(descriptions: Sequence[Description]) -> list[Request]:
-    """For those that can be built before they are called."""
+    """The default request of each function that has no unbound `Callable` parameter."""
     return [
         default_request(recipe, signature)
         for recipe, signature, _, _ in descriptions

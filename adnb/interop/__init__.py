@@ -1,11 +1,11 @@
 """Hands loma functions to other libraries.
 
-    wrapper      what a user calls: takes arguments apart into tensors, and puts the outputs together
-    flat         a function from arrays to arrays, whose derivatives are such functions again
-    with_torch   a flat function as a `torch.autograd.Function`
-    with_jax     a flat function as a JAX primitive
-    shapes       the shapes of results, which JAX's tracing needs
-    subnormals   keeps XLA's floating-point settings out of a call
+    wrapper          what a user calls: takes arguments apart into tensors, and puts the outputs together
+    flat             a function from arrays to arrays, whose derivatives are such functions again
+    torch_function   a flat function as a `torch.autograd.Function`
+    jax_primitive    a flat function as a JAX primitive
+    shapes           the shapes of results, which JAX's tracing needs
+    subnormals       keeps XLA's floating-point settings out of a call
 
 PyTorch and JAX are imported only when they are asked for.
 """

@@ -78,14 +78,16 @@ class FlatFunction:
 
     @cached_property
     def function(self) -> Function:
-        """Found late: JAX reaches reverse mode by way of a `jvp` that it never runs, and that a rule may rule out."""
+        """Derived on first use. JAX traces a `jvp` on its way to reverse mode but never runs it, and a function with
+        only a reverse rule has no `jvp`.
+        """
         return self._find()
 
     def varies(self, active: Sequence[bool]) -> bool:
         return any(active) and any(port.is_float for port in self.outputs)
 
     def derivative(self, mode: Mode, active: tuple[bool, ...]) -> Derivative:
-        """By the parameters to which the `active` inputs belong."""
+        """The derivative with respect to each parameter that has an `active` input."""
         if (mode, active) not in self._derivatives:
             chosen = [port for port, is_active in zip(self.inputs, active, strict=True) if is_active]
             if outs := [port.name for port in chosen if port.is_out]:
@@ -108,7 +110,7 @@ class FlatFunction:
         return self._built[1]
 
     def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
-        """The outputs share no memory with anything. The first `depth` axes of each input are those of a batch.
+        """Calls the function, and returns new arrays. The first `depth` axes of each input are batch axes.
 
         An input's batch axes broadcast. The batch must not be empty, since only a call tells the outputs' shapes.
         """
@@ -158,13 +160,14 @@ class Derivative(FlatFunction):
         transform = jvp if self.mode == "jvp" else partial(vjp, memory=self.memory)
         original = self.of.function
         with warnings.catch_warnings():
-            # The first derivative has said all that concerns the user's code, and higher ones are often zero.
+            # The first derivative has already warned about the user's code, and it is normal for a higher one to be
+            # zero.
             if isinstance(self.of, Derivative):
                 warnings.simplefilter("ignore", DerivativeWarning)
             return transform(original, self._wrt)
 
     def result_shapes(self, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> tuple[Shape, ...]:
-        """From the shapes of the original's inputs and outputs."""
+        """The shapes of this derivative's results, given those of the original's inputs and outputs."""
         return (*outputs, *(outputs if self.mode == "jvp" else (inputs[k] for k in self.chosen)))
 
 
@@ -204,7 +207,7 @@ def _part(value: Any, key: str | int) -> Any:
 
 
 def _separate(found: list[Any], outputs: list[Port], inputs: list[AnyArray]) -> list[AnyArray]:
-    """A function may return a view of an argument, or one array twice. No library would know that they are linked."""
+    """Copies each output that aliases an input or another output, since PyTorch and JAX assume that none does."""
     separate: list[AnyArray] = []
     for output, port in zip(found, outputs, strict=True):
         linked = port.lengths and any(np.may_share_memory(output, other) for other in (*inputs, *separate))

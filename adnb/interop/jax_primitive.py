@@ -2,7 +2,7 @@
 
 `custom_vjp` would rule out forward mode, and `custom_jvp` on a callback cannot be transposed. The parameters are:
 
-    flat, depth   as for `Flat.run`
+    flat, depth   as for `FlatFunction.run`
     shapes        those of the results, without the batch; None if they have to be inferred
     known         the scalar inputs that are not traced, for inferring them
 """
@@ -33,7 +33,7 @@ loma.multiple_results = True
 
 
 def _dtype(port: Port) -> Any:
-    """32 bits wide, unless `jax_enable_x64` is set."""
+    """The dtype that JAX uses for a port: at most 32 bits wide, unless `jax_enable_x64` is set."""
     return jax.dtypes.canonicalize_dtype(port.dtype)
 
 
@@ -63,8 +63,8 @@ def _run_now(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any
 
 
 def _stage(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
-    """What `jit` compiles. `pure_callback` would copy each operand to a device first."""
-    # Here a mistake is still an ordinary exception.
+    """The lowering rule. It uses `buffer_callback`, because `pure_callback` would copy each operand first."""
+    # Build now, so that an error is an ordinary exception. JAX wraps those that a callback raises.
     flat.build()
 
     def callback(_: object, buffers: Sequence[Any], *inputs: Any) -> None:
@@ -85,7 +85,7 @@ def _stage(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
 def _bind_derivative(
     derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any
 ) -> Any:
-    """`outputs` are shaped like the original's."""
+    """Applies a derivative to `seeds`. Only the shapes of `outputs` are used, as those of the original's outputs."""
     shapes = derivative.result_shapes(item_shapes(primals, depth), item_shapes(outputs, depth))
     return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.derivatives]
 
@@ -109,7 +109,7 @@ def _differentiate(primals: Any, tangents: Any, *, flat: FlatFunction, depth: in
 
 
 def _transpose(cotangents: Any, *operands: Any, flat: FlatFunction, depth: int, shapes: Any, **_: Any) -> list[Any]:
-    """Of a `jvp` in its tangents, which is a `vjp`."""
+    """The transpose rule. A `jvp` is linear in its tangents, and its transpose is the `vjp`."""
     if not isinstance(flat, Derivative) or flat.mode != "jvp":
         raise NotImplementedError(f"`{flat.name}` is not known to be linear, so it cannot be transposed")
     original, count = flat.of, len(flat.of.inputs)
@@ -126,7 +126,7 @@ def _transpose(cotangents: Any, *operands: Any, flat: FlatFunction, depth: int, 
 
 
 def _summed(gradient: Any, shape: Shape) -> Any:
-    """Over the batch axes along which its input was broadcast."""
+    """Sums a gradient over the batch axes along which its input was broadcast."""
     axes = tuple(axis for axis, length in enumerate(shape) if length != gradient.shape[axis])
     return gradient.sum(axes, keepdims=True) if axes else gradient
 

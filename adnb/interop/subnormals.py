@@ -1,4 +1,4 @@
-"""XLA's threads flush tiny numbers to zero. So would a function called there, and any worker that it starts."""
+"""XLA's threads flush subnormals to zero, which a call made there, and the threads that it starts, would inherit."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _DEFAULT = _current()
 
 @contextmanager
 def default_float_environment() -> Iterator[None]:
-    """The floating-point settings of the thread that imported this."""
+    """Switches to the floating-point environment of the thread that imported this module."""
     theirs = _current()
     _PROCESS.fesetenv(_DEFAULT)
     try:

@@ -20,7 +20,7 @@ _DTYPES = {F32: torch.float32, F64: torch.float64, I32: torch.int32, I64: torch.
 
 
 class Loma(torch.autograd.Function):  # type: ignore[misc]
-    """`apply(flat, depth, *tensors)`, as `Flat.run`. Its name shows in a tensor's `grad_fn`."""
+    """`apply(flat, depth, *tensors)` calls `FlatFunction.run`. The class's name shows in a tensor's `grad_fn`."""
 
     @staticmethod
     def forward(*given: Any) -> tuple[Any, ...]:
@@ -73,7 +73,7 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
         return Loma.apply(flat, depth + 1, *moved), (0,) * len(flat.outputs)
 
 
-# `apply` asks for this on every call, and working it out would take as long as all the rest.
+# `apply` inspects this signature on every call, which would double the call's overhead unless it is precomputed.
 Loma.forward.__signature__ = inspect.signature(Loma.forward)  # type: ignore[attr-defined]
 
 

@@ -65,7 +65,7 @@ class Wrapper(ABC):
 
     @abstractmethod
     def cast_like(self, output: Any, tensors: list[Any]) -> Any:
-        """In the widest dtype of `tensors`."""
+        """Casts `output` to the widest dtype among `tensors`."""
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -132,7 +132,7 @@ class Wrapper(ABC):
         return [leaf for group in groups for leaf in group]
 
     def split(self, value: Any, type: Type, place: str, outer: int = 0) -> list[Any]:
-        """`outer` counts the axes of the arrays around `type`, which each member of a struct in them has too."""
+        """Splits a value into leaves. Each starts with the `outer` axes of the arrays that contain the value."""
         if isinstance(type, Array) and isinstance(value, list | tuple) and not outer:
             if not value:
                 return [np.zeros([0, *(length or 0 for length in p.lengths[1:])], p.dtype) for p in ports(type, place)]
@@ -186,7 +186,7 @@ class Wrapper(ABC):
         return found
 
     def _checked(self, value: Any, port: Port) -> Any:
-        """Now, since under `jit` the function itself sees its arguments only much later."""
+        """Validates and converts an argument. Under `jit`, the function's own checks would run only after tracing."""
         is_tensor = self.is_tensor(value)
         if not (self.kind(value) in ("int", port.scalar.kind) if is_tensor else converts(value, port.scalar)):
             raise mismatch(TypeError, port.name, _type_of(port), _shaped(value))
@@ -223,7 +223,7 @@ def _check_signature(signature: Signature, name: str) -> None:
 
 
 def _default_output(parameter: Parameter, earlier: list[list[Any]]) -> list[AnyArray]:
-    """What `None` stands for as an `Out`."""
+    """Zeros for an `Out` parameter that was given None."""
     own = ports(parameter.type, parameter.name)
     shapes: list[Any] = [port.lengths for port in own]
     if parameter.adjoint_of is not None:

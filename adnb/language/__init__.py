@@ -1,1 +1,1 @@
-"""What every other folder speaks: types, layouts, signatures, recipes, positions and errors."""
+"""The data model that all other folders share: types, layouts, signatures, recipes, source positions and errors."""

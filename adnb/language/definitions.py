@@ -85,7 +85,7 @@ def quoted_annotation(text: str) -> ast.expr | None:
 
 
 def _quietly_parsed(text: str, mode: str) -> ast.AST:
-    # Python's advice on escapes would be shown when a cell is parsed and not when it is cached.
+    # Python's warnings about escape sequences would otherwise show on a cache miss but not on a hit.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(text, mode=mode)

@@ -27,7 +27,7 @@ class _Span(NamedTuple):
     source: Source
     line: int
     columns: tuple[int, int] | None
-    """From and to, in characters."""
+    """The start and the end, counted in characters."""
 
 
 def clean(text: str) -> str:

@@ -32,7 +32,7 @@ class DerivativeWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Finding:
-    """What a pass has to say about a place in the program. It holds no line, so it stays true when code moves."""
+    """A diagnostic about a place in the program. It holds no line number, so it stays valid when code moves."""
 
     message: str
     site: Site

@@ -18,7 +18,7 @@ from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type
 
 @dataclass(frozen=True)
 class Buffer:
-    """A strided window on memory. Rank 0 is one cell; elements that are buffers are references."""
+    """A strided view of memory. Rank 0 is one cell. If the element is a buffer, each cell holds a reference."""
 
     element: Scalar | Buffer
     rank: int
@@ -38,7 +38,7 @@ class Leaf(NamedTuple):
 
 
 def leaves(type: Type, shared: bool = False) -> list[Leaf]:
-    """The leaves of a value, in order. A `shared` scalar or struct (an `Out`) lives in cells of its owner."""
+    """The leaves of a value, in order. A `shared` scalar or struct (an `Out`) is passed as buffers of rank 0."""
     return _split(type, 0 if shared and not isinstance(type, Array) else None, by_reference=False)
 
 
@@ -64,7 +64,7 @@ def _split(type: Type, rank: int | None, by_reference: bool) -> list[Leaf]:
 
 
 def scalar_of(type: Scalar | Buffer) -> Scalar:
-    """The numbers that a leaf holds in the end."""
+    """The scalar type of a leaf, through any levels of references."""
     return type if isinstance(type, Scalar) else scalar_of(type.element)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 DEFAULT_BUDGET = 0
-"""Stands for a figure that is known only at run time."""
+"""The value of `memory` that means the default budget, which is known only at run time."""
 TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
 
 
@@ -51,7 +51,7 @@ class Tangent:
 
 @dataclass(frozen=True)
 class Half:
-    """One sweep of a callee in reverse mode: see `autodiff.callees`. The flags are for each parameter leaf."""
+    """One sweep of a callee in reverse mode: see compiler/autodiff/callees.py. Each parameter leaf has a flag."""
 
     of: Recipe
     active: tuple[bool, ...]
@@ -81,7 +81,7 @@ class Request:
     aliased: bool = False
     """A cell that is written through one leaf may also be reached through another, or twice through the same."""
     guarded: bool = False
-    """A transform must not be `CallAttributes.speculative`."""
+    """Products in the chain rule must guard against zero times infinity: see `CallAttributes.speculative`."""
 
 
 def written(recipe: Recipe) -> Written:

@@ -26,7 +26,7 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """One name that the top level of a source binds."""
+    """A name that is bound at the top level of a source, with the statement that binds it."""
 
     name: str
     kind: Literal["function", "struct", "constant", "derivative", "import"]
@@ -40,7 +40,7 @@ class Definition:
 
     @cached_property
     def docstrings(self) -> frozenset[ast.AST]:
-        """The nodes of those that could be removed, and so mean nothing."""
+        """The nodes of each docstring that is not its body's only statement. Fingerprints ignore them."""
         found: list[ast.AST] = []
         for owner in [self.node, *getattr(self.node, "body", ())]:
             if isinstance(owner, ast.FunctionDef | ast.ClassDef):

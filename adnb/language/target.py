@@ -23,7 +23,7 @@ class CallAttributes:
     writes: tuple[bool, ...]
     """For each parameter leaf, whether the call may write it, or anything that it refers to."""
     exclusive: tuple[bool, ...]
-    """For each, whether it may overlap no other: a transform counts them as separate inputs, and this one changes."""
+    """For each, whether it must not overlap another, since a transform writes it and treats inputs as separate."""
     recursive: bool = False
     """It may reach a recursion, so it needs a deep stack."""
     capped: bool = False
@@ -31,7 +31,7 @@ class CallAttributes:
     algebra: bool = False
     """It, or something that it calls, uses the service `algebra`."""
     speculative: bool = False
-    """It takes zero times infinity for NaN. If a result holds one, the guarded variant must run instead."""
+    """It has no guard against zero times infinity. If a result holds a NaN, the guarded variant must run instead."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Translation:
 
     declarations: str
     functions: tuple[str, ...]
-    """Any of them compile together, after runtime/abi.h and the declarations."""
+    """C functions. Any subset of them compiles as one unit, after runtime/abi.h and the declarations."""
     links: tuple[Request, ...]
     """The artefacts that it calls, in the order of its `links` table. They may lead back to it."""
     libraries: tuple[str, ...]
-    """To link with, as in `-lm`."""
+    """The C libraries to link with: `m` stands for `-lm`."""
     attributes: CallAttributes

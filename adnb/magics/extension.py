@@ -110,7 +110,7 @@ class LomaMagics(Magics):
             display(ReportView(revision.report, revision.graph))
 
     def _cell_number(self) -> int:
-        """As in the prompt `In [3]`."""
+        """The number in the current cell's prompt, as in `In [3]`."""
         return len(self.shell.history_manager.input_hist_raw) - 1 if self.shell.history_manager else 0
 
     def _export(self, values: dict[str, object]) -> None:
@@ -118,7 +118,7 @@ class LomaMagics(Magics):
         self.shell.push(values)
 
     def _refresh_structs(self, names: set[str], precision: int) -> None:
-        """A class cannot follow a redefinition of its members as a handle does, so its variable gets a new one."""
+        """Rebinds the variables of structs whose members changed, since a class cannot update as a handle does."""
         definitions = self._workspace.revision.graph.definitions
         for name in names.intersection(definitions):
             if definitions[name].kind == "struct":

@@ -20,7 +20,7 @@ _MAGICS = os.path.dirname(__file__) + os.sep
 
 
 def install(shell: InteractiveShell) -> None:
-    # `set_custom_exc` has room for one handler, which is the user's.
+    # `set_custom_exc` allows only one handler, so it is left for the user.
     formatter: Any = shell.InteractiveTB
     formatter.structured_traceback = partial(_traceback, formatter, formatter.structured_traceback)
     warnings.formatwarning = partial(_warning, warnings.formatwarning)
@@ -35,10 +35,10 @@ def _traceback(
     *rest: Any,
     **named: Any,
 ) -> list[str]:
-    """Our own bugs keep their frames, as everything does after `%xmode verbose`."""
+    """Formats a traceback without adnb's frames, unless it is an `InternalError` or `%xmode verbose` is on."""
     if formatter.mode == "Verbose" or isinstance(error, InternalError) or not isinstance(trace, TracebackType):
         return original(kind, error, trace, *rest, **named)
-    # All that a magic's frame would show is the cell once more, as one long string.
+    # A magic's frame would only repeat the cell, as one long string.
     in_magic = any(_file(entry).startswith(_MAGICS) for entry in _entries(trace))
     if in_magic or isinstance(error, CompileError | ToolchainError):
         message = str(error).removeprefix("error: ").replace("\nerror: ", f"\n{_red('error')}: ")
@@ -89,7 +89,7 @@ def _warning(
     lineno: int,
     line: str | None = None,
 ) -> str:
-    """A `DerivativeWarning` shows its own place, which Python would show again."""
+    """Formats a warning. A `DerivativeWarning` already quotes its source line, so Python must not add it again."""
     if issubclass(category, DerivativeWarning) or filename.startswith(_PACKAGE):
         return f"{category.__name__}: {message}\n"
     return original(message, category, filename, lineno, line)

@@ -20,5 +20,5 @@ CODE_SIZE = _themed("font-size", "code-font-size", "13px")
 STATUS = {"compiled": "#c9701a", "cached": "#2e9e5b"}
 NEUTRAL = "#8a8f98"
 FILL = {STATUS["compiled"]: "#fbe3c8", STATUS["cached"]: "#d0eedb", NEUTRAL: "#eef0f2"}
-"""For a box of each outline. It is opaque, because an image cannot know what is behind it."""
+"""The fill for each outline colour. It is opaque, because an image cannot adapt to the page's background."""
 INK = "#1f2328"

@@ -57,7 +57,7 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
 
 
 def _rows(records: Sequence[Record], graph: Graph) -> list[str]:
-    """A definition reaches more than anything that it uses, so in this order arcs run downwards, but for cycles."""
+    """The definitions, sorted by how many others they reach. Apart from cycles, that puts each below all it uses."""
     reached = graph.reach(name for record in records for name in roots(record.request.recipe))
     names = [name for name in reached if graph.definitions[name].kind != "import"]
     return sorted(names, key=lambda name: (len(graph.reach([name])), name))

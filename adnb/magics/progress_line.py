@@ -10,7 +10,7 @@ from adnb.incremental.progress import Line
 
 def cell_line(shell: Any) -> Line:
     request = shell.get_parent()
-    # As with a terminal, there is no line unless someone is watching. Tools that run notebooks take no input.
+    # Show no line in headless runs. Tools that run notebooks can be recognised by not allowing input.
     if not request.get("content", {}).get("allow_stdin", True):
         return lambda text: None
     identity, kind = {"display_id": uuid.uuid4().hex}, "display_data"

@@ -42,7 +42,7 @@ class ReportView:
 
 
 def _figure(svg: str) -> str:
-    """As an image, because JupyterLab strips `<svg>` from a notebook that it does not trust, and so does GitHub."""
+    """Embeds the SVG as an image, because GitHub, and JupyterLab in an untrusted notebook, strip `<svg>` tags."""
     if not svg:
         return ""
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"

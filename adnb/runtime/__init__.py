@@ -1,11 +1,12 @@
 """Runs compiled code: the C services of abi.h (in native/), and Python's arguments and results on their way to C.
 
-A call goes through `caller`, unless `shortcuts` has told C how to make it alone:
+A call goes through `caller`, unless it can take the fast path in C that `shortcuts` describes:
 
     arguments, views, coercion    take each argument apart into leaves, or refuse it
-    holdings                      say where the caller keeps a leaf, and write it back there
+    argument_buffers              say where the caller keeps a leaf, and write it back there
     aliasing, overlaps            find written memory that can be reached in two ways
-    loans                         give C each leaf, in place or as a copy
+    default_outputs               make zeros for an `Out` that is given None
+    copy_in_out                   give C each leaf, in place or as a copy
     results, reports              turn what comes out into values, text and exceptions
 
 `library` loads an artefact, `structs` makes the classes of structs, and `shapes` gives types their NumPy form.

@@ -1,4 +1,4 @@
-"""What a call does about memory that it writes and can also reach another way."""
+"""Detects arguments that alias memory which the call writes, and preserves that aliasing through conversion."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class LeafAccess(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Use:
-    """What it does with one holding of numbers, through all the leaves and references that lead there."""
+    """How a call uses one argument buffer of numbers, over all the leaves and references that lead to it."""
 
     access: LeafAccess
     dtype: DType
@@ -54,13 +54,13 @@ def _note_uses(arg_buffer: ArgumentBuffer, buffer: Buffer, access: LeafAccess, u
 
 
 def aliased_groups(uses: dict[ArgumentBuffer, Use]) -> list[list[ArgumentBuffer]]:
-    """The holdings that must go on sharing memory. One that is reached twice, or overlaps itself, is a group too."""
+    """Groups of buffers that alias written memory. One that is passed twice, or overlaps itself, is a group too."""
     groups = {
         arg_buffer: [arg_buffer]
         for arg_buffer, use in uses.items()
         if use.written and (use.count > 1 or may_overlap_itself(arg_buffer.array))
     }
-    # Each place in memory, with the holding that the function reaches it through.
+    # Pair each region of the caller's memory with the buffer through which the function reaches it.
     places = [(place, arg_buffer) for arg_buffer in uses for place in (arg_buffer, *arg_buffer.copied_from())]
     arrays, written = [place.array for place, _ in places], [uses[arg_buffer].written for _, arg_buffer in places]
     for pair in overlapping_pairs(arrays, written):

@@ -39,22 +39,22 @@ def unwritable(kind: type[Exception], place: str, reason: str) -> ArgumentError:
 
 @dataclass(eq=False, repr=False)
 class ArgumentBuffer:
-    """`array` is the caller's own memory where there is any, and else a copy of what its objects hold.
+    """The data of one leaf. `array` is the caller's own memory if it has any, and otherwise a copy of its objects.
 
-    For a leaf of references it is an array of `Link`s. A plain holding has nowhere to write back to.
+    For a leaf of references, `array` holds `Link`s. The base class writes nothing back.
     """
 
     array: AnyArray
     place: str
 
     def check_writable(self, dtype: DType) -> None:
-        """Refuses, before the call, if numbers of `dtype` could not get back."""
+        """Raises, before the call, if results of `dtype` could not be written back."""
 
     def write_back(self, values: AnyArray) -> None:
-        """Gives the caller `values`, which may be `array` itself."""
+        """Stores `values` in the caller's objects. `values` may be `array` itself."""
 
     def copied_from(self) -> Iterator[ArgumentBuffer]:
-        """The holdings whose numbers `array` is a copy of."""
+        """The buffers that `array` was copied from."""
         return iter(())
 
 
@@ -71,7 +71,7 @@ class View(ArgumentBuffer):
             raise unwritable(ValueError, self.place, "is read-only; pass a copy")
         if self.array.dtype.kind not in {"f": "f", "i": "iu", "b": "iub"}[dtype.kind]:
             raise unwritable(TypeError, self.place, f"is an array of {self.array.dtype}, which cannot hold {dtype}")
-        # An object that gives NumPy a copy gives it another one each time.
+        # If a second conversion gives other memory, NumPy copied the object, and writes would not reach it.
         if not isinstance(self.source, np.ndarray) and not np.may_share_memory(self.array, np.asarray(self.source)):
             raise unwritable(TypeError, self.place, f"is {description(self.source)}, which does not share its memory")
 

@@ -1,4 +1,4 @@
-"""Takes arguments apart into leaves: a number for each scalar, and a holding for each buffer."""
+"""Splits arguments into leaves: a number for each scalar, and an `ArgumentBuffer` for each buffer."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _NUMBERS = (int, float, np.generic)
 
 
 class NeedsRagged(ArgumentError):
-    """An argument cannot be one block of memory, but may do if its rows are passed by reference."""
+    """An argument cannot be passed as one block of memory, but may work if its rows are passed by reference."""
 
     def __init__(self, message: str, parameter: int = -1) -> None:
         super().__init__(ValueError, message)
@@ -44,11 +44,11 @@ class Seen(NamedTuple):
 
 
 class Splitter:
-    """Splits the arguments of one call. An object that it meets twice gets the same holdings, and so aliases."""
+    """Splits the arguments of one call. An object that occurs twice gets the same buffers, so that it aliases."""
 
     def __init__(self, only_reads: bool = False) -> None:
         self._only_reads = only_reads
-        """The function is known to write nothing, so no one needs to know which instances are the same."""
+        """The function writes nothing, so aliasing between instances need not be tracked."""
         self._seen: dict[int, list[Seen]] = {}
 
     def arrays(self) -> Iterator[Seen]:

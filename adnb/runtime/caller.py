@@ -27,7 +27,7 @@ __all__ = ["Binding", "Caller", "default_strides", "python_signature"]
 
 
 class Binding(Protocol):
-    """What the build knows of one function. `ragged` lists the `origin`s of parameters given unequal rows."""
+    """The runtime's interface to the build. `ragged` lists the `origin`s of parameters given unequal rows."""
 
     @property
     def name(self) -> str: ...
@@ -45,10 +45,10 @@ class Binding(Protocol):
 
 
 class Caller(Dispatcher):
-    """Calls a function. It asks the binding nothing until then, and remembers the answers until `forget`."""
+    """Calls a function. It first consults the binding on the first call, and caches the answers until `forget`."""
 
     def __init__(self, binding: Binding) -> None:
-        # These names are private because a subclass may well be its own binding.
+        # These names are mangled so that they cannot clash with a subclass's.
         self.__binding = binding
         self.__variants: dict[tuple[int, ...], _Variant] = {}
         self.__guarded = False
@@ -88,13 +88,13 @@ class Caller(Dispatcher):
                     self._shortcut = variant.shortcut
 
     def _call_guarded(self, arguments: tuple[Any, ...]) -> Any:
-        """A speculative call gave a NaN. Guards change no other result, so from now on all calls have them."""
+        """Repeats a call that gave a NaN, with guards. They change no other result, so later calls keep them."""
         self.__guarded = True
         self.forget()
         return Dispatcher.__call__(self, *arguments)
 
     def _call_recomputing(self, arguments: tuple[Any, ...]) -> Any:
-        """A capped call that ran out of memory has changed nothing yet, so it can be made again."""
+        """Repeats, with checkpoints, a call whose tape outgrew the budget. The first try has written nothing yet."""
         return self.__binding.recomputing()(*arguments)
 
 

@@ -21,7 +21,7 @@ _KINDS = {"float": "fiub", "int": "iub", "bool": "iub"}
 
 
 class ArgumentError(Exception):
-    """The caller turns this into a `kind` that names the function, and has none of the runtime in its traceback."""
+    """`Caller` raises this again as a `kind` that names the function and has no runtime frames in its traceback."""
 
     def __init__(self, kind: type[Exception], message: str) -> None:
         super().__init__(message)
@@ -82,7 +82,7 @@ def as_array(value: Any, wanted: Type, place: str) -> AnyArray:
         return value
     if _is_pointer(value):
         raise mismatch(TypeError, place, wanted, "a raw pointer, which has no length", "pass the array itself")
-    # Asking NumPy for `ma` would import it.
+    # Look in `sys.modules`, because `np.ma` would import that slow module.
     if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise mismatch(TypeError, place, wanted, "a masked array", "use `.filled()` or `.compressed()`")
     if isinstance(value, str | bytes):
@@ -103,7 +103,7 @@ def _is_pointer(value: Any) -> bool:
 
 
 def converts(array: AnyArray, scalar: Scalar) -> bool:
-    """Whether its kind of number does; whether each one fits is another matter."""
+    """Whether the array's kind of number converts to `scalar`. `check_fit` checks the range of its values."""
     return array.dtype.kind in _KINDS[scalar.kind] or array.size == 0 and array.dtype.kind == "f"
 
 
@@ -121,7 +121,7 @@ def check_fit(array: AnyArray, scalar: Scalar, place: str) -> None:
 
 
 def assign(target: AnyArray, values: AnyArray) -> None:
-    """A float too large for its new width becomes infinite, as it does in compiled code."""
+    """Copies with conversion. A float too large for its new width becomes infinite, as it does in compiled code."""
     if values.itemsize <= target.itemsize:
         target[...] = values
         return

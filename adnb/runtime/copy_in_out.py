@@ -1,4 +1,4 @@
-"""Lends the caller's memory to one call: in place where it suits, else as copies that are written back."""
+"""Passes buffers to one call: in place where their layout allows, and otherwise by copy-in and copy-out."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ class Table(NamedTuple):
     words: AnyArray
     links: list[Link]
     rows: list[AnyArray]
-    """Words keep nothing alive, so these do."""
+    """The arrays that `words` point to, held here to keep them alive."""
     before: list[bytes]
     buffer: Buffer
 
 
 class CopyInOut:
-    """`groups` lists the holdings that alias. If there are any, the call needs the artefact that allows for it."""
+    """The buffers of one call. If `groups` lists any that alias, the call needs the artefact that allows aliasing."""
 
     def __init__(self, given: Sequence[ArgumentBuffer | Number], accesses: Sequence[LeafAccess]) -> None:
         self._accesses = accesses
@@ -46,7 +46,7 @@ class CopyInOut:
         self._spare_columns: dict[tuple[Any, ...], Iterator[AnyArray]] = {}
 
     def copy_in(self, strides: Sequence[int]) -> list[AnyArray | Number]:
-        """The leaves to pass to an artefact that assumes `steps`."""
+        """The leaves to pass to an artefact that assumes `strides`."""
         for group in self.groups:
             self._passed |= shared_arrays(group, self._uses)
         passed: list[AnyArray | Number] = []
@@ -64,7 +64,7 @@ class CopyInOut:
         if isinstance(buffer.element, Buffer):
             array = self._passed[arg_buffer] if arg_buffer in self._passed else self._table(arg_buffer, buffer.element)
         else:
-            # A holding is lent in two ways only if it is not written, or it would be in a group.
+            # A buffer that needs two different layouts is never written, or it would be in an alias group.
             array, dtype = self._passed.get(arg_buffer, arg_buffer.array), dtype_of(buffer.element)
             if not _suits(array, dtype, stride, is_member):
                 array = self._allocate(arg_buffer.array.shape, dtype, stride)
@@ -75,7 +75,7 @@ class CopyInOut:
     def _allocate(self, shape: tuple[int, ...], dtype: DType, stride: int) -> AnyArray:
         if stride <= 1:
             return np.empty(shape, dtype)
-        # The members of an array of structs take turns in one block, as they do in a structured array.
+        # The members of an array of structs are interleaved in one block, as they are in a structured array.
         column = next(self._spare_columns.get((shape, dtype, stride), iter(())), None)
         if column is None:
             block = np.empty((*shape, stride), dtype)
@@ -94,7 +94,8 @@ class CopyInOut:
     def copy_out(self, arrays: Iterable[Seen]) -> None:
         """Carries what the call wrote to the caller's objects. `arrays` are all those among the arguments."""
         moved: dict[Reference, dict[int, bytes]] = {}
-        # A table that is ours has no block to drop its references with, so they are taken over here.
+        # The runtime does not own this table, and so never releases the references that the call stored in it. Adopting
+        # them makes Python release them.
         taken_over = []
         for table in self._tables:
             for link, before, after in zip(table.links, table.before, table.words.tolist(), strict=True):
@@ -108,7 +109,7 @@ class CopyInOut:
             self._repoint(moved, arrays)
 
     def _repoint(self, moved: dict[Reference, dict[int, bytes]], arrays: Iterable[Seen]) -> None:
-        """A reference that now leads to one of the caller's arrays gets that very object."""
+        """Updates the references that the call changed. One that points to an argument gets that same Python object."""
         own = {self._words_of(seen.arg_buffers): seen.value for seen in arrays}
         for reference, changes in moved.items():
             words = tuple(changes.get(k, before) for k, before in enumerate(self._words_of(reference.arg_buffers)))
@@ -129,7 +130,11 @@ def _detached(leaf: ArgumentBuffer | Number) -> ArgumentBuffer:
 
 
 def _suits(array: AnyArray, dtype: DType, stride: int, is_member: bool) -> bool:
-    """Only the members of structs may have gaps: a window on a matrix must behave as a clean one does, reshaped too."""
+    """Whether `array` can be passed in place.
+
+    Only a member of a struct may be strided. A slice of a matrix is copied, so that it behaves as a contiguous matrix
+    does, even when it is reshaped.
+    """
     if array.dtype == dtype and array.flags.c_contiguous and stride <= 1:
         return array.flags.aligned
     return is_usable(array, dtype) and (stride == 0 or is_member and array.strides[-1] == stride * dtype.itemsize)

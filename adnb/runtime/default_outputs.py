@@ -1,4 +1,4 @@
-"""What `None` stands for as an `Out`."""
+"""Default outputs: the zeroed values that are made for `Out` parameters that are given None."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from adnb.runtime.structs import zero
 
 
 def default_output(parameter: Parameter, split: Mapping[int, Sequence[ArgumentBuffer | Number]]) -> Any:
-    """`split` has the leaves of the earlier arguments."""
+    """A zeroed value for `parameter`. An adjoint takes its shape from `split`, the leaves of the earlier arguments."""
     if parameter.adjoint_of is not None:
         types = [leaf.type for leaf in leaves(parameter.type)]
         return assemble(parameter.type, map(zero_like, split[parameter.adjoint_of], types))
@@ -41,7 +41,7 @@ class _Plan(NamedTuple):
 
 
 class FastDefaultOutputs:
-    """Makes the commonest blanks, scalars and adjoints of plain arrays, in a form that C takes on its own."""
+    """Makes the commonest default outputs, scalars and adjoints of plain arrays, in a form that the C path accepts."""
 
     def __init__(self, parameters: Mapping[int, Parameter]) -> None:
         self._count, self._plans = len(parameters), list[_Plan]()
@@ -53,7 +53,7 @@ class FastDefaultOutputs:
                 self._plans.append(_Plan(place, dtype_of(element), list(parameters).index(of), is_returned(parameter)))
 
     def filled(self, arguments: Sequence[Any]) -> tuple[list[Any], list[AnyArray]] | None:
-        """The arguments with a blank for every None, and the blanks to return; or None if it does not apply."""
+        """The arguments with zeros for each None, and those of the zeros to return. None if the slow path is needed."""
         missing = sum(value is None for value in arguments)
         if not missing or len(arguments) != self._count:
             return None

@@ -12,9 +12,9 @@ ABI_HEADER = os.path.join(os.path.dirname(__file__), "abi.h")
 
 
 class Library:
-    """It is unloaded when nothing refers to it any more. A running call does, as do the libraries that link to it.
+    """A loaded artefact. It is unloaded once no handle, running call or linked library refers to it.
 
-    The loader takes a path that it has seen for the code that it already has, so each library needs a path of its own.
+    `dlopen` caches libraries by path, so each one needs a path of its own.
     """
 
     def __init__(self, path: str, attributes: CallAttributes) -> None:
@@ -31,7 +31,7 @@ class Library:
 
     @property
     def address(self) -> int:
-        """Where its function starts. Asking for that readies the services that a call will need."""
+        """The address of the entry point. Reading it loads BLAS if the function needs that."""
         if self.attributes.algebra:
             # Imported here, so that other programs do not wait for ctypes.
             from adnb.runtime.blas import load_blas

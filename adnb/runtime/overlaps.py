@@ -13,13 +13,13 @@ from adnb.runtime.coercion import assign
 from adnb.runtime.shapes import AnyArray, DType
 
 _MAX_WORK: Any = 10_000
-"""The exact test is NP-complete. Past this many steps it counts as yes, which only costs speed."""
+"""The exact test is NP-complete. After this many steps we assume an overlap, which only costs speed."""
 
 
 def overlapping_pairs(arrays: Sequence[AnyArray], written: Sequence[bool]) -> Iterator[tuple[int, int]]:
     """The positions of arrays that share a byte, of which at least one is written.
 
-    A sweep through the addresses, since a call may have a million rows.
+    It sweeps through the addresses in order, since a call may have a million rows, too many to compare in pairs.
     """
     extents = list(map(extent, arrays))
     open_ones: dict[bool, list[int]] = {True: [], False: []}

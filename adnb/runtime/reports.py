@@ -1,4 +1,4 @@
-"""Words what compiled code prints, and makes the exceptions that it raises."""
+"""Formats what compiled code prints, and makes the exceptions that it raises."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ _KINDS: dict[str, tuple[str, type]] = {"i": ("q", int), "b": ("q", bool), "d": (
 
 def _values(fields: dict[str, Any], words: bytes) -> list[Any]:
     kinds = [_KINDS[letter] for letter in fields["values"]]
-    # A failure has room for only so many values.
+    # A failure record holds a limited number of values, so missing ones are padded with zeros.
     numbers = struct.unpack("".join(code for code, _ in kinds), words.ljust(8 * len(kinds), b"\0"))
     return [kind(number) for (_, kind), number in zip(kinds, numbers, strict=True)]
 

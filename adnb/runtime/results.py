@@ -29,7 +29,7 @@ def assemble(type: Type, parts: Iterator[Any]) -> Any:
 
 
 def array_assembler(type: Array) -> Callable[[Sequence[Any]], Any]:
-    """What makes an array of structs, or of ragged rows, from its leaves. It has worked out all that it can."""
+    """A function that builds an array of structs, or of ragged rows, from its leaves. Its dtype is precomputed."""
     lengths, element = axes(type)
     ragged = isinstance(element, Array)
     dtype: np.dtype[Any] = OBJECT if ragged else dtype_of(element)

@@ -26,7 +26,7 @@ def members(type: Struct | Tuple) -> Sequence[tuple[str | int, Type]]:
 
 @cache
 def dtype_of(type: Type | Buffer) -> DType:
-    """One value as an element of an array. An array whose size is not fixed is an object there."""
+    """The dtype of a value as an element of an array. An array whose length is not fixed is stored as an object."""
     match type:
         case Scalar():
             return np.dtype(str(type))

@@ -1,4 +1,4 @@
-"""The tables by which C makes a call on its own: see native/dispatcher.c."""
+"""The tables for the fast path, on which C makes a call without running Python: see native/dispatcher.c."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Shortcut(NamedTuple):
     entry: Entry
     parameters: tuple[Form | None, ...]
     defaults: tuple[Default, ...]
-    """Those of the last parameters."""
+    """The default values of the trailing parameters."""
     result: Form | None
 
 
@@ -55,7 +55,7 @@ def trailing_defaults(parameters: Sequence[Parameter]) -> tuple[Default, ...]:
 
 
 def make_shortcut(entry: Entry, parameters: Sequence[Parameter], result: Type | None) -> Shortcut | None:
-    """None if every call needs Python, to build tables of references or to follow them."""
+    """The fast path's table. None if the signature has references, which only Python can build and follow."""
     if result is not None and has_objects(result) or any(has_objects(p.type, p.mode == "out") for p in parameters):
         return None
     forms = tuple(_fields(p.type) if p.mode == "out" else _parameter_form(p.type) for p in parameters)
@@ -72,7 +72,7 @@ def _parameter_form(type: Type) -> Form | None:
 
 
 def _fields(type: Type) -> Form | None:
-    """A value that lies in one NumPy array."""
+    """The form of a value that is stored in one structured array."""
     element = axes(type)[1] if isinstance(type, Array) else type
     if not isinstance(element, Struct | Tuple):
         return None

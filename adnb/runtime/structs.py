@@ -20,7 +20,7 @@ _StructureClass: Any = type(ctypes.Structure)
 
 
 class StructClass(_StructureClass):  # type: ignore[misc]
-    """The type of the classes, by which pickle knows to save one as its description."""
+    """The metaclass of struct classes. It lets pickle save a class as a description of its members."""
 
     __struct__: Struct
 
@@ -35,10 +35,10 @@ class StructClass(_StructureClass):  # type: ignore[misc]
 
 
 class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
-    """Members keep what they are given. It is checked when the instance is passed to a function.
+    """The base of struct classes. Members are not converted or checked until the instance is passed to a function.
 
-    It is a structure only so that `ctypes.byref` and `ctypes.pointer` take it. That has no fields, and so NumPy must
-    not see its buffer.
+    It derives from `ctypes.Structure` only so that `ctypes.byref` and `ctypes.pointer` accept it. The structure has no
+    fields, so `Bufferless` hides its empty buffer from NumPy.
     """
 
     dtype: ClassVar[DType]
@@ -89,11 +89,13 @@ def _class_of(struct: Struct) -> type:
         "dtype": dtype_of(struct),
     }
     cls: type[Instance] = StructClass(struct.name, (Instance,), attributes)
-    # ctypes would make a new instance on the same memory, which is not where the members are.
+    # Make a pointer give back the original instance. ctypes would create a new one on the same memory, without the
+    # members, which are Python attributes.
     pointer: Any = ctypes.POINTER(cls)
     pointer.contents = property(pointee)
     pointer.__getitem__ = lambda self, index: [pointee(self)][index]
-    # cloudpickle would send a copy of a class that it cannot find by name. If two threads get here, the first wins.
+    # Register the class under its qualified name, or cloudpickle would copy it by value instead of using
+    # `_reduce_class`. If two threads get here, the first wins.
     first: type = globals().setdefault(cls.__qualname__, cls)
     return first
 
@@ -112,7 +114,7 @@ def _list_of(struct: Struct, length: int, /, *items: object) -> list[Any]:
 
 
 def _copied(value: Any, type: Type) -> Any:
-    """As assignment copies a struct: its unsized members stay shared."""
+    """Copies a value as loma's assignment does: a struct's unsized members stay shared."""
     if isinstance(type, Struct) and isinstance(value, struct_class(type)):
         return struct_class(type)(*(_copied(getattr(value, name), member) for name, member in type.members))
     return value if isinstance(type, Array) and type.length is None else copy.deepcopy(value)

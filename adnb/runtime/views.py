@@ -21,7 +21,7 @@ def split_array(array: AnyArray, source: Any, type: Type, place: str) -> list[Ar
 
 
 class _ArraySplitter(NamedTuple):
-    """The array as it was given, which is what a refusal speaks of."""
+    """Splits an array. It keeps the array as it was given, for error messages."""
 
     array: AnyArray
     source: Any

@@ -43,7 +43,7 @@ class Toolchain:
         self.program = _words("CC") or [next(filter(find_program, ("cc", "gcc", "clang")), "cc")]
         self._user_flags = _words("ADNB_CFLAGS")
         self.program_flags = [word for word in self.program if word.startswith("-")]
-        """As in `CC="gcc -fsanitize=undefined"`, of which the version says nothing."""
+        """Flags within `CC`, as in `CC="gcc -fsanitize=undefined"`. The version omits them, so keys must have them."""
         self.flags = [*_FLAGS, *machine.flags, *self._user_flags]
         self.version = self._remembered_version(store)
         """None where no compiler works."""
@@ -53,7 +53,7 @@ class Toolchain:
         return bool(self._user_flags or self.program_flags)
 
     def compile_command(self, output: str) -> list[str]:
-        """It reads the C from standard input."""
+        """The command that compiles C from standard input to an object file."""
         return [*self.program, "-pipe", *self.flags, "-c", "-x", "c", "-", "-o", output]
 
     def link_command(self, objects: Sequence[str], output: str, libraries: Sequence[str]) -> list[str]:
@@ -61,10 +61,11 @@ class Toolchain:
         return [*self.program, "-shared", "-w", *self._user_flags, *objects, "-o", output, *named, *self._quick_link()]
 
     def _quick_link(self) -> list[str]:
-        """Linking takes a third of the time of a tiny build, and these flags halve it.
+        """Flags that halve the time of linking, which is a third of a tiny build.
 
-        The loader finds the C library's functions without being told. libm stays named, or it would bind the oldest
-        version of each, which is slower. A user's flags get the ordinary link: a sanitizer needs its own libraries.
+        libc need not be linked, since the process has loaded it. libm must be, or the loader would bind the oldest and
+        slower version of each function. A user's flags get the ordinary link, since a sanitizer needs its own
+        libraries.
         """
         if sys.platform != "linux" or self.is_customised:
             return []

@@ -25,18 +25,19 @@ from adnb.toolchain.c_compiler import INSTALL_ADVICE, Toolchain
 _OUTPUT = "artefact.so"
 _EARLY_COMPILERS, _SHARE_CHARACTERS = 2, 20_000
 _MOST_MESSAGE_CHARACTERS = 3000
-# How ELF and Mach-O files start. Anything else must not get into the cache.
+# The magic numbers of ELF and Mach-O. Output that starts otherwise must not get into the cache.
 _LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-# Not "fatal error", which is how a full disk or a missing assembler shows.
+# This does not match "fatal error", which means a full disk or a missing assembler rather than bad C.
 _REJECTED_SOURCE = re.compile(r"^<stdin>:[\d:]+ (internal compiler )?error:", re.MULTILINE)
 
-# A child that another thread forked while a pipe was being opened or closed would hold it open, and we wait on that.
+# Blocks `fork` while a pipe is opened or closed. The child would inherit the pipe, and we would never see its end of
+# file.
 _changing_pipes = threading.Lock()
 _inputs: WeakSet[IO[bytes]] = WeakSet()
 
 
 def _after_fork_in_child() -> None:
-    """A compiler, in its turn, waits for its input to close."""
+    """Drops the child's copies of the compilers' inputs, since each compiler waits for its input to close."""
     for pipe in _inputs:
         if not pipe.closed:
             nothing = os.open(os.devnull, os.O_WRONLY)
@@ -105,7 +106,7 @@ class Jobs:
         return translation
 
     def wait(self, seconds: float | None) -> None:
-        """Until some compiler has said something or ended, or for `seconds`."""
+        """Waits until a compiler prints something or exits, for at most `seconds`."""
         for ready, _ in self._selector.select(seconds):
             job, process, messages = ready.data
             if message := os.read(ready.fd, 1 << 16):
@@ -134,8 +135,9 @@ class Jobs:
     def _launch(self, job: _Job, command: list[str]) -> subprocess.Popen[bytes]:
         with _interrupts_deferred(), _changing_pipes:
             try:
-                # In a group of its own it does not see Jupyter's interrupt, which would look like its failure,
-                # and `_kill` reaches its children. TMPDIR puts what they leave where it is removed.
+                # Its own process group shields it from Jupyter's interrupt, which would look like a failure of the
+                # compiler, and lets `_kill` reach its children. TMPDIR puts their temporary files in the folder that we
+                # remove.
                 process = subprocess.Popen(
                     command,
                     bufsize=0,
@@ -182,7 +184,7 @@ class Jobs:
 
 
 def _partition(functions: Sequence[str], count: int) -> list[list[str]]:
-    """In shares of about the same length."""
+    """Splits `functions` into `count` groups of about the same total length."""
     shares: list[list[str]] = [[] for _ in range(count)]
     for function in sorted(functions, key=len, reverse=True):
         min(shares, key=lambda share: sum(map(len, share))).append(function)
@@ -193,7 +195,7 @@ def _send(process: subprocess.Popen[bytes], text: str) -> None:
     """Gives a process all of its input. The pipe has no buffer, so closing it never waits."""
     assert process.stdin
     rest = memoryview(text.encode())
-    # A compiler that has failed already says why in its own words.
+    # If the compiler has already exited, `wait` reports its own message.
     with suppress(BrokenPipeError):
         while rest:
             rest = rest[process.stdin.write(rest) :]
@@ -210,7 +212,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 @contextmanager
 def _interrupts_deferred() -> Iterator[None]:
-    """An interrupt inside `Popen` would leave a process running that nobody knows of."""
+    """Defers Ctrl-C, since an interrupt inside `Popen` would leak the process that it has started."""
     handler = signal.getsignal(signal.SIGINT)
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield

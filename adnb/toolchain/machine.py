@@ -69,7 +69,7 @@ def _needs(level: str) -> set[str]:
 
 @cache
 def _cpu_description() -> tuple[tuple[str, str], ...]:
-    """Of the first processor only: the kernel takes long to describe them all."""
+    """The fields of /proc/cpuinfo for the first processor only, since the kernel is slow to list them all."""
     fields = []
     with suppress(OSError), open("/proc/cpuinfo") as file:
         for line in file:
