@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -110,6 +110,10 @@ class Function(Caller):
     def __init__(self, workspace: Workspace, spec: HandleSpec) -> None:
         self.workspace, self.spec = workspace, spec
         self.__name__ = self.__qualname__ = display_name(spec)
+        self.version = 0
+        """Increases whenever the function, or anything that it depends on, is redefined."""
+        self.on_redefinition: set[Callable[[], None]] = set()
+        """Callbacks for the next redefinition. Each is called once, and then dropped."""
         self._bind()
         with build_lock():
             workspace.observers.add(self)
@@ -150,6 +154,11 @@ class Function(Caller):
             # waiting for the garbage collector.
             self._current_binding.last_revision, self._current_binding.fallback = earlier, None
             self._bind()
+            # After the rebinding, so that no thread can pair the new version with the old signature.
+            self.version += 1
+            for callback in list(self.on_redefinition):
+                callback()
+                self.on_redefinition.discard(callback)
 
     def show(self, stage: str) -> str:
         """The function at one stage of the compiler: `normal`, `loops`, `trace`, `reverse` or `c`."""

@@ -11,13 +11,12 @@ import math
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import product, repeat
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from adnb.api.handle_specs import Resolved
 from adnb.api.handles import Function
 from adnb.api.transforms import jvp, vjp
 from adnb.language import types
@@ -56,9 +55,33 @@ def ports(type: Type, name: str, parameter: int | None = None, is_out: bool = Fa
     return found
 
 
+class Pin:
+    """The current definitions of a function and of the functions that are passed to it.
+
+    A library records a call and runs its derivative later. The pin detects a redefinition in between, which would
+    otherwise give the derivative of another function than the one that ran.
+    """
+
+    def __init__(self, handles: Sequence[Function]) -> None:
+        self.handles = handles
+        self._versions = [handle.version for handle in handles]
+
+    def is_current(self) -> bool:
+        return self._versions == [handle.version for handle in self.handles]
+
+    def check(self) -> None:
+        if not self.is_current():
+            name = self.handles[0].__name__
+            raise RuntimeError(f"`{name}` has been redefined since the forward pass was run or traced; do that again")
+
+
 class FlatFunction:
-    def __init__(self, name: str, signature: Signature, find: Callable[[], Function], memory: int | None) -> None:
-        self.name, self.signature, self.memory = name, signature, memory
+    """It stands for one definition, as do its derivatives. After a redefinition they raise instead of running."""
+
+    def __init__(
+        self, name: str, signature: Signature, find: Callable[[], Function], memory: int | None, pin: Pin
+    ) -> None:
+        self.name, self.signature, self.memory, self.pin = name, signature, memory, pin
         self._find = find
         passed = [p for p in signature.parameters if not isinstance(p.type, types.Callable)]
         self._compound_types = [p.type if dense_rank(p.type) is None else None for p in passed]
@@ -71,17 +94,19 @@ class FlatFunction:
         self.results = [] if signature.result is None else ports(signature.result, "the result")
         self.outputs = self.results + [port for port in self.inputs if port.is_out]
         self._derivatives: dict[tuple[Mode, tuple[bool, ...]], Derivative] = {}
-        self._built: tuple[Resolved | None, list[Callable[[AnyArray], Any]]] = None, []
+        self._function: Function | None = None
+        self._preparations: list[Callable[[AnyArray], Any]] | None = None
 
     def __repr__(self) -> str:
         return self.name
 
-    @cached_property
+    @property
     def function(self) -> Function:
-        """Derived on first use. JAX traces a `jvp` on its way to reverse mode but never runs it, and a function with
-        only a reverse rule has no `jvp`.
-        """
-        return self._find()
+        self.pin.check()
+        # Derived on first use: JAX traces a `jvp` on its way to reverse mode but never runs it, and a function with
+        # only a reverse rule has no `jvp`.
+        self._function = self._function or self._find()
+        return self._function
 
     def varies(self, active: Sequence[bool]) -> bool:
         return any(active) and any(port.is_float for port in self.outputs)
@@ -100,14 +125,12 @@ class FlatFunction:
         return self._derivatives[mode, active]
 
     def build(self) -> list[Callable[[AnyArray], Any]]:
-        """For each input, what makes an argument's leaf of it. A redefinition may change which need a copy."""
-        resolved = self.function.resolved()
-        if resolved is not self._built[0]:
-            if _outline(resolved.signature) != _outline(self.signature):
-                raise TypeError(f"`{self.name}` has been given other types since this call was recorded; call it anew")
-            written = self.function.written_leaves()
-            self._built = resolved, [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
-        return self._built[1]
+        """Builds the function. Returns, for each input, what turns an array into the leaf to pass."""
+        function = self.function
+        if self._preparations is None:
+            written = function.written_leaves()
+            self._preparations = [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
+        return self._preparations
 
     def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
         """Calls the function, and returns new arrays. The first `depth` axes of each input are batch axes.
@@ -151,10 +174,16 @@ class Derivative(FlatFunction):
         self.of, self.mode, self._wrt = of, mode, wrt
         self.chosen = [k for k, port in enumerate(of.inputs) if port.parameter in wrt]
         signature = transformed(of.signature, Transform(mode, Written(of.name), wrt, single=False))
-        super().__init__(f"{mode}({of.name})", signature, self._derive, of.memory)
+        super().__init__(f"{mode}({of.name})", signature, self._derive, of.memory, of.pin)
         count = len(of.outputs)
         self.derivatives = slice(count, count + (count if mode == "jvp" else len(self.chosen)))
         """Where the derivatives are among its outputs: of all the original's outputs, or by the `chosen` inputs."""
+
+    def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
+        outputs = super().run(arrays, depth)
+        # Another thread may have redefined the function between the last check and the call.
+        self.pin.check()
+        return outputs
 
     def _derive(self) -> Function:
         transform = jvp if self.mode == "jvp" else partial(vjp, memory=self.memory)
@@ -177,10 +206,6 @@ def batch_shape(arrays: Sequence[Any], depth: int) -> Shape:
 
 def item_shapes(arrays: Sequence[Any], depth: int) -> tuple[Shape, ...]:
     return tuple(np.shape(array)[depth:] for array in arrays)
-
-
-def _outline(signature: Signature) -> object:
-    return [(p.type, p.mode == "out") for p in signature.parameters], signature.result
 
 
 def _preparation(port: Port, changes: bool) -> Callable[[AnyArray], Any]:

@@ -55,6 +55,17 @@ def _describe(*operands: Any, flat: FlatFunction, depth: int, shapes: Sequence[S
     return [jax.core.ShapedArray(shape, _dtype(port)) for shape, port in outputs]
 
 
+def _trace(*operands: Any, flat: FlatFunction, **rest: Any) -> list[Any]:
+    """The abstract evaluation rule, which JAX calls when it records the primitive in a jaxpr."""
+    # `jit`, `scan` and `checkpoint` cache their jaxprs, which a redefinition makes unusable. Only a new trace picks up
+    # the new definition, and JAX cannot drop just the entries that hold one primitive. A derivative is cached only
+    # beside its original, so an eager `jax.grad` need not cost the user those caches.
+    if not isinstance(flat, Derivative):
+        for handle in flat.pin.handles:
+            handle.on_redefinition.add(jax.clear_caches)
+    return _describe(*operands, flat=flat, **rest)
+
+
 def _run_now(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
     if depth and 0 in batch_shape(operands, depth):
         return [jnp.zeros(each.shape, each.dtype) for each in _describe(*operands, flat=flat, depth=depth, **rest)]
@@ -141,7 +152,7 @@ def _batch(operands: Any, axes: Any, *, depth: int, **rest: Any) -> tuple[Any, l
 
 
 loma.def_impl(_run_now)
-loma.def_abstract_eval(_describe)
+loma.def_abstract_eval(_trace)
 mlir.register_lowering(loma, mlir.lower_fun(_stage), platform="cpu", cacheable=False)
 ad.primitive_jvps[loma] = _differentiate
 ad.primitive_transposes[loma] = _transpose

@@ -34,7 +34,6 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(context: Any, given: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
         context.flat, context.depth, *tensors = given
-        context.resolved = context.flat.function.resolved()
         context.shapes = [output.shape for output in outputs]
         context.save_for_backward(*tensors)
         context.save_for_forward(*tensors)
@@ -44,8 +43,6 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> tuple[Any, ...]:
         flat, tensors, needed = context.flat, context.saved_tensors, context.needs_input_grad[2:]
-        if flat.function.resolved() is not context.resolved:
-            raise RuntimeError(f"`{flat.name}` has been redefined since the forward pass; run that again")
         derivative = flat.derivative("vjp", needed)
         seeds = map(_or_zeros, cotangents, context.shapes, flat.outputs)
         derivatives = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.derivatives]

@@ -8,14 +8,13 @@ from __future__ import annotations
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from adnb.api.handle_specs import Resolved
 from adnb.api.handles import Function
 from adnb.api.transforms import memory_bytes
-from adnb.interop.flat import FlatFunction, Port, ports
+from adnb.interop.flat import FlatFunction, Pin, Port, ports
 from adnb.language.layout import Buffer, leaves
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts
@@ -26,11 +25,6 @@ from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
 
 
-class _Prepared(NamedTuple):
-    resolved: Resolved
-    flat: FlatFunction
-
-
 class Wrapper(ABC):
     _registered: ClassVar[set[type]]
     """The struct classes that the library can take apart."""
@@ -39,8 +33,8 @@ class Wrapper(ABC):
         self._function, self._memory = function, memory_bytes(memory)
         self.__name__ = self.__qualname__ = function.__name__
         self.__doc__ = function.__doc__
-        self._prepared: dict[Function, _Prepared] = {}
-        self._prepare(function)
+        self._prepared: dict[Function, FlatFunction] = {}
+        self._prepare()
 
     @abstractmethod
     def is_tensor(self, value: object) -> bool: ...
@@ -78,12 +72,12 @@ class Wrapper(ABC):
         return vars(self) | {"_prepared": {}}
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        flat = self._prepare(self._function)
+        flat = self._prepare()
         parameters = flat.signature.parameters
         if keywords or len(arguments) != len(parameters):
             arguments = tuple(self._function.bind_arguments(arguments, keywords))
         if functions := [x for x, p in zip(arguments, parameters, strict=True) if isinstance(p.type, Callable)]:
-            flat = self._prepare(self._function.specialised(functions))
+            flat = self._prepare(*functions)
         try:
             given = self._given(arguments, parameters)
             operands = [self._checked(value, port) for value, port in zip(given, flat.inputs, strict=True)]
@@ -100,17 +94,19 @@ class Wrapper(ABC):
     def _is_float_tensor(self, value: object) -> bool:
         return self.is_tensor(value) and self.kind(value) == "float"
 
-    def _prepare(self, function: Function) -> FlatFunction:
-        resolved = function.resolved()
-        known = self._prepared.get(function)
-        if known is None or known.resolved is not resolved:
-            signature = resolved.signature
+    def _prepare(self, *functions: Function) -> FlatFunction:
+        """The flat function of the current definition, with `functions` for its `Callable` parameters."""
+        function = self._function.specialised(list(functions)) if functions else self._function
+        flat = self._prepared.get(function)
+        if flat is None or not flat.pin.is_current():
+            pin = Pin([self._function, *functions])
+            signature = function.resolved().signature
             _check_signature(signature, self.__name__)
             for type in (*signature.outputs, *(p.type for p in signature.parameters)):
                 self._register_within(type)
-            flat = FlatFunction(self.__name__, signature, lambda: function, self._memory)
-            known = self._prepared[function] = _Prepared(resolved, flat)
-        return known.flat
+            flat = FlatFunction(self.__name__, signature, lambda: function, self._memory, pin)
+            self._prepared[function] = flat
+        return flat
 
     def _register_within(self, type: Type) -> None:
         if isinstance(type, Struct) and (cls := struct_class(type)) not in self._registered:

@@ -1,5 +1,7 @@
 """`to_jax`. What it shares with `to_torch` is tested there."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -150,12 +152,118 @@ def test_tiny_numbers_are_not_flushed_to_zero():
     assert jax.jit(adnb.to_jax(f))(1.0) == pytest.approx(np.log(1e-310))
 
 
-def test_compiled_code_follows_a_redefinition():
-    book = Notebook("def f(x: float) -> float:\n    return 2 * x")
-    f = jax.jit(adnb.to_jax(book.f))
-    assert f(1.0) == 2
-    book.run("def f(x: float) -> float:\n    return 3 * x")
-    assert f(1.0) == 3
-    book.run("def f(x: Array[float]) -> float:\n    return x[0]")
-    with pytest.raises(Exception, match="has been given other types"):
-        f(1.0).block_until_ready()
+HELPER = "def helper(x: float) -> float:\n    return {} * x ** 3"
+
+
+@pytest.fixture
+def book():
+    return Notebook(HELPER.format(1), "def f(x: float) -> float:\n    return helper(x)")
+
+
+def looped(f):
+    return lambda x: jax.lax.scan(lambda _, item: (None, f(item)), None, jnp.stack([x]))[1][0]
+
+
+def pullback(f):
+    recorded = jax.vjp(f, 2.0)[1]
+    return lambda: recorded(jnp.ones(()))[0]
+
+
+def ahead_of_time(f):
+    lowered = jax.jit(f).lower(2.0)
+    return lambda: lowered.compile()(2.0)
+
+
+# Each records a call at 2, and returns what runs it later. The numbers are what that gives for x ** 3.
+RECORDINGS = {
+    "vjp": (pullback, 12),
+    "vjp of jit": (lambda f: pullback(jax.jit(f)), 12),
+    "vjp of checkpoint": (lambda f: pullback(jax.checkpoint(f)), 12),
+    "vjp of scan": (lambda f: pullback(looped(f)), 12),
+    "vjp of grad": (lambda f: pullback(jax.grad(f)), 12),
+    "jit of a pullback": (lambda f: jax.jit(pullback(f)), 12),
+    "linearize": (lambda f: partial(jax.linearize(f, 2.0)[1], 1.0), 12),
+    "linear_transpose": (lambda f: partial(jax.linear_transpose(jax.linearize(f, 2.0)[1], 1.0), jnp.ones(())), 12),
+    "lowered": (lambda f: ahead_of_time(jax.grad(f)), 12),
+    "compiled": (lambda f: partial(jax.jit(f).lower(2.0).compile(), 2.0), 8),
+}
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_what_jax_has_recorded_never_runs_a_later_definition(book, name):
+    (record, expected), f = RECORDINGS[name], adnb.to_jax(book.f)
+    used, unused = record(f), record(f)
+    book.run("def unrelated(x: float) -> float:\n    return x")
+    book.run("# Only a comment is new.\n" + HELPER.format(1))
+    assert np.asarray(used()) == expected
+    book.run(HELPER.format(5))
+    for stale in (used, unused):
+        with pytest.raises(Exception, match="`f` has been redefined since the forward pass"):
+            jax.block_until_ready(stale())
+    assert np.asarray(record(f)()) == 5 * expected
+
+
+def test_a_pullback_is_refused_after_a_new_rule_or_a_broken_helper(book):
+    for cell in (
+        "@custom_rev(helper)\ndef rule(x: In[float], dx: Out[float], dy: In[float]):\n    dx += dy",
+        "def helper() -> float:\n    return 1.0",
+    ):
+        stale = pullback(adnb.to_jax(book.f))
+        book.run(cell)
+        with pytest.raises(RuntimeError, match="redefined"):
+            stale()
+
+
+def test_a_redefinition_just_before_the_derivative_runs_is_caught(book):
+    class Redefining:
+        """Stands in for another thread, at the last moment: when the derivative's handle is about to be called."""
+
+        def __call__(self, *arguments):
+            book.run(HELPER.format(5))
+            return handle(*arguments)
+
+    derivative = adnb.to_jax(book.f)._prepare().derivative("vjp", (True,))
+    derivative.build()
+    handle, derivative._function = derivative.function, Redefining()
+    with pytest.raises(RuntimeError, match="redefined"):
+        derivative.run([np.array(2.0), np.array(1.0)])
+
+
+def test_jitted_functions_are_traced_again_after_a_redefinition(book):
+    f = adnb.to_jax(book.f)
+    jitted = jax.jit(f)
+    calls = [
+        jitted,
+        jax.jit(jax.grad(f)),
+        jax.jit(jax.hessian(f)),
+        jax.jit(lambda x: jax.jvp(f, (x,), (1.0,))[1]),
+        jax.grad(jitted),
+        jax.grad(jax.checkpoint(f)),
+    ]
+    for scale in (1, 5, 7):
+        book.run(HELPER.format(scale))
+        assert [call(2.0) for call in calls] == [8 * scale] + [12 * scale] * 5
+    book.run("def f(x: float) -> Array[float]:\n    return array([x, -x])")
+    assert jitted(2.0).tolist() == [2, -2]
+
+
+@pytest.mark.parametrize("same_source", [True, False])
+def test_a_function_argument_counts_as_part_of_the_definition(m, book, same_source):
+    book.run("def twice(g: Callable[[float], float], x: float) -> float:\n    return g(g(x))")
+    f = partial(adnb.to_jax(book.twice if same_source else m.twice), book.helper)
+    jitted, stale = jax.jit(f), pullback(f)
+    assert jitted(1.0) == 1
+    book.run(HELPER.format(2))
+    assert jitted(1.0) == 16
+    with pytest.raises(RuntimeError, match="redefined"):
+        stale()
+
+
+def test_caches_are_kept_unless_jax_has_traced_what_is_redefined(book):
+    traces = []
+    other = jax.jit(lambda x: traces.append(x) or x)
+    other(1.0)
+    assert jax.grad(adnb.to_jax(book.f))(2.0) == 12
+    book.run(HELPER.format(5))
+    other(1.0)
+    assert len(traces) == 1
