@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from adnb.api.modules import Module as Module
     from adnb.api.modules import compile as compile
     from adnb.api.modules import load as load
+    from adnb.api.pickling import _unpickle as _unpickle
     from adnb.api.transforms import *  # noqa: F403
     from adnb.interop import hessp as hessp
     from adnb.interop import to_jax as to_jax
@@ -38,11 +39,14 @@ _EXPORTS = {
     "interop": "hessp to_jax to_torch",
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "api.modules": "Module compile load",
+    "api.pickling": "_unpickle",
     "runtime.structs": "flatten",
     "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
-__all__ = sorted(_HOMES)
+__all__ = sorted(name for name in _HOMES if not name.startswith("_"))
+
+import_module("adnb.api.pickle_format_1").install()
 
 
 def __getattr__(name: str) -> object:

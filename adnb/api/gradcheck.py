@@ -14,6 +14,7 @@ from adnb.api.handles import Function
 from adnb.api.transforms import Wrt, jvp, vjp
 from adnb.language.errors import CompileError
 from adnb.language.layout import leaves, scalar_of
+from adnb.language.pickling import public
 from adnb.language.recipes import Transform
 from adnb.language.signatures import dense_rank
 from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats
@@ -26,6 +27,7 @@ _MOST_OUTPUTS, _RANDOM_SUMS = 256, 8
 _ROUNDING_ULPS = 16
 
 
+@public
 def gradcheck(
     f: Function,
     *args: Any,

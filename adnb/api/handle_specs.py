@@ -7,7 +7,7 @@ under the current definitions.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from adnb.incremental.manifests import Description
 from adnb.incremental.passes import lacks_functions
@@ -56,6 +56,26 @@ def display_name(spec: HandleSpec) -> str:
     if isinstance(spec, TransformSpec):
         return f"{spec.kind}({display_name(spec.of)})"
     return spec if isinstance(spec, str) else display_name(spec.of)
+
+
+def to_plain(spec: HandleSpec) -> object:
+    """The form in which pickles store a spec."""
+    match spec:
+        case TransformSpec():
+            return "transform", spec.kind, to_plain(spec.of), spec.wrt, spec.single, spec.has_aux, spec.memory
+        case PartialSpec():
+            return "partial", to_plain(spec.of), tuple(map(to_plain, spec.functions))
+    return spec
+
+
+def from_plain(plain: Any) -> HandleSpec:
+    match plain:
+        case "transform", kind, of, wrt, single, has_aux, memory:
+            return TransformSpec(kind, from_plain(of), wrt, single, has_aux, memory)
+        case "partial", of, functions:
+            return PartialSpec(from_plain(of), tuple(map(from_plain, functions)))
+    assert isinstance(plain, str)
+    return plain
 
 
 def resolve(spec: HandleSpec, revision: Revision) -> Resolved:

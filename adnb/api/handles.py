@@ -10,7 +10,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from adnb.api.handle_specs import HandleSpec, PartialSpec, Resolved, display_name, names, resolve, with_source
+from adnb.api.handle_specs import (
+    HandleSpec,
+    PartialSpec,
+    Resolved,
+    display_name,
+    from_plain,
+    names,
+    resolve,
+    to_plain,
+    with_source,
+)
 from adnb.api.source_bundles import SourceBundle, pack, pack_together, unpack
 from adnb.incremental.passes import lacks_functions
 from adnb.incremental.revision import Revision
@@ -18,6 +28,7 @@ from adnb.incremental.workspace import Workspace, build_lock, default_request
 from adnb.language import types
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
+from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.recipes import Request, budgeted, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
@@ -104,6 +115,7 @@ class _Docstring:
         return own if isinstance(spec, str) else f"`{display_name(spec)}`\n\n{own or ''}".strip()
 
 
+@public
 class Function(Caller):
     __doc__ = _Docstring()
 
@@ -180,9 +192,9 @@ class Function(Caller):
         except (CompileError, ValueError):
             return f"<loma function {self.__name__}, which no longer compiles>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Reduction:
         graph = self.workspace.revision.graph
-        return _unpickled, (pack(graph, names(self.spec)), self.spec)
+        return reduction("function", pack(graph, names(self.spec)), to_plain(self.spec))
 
     # A copy made by pickling would stop following redefinitions. Python's own functions are not copied either.
     def __copy__(self) -> Function:
@@ -230,5 +242,5 @@ class Function(Caller):
 
 # A worker is sent the same function with each task. Nothing can redefine it there, so one handle serves them all.
 @lru_cache(maxsize=128)
-def _unpickled(bundle: SourceBundle, spec: HandleSpec) -> Function:
-    return Function(unpack(bundle), spec)
+def restore_function(bundle: SourceBundle, spec: object) -> Function:
+    return Function(unpack(bundle), from_plain(spec))

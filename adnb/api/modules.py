@@ -12,6 +12,7 @@ from adnb.api.source_bundles import SourceBundle, pack, unpack
 from adnb.api.sources import definitions_of, read_text
 from adnb.cache.store import digest
 from adnb.incremental.workspace import Workspace, build_lock
+from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.source import Source
 from adnb.language.types import F32, F64, Struct, Type, dual
 from adnb.runtime.structs import struct_class
@@ -19,6 +20,7 @@ from adnb.runtime.structs import struct_class
 Folder = str | os.PathLike[str] | None
 
 
+@public
 def compile(
     source: str, precision: int = 64, constants: Mapping[str, object] | None = None, cache_dir: Folder = None
 ) -> Module:
@@ -33,6 +35,7 @@ def compile(
     return _module(Source(name, textwrap.dedent(source), precision), constants, Workspace(cache_dir))
 
 
+@public
 def load(
     path: str | os.PathLike[str],
     precision: int = 64,
@@ -49,6 +52,7 @@ def _module(source: Source, constants: Mapping[str, object] | None, workspace: W
     return Module(workspace, source.name, source.precision)
 
 
+@public
 class Module:
     """The functions, derivatives, structs and constants of one source, as attributes."""
 
@@ -80,12 +84,12 @@ class Module:
     def __repr__(self) -> str:
         return f"<adnb module {self.__name}: {', '.join(self.__workspace.revision.graph.definitions)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Reduction:
         graph = self.__workspace.revision.graph
-        return _unpickled, (pack(graph, graph.definitions), self.__name, self.__precision)
+        return reduction("module", pack(graph, graph.definitions), self.__name, self.__precision)
 
 
-def _unpickled(bundle: SourceBundle, name: str, precision: int) -> Module:
+def restore_module(bundle: SourceBundle, name: str, precision: int) -> Module:
     return Module(unpack(bundle), name, precision)
 
 

@@ -9,10 +9,6 @@ from typing import NoReturn
 from adnb.api.cache_actions import ACTIONS
 
 
-class OptionError(ValueError):
-    """An ordinary exception. IPython's `UsageError` is only printed, so nbval would not stop on it."""
-
-
 class MagicParser(argparse.ArgumentParser):
     def __init__(self, name: str) -> None:
         super().__init__(name, add_help=False, allow_abbrev=False)
@@ -21,7 +17,8 @@ class MagicParser(argparse.ArgumentParser):
         return self.parse_args(shlex.split(line, comments=True))
 
     def error(self, message: str) -> NoReturn:
-        raise OptionError(f"{self.prog}: {message}\n{self.format_usage().strip()}") from None
+        # Not IPython's `UsageError`, which is only printed, so that nbval would not stop on it.
+        raise ValueError(f"{self.prog}: {message}\n{self.format_usage().strip()}") from None
 
 
 def add_precision(parser: argparse.ArgumentParser) -> None:

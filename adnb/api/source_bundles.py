@@ -11,8 +11,11 @@ from adnb.incremental.workspace import Workspace
 from adnb.language.definitions import split
 from adnb.language.source import Source
 
-SourceBundle = tuple[tuple[Source, tuple[str, ...]], ...]
-"""Sources, each with the names that are taken from it. Sources are kept whole, so that errors show the same lines."""
+SourceBundle = tuple[tuple[str, str, int, tuple[str, ...]], ...]
+"""The name, text and precision of each source, and the names that are taken from it. Pickles store this as it is.
+
+Sources are kept whole, so that errors show the same lines.
+"""
 
 
 def pack(graph: Graph, names: Iterable[str]) -> SourceBundle:
@@ -20,7 +23,7 @@ def pack(graph: Graph, names: Iterable[str]) -> SourceBundle:
     taken: dict[Source, list[str]] = defaultdict(list)
     for name in sorted(graph.reach(graph.nodes.keys() & names)):
         taken[graph.definitions[name].source].append(name)
-    return tuple((source, tuple(its_names)) for source, its_names in taken.items())
+    return tuple((source.name, source.text, source.precision, tuple(its_names)) for source, its_names in taken.items())
 
 
 def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> SourceBundle:
@@ -40,5 +43,6 @@ def pack_together(selections: Iterable[tuple[Graph, list[str]]]) -> SourceBundle
 @lru_cache(maxsize=32)
 def unpack(bundle: SourceBundle, cache_dir: str | None = None) -> Workspace:
     workspace = Workspace(cache_dir)
-    workspace.adopt([each for source, names in bundle for each in split(source) if each.name in names])
+    sources = [(Source(name, text, precision), names) for name, text, precision, names in bundle]
+    workspace.adopt([each for source, names in sources for each in split(source) if each.name in names])
     return workspace

@@ -13,11 +13,13 @@ from collections.abc import Sequence
 
 from adnb.api.handle_specs import TransformSpec
 from adnb.api.handles import Function
+from adnb.language.pickling import public
 from adnb.language.recipes import TransformKind
 
 Wrt = int | str | Sequence[int | str]
 
 
+@public
 def grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
     """`grad(f)(*args)` is the gradient of a float result, in the form of the argument.
 
@@ -26,41 +28,49 @@ def grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None
     return _derive("grad", f, wrt, has_aux, memory)
 
 
+@public
 def value_and_grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
     """`value_and_grad(f)(*args)` is `(value, gradient)`, or `((loss, other), gradient)` with `has_aux`."""
     return _derive("value_and_grad", f, wrt, has_aux, memory)
 
 
+@public
 def jvp(f: Function, wrt: Wrt = 0) -> Function:
     """`jvp(f)(*args, tangent)` is `(outputs, their derivatives)` in the direction `tangent`."""
     return _derive("jvp", f, wrt)
 
 
+@public
 def vjp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`vjp(f)(*args, cotangent)` is `(outputs, gradient)`, where the outputs are weighted by `cotangent`."""
     return _derive("vjp", f, wrt, memory=memory)
 
 
+@public
 def jacobian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`jacobian(f)(*args)` is an array of shape `output.shape + input.shape`, found by the cheaper mode."""
     return _derive("jacobian", f, wrt, memory=memory)
 
 
+@public
 def hessian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`hessian(f)(*args)` is an array of shape `input.shape * 2`; for a tuple `wrt`, all the blocks."""
     return _derive("hessian", f, wrt, memory=memory)
 
 
+@public
 def hvp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`hvp(f)(*args, vector)` is the Hessian times `vector`. SciPy passes the vector second: give it `hessp(f)`."""
     return _derive("hvp", f, wrt, memory=memory)
 
 
+@public
 def rev_diff(f: Function, *, memory: int | None = None) -> Function:
     """Reverse mode with classic loma's signature: each input is followed by an `Out`, to which its adjoint is added."""
     return _derive("rev_diff", f, None, memory=memory)
 
 
+@public
 def fwd_diff(f: Function) -> Function:
     """Forward mode with classic loma's signature: each type `T` is replaced by `Diff[T]`."""
     return _derive("fwd_diff", f, None)

@@ -181,6 +181,7 @@ class Build:
             "cached" if reason is None else "compiled",
             reason or "found in the cache",
             time.perf_counter() - start,
+            label(request),
             request,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)

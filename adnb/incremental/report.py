@@ -9,7 +9,8 @@ from typing import Literal
 
 from adnb.cache.store import Store, digest
 from adnb.incremental.keys import Parts, explain
-from adnb.incremental.labels import label, recomputes
+from adnb.incremental.labels import recomputes
+from adnb.language.pickling import Reduction, reduction
 from adnb.language.recipes import Request, artefact_name, written
 
 
@@ -22,12 +23,13 @@ class Record:
     status: Literal["compiled", "cached"]
     reason: str
     seconds: float
-    request: Request = field(repr=False)
+    label: str = field(repr=False)
+    """What it is for, which tells apart artefacts of one name."""
+    request: Request | None = field(default=None, repr=False, compare=False)
+    """None after unpickling, since a request is internal to one version of adnb."""
 
-    @property
-    def label(self) -> str:
-        """What it is for, which tells apart artefacts of one name."""
-        return label(self.request)
+    def __reduce__(self) -> Reduction:
+        return reduction("record", self.name, self.key, self.status, self.reason, self.seconds, self.label)
 
 
 class Report(list[Record]):
@@ -42,6 +44,9 @@ class Report(list[Record]):
     def summary(self) -> str:
         compiled = sum(record.status == "compiled" for record in self)
         return summary(compiled, len(self) - compiled)
+
+    def __reduce__(self) -> Reduction:
+        return reduction("report", tuple(self))
 
     def __repr__(self) -> str:
         return f"{text_table([self.HEADINGS, *self.rows()])}\n{self.summary()}" if self else self.summary()

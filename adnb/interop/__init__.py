@@ -13,14 +13,16 @@ PyTorch and JAX are imported only when they are asked for.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 from adnb.api.handles import Function
 from adnb.api.transforms import hvp, require_function
+from adnb.language.pickling import Reduction, public, reduction
 
 
+@public
 def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
     """`f` on CPU tensors, for autograd in both modes and to any order, and for `torch.func`.
 
@@ -29,9 +31,10 @@ def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
     _require("torch", "to_torch")
     from adnb.interop.torch_function import TorchWrapper
 
-    return TorchWrapper(require_function(f, "to_torch"), memory)
+    return TorchWrapper(require_function(f, "to_torch"), memory).validated()
 
 
+@public
 def to_jax(
     f: Function, *, result_like: Callable[..., Any] | None = None, memory: int | None = None
 ) -> Callable[..., Any]:
@@ -45,18 +48,29 @@ def to_jax(
     _require("jax", "to_jax")
     from adnb.interop.jax_primitive import JaxWrapper
 
-    return JaxWrapper(require_function(f, "to_jax"), memory, result_like)
+    return JaxWrapper(require_function(f, "to_jax"), memory, result_like).validated()
 
 
+@public
 def hessp(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
     """`hvp(f)` with SciPy's order of arguments: `hessp(f)(x, vector, *args)`."""
-    return partial(_vector_second, hvp(require_function(f, "hessp"), memory=memory), f)
+    return HessianProduct(hvp(require_function(f, "hessp"), memory=memory), f)
 
 
-def _vector_second(product: Function, f: Function, x: object, vector: object, /, *args: object) -> Any:
-    # The vector comes last in `hvp`, which therefore has no defaults.
-    defaults = [p.default for p in f.resolved().signature.parameters[1 + len(args) :] if p.default is not None]
-    return product(x, *args, *defaults, vector)
+@dataclass(frozen=True)
+class HessianProduct:
+    """What `hessp` returns."""
+
+    product: Function
+    f: Function
+
+    def __call__(self, x: object, vector: object, /, *args: object) -> Any:
+        # The vector comes last in `hvp`, which therefore has no defaults.
+        rest = self.f.resolved().signature.parameters[1 + len(args) :]
+        return self.product(x, *args, *(p.default for p in rest if p.default is not None), vector)
+
+    def __reduce__(self) -> Reduction:
+        return reduction("hessp", self.product, self.f)
 
 
 def _require(package: str, caller_name: str) -> None:

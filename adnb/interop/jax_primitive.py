@@ -25,6 +25,7 @@ from adnb.interop.flat import Derivative, FlatFunction, Port, Shape, batch_shape
 from adnb.interop.shapes import ADVICE, fixed_shapes, output_shapes
 from adnb.interop.subnormals import default_float_environment
 from adnb.interop.wrapper import Wrapper
+from adnb.language.pickling import Reduction, reduction
 from adnb.runtime.coercion import assign, out_of_range
 from adnb.runtime.shapes import AnyArray
 
@@ -165,6 +166,9 @@ class JaxWrapper(Wrapper):
     def __init__(self, function: Function, memory: int | None, result_like: Callable[..., Any] | None) -> None:
         super().__init__(function, memory)
         self._result_like = result_like
+
+    def __reduce__(self) -> Reduction:
+        return reduction("jax", self._function, self._memory, self._result_like)
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, jax.Array)

@@ -14,6 +14,7 @@ from torch.utils._pytree import register_pytree_node
 from adnb.interop.flat import FlatFunction, Port, batch_shape
 from adnb.interop.shapes import fixed_shapes, output_shapes
 from adnb.interop.wrapper import Wrapper
+from adnb.language.pickling import Reduction, reduction
 from adnb.language.types import BOOL, F32, F64, I32, I64
 
 _DTYPES = {F32: torch.float32, F64: torch.float64, I32: torch.int32, I64: torch.int64, BOOL: torch.bool}
@@ -85,6 +86,9 @@ class TorchWrapper(Wrapper):
         # `torch.compile` would try to trace all of adnb.
         call = torch.compiler.disable(Wrapper.__call__) if torch.compiler.is_compiling() else Wrapper.__call__
         return call(self, *arguments, **keywords)
+
+    def __reduce__(self) -> Reduction:
+        return reduction("torch", self._function, self._memory)
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, torch.Tensor)

@@ -6,9 +6,9 @@ Arguments are taken apart by the library's own operations, so that derivatives f
 from __future__ import annotations
 
 import inspect
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -25,7 +25,8 @@ from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
 
 
-class Wrapper(ABC):
+# Not a subclass of `ABC`: api/pickle_format_1.py assigns this class to plain objects, which needs `object` as the base.
+class Wrapper(metaclass=ABCMeta):
     _registered: ClassVar[set[type]]
     """The struct classes that the library can take apart."""
 
@@ -34,7 +35,11 @@ class Wrapper(ABC):
         self.__name__ = self.__qualname__ = function.__name__
         self.__doc__ = function.__doc__
         self._prepared: dict[Function, FlatFunction] = {}
+
+    def validated(self) -> Self:
+        """Raises if the function cannot be wrapped. Unpickling skips this, so that it never fails on one function."""
         self._prepare()
+        return self
 
     @abstractmethod
     def is_tensor(self, value: object) -> bool: ...
@@ -67,9 +72,6 @@ class Wrapper(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self._function!r}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_prepared": {}}
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         flat = self._prepare()

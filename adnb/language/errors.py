@@ -5,12 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.source import Site
 
 BUG_ADVICE = "This is a bug in adnb, not in your program. Please report it with the source."
 
 
-class CompileError(Exception):
+class _Picklable(Exception):
+    def __reduce__(self) -> Reduction:
+        return *reduction("exception", type(self), self.args), vars(self)
+
+
+def restore_exception(cls: type[Exception], args: tuple[object, ...]) -> Exception:
+    return cls(*args)
+
+
+@public
+class CompileError(_Picklable):
     """Mistakes in a loma program. `lineno` is the line of the first."""
 
     def __init__(self, message: str, lineno: int | None = None) -> None:
@@ -18,15 +29,18 @@ class CompileError(Exception):
         self.lineno = lineno
 
 
-class ToolchainError(Exception):
+@public
+class ToolchainError(_Picklable):
     """The C compiler is missing, or failed."""
 
 
-class InternalError(Exception):
+@public
+class InternalError(_Picklable):
     """A bug in adnb."""
 
 
-class DerivativeWarning(UserWarning):
+@public
+class DerivativeWarning(_Picklable, UserWarning):
     """A derivative is valid, but probably not the one that was meant."""
 
 

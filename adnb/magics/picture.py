@@ -28,7 +28,7 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
     middles = {name: (row + 1.5) * _ROW for row, name in enumerate(names)}
     artefacts = defaultdict(list)
     for record in records:
-        artefacts[roots(record.request.recipe)[0]].append(record)
+        artefacts[_roots(record)[0]].append(record)
     reasons = " ".join(record.reason for record in records)
     edited = {name for name in names if f"`{name}`" in reasons}
 
@@ -56,9 +56,14 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
     )
 
 
+def _roots(record: Record) -> list[str]:
+    assert record.request is not None
+    return roots(record.request.recipe)
+
+
 def _rows(records: Sequence[Record], graph: Graph) -> list[str]:
     """The definitions, sorted by how many others they reach. Apart from cycles, that puts each below all it uses."""
-    reached = graph.reach(name for record in records for name in roots(record.request.recipe))
+    reached = graph.reach(name for record in records for name in _roots(record))
     names = [name for name in reached if graph.definitions[name].kind != "import"]
     return sorted(names, key=lambda name: (len(graph.reach([name])), name))
 

@@ -239,6 +239,10 @@ class _Annotation(str):
     def __repr__(self) -> str:
         return str(self)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As plain text, so that a pickled signature does not name this module.
+        return str, (str(self),)
+
 
 def python_signature(signature: Signature) -> inspect.Signature:
     required = len(signature.parameters) - len(trailing_defaults(signature.parameters))

@@ -7,11 +7,13 @@ import copyreg
 import ctypes
 import operator
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
+from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, parts, with_parts
 from adnb.runtime._native import Bufferless
 from adnb.runtime.shapes import OBJECT, AnyArray, DType, axes, dtype_of
@@ -26,7 +28,7 @@ class StructClass(_StructureClass):  # type: ignore[misc]
 
     def __mul__(cls, length: int) -> Callable[..., list[Any]]:
         """`(Vec3 * 3)(a, b)` is a list, filled as ctypes would fill an array."""
-        return partial(_list_of, cls.__struct__, operator.index(length))
+        return _ListType(cls.__struct__, operator.index(length))
 
     __rmul__ = __mul__
 
@@ -69,8 +71,8 @@ class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
             return NotImplemented
         return all(map(_equal, _members(self).values(), _members(other).values()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self).__struct__, *_members(self).values())
+    def __reduce__(self) -> Reduction:
+        return reduction("instance", _class_of(type(self).__struct__), *_members(self).values())
 
 
 def struct_class(struct: Struct) -> type:
@@ -105,12 +107,23 @@ def pointee(pointer: Any) -> Any:
     return (pointer._objects or {}).get("1")
 
 
-def _list_of(struct: Struct, length: int, /, *items: object) -> list[Any]:
-    if len(items) > length:
-        raise IndexError(f"{struct.name} * {length} has room for {length} items, but got {len(items)}")
-    cls = struct_class(struct)
-    given = [cls(*item) if isinstance(item, tuple) else item for item in items]
-    return [*(_copied(item, struct) for item in given), *(cls() for _ in range(length - len(items)))]
+@dataclass(frozen=True)
+class _ListType:
+    """`Vec * 3`, which makes lists of instances."""
+
+    struct: Struct
+    length: int
+
+    def __call__(self, *items: object) -> list[Any]:
+        struct, length = self.struct, self.length
+        if len(items) > length:
+            raise IndexError(f"{struct.name} * {length} has room for {length} items, but got {len(items)}")
+        cls = struct_class(struct)
+        given = [cls(*item) if isinstance(item, tuple) else item for item in items]
+        return [*(_copied(item, struct) for item in given), *(cls() for _ in range(length - len(items)))]
+
+    def __reduce__(self) -> Reduction:
+        return reduction("struct list", struct_class(self.struct), self.length)
 
 
 def _copied(value: Any, type: Type) -> Any:
@@ -125,12 +138,35 @@ def _dense(type: Type) -> Type:
     return Array(type.element, type.length) if isinstance(type, Array) else type
 
 
-def _rebuild(struct: Struct, *values: object) -> object:
-    return struct_class(struct)(*values)
+def _to_plain(type: Type) -> object:
+    """The form in which pickles store a struct, or the type of a member."""
+    match type:
+        case Scalar():
+            return "scalar", type.kind, type.bits
+        case Array():
+            return "array", _to_plain(type.element), type.length
+    assert isinstance(type, Struct)
+    return "struct", type.name, tuple((name, _to_plain(member)) for name, member in type.members)
+
+
+def _from_plain(plain: Any) -> Type:
+    match plain:
+        case "scalar", kind, bits:
+            return Scalar(kind, bits)
+        case "array", element, length:
+            return Array(_from_plain(element), length)
+    _, name, members = plain
+    return Struct(name, tuple((member, _from_plain(type)) for member, type in members))
+
+
+def restore_class(plain: object) -> type:
+    struct = _from_plain(plain)
+    assert isinstance(struct, Struct)
+    return struct_class(struct)
 
 
 def _reduce_class(cls: StructClass) -> Any:
-    return cls.__qualname__ if cls is Instance else (struct_class, (cls.__struct__,))
+    return cls.__qualname__ if cls is Instance else reduction("struct", _to_plain(cls.__struct__))
 
 
 copyreg.pickle(StructClass, _reduce_class)
@@ -165,6 +201,7 @@ def zero(type: Type) -> Any:
             return np.zeros([length or 0 for length in lengths], dtype_of(element))
 
 
+@public
 def flatten(x: Any) -> tuple[AnyArray, Callable[[Any], Any]]:
     """The floats of `x` as a vector, and a function that makes a value like `x` from such a vector.
 
@@ -176,33 +213,42 @@ def flatten(x: Any) -> tuple[AnyArray, Callable[[Any], Any]]:
         pieces.append(floats)
         return floats
 
-    model = _map_floats(x, None, collect)
-    vector = np.concatenate(pieces) if pieces else np.zeros(0)
-    size, ends = vector.size, np.cumsum([len(piece) for piece in pieces], dtype=int)
-
-    def unflatten(vector: Any) -> Any:
-        if np.shape(vector) != (size,):
-            raise ValueError(f"unflatten wants a vector of {size} floats, but got shape {np.shape(vector)}")
-        replacements = iter(np.split(np.asarray(vector), ends))
-        return _map_floats(model, None, lambda _: next(replacements))
-
-    return vector, unflatten
+    model = map_floats(x, None, collect)
+    return np.concatenate(pieces) if pieces else np.zeros(0), _Unflatten(model, [len(piece) for piece in pieces])
 
 
-def _map_floats(value: Any, declared: Type | None, replace: Callable[[AnyArray], AnyArray]) -> Any:
+class _Unflatten:
+    def __init__(self, model: Any, lengths: list[int]) -> None:
+        self._model, self._size, self._ends = model, sum(lengths), np.cumsum(lengths, dtype=int)
+
+    def __call__(self, vector: Any) -> Any:
+        if np.shape(vector) != (self._size,):
+            raise ValueError(f"unflatten wants a vector of {self._size} floats, but got shape {np.shape(vector)}")
+        replacements = iter(np.split(np.asarray(vector), self._ends))
+        return map_floats(self._model, None, lambda _: next(replacements))
+
+    def __reduce__(self) -> Reduction:
+        return reduction("unflatten", self._model)
+
+
+def restore_unflatten(model: Any) -> Callable[[Any], Any]:
+    return flatten(model)[1]
+
+
+def map_floats(value: Any, declared: Type | None, replace: Callable[[AnyArray], AnyArray]) -> Any:
     """A copy of `value` whose floats have gone through `replace`, in order. A `declared` float may hold an int."""
     if declared is not None and not has_floats(declared):
         return value
     if isinstance(value, Instance):
         struct = type(value).__struct__
-        return type(value)(*(_map_floats(getattr(value, name), member, replace) for name, member in struct.members))
+        return type(value)(*(map_floats(getattr(value, name), member, replace) for name, member in struct.members))
     if isinstance(value, dict):
-        return {key: _map_floats(item, None, replace) for key, item in value.items()}
+        return {key: map_floats(item, None, replace) for key, item in value.items()}
     if isinstance(value, list | tuple):
         element = declared.element if isinstance(declared, Array) else None
         if element is None and isinstance(value, list) and any(isinstance(item, float) for item in value):
             element = F64
-        items = [_map_floats(item, element, replace) for item in value]
+        items = [map_floats(item, element, replace) for item in value]
         return items if isinstance(value, list) else tuple(items)
     array = np.array(value, order="C")
     if array.dtype == OBJECT and not isinstance(value, np.ndarray):
@@ -217,7 +263,7 @@ def _map_cells(cells: AnyArray, replace: Callable[[AnyArray], AnyArray]) -> None
     if cells.dtype.hasobject:
         for position in range(len(cells)):
             for column in _columns(cells[position : position + 1]):
-                column[0] = _map_floats(column[0], None, replace)
+                column[0] = map_floats(column[0], None, replace)
     elif columns := [column for column in _columns(cells) if column.dtype.kind == "f"]:
         table = np.stack(columns, axis=1)
         for column, new in zip(columns, replace(table.reshape(-1)).reshape(table.shape).T, strict=True):

@@ -1,6 +1,7 @@
 """`adnb run --grid`, on the local cluster."""
 
 import os
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from adnb.batch.clusters import local_cluster
 from adnb.batch.index import locked_folder
 from tests.batch.books import HANG, LOAD, SQUARE, gone, hanging, printed, runs, started, statuses, until, write
+from tests.incremental.notebook import ROOT
 from tests.sizes import size
 
 
@@ -116,3 +118,14 @@ def test_two_sweeps_do_not_share_a_folder(run):
     write("book.ipynb", parameters="n = 0")
     with locked_folder(Path("out")):
         assert "another sweep" in run("book.ipynb --grid n=1 -o out", status=1).err
+
+
+def test_a_sweep_that_an_earlier_version_left_unfinished_is_resumed(run, monkeypatch):
+    samples = ROOT / "tests" / "stored" / "samples"
+    shutil.copy(samples / "slope.ipynb", ".")
+    shutil.copytree(samples / "sweep", "sweep")
+    (finished, _), notebook = runs("sweep"), Path("sweep/1_k=2.ipynb").read_bytes()
+    monkeypatch.setenv("MENDED", "1")
+    assert "2 ok" in run("slope.ipynb --grid k=2,3 -o sweep --resume").out
+    assert printed("sweep/2_k=3.ipynb") == "slope 6.0" and "error" not in runs("sweep")[1]
+    assert runs("sweep")[0] == finished and Path("sweep/1_k=2.ipynb").read_bytes() == notebook

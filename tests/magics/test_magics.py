@@ -12,7 +12,6 @@ from IPython.utils.capture import capture_output
 
 import adnb
 from adnb.incremental.report import Report
-from adnb.language.recipes import Written
 from adnb.magics.listing import Listing
 from adnb.magics.report import ReportView
 
@@ -157,8 +156,7 @@ def test_a_reason_and_a_label_stay_text():
     module = adnb.compile("def f(x: float) -> float:\n    return x")
     module.f(1.0)
     [record] = module.report
-    request = replace(record.request, recipe=Written("f.<b>&"))
-    view = ReportView(Report([replace(record, reason="<i>`<u>`", request=request)]), module.f.workspace.revision.graph)
+    view = ReportView(Report([replace(record, reason="<i>`<u>`", label="f.<b>&")]), module.f.workspace.revision.graph)
     page = ElementTree.fromstring(f"<body>{view._repr_html_()}</body>")
     assert "f.<b>&<i><u>" in "".join(page.itertext()) and "f.<b>&" in figure(page).itertext()
 
