@@ -40,11 +40,12 @@ _EXPORTS = {
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "api.modules": "Module compile load",
     "api.pickling": "_unpickle",
-    "runtime.structs": "flatten",
+    "runtime.structs": "flatten StructClass",
     "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
-__all__ = sorted(name for name in _HOMES if not name.startswith("_"))
+# These two are here only so that pickles can name them.
+__all__ = sorted(_HOMES.keys() - {"_unpickle", "StructClass"})
 
 import_module("adnb.api.pickle_format_1").install()
 
@@ -57,7 +58,7 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *__all__})
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:

@@ -176,7 +176,7 @@ _NAMES: dict[str, dict[str, _Maker]] = {
     "options": {"OptionError": lambda: ValueError},
     "runtime": {},
     "runtime.caller": {"_Annotation": lambda: str},
-    "runtime.structs": _public("flatten")
+    "runtime.structs": _public("flatten StructClass")
     | {
         "struct_class": lambda: _struct_class,
         "_rebuild": lambda: _instance,

@@ -21,6 +21,8 @@ from adnb.runtime.shapes import OBJECT, AnyArray, DType, axes, dtype_of
 _StructureClass: Any = type(ctypes.Structure)
 
 
+# cloudpickle names it when it copies a user's subclass of a struct class.
+@public
 class StructClass(_StructureClass):  # type: ignore[misc]
     """The metaclass of struct classes. It lets pickle save a class as a description of its members."""
 

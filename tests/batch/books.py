@@ -42,7 +42,7 @@ def strict_json(path):
 
 
 def printed(path):
-    """By the cells of an executed notebook, which must be a valid one."""
+    """What the cells of an executed notebook printed. The notebook is validated first."""
     nbformat.validate(strict_json(path))
     outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", [])]
     return "".join(output.text for output in outputs if output.get("name") == "stdout").strip()
@@ -65,7 +65,7 @@ def until(condition):
 
 
 def hanging(folder="."):
-    """The kernel that has come to `HANG`, its child and its parent."""
+    """Waits until a kernel reaches `HANG`, and returns its process, its child and its parent."""
     until(Path(folder, "pids").exists)
     return [psutil.Process(int(word)) for word in Path(folder, "pids").read_text().split()]
 
@@ -80,7 +80,7 @@ def gone(*processes):
 
 @contextmanager
 def started(*arguments, cwd=None, **variables):
-    """A module of Python, as a command."""
+    """Runs `python -m` with the arguments, and kills it on exit."""
     command = [sys.executable, "-m", *map(str, arguments)]
     with subprocess.Popen(command, cwd=cwd, env=os.environ | variables) as process:
         try:

@@ -1,4 +1,4 @@
-"""Stand-ins for a notebook and for its kernel's neighbours."""
+"""Stand-ins for a notebook and for the C compiler, and a way to run code in a new process."""
 
 import multiprocessing
 import os

@@ -1,4 +1,4 @@
-"""Each part of a key misses alone, says so, and nothing else misses."""
+"""A change to any one part of a key causes a miss, which the report explains. No other change does."""
 
 import os
 import shutil

@@ -38,7 +38,7 @@ _SERVER_FLAGS = [
 
 @contextmanager
 def server(folder, environment):
-    """Serves `folder`, with none of the user's own settings or kernels. Yields an address with a gap for a file."""
+    """Serves `folder`, with none of the user's own settings or kernels. Yields a URL template for a file's name."""
     token = secrets.token_hex()
     private = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = {**environment, **{name: str(folder / ".home" / name) for name in private}, "JUPYTER_TOKEN": token}
@@ -88,7 +88,7 @@ class Notebook:
         page.wait_for_function(f"{session}?.path == '{file}' && {session}.session?.kernel?.status == 'idle'")
 
     def command(self, name, **arguments):
-        """Returns when it has finished."""
+        """Runs a cell, and waits until it has finished."""
         self.page.evaluate("async call => { await jupyterapp.commands.execute(...call) }", [name, arguments])
 
     def cell(self, name):

@@ -38,7 +38,7 @@ def client(tmp_path_factory):
 
 
 def outputs(client, code, watched=True):
-    """What a front end is left with, and whether it ever showed the line."""
+    """The outputs that a front end ends up with, and whether it ever showed the progress line."""
     content = {"code": code, "silent": False, "stop_on_error": False, "allow_stdin": watched}
     request = client.session.msg("execute_request", content)
     client.shell_channel.send(request)

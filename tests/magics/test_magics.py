@@ -117,7 +117,7 @@ def test_tracebacks_leave_out_our_frames_unless_they_are_asked_for(shell, cell, 
     shown = failure(shell, cell)
     assert "dist" in shown and "Cell In[4]" in shown and adnb.__path__[0] not in shown
     run(shell, "%xmode Verbose")
-    assert "functions.py" in failure(shell, cell)
+    assert "handles.py" in failure(shell, cell)
 
 
 def test_our_own_bugs_keep_their_frames(shell, monkeypatch):

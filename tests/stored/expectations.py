@@ -53,6 +53,10 @@ def rare(x):
     assert isinstance(x["error"], ValueError) and str(x["error"]) == "a bad option"
 
 
+def subclass(cls):
+    assert repr(cls(3.0, 4.0)) == "Point(x=3.0, y=4.0)" and cls.unit == "cm"
+
+
 def unflatten(f):
     assert repr(f([3.0, 4.0])) == "Vec(x=3.0, y=4.0)"
 
@@ -78,6 +82,7 @@ CHECKS = {
     "protocol_0": objects,
     "protocol_5": objects,
     "cloudpickle": objects,
+    "subclass": subclass,
     "unflatten": unflatten,
     "torch": torch_wrapper,
     "jax": jax_wrapper,

@@ -89,6 +89,10 @@ def wrappers(m):
     }
 
 
+def subclass(m):
+    return type(m.Vec)("Point", (m.Vec,), {"__module__": "__main__", "unit": "cm"})
+
+
 def module():
     return adnb.compile(SOURCE, constants={"K": 2.0})
 
@@ -102,6 +106,7 @@ if __name__ == "__main__":
         "protocol_0": pickle.dumps(found, 0),
         "protocol_5": pickle.dumps(found, 5),
         "cloudpickle": cloudpickle.dumps(found),
+        "subclass": cloudpickle.dumps(subclass(m)),
         "unflatten": cloudpickle.dumps(adnb.flatten(m.Vec(1.0, 2.0))[1]),
         **{name: pickle.dumps(wrapper) for name, wrapper in wrappers(m).items()},
     }.items():

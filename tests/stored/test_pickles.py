@@ -48,7 +48,7 @@ def test_the_labels_of_every_variant_in_a_report_of_format_1():
     check_samples(SAMPLES / "format_1", "rare")
 
 
-@pytest.mark.parametrize("name", ["protocol_0", "protocol_5", "cloudpickle", "torch", "jax", "unflatten"])
+@pytest.mark.parametrize("name", ["protocol_0", "protocol_5", "cloudpickle", "torch", "jax", "subclass", "unflatten"])
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_kind_of_every_format(format, name):
     if (format, name) == (1, "unflatten") and sys.version_info[:2] != (3, 11):
@@ -73,7 +73,7 @@ def test_format_1_survives_moves_of_the_modules_that_it_names(tmp_path):
         path.write_text(text)
     # An upgrade in place leaves such folders behind.
     (package / "language" / "__pycache__").mkdir(parents=True)
-    check_samples(SAMPLES / "format_1", "protocol_0", "protocol_5", "rare", "jax", root=tmp_path)
+    check_samples(SAMPLES / "format_1", "protocol_0", "protocol_5", "rare", "jax", "subclass", root=tmp_path)
 
 
 def names_in(data):
@@ -97,6 +97,7 @@ def test_new_pickles_name_only_the_entry_point_and_public_names(pickler):
     public = {name: objects.pop(name) for name in ("public", "partial", "errors")}
     assert names_in(pickler.dumps(objects)) == {"adnb._unpickle"}
     assert names_in(pickler.dumps(public)) == {f"adnb.{name}" for name in ("_unpickle", *adnb.__all__)}
+    assert names_in(cloudpickle.dumps(make_samples.subclass(m))) == {"adnb._unpickle", "adnb.StructClass"}
 
 
 def test_an_object_of_format_1_is_saved_in_the_current_format():
