@@ -8,8 +8,11 @@ In a notebook, `%load_ext adnb` adds the cell magic `%%loma`.
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
-from typing import TYPE_CHECKING
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -47,8 +50,6 @@ _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split
 # These two are here only so that pickles can name them.
 __all__ = sorted(_HOMES.keys() - {"_unpickle", "StructClass"})
 
-import_module("adnb.api.pickle_format_1").install()
-
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
@@ -64,3 +65,50 @@ def __dir__() -> list[str]:
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext adnb` calls."""
     import_module("adnb.magics.extension").install(shell)
+
+
+class _OldPickleImporter:
+    """Lets `pickle` import the modules that format 1 names, and find their names, wherever those are today.
+
+    It is here so that it is in place before `pickle` looks. api/pickle_format_1.py is imported only if it is needed.
+    """
+
+    # The modules as they were then. Do not update these when a module moves.
+    MODULES = (
+        *("checking", "expressions", "functions", "modules", "options", "transforms", "build.report"),
+        *("interop", "interop.with_jax", "interop.with_torch", "runtime.caller", "runtime.structs"),
+        *("language.errors", "language.recipes", "language.source", "language.types"),
+    )
+    PACKAGES = ("build", "language", "runtime")
+
+    def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
+        package, _, inner = name.partition(".")
+        if package != "adnb" or not (inner in self.MODULES or inner in self.PACKAGES):
+            return None
+        spec = PathFinder.find_spec(name, path, target)
+        # A folder that an upgrade has left behind, with only `__pycache__` in it, has no loader.
+        if spec is None or spec.loader is None:
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        # A module that still exists may have lost some of its names.
+        spec.loader.create_module = self.create_module  # type: ignore[method-assign]
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        module = ModuleType(spec.name)
+
+        def missing(name: str) -> object:
+            # Python itself asks every module for names such as `__path__`.
+            found = not name.startswith("__") and import_module("adnb.api.pickle_format_1").old_name(spec.name, name)
+            if not found:
+                raise AttributeError(f"module {spec.name!r} has no attribute {name!r}", name=name, obj=module)
+            return vars(module).setdefault(name, found)
+
+        if spec.name.removeprefix("adnb.") in self.MODULES:
+            vars(module)["__getattr__"] = missing
+        return module
+
+    def exec_module(self, module: ModuleType) -> None:
+        """A module that is gone has no code to run."""
+
+
+sys.meta_path.insert(0, _OldPickleImporter())

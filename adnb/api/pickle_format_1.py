@@ -1,21 +1,16 @@
 """Loads pickles of format 1, which name adnb's internal modules and classes as they were laid out then.
 
-`pickle` finds a name by importing its module, which imports `adnb` first. That installs the import hook below, which
-supplies each old module that is gone, and each old name that its module no longer has. The stand-ins here turn the old
-data into that of format 2, so they do not depend on where today's classes are.
+`pickle` finds a name by importing its module, which imports `adnb` first. That installs an import hook, which calls
+`old_name` for each name that is no longer where it was. The stand-ins here turn the old data into that of format 2, so
+they do not depend on where today's classes are.
 
 A class that still has its old module and name is used as it is, and only the old fields are read from it.
-
-`import adnb` runs this file, so it imports nothing slow.
 """
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
 from typing import Any
 
 import adnb
@@ -159,7 +154,6 @@ def _classes(stand_in: Callable[[str], type], names: str) -> dict[str, _Maker]:
 
 # For each module of format 1, below `adnb`: what makes the object for each name. These keys must never be updated.
 _NAMES: dict[str, dict[str, _Maker]] = {
-    "build": {},
     "build.report": {"Report": _report, "Record": lambda: _converted(_record)},
     "checking": _public("gradcheck"),
     "expressions": _classes(_items, "Derived Applied"),
@@ -167,14 +161,12 @@ _NAMES: dict[str, dict[str, _Maker]] = {
     "interop": _public("hessp to_jax to_torch") | {"_vector_second": lambda: _hessp},
     "interop.with_jax": {"JaxWrapper": lambda: _converted(_wrapper("jax", "_result_like"))},
     "interop.with_torch": {"TorchWrapper": lambda: _converted(_wrapper("torch"))},
-    "language": {},
     "language.errors": _public("CompileError DerivativeWarning InternalError ToolchainError"),
     "language.recipes": _classes(_fields, "Request Written Transform Tangent Half Quiet"),
     "language.source": _classes(_fields, "Source"),
     "language.types": _classes(_fields, "Array Struct") | _classes(_items, "Scalar"),
     "modules": _public("Module compile load") | {"_unpickled": lambda: _module},
     "options": {"OptionError": lambda: ValueError},
-    "runtime": {},
     "runtime.caller": {"_Annotation": lambda: str},
     "runtime.structs": _public("flatten StructClass")
     | {
@@ -185,44 +177,13 @@ _NAMES: dict[str, dict[str, _Maker]] = {
     },
     "transforms": _public("fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp"),
 }
-_MODULES = {f"adnb.{module}": names for module, names in _NAMES.items()}
 
 
-def _create_module(spec: ModuleSpec) -> ModuleType:
-    """An empty module, in which a name that is not found is looked up among the old ones."""
-    module = ModuleType(spec.name)
-
-    def old_name(name: str) -> Any:
-        if name not in _MODULES.get(spec.name, ()):
-            raise AttributeError(f"module {spec.name!r} has no attribute {name!r}", name=name, obj=module)
-        found = _MODULES[spec.name][name]()
-        if found.__module__ == __name__:
-            # A `partial` keeps its stand-ins. If it is pickled again, they go by their old names, which stay valid.
-            found.__module__, found.__qualname__ = spec.name, name
-        return vars(module).setdefault(name, found)
-
-    vars(module)["__getattr__"] = old_name
-    return module
-
-
-class _Importer:
-    """The finder of every module of format 1, and the loader of those that no longer exist."""
-
-    create_module = staticmethod(_create_module)
-
-    def exec_module(self, module: ModuleType) -> None:
-        pass
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _MODULES:
-            return None
-        spec: Any = PathFinder.find_spec(name, path, target)
-        # A folder that an upgrade has left behind, with only `__pycache__` in it, has no loader.
-        if spec is None or spec.loader is None:
-            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        spec.loader.create_module = _create_module
-        return spec  # type: ignore[no-any-return]
-
-
-def install() -> None:
-    sys.meta_path.insert(0, _Importer())
+def old_name(module: str, name: str) -> Any:
+    """What to load for a name that `module` had in format 1, or None if it had no such name."""
+    make = _NAMES[module.removeprefix("adnb.")].get(name)
+    found = make and make()
+    if found and found.__module__ == __name__:
+        # A `partial` keeps its stand-ins. If it is pickled again, they go by their old names, which stay valid.
+        found.__module__, found.__qualname__ = module, name
+    return found

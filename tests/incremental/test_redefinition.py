@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import adnb
-from adnb import functions
+from adnb.api import handles
 from adnb.incremental import passes
 from tests.incremental.notebook import MEETS_A_NAN, Notebook
 from tests.sizes import size
@@ -131,15 +131,15 @@ def test_a_rule_that_cannot_express_its_function_fails_in_its_own_cell():
 
 def test_a_call_under_way_keeps_the_code_that_fits_its_signature(monkeypatch):
     book = Notebook(function("f", "2 * x"))
-    handle, library = book.f, functions._Binding.library
+    handle, library = book.f, handles._Binding.library
 
     def redefine_first(*arguments):
-        monkeypatch.setattr(functions._Binding, "library", library)
+        monkeypatch.setattr(handles._Binding, "library", library)
         thread = threading.Thread(target=book.run, args=(function("f", "x[0]", "x: Array[float]"),))
         thread.start(), thread.join()
         return library(*arguments)
 
-    monkeypatch.setattr(functions._Binding, "library", redefine_first)
+    monkeypatch.setattr(handles._Binding, "library", redefine_first)
     assert handle(3.0) == 6 and handle([7.0]) == 7
 
 

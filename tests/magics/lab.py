@@ -88,7 +88,7 @@ class Notebook:
         page.wait_for_function(f"{session}?.path == '{file}' && {session}.session?.kernel?.status == 'idle'")
 
     def command(self, name, **arguments):
-        """Runs a cell, and waits until it has finished."""
+        """Runs a JupyterLab command, and waits until it has finished."""
         self.page.evaluate("async call => { await jupyterapp.commands.execute(...call) }", [name, arguments])
 
     def cell(self, name):

@@ -64,12 +64,11 @@ def test_format_1_survives_moves_of_the_modules_that_it_names(tmp_path):
     for old, new in moves.items():
         (package / old).rename(package / new)
     for path in package.rglob("*.py"):
-        text = (
-            re.sub(r"\b_Annotation\b", "_TypeName", path.read_text()) if path.name == "caller.py" else path.read_text()
-        )
-        prefix = '"' if path == package / "__init__.py" else "adnb."
+        text = path.read_text().replace("class _Annotation", "class _TypeName").replace("_Annotation(", "_TypeName(")
         for old, new in (("language", "model"), ("interop", "bridges"), ("runtime.structs", "runtime.records")):
-            text = text.replace(prefix + old, prefix + new)
+            text = text.replace(f"adnb.{old}", f"adnb.{new}")
+            if path == package / "__init__.py":
+                text = re.sub(rf'"{old}([\w.]*)":', rf'"{new}\1":', text)
         path.write_text(text)
     # An upgrade in place leaves such folders behind.
     (package / "language" / "__pycache__").mkdir(parents=True)
@@ -130,11 +129,12 @@ def test_a_wrapper_of_a_broken_function_loads_and_fails_when_called():
         loaded(1.0)
 
 
-def test_the_import_hook_is_light_and_invents_nothing():
+def test_the_import_hook_imports_nothing_and_invents_nothing():
     code = """
         import importlib.util, sys, adnb
-        print(sorted(name for name in sys.modules if name.startswith(("adnb.", "numpy", "pickle"))))
-        from adnb.language import types
-        print(importlib.util.find_spec("adnb.missing"), hasattr(types, "missing"))
+        print([name for name in sys.modules if name.startswith("adnb.")])
+        adnb.compile("def f(x: float) -> float: return x")
+        print("adnb.api.pickle_format_1" in sys.modules)
+        print(importlib.util.find_spec("adnb.missing"), hasattr(adnb.language.types, "missing"))
     """
-    assert run_python(code) == "['adnb.api', 'adnb.api.pickle_format_1']\nNone False"
+    assert run_python(code) == "[]\nFalse\nNone False"
