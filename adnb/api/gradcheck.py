@@ -14,6 +14,7 @@ from adnb.api.handles import Function
 from adnb.api.transforms import Wrt, jvp, vjp
 from adnb.language.errors import CompileError
 from adnb.language.layout import leaves, scalar_of
+from adnb.language.pickling import public
 from adnb.language.recipes import Transform
 from adnb.language.signatures import dense_rank
 from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats
@@ -26,6 +27,7 @@ _MOST_OUTPUTS, _RANDOM_SUMS = 256, 8
 _ROUNDING_ULPS = 16
 
 
+@public
 def gradcheck(
     f: Function,
     *args: Any,
@@ -78,14 +80,14 @@ def _joined(parts: list[_Flat], make: Callable[[list[Any]], Any]) -> _Flat:
 
 
 class _Check:
-    """Of the derivatives by one parameter."""
+    """Checks the derivatives with respect to one parameter."""
 
     def __init__(self, f: Function, args: Sequence[Any], wrt: Any) -> None:
         self._f, self._modes = f, _modes(f, wrt)
-        recipe = next(iter(self._modes.values())).meaning().recipe
+        recipe = next(iter(self._modes.values())).resolved().recipe
         assert isinstance(recipe, Transform)
         [self._position] = recipe.wrt
-        self._signature = signature = f.meaning().signature
+        self._signature = signature = f.resolved().signature
         bound = f.__signature__.bind(*args)
         bound.apply_defaults()
         self._args = list(bound.args)
@@ -116,10 +118,10 @@ class _Check:
                 found = self._reverse() if mode == "reverse" else self._forward()
                 excess = np.where(found == expected, 0, np.nan_to_num(np.abs(found - expected) / allowed, nan=np.inf))
                 if excess.max() > 1:
-                    raise AssertionError(self._complaint(mode, found, expected, excess))
+                    raise AssertionError(self._failure_message(mode, found, expected, excess))
 
     def _arguments(self, vector: Floats) -> list[Any]:
-        """Copies, since the function may write them."""
+        """Copies of the arguments, since the function may write them, with `vector` as the one that is checked."""
         return [self._input.rebuild(vector) if k == self._position else deepcopy(x) for k, x in enumerate(self._args)]
 
     def _outputs_at(self, vector: Floats) -> _Flat:
@@ -151,7 +153,7 @@ class _Check:
         tangents = (self._derivative("forward", self._input.rebuild(np.eye(1, count, k)[0])) for k in range(count))
         return np.stack([self._weights @ _flat(tangent, self._output_type).vector for tangent in tangents], axis=1)
 
-    def _complaint(self, mode: str, found: Floats, expected: Floats, excess: Floats) -> str:
+    def _failure_message(self, mode: str, found: Floats, expected: Floats, excess: Floats) -> str:
         row, column = np.unravel_index(excess.argmax(), excess.shape)
         example = self._input.rebuild(self._input.vector)
         entry = self._parameter.name
@@ -169,7 +171,7 @@ class _Check:
 
 
 def _modes(f: Function, wrt: int | str) -> dict[str, Function]:
-    """A function with a rule for one mode only lacks the other."""
+    """The transform for each mode that `f` supports. A custom rule for one mode alone rules out the other."""
     modes, refusals = {}, []
     for mode, transform in (("reverse", vjp), ("forward", jvp)):
         try:

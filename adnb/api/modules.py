@@ -8,10 +8,11 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from adnb.api.handles import Function
-from adnb.api.pickling import Parcel, pack, unpack
+from adnb.api.source_bundles import SourceBundle, pack, unpack
 from adnb.api.sources import definitions_of, read_text
 from adnb.cache.store import digest
 from adnb.incremental.workspace import Workspace, build_lock
+from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.source import Source
 from adnb.language.types import F32, F64, Struct, Type, dual
 from adnb.runtime.structs import struct_class
@@ -19,6 +20,7 @@ from adnb.runtime.structs import struct_class
 Folder = str | os.PathLike[str] | None
 
 
+@public
 def compile(
     source: str, precision: int = 64, constants: Mapping[str, object] | None = None, cache_dir: Folder = None
 ) -> Module:
@@ -28,11 +30,12 @@ def compile(
     """
     if not isinstance(source, str):
         raise TypeError(f"compile needs source text, not {type(source).__name__}; `adnb.load` takes a path")
-    # Different sources need different names, under which tracebacks find their lines.
+    # Tracebacks look lines up by the source's name, so different sources need different names.
     name = f"<loma {digest(source)[:6]}>"
     return _module(Source(name, textwrap.dedent(source), precision), constants, Workspace(cache_dir))
 
 
+@public
 def load(
     path: str | os.PathLike[str],
     precision: int = 64,
@@ -49,16 +52,17 @@ def _module(source: Source, constants: Mapping[str, object] | None, workspace: W
     return Module(workspace, source.name, source.precision)
 
 
+@public
 class Module:
     """The functions, derivatives, structs and constants of one source, as attributes."""
 
-    # Private names here are mangled, so that they cannot meet the user's.
+    # The user's definitions are attributes too, so private attributes are name-mangled to avoid a clash.
     def __init__(self, workspace: Workspace, name: str, precision: int) -> None:
         vars(self).update(variables(workspace, list(workspace.revision.graph.definitions), precision))
         self.__workspace, self.__name, self.__precision = workspace, name, precision
 
     def __getattr__(self, name: str) -> Any:
-        """Reached only by names that are not the user's functions or structs, so one may be called `report`."""
+        """Python tries this after the user's functions and structs, so one of those may be called `report`."""
         if name.startswith("_Module__"):
             raise AttributeError(name)
         with build_lock():
@@ -80,13 +84,13 @@ class Module:
     def __repr__(self) -> str:
         return f"<adnb module {self.__name}: {', '.join(self.__workspace.revision.graph.definitions)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Reduction:
         graph = self.__workspace.revision.graph
-        return _unpickled, (pack(graph, graph.definitions), self.__name, self.__precision)
+        return reduction("module", pack(graph, graph.definitions), self.__name, self.__precision)
 
 
-def _unpickled(parcel: Parcel, name: str, precision: int) -> Module:
-    return Module(unpack(parcel), name, precision)
+def restore_module(bundle: SourceBundle, name: str, precision: int) -> Module:
+    return Module(unpack(bundle), name, precision)
 
 
 def variables(workspace: Workspace, names: Collection[str], precision: int) -> dict[str, object]:

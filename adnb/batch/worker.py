@@ -17,14 +17,14 @@ from adnb.batch.runs import Outcome, Run, execute
 
 
 def run_on_worker(run: Run) -> tuple[Outcome, str]:
-    """Returns the text of the executed notebook too."""
+    """Runs a notebook, and returns the outcome and the text of the executed notebook."""
     worker = get_worker()
     _stop_profiler(worker)
     task = worker.state.tasks[worker.get_current_task()]
     folder = run.working_folder if run.working_folder and os.path.isdir(run.working_folder) else None
     latest = deque([""], maxlen=1)
     outcome = execute(
-        replace(run, working_folder=folder, variables=run.variables | _share(worker)),
+        replace(run, working_folder=folder, variables=run.variables | _resource_share(worker)),
         latest.append,
         # Dask cannot stop a task that has started, so the task has to notice that nobody wants it.
         cancelled=lambda: task.state == "cancelled" or worker.status not in WORKER_ANY_RUNNING,
@@ -47,8 +47,8 @@ def available_cores() -> int:
     return int(_setting("ADNB_NUM_THREADS", _setting("OMP_NUM_THREADS", CPU_COUNT)))
 
 
-def _share(worker: Worker) -> dict[str, str]:
-    """Each of a worker's threads runs a notebook. The tape budget follows from the memory limit."""
+def _resource_share(worker: Worker) -> dict[str, str]:
+    """Variables that give a run its share of the cores and memory, since each worker thread runs one notebook."""
     memory = worker.memory_manager.memory_limit or MEMORY_LIMIT
     wholes = {
         "ADNB_NUM_THREADS": available_cores(),
@@ -59,7 +59,7 @@ def _share(worker: Worker) -> dict[str, str]:
 
 
 def _setting(name: str, otherwise: float) -> float:
-    """As the runtime reads it. OMP_NUM_THREADS may be a list."""
+    """Reads a numeric variable as the runtime does. Only the first item counts if OMP_NUM_THREADS is a list."""
     with suppress(ValueError):
         if (value := float(os.environ.get(name, "").partition(",")[0])) >= 1:
             return value

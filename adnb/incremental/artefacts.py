@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from adnb.toolchain.jobs import Jobs
 
 ARTEFACT_LABEL = "code of "
-# A process that holds a claim may have been stopped, or be on a machine that has gone.
-PATIENCE_SECONDS = 60.0
+# After this long we compile regardless, since the claim's holder may be suspended, or on a machine that is down.
+CLAIM_TIMEOUT_SECONDS = 60.0
 _RETRY_SECONDS = 0.01
 
 
@@ -42,7 +42,7 @@ class Artefact(NamedTuple):
 
 
 class Build:
-    """One run of the build. It adds to `artefacts`, and visits those that are there already for their links."""
+    """One run of the build. It adds to `artefacts`, and follows the links of those that are already there."""
 
     def __init__(
         self, graph: Graph, passes: Passes, store: Store, history: History, artefacts: dict[Request, Artefact]
@@ -65,7 +65,7 @@ class Build:
                 while self._pending:
                     request = self._pending.popleft()
                     waited = time.monotonic() - waiting_since.setdefault(request, time.monotonic())
-                    if not self._obtain(request, patient=waited < PATIENCE_SECONDS):
+                    if not self._obtain(request, respect_claim=waited < CLAIM_TIMEOUT_SECONDS):
                         elsewhere.append(request)
                 if self._miss is None or not (elsewhere or self._miss[1].running):
                     return list(self._seen)
@@ -88,8 +88,8 @@ class Build:
                 self._seen[request] = None
                 self._pending.append(request)
 
-    def _obtain(self, request: Request, patient: bool) -> bool:
-        """False if another process is compiling it."""
+    def _obtain(self, request: Request, respect_claim: bool) -> bool:
+        """Finds an artefact or starts to compile it. Returns False if another process is compiling it."""
         if known := self._artefacts.get(request):
             self._want(known.header.links)
             return True
@@ -100,7 +100,7 @@ class Build:
             self._refuse(request, parts)
         claims, jobs = self._miss = self._miss or self._prepare_to_compile()
         claim = key_of(parts)
-        if not claims.take(claim) and patient:
+        if not claims.take(claim) and respect_claim:
             self._activity = f"waiting for another process to build {artefact_name(request.recipe)}"
             return False
         # The last holder of the claim may have published just before we took it.
@@ -125,7 +125,11 @@ class Build:
         return False
 
     def _places(self, parts: Parts) -> tuple[str, str]:
-        """The first compiler's code goes where a machine without one can find it, and any other's beside that."""
+        """The two keys that the artefact may be under.
+
+        The first omits the C compiler's version, so that a machine without a compiler can find it. The second is used
+        when another compiler's code is already under the first.
+        """
         return key_of(parts), key_of(parts | {COMPILER: self._toolchain.version or ""})
 
     def _refuse(self, request: Request, parts: Parts) -> NoReturn:
@@ -177,6 +181,7 @@ class Build:
             "cached" if reason is None else "compiled",
             reason or "found in the cache",
             time.perf_counter() - start,
+            label(request),
             request,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)

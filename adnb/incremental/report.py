@@ -9,7 +9,8 @@ from typing import Literal
 
 from adnb.cache.store import Store, digest
 from adnb.incremental.keys import Parts, explain
-from adnb.incremental.labels import label, recomputes
+from adnb.incremental.labels import recomputes
+from adnb.language.pickling import Reduction, reduction
 from adnb.language.recipes import Request, artefact_name, written
 
 
@@ -22,12 +23,13 @@ class Record:
     status: Literal["compiled", "cached"]
     reason: str
     seconds: float
-    request: Request = field(repr=False)
+    label: str = field(repr=False)
+    """What it is for, which tells apart artefacts of one name."""
+    request: Request | None = field(default=None, repr=False, compare=False)
+    """None after unpickling, since a request is internal to one version of adnb."""
 
-    @property
-    def label(self) -> str:
-        """What it is for, which tells apart artefacts of one name."""
-        return label(self.request)
+    def __reduce__(self) -> Reduction:
+        return reduction("record", self.name, self.key, self.status, self.reason, self.seconds, self.label)
 
 
 class Report(list[Record]):
@@ -42,6 +44,9 @@ class Report(list[Record]):
     def summary(self) -> str:
         compiled = sum(record.status == "compiled" for record in self)
         return summary(compiled, len(self) - compiled)
+
+    def __reduce__(self) -> Reduction:
+        return reduction("report", tuple(self))
 
     def __repr__(self) -> str:
         return f"{text_table([self.HEADINGS, *self.rows()])}\n{self.summary()}" if self else self.summary()
@@ -61,21 +66,21 @@ class History:
 
     def __init__(self, scope: str) -> None:
         self._scope = scope
-        """Keeps apart the many functions called `loss`: a file's path, or else the working folder."""
+        """A file's path, or else the working folder. It separates the histories of unrelated functions of one name."""
         self._last: dict[Request, Parts] = {}
 
     def note_hit(self, request: Request, parts: Parts) -> None:
         self._last[request] = parts
 
     def note_build(self, store: Store, request: Request, parts: Parts) -> str:
-        """Returns the reason for it."""
+        """Records a build, and returns the reason for it."""
         reason = self.reason(store, request, parts)
         self._last[request] = parts
         store.write(self._key(request), f"history of {artefact_name(request.recipe)}", json.dumps(parts).encode())
         return reason
 
     def reason(self, store: Store, request: Request, parts: Parts) -> str:
-        """Why it has to be built."""
+        """Why an artefact has to be built."""
         before = self._last.get(request)
         if before is None and (entry := store.read(self._key(request))):
             before = json.loads(entry.data)

@@ -1,4 +1,4 @@
-"""The definitions of a notebook or a module as they change, and the handles that must follow them."""
+"""The changing definitions of a notebook or a module, and the handles that are told of each change."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from adnb.incremental.revision import Revision
 from adnb.language.recipes import Recipe, Request
 from adnb.language.signatures import Signature
 from adnb.language.source import Definition
-from adnb.runtime.caller import default_steps
+from adnb.runtime.caller import default_strides
 
 
 class _Lock:
-    """One thread of a process builds at a time: passes share their memos, and claims in the cache are a process's."""
+    """Lets one thread build at a time, since passes share their memos, and the cache's claims are per process."""
 
     def __init__(self) -> None:
         self._reset()
@@ -38,16 +38,16 @@ class _Lock:
 build_lock = _Lock()
 
 
-class Follower(Protocol):
-    def follow(self, affected: Collection[str], earlier: Revision) -> None:
-        """Drops what it remembers, if that depends on one of the names. Calls under way finish in `earlier`."""
+class Observer(Protocol):
+    def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
+        """Drops any state that depends on the `affected` names. Calls under way finish in `earlier`."""
 
 
 class Workspace:
     def __init__(self, cache_dir: str | os.PathLike[str] | None = None, scope: str | None = None) -> None:
         self.cache_dir = None if cache_dir is None else Store(cache_dir).folder
         self.revision = Revision(Graph(), self._open_store, History(scope or _working_folder()))
-        self.followers: weakref.WeakSet[Follower] = weakref.WeakSet()
+        self.observers: weakref.WeakSet[Observer] = weakref.WeakSet()
 
     def define(self, definitions: Sequence[Definition]) -> set[str]:
         """Checks definitions and builds their declared derivatives. They take effect only if all of that succeeds.
@@ -58,31 +58,31 @@ class Workspace:
         with build_lock():
             graph = self.revision.graph.updated(definitions)
             affected = graph.affected_since(self.revision.graph)
-            revision = self.revision.succeeded_by(graph, affected, set(names))
+            revision = self.revision.successor(graph, affected, set(names))
             descriptions = revision.check(names)
             revision.warn(descriptions)
             declared = [each for each, at in zip(descriptions, definitions, strict=True) if at.kind == "derivative"]
-            revision.build(usual_requests(declared))
-            followers = list(self.followers)
+            revision.build(default_requests(declared))
+            observers = list(self.observers)
             try:
-                self._switch(revision, followers, affected)
+                self._switch(revision, observers, affected)
             except KeyboardInterrupt:
-                # A follower that was missed would stay stale.
-                self._switch(revision, followers, affected)
+                # Finish the switch before the interrupt propagates, or some observers would keep the old definitions.
+                self._switch(revision, observers, affected)
                 raise
             return affected
 
     def adopt(self, definitions: Sequence[Definition]) -> None:
         """Fills an empty workspace with definitions that another has accepted. Each is checked when it is needed."""
-        self.revision = self.revision.succeeded_by(Graph().updated(definitions), set(), ())
+        self.revision = self.revision.successor(Graph().updated(definitions), set(), ())
 
-    def _switch(self, revision: Revision, followers: list[Follower], affected: set[str]) -> None:
-        for follower in followers:
-            follower.follow(affected, self.revision)
+    def _switch(self, revision: Revision, observers: list[Observer], affected: set[str]) -> None:
+        for observer in observers:
+            observer.invalidate(affected, self.revision)
         self.revision = revision
 
     def _open_store(self) -> Store:
-        """Anew for each piece of work, so that a change to the environment or to the folder counts at once."""
+        """Opens the cache anew each time, so that a change to the environment or the folder takes effect at once."""
         store = Store(self.cache_dir)
         if place := store.unsafe_place():
             advice = "set ADNB_CACHE_DIR to a folder that only you can write"
@@ -91,15 +91,15 @@ class Workspace:
         return store
 
 
-def usual_request(recipe: Recipe, signature: Signature) -> Request:
+def default_request(recipe: Recipe, signature: Signature) -> Request:
     """The artefact that serves a call on separate, contiguous arrays."""
-    return Request(recipe, default_steps(signature))
+    return Request(recipe, default_strides(signature))
 
 
-def usual_requests(descriptions: Sequence[Description]) -> list[Request]:
-    """For those that can be built before they are called."""
+def default_requests(descriptions: Sequence[Description]) -> list[Request]:
+    """The default request of each function that has no unbound `Callable` parameter."""
     return [
-        usual_request(recipe, signature)
+        default_request(recipe, signature)
         for recipe, signature, _, _ in descriptions
         if recipe and signature and not lacks_functions(recipe, signature)
     ]

@@ -11,13 +11,12 @@ import math
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import product, repeat
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from adnb.api.handle_specs import Meaning
 from adnb.api.handles import Function
 from adnb.api.transforms import jvp, vjp
 from adnb.language import types
@@ -26,9 +25,9 @@ from adnb.language.layout import leaves, scalar_of
 from adnb.language.recipes import Transform, Written
 from adnb.language.signatures import Signature, dense_rank, transformed
 from adnb.language.types import Scalar, Type
-from adnb.runtime.coercion import misfit
+from adnb.runtime.coercion import out_of_range
 from adnb.runtime.results import assemble
-from adnb.runtime.shapes import Cells, DType, arrays_around, dtype_of
+from adnb.runtime.shapes import AnyArray, DType, arrays_around, dtype_of
 
 Shape = tuple[int, ...]
 Mode = Literal["jvp", "vjp"]
@@ -56,9 +55,33 @@ def ports(type: Type, name: str, parameter: int | None = None, is_out: bool = Fa
     return found
 
 
-class Flat:
-    def __init__(self, name: str, signature: Signature, find: Callable[[], Function], memory: int | None) -> None:
-        self.name, self.signature, self.memory = name, signature, memory
+class Pin:
+    """The current definitions of a function and of the functions that are passed to it.
+
+    A library records a call and runs its derivative later. The pin detects a redefinition in between, which would
+    otherwise give the derivative of another function than the one that ran.
+    """
+
+    def __init__(self, handles: Sequence[Function]) -> None:
+        self.handles = handles
+        self._versions = [handle.version for handle in handles]
+
+    def is_current(self) -> bool:
+        return self._versions == [handle.version for handle in self.handles]
+
+    def check(self) -> None:
+        if not self.is_current():
+            name = self.handles[0].__name__
+            raise RuntimeError(f"`{name}` has been redefined since the forward pass was run or traced; do that again")
+
+
+class FlatFunction:
+    """It stands for one definition, as do its derivatives. After a redefinition they raise instead of running."""
+
+    def __init__(
+        self, name: str, signature: Signature, find: Callable[[], Function], memory: int | None, pin: Pin
+    ) -> None:
+        self.name, self.signature, self.memory, self.pin = name, signature, memory, pin
         self._find = find
         passed = [p for p in signature.parameters if not isinstance(p.type, types.Callable)]
         self._compound_types = [p.type if dense_rank(p.type) is None else None for p in passed]
@@ -71,21 +94,25 @@ class Flat:
         self.results = [] if signature.result is None else ports(signature.result, "the result")
         self.outputs = self.results + [port for port in self.inputs if port.is_out]
         self._derivatives: dict[tuple[Mode, tuple[bool, ...]], Derivative] = {}
-        self._built: tuple[Meaning | None, list[Callable[[Cells], Any]]] = None, []
+        self._function: Function | None = None
+        self._preparations: list[Callable[[AnyArray], Any]] | None = None
 
     def __repr__(self) -> str:
         return self.name
 
-    @cached_property
+    @property
     def function(self) -> Function:
-        """Found late: JAX reaches reverse mode by way of a `jvp` that it never runs, and that a rule may rule out."""
-        return self._find()
+        self.pin.check()
+        # Derived on first use: JAX traces a `jvp` on its way to reverse mode but never runs it, and a function with
+        # only a reverse rule has no `jvp`.
+        self._function = self._function or self._find()
+        return self._function
 
     def varies(self, active: Sequence[bool]) -> bool:
         return any(active) and any(port.is_float for port in self.outputs)
 
     def derivative(self, mode: Mode, active: tuple[bool, ...]) -> Derivative:
-        """By the parameters to which the `active` inputs belong."""
+        """The derivative with respect to each parameter that has an `active` input."""
         if (mode, active) not in self._derivatives:
             chosen = [port for port, is_active in zip(self.inputs, active, strict=True) if is_active]
             if outs := [port.name for port in chosen if port.is_out]:
@@ -97,18 +124,16 @@ class Flat:
             self._derivatives[mode, active] = Derivative(self, mode, wrt)
         return self._derivatives[mode, active]
 
-    def build(self) -> list[Callable[[Cells], Any]]:
-        """For each input, what makes an argument's leaf of it. A redefinition may change which need a copy."""
-        meaning = self.function.meaning()
-        if meaning is not self._built[0]:
-            if _outline(meaning.signature) != _outline(self.signature):
-                raise TypeError(f"`{self.name}` has been given other types since this call was recorded; call it anew")
-            written = self.function.changing_leaves()
-            self._built = meaning, [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
-        return self._built[1]
+    def build(self) -> list[Callable[[AnyArray], Any]]:
+        """Builds the function. Returns, for each input, what turns an array into the leaf to pass."""
+        function = self.function
+        if self._preparations is None:
+            written = function.written_leaves()
+            self._preparations = [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
+        return self._preparations
 
-    def run(self, arrays: Sequence[Cells], depth: int = 0) -> list[Cells]:
-        """The outputs share no memory with anything. The first `depth` axes of each input are those of a batch.
+    def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
+        """Calls the function, and returns new arrays. The first `depth` axes of each input are batch axes.
 
         An input's batch axes broadcast. The batch must not be empty, since only a call tells the outputs' shapes.
         """
@@ -128,10 +153,10 @@ class Flat:
             stacks.append(np.array(column, port.dtype).reshape(batch + np.shape(column[0])))
         return stacks
 
-    def _converted(self, array: Cells, port: Port) -> Cells:
+    def _converted(self, array: AnyArray, port: Port) -> AnyArray:
         if array.dtype == port.dtype:
             return array
-        if (number := misfit(array, port.dtype)) is not None:
+        if (number := out_of_range(array, port.dtype)) is not None:
             raise ValueError(f"{self.name}(): `{port.name}` wants {port.scalar}, but got {number}, which does not fit")
         return array.astype(port.dtype)
 
@@ -142,29 +167,36 @@ class Flat:
         return [reduce(_part, route, values) for route in self._routes]
 
 
-class Derivative(Flat):
+class Derivative(FlatFunction):
     """After the original's inputs, it takes *seeds*: tangents of the `chosen` inputs, or cotangents of all outputs."""
 
-    def __init__(self, of: Flat, mode: Mode, wrt: tuple[int, ...]) -> None:
+    def __init__(self, of: FlatFunction, mode: Mode, wrt: tuple[int, ...]) -> None:
         self.of, self.mode, self._wrt = of, mode, wrt
         self.chosen = [k for k, port in enumerate(of.inputs) if port.parameter in wrt]
         signature = transformed(of.signature, Transform(mode, Written(of.name), wrt, single=False))
-        super().__init__(f"{mode}({of.name})", signature, self._derive, of.memory)
+        super().__init__(f"{mode}({of.name})", signature, self._derive, of.memory, of.pin)
         count = len(of.outputs)
-        self.slopes = slice(count, count + (count if mode == "jvp" else len(self.chosen)))
+        self.derivatives = slice(count, count + (count if mode == "jvp" else len(self.chosen)))
         """Where the derivatives are among its outputs: of all the original's outputs, or by the `chosen` inputs."""
+
+    def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
+        outputs = super().run(arrays, depth)
+        # Another thread may have redefined the function between the last check and the call.
+        self.pin.check()
+        return outputs
 
     def _derive(self) -> Function:
         transform = jvp if self.mode == "jvp" else partial(vjp, memory=self.memory)
         original = self.of.function
         with warnings.catch_warnings():
-            # The first derivative has said all that concerns the user's code, and higher ones are often zero.
+            # The first derivative has already warned about the user's code, and it is normal for a higher one to be
+            # zero.
             if isinstance(self.of, Derivative):
                 warnings.simplefilter("ignore", DerivativeWarning)
             return transform(original, self._wrt)
 
     def result_shapes(self, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> tuple[Shape, ...]:
-        """From the shapes of the original's inputs and outputs."""
+        """The shapes of this derivative's results, given those of the original's inputs and outputs."""
         return (*outputs, *(outputs if self.mode == "jvp" else (inputs[k] for k in self.chosen)))
 
 
@@ -176,11 +208,7 @@ def item_shapes(arrays: Sequence[Any], depth: int) -> tuple[Shape, ...]:
     return tuple(np.shape(array)[depth:] for array in arrays)
 
 
-def _outline(signature: Signature) -> object:
-    return [(p.type, p.mode == "out") for p in signature.parameters], signature.result
-
-
-def _preparation(port: Port, changes: bool) -> Callable[[Cells], Any]:
+def _preparation(port: Port, changes: bool) -> Callable[[AnyArray], Any]:
     if port.is_out or changes:
         return np.ndarray.copy
     if port.lengths:
@@ -188,7 +216,7 @@ def _preparation(port: Port, changes: bool) -> Callable[[Cells], Any]:
     return np.ndarray.item
 
 
-def _items(array: Cells, prepare: Callable[[Cells], Any], batch: Shape) -> Iterable[Any]:
+def _items(array: AnyArray, prepare: Callable[[AnyArray], Any], batch: Shape) -> Iterable[Any]:
     """An input's leaf for each call of a batch."""
     depth, count = len(batch), math.prod(batch)
     if math.prod(array.shape[:depth]) == 1 and prepare is not np.ndarray.copy:
@@ -203,9 +231,9 @@ def _part(value: Any, key: str | int) -> Any:
     return getattr(value, key) if isinstance(key, str) else value[key]
 
 
-def _separate(found: list[Any], outputs: list[Port], inputs: list[Cells]) -> list[Cells]:
-    """A function may return a view of an argument, or one array twice. No library would know that they are linked."""
-    separate: list[Cells] = []
+def _separate(found: list[Any], outputs: list[Port], inputs: list[AnyArray]) -> list[AnyArray]:
+    """Copies each output that aliases an input or another output, since PyTorch and JAX assume that none does."""
+    separate: list[AnyArray] = []
     for output, port in zip(found, outputs, strict=True):
         linked = port.lengths and any(np.may_share_memory(output, other) for other in (*inputs, *separate))
         separate.append(np.array(output, port.dtype, order="C", copy=True if linked else None))

@@ -6,32 +6,27 @@ Arguments are taken apart by the library's own operations, so that derivatives f
 from __future__ import annotations
 
 import inspect
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from adnb.api.handle_specs import Meaning
 from adnb.api.handles import Function
 from adnb.api.transforms import memory_bytes
-from adnb.interop.flat import Flat, Port, ports
+from adnb.interop.flat import FlatFunction, Pin, Port, ports
 from adnb.language.layout import Buffer, leaves
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts
 from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch
 from adnb.runtime.default_outputs import is_returned
-from adnb.runtime.shapes import Cells, axes, members
+from adnb.runtime.shapes import AnyArray, axes, members
 from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
 
 
-class _Prepared(NamedTuple):
-    meaning: Meaning
-    flat: Flat
-
-
-class Wrapper(ABC):
+# Not a subclass of `ABC`: api/pickle_format_1.py assigns this class to plain objects, which needs `object` as the base.
+class Wrapper(metaclass=ABCMeta):
     _registered: ClassVar[set[type]]
     """The struct classes that the library can take apart."""
 
@@ -39,8 +34,12 @@ class Wrapper(ABC):
         self._function, self._memory = function, memory_bytes(memory)
         self.__name__ = self.__qualname__ = function.__name__
         self.__doc__ = function.__doc__
-        self._prepared: dict[Function, _Prepared] = {}
-        self._prepare(function)
+        self._prepared: dict[Function, FlatFunction] = {}
+
+    def validated(self) -> Self:
+        """Raises if the function cannot be wrapped. Unpickling skips this, so that it never fails on one function."""
+        self._prepare()
+        return self
 
     @abstractmethod
     def is_tensor(self, value: object) -> bool: ...
@@ -61,11 +60,11 @@ class Wrapper(ABC):
         """Makes a struct's class a node of the library's trees."""
 
     @abstractmethod
-    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Sequence[Any]: ...
+    def apply(self, flat: FlatFunction, operands: list[Any], arguments: Sequence[Any]) -> Sequence[Any]: ...
 
     @abstractmethod
     def cast_like(self, output: Any, tensors: list[Any]) -> Any:
-        """In the widest dtype of `tensors`."""
+        """Casts `output` to the widest dtype among `tensors`."""
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -74,16 +73,13 @@ class Wrapper(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self._function!r}>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_prepared": {}}
-
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        flat = self._prepare(self._function)
+        flat = self._prepare()
         parameters = flat.signature.parameters
         if keywords or len(arguments) != len(parameters):
             arguments = tuple(self._function.bind_arguments(arguments, keywords))
         if functions := [x for x, p in zip(arguments, parameters, strict=True) if isinstance(p.type, Callable)]:
-            flat = self._prepare(self._function.specialised(functions))
+            flat = self._prepare(*functions)
         try:
             given = self._given(arguments, parameters)
             operands = [self._checked(value, port) for value, port in zip(given, flat.inputs, strict=True)]
@@ -100,17 +96,19 @@ class Wrapper(ABC):
     def _is_float_tensor(self, value: object) -> bool:
         return self.is_tensor(value) and self.kind(value) == "float"
 
-    def _prepare(self, function: Function) -> Flat:
-        meaning = function.meaning()
-        known = self._prepared.get(function)
-        if known is None or known.meaning is not meaning:
-            signature = meaning.signature
+    def _prepare(self, *functions: Function) -> FlatFunction:
+        """The flat function of the current definition, with `functions` for its `Callable` parameters."""
+        function = self._function.specialised(list(functions)) if functions else self._function
+        flat = self._prepared.get(function)
+        if flat is None or not flat.pin.is_current():
+            pin = Pin([self._function, *functions])
+            signature = function.resolved().signature
             _check_signature(signature, self.__name__)
             for type in (*signature.outputs, *(p.type for p in signature.parameters)):
                 self._register_within(type)
-            flat = Flat(self.__name__, signature, lambda: function, self._memory)
-            known = self._prepared[function] = _Prepared(meaning, flat)
-        return known.flat
+            flat = FlatFunction(self.__name__, signature, lambda: function, self._memory, pin)
+            self._prepared[function] = flat
+        return flat
 
     def _register_within(self, type: Type) -> None:
         if isinstance(type, Struct) and (cls := struct_class(type)) not in self._registered:
@@ -126,13 +124,13 @@ class Wrapper(ABC):
             if isinstance(parameter.type, Callable):
                 groups.append([])
             elif value is None and parameter.mode == "out":
-                groups.append(_blank(parameter, groups))
+                groups.append(_default_output(parameter, groups))
             else:
                 groups.append(self.split(value, parameter.type, parameter.name))
         return [leaf for group in groups for leaf in group]
 
     def split(self, value: Any, type: Type, place: str, outer: int = 0) -> list[Any]:
-        """`outer` counts the axes of the arrays around `type`, which each member of a struct in them has too."""
+        """Splits a value into leaves. Each starts with the `outer` axes of the arrays that contain the value."""
         if isinstance(type, Array) and isinstance(value, list | tuple) and not outer:
             if not value:
                 return [np.zeros([0, *(length or 0 for length in p.lengths[1:])], p.dtype) for p in ports(type, place)]
@@ -186,7 +184,7 @@ class Wrapper(ABC):
         return found
 
     def _checked(self, value: Any, port: Port) -> Any:
-        """Now, since under `jit` the function itself sees its arguments only much later."""
+        """Validates and converts an argument. Under `jit`, the function's own checks would run only after tracing."""
         is_tensor = self.is_tensor(value)
         if not (self.kind(value) in ("int", port.scalar.kind) if is_tensor else converts(value, port.scalar)):
             raise mismatch(TypeError, port.name, _type_of(port), _shaped(value))
@@ -222,8 +220,8 @@ def _check_signature(signature: Signature, name: str) -> None:
                 )
 
 
-def _blank(parameter: Parameter, earlier: list[list[Any]]) -> list[Cells]:
-    """What `None` stands for as an `Out`."""
+def _default_output(parameter: Parameter, earlier: list[list[Any]]) -> list[AnyArray]:
+    """Zeros for an `Out` parameter that was given None."""
     own = ports(parameter.type, parameter.name)
     shapes: list[Any] = [port.lengths for port in own]
     if parameter.adjoint_of is not None:

@@ -1,4 +1,4 @@
-"""What `None` stands for as an `Out`."""
+"""Default outputs: the zeroed values that are made for `Out` parameters that are given None."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ import numpy as np
 from adnb.language.layout import leaves
 from adnb.language.signatures import Parameter
 from adnb.language.types import Array, Scalar, has_floats
-from adnb.runtime.argument_buffers import Holding
+from adnb.runtime.argument_buffers import ArgumentBuffer
 from adnb.runtime.coercion import mismatch
 from adnb.runtime.results import assemble, zero_like
-from adnb.runtime.shapes import OBJECT, Cells, DType, Number, axes, dtype_of
+from adnb.runtime.shapes import OBJECT, AnyArray, DType, Number, axes, dtype_of
 from adnb.runtime.structs import zero
 
 
-def blank(parameter: Parameter, split: Mapping[int, Sequence[Holding | Number]]) -> Any:
-    """`split` has the leaves of the earlier arguments."""
+def default_output(parameter: Parameter, split: Mapping[int, Sequence[ArgumentBuffer | Number]]) -> Any:
+    """A zeroed value for `parameter`. An adjoint takes its shape from `split`, the leaves of the earlier arguments."""
     if parameter.adjoint_of is not None:
         types = [leaf.type for leaf in leaves(parameter.type)]
         return assemble(parameter.type, map(zero_like, split[parameter.adjoint_of], types))
@@ -40,8 +40,8 @@ class _Plan(NamedTuple):
     returned: bool
 
 
-class QuickBlanks:
-    """Makes the commonest blanks, scalars and adjoints of plain arrays, in a form that C takes on its own."""
+class FastDefaultOutputs:
+    """Makes the commonest default outputs, scalars and adjoints of plain arrays, in a form that the C path accepts."""
 
     def __init__(self, parameters: Mapping[int, Parameter]) -> None:
         self._count, self._plans = len(parameters), list[_Plan]()
@@ -52,8 +52,8 @@ class QuickBlanks:
             elif of is not None and isinstance(type, Array) and isinstance(element := axes(type)[1], Scalar):
                 self._plans.append(_Plan(place, dtype_of(element), list(parameters).index(of), is_returned(parameter)))
 
-    def filled(self, arguments: Sequence[Any]) -> tuple[list[Any], list[Cells]] | None:
-        """The arguments with a blank for every None, and the blanks to return; or None if it does not apply."""
+    def filled(self, arguments: Sequence[Any]) -> tuple[list[Any], list[AnyArray]] | None:
+        """The arguments with zeros for each None, and those of the zeros to return. None if the slow path is needed."""
         missing = sum(value is None for value in arguments)
         if not missing or len(arguments) != self._count:
             return None

@@ -7,26 +7,30 @@ import copyreg
 import ctypes
 import operator
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
+from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, parts, with_parts
 from adnb.runtime._native import Bufferless
-from adnb.runtime.shapes import OBJECT, Cells, DType, axes, dtype_of
+from adnb.runtime.shapes import OBJECT, AnyArray, DType, axes, dtype_of
 
 _StructureClass: Any = type(ctypes.Structure)
 
 
+# cloudpickle names it when it copies a user's subclass of a struct class.
+@public
 class StructClass(_StructureClass):  # type: ignore[misc]
-    """The type of the classes, by which pickle knows to save one as its description."""
+    """The metaclass of struct classes. It lets pickle save a class as a description of its members."""
 
     __struct__: Struct
 
     def __mul__(cls, length: int) -> Callable[..., list[Any]]:
         """`(Vec3 * 3)(a, b)` is a list, filled as ctypes would fill an array."""
-        return partial(_list_of, cls.__struct__, operator.index(length))
+        return _ListType(cls.__struct__, operator.index(length))
 
     __rmul__ = __mul__
 
@@ -35,10 +39,10 @@ class StructClass(_StructureClass):  # type: ignore[misc]
 
 
 class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
-    """Members keep what they are given. It is checked when the instance is passed to a function.
+    """The base of struct classes. Members are not converted or checked until the instance is passed to a function.
 
-    It is a structure only so that `ctypes.byref` and `ctypes.pointer` take it. That has no fields, and so NumPy must
-    not see its buffer.
+    It derives from `ctypes.Structure` only so that `ctypes.byref` and `ctypes.pointer` accept it. The structure has no
+    fields, so `Bufferless` hides its empty buffer from NumPy.
     """
 
     dtype: ClassVar[DType]
@@ -69,8 +73,8 @@ class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
             return NotImplemented
         return all(map(_equal, _members(self).values(), _members(other).values()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self).__struct__, *_members(self).values())
+    def __reduce__(self) -> Reduction:
+        return reduction("instance", _class_of(type(self).__struct__), *_members(self).values())
 
 
 def struct_class(struct: Struct) -> type:
@@ -89,11 +93,13 @@ def _class_of(struct: Struct) -> type:
         "dtype": dtype_of(struct),
     }
     cls: type[Instance] = StructClass(struct.name, (Instance,), attributes)
-    # ctypes would make a new instance on the same memory, which is not where the members are.
+    # Make a pointer give back the original instance. ctypes would create a new one on the same memory, without the
+    # members, which are Python attributes.
     pointer: Any = ctypes.POINTER(cls)
     pointer.contents = property(pointee)
     pointer.__getitem__ = lambda self, index: [pointee(self)][index]
-    # cloudpickle would send a copy of a class that it cannot find by name. If two threads get here, the first wins.
+    # Register the class under its qualified name, or cloudpickle would copy it by value instead of using
+    # `_reduce_class`. If two threads get here, the first wins.
     first: type = globals().setdefault(cls.__qualname__, cls)
     return first
 
@@ -103,16 +109,27 @@ def pointee(pointer: Any) -> Any:
     return (pointer._objects or {}).get("1")
 
 
-def _list_of(struct: Struct, length: int, /, *items: object) -> list[Any]:
-    if len(items) > length:
-        raise IndexError(f"{struct.name} * {length} has room for {length} items, but got {len(items)}")
-    cls = struct_class(struct)
-    given = [cls(*item) if isinstance(item, tuple) else item for item in items]
-    return [*(_copied(item, struct) for item in given), *(cls() for _ in range(length - len(items)))]
+@dataclass(frozen=True)
+class _ListType:
+    """`Vec * 3`, which makes lists of instances."""
+
+    struct: Struct
+    length: int
+
+    def __call__(self, *items: object) -> list[Any]:
+        struct, length = self.struct, self.length
+        if len(items) > length:
+            raise IndexError(f"{struct.name} * {length} has room for {length} items, but got {len(items)}")
+        cls = struct_class(struct)
+        given = [cls(*item) if isinstance(item, tuple) else item for item in items]
+        return [*(_copied(item, struct) for item in given), *(cls() for _ in range(length - len(items)))]
+
+    def __reduce__(self) -> Reduction:
+        return reduction("struct list", struct_class(self.struct), self.length)
 
 
 def _copied(value: Any, type: Type) -> Any:
-    """As assignment copies a struct: its unsized members stay shared."""
+    """Copies a value as loma's assignment does: a struct's unsized members stay shared."""
     if isinstance(type, Struct) and isinstance(value, struct_class(type)):
         return struct_class(type)(*(_copied(getattr(value, name), member) for name, member in type.members))
     return value if isinstance(type, Array) and type.length is None else copy.deepcopy(value)
@@ -123,12 +140,35 @@ def _dense(type: Type) -> Type:
     return Array(type.element, type.length) if isinstance(type, Array) else type
 
 
-def _rebuild(struct: Struct, *values: object) -> object:
-    return struct_class(struct)(*values)
+def _to_plain(type: Type) -> object:
+    """The form in which pickles store a struct, or the type of a member."""
+    match type:
+        case Scalar():
+            return "scalar", type.kind, type.bits
+        case Array():
+            return "array", _to_plain(type.element), type.length
+    assert isinstance(type, Struct)
+    return "struct", type.name, tuple((name, _to_plain(member)) for name, member in type.members)
+
+
+def _from_plain(plain: Any) -> Type:
+    match plain:
+        case "scalar", kind, bits:
+            return Scalar(kind, bits)
+        case "array", element, length:
+            return Array(_from_plain(element), length)
+    _, name, members = plain
+    return Struct(name, tuple((member, _from_plain(type)) for member, type in members))
+
+
+def restore_class(plain: object) -> type:
+    struct = _from_plain(plain)
+    assert isinstance(struct, Struct)
+    return struct_class(struct)
 
 
 def _reduce_class(cls: StructClass) -> Any:
-    return cls.__qualname__ if cls is Instance else (struct_class, (cls.__struct__,))
+    return cls.__qualname__ if cls is Instance else reduction("struct", _to_plain(cls.__struct__))
 
 
 copyreg.pickle(StructClass, _reduce_class)
@@ -163,44 +203,54 @@ def zero(type: Type) -> Any:
             return np.zeros([length or 0 for length in lengths], dtype_of(element))
 
 
-def flatten(x: Any) -> tuple[Cells, Callable[[Any], Any]]:
+@public
+def flatten(x: Any) -> tuple[AnyArray, Callable[[Any], Any]]:
     """The floats of `x` as a vector, and a function that makes a value like `x` from such a vector.
 
     Members come in the order of their declaration, tuples in order, and arrays element by element in C order.
     """
-    pieces: list[Cells] = []
+    pieces: list[AnyArray] = []
 
-    def collect(floats: Cells) -> Cells:
+    def collect(floats: AnyArray) -> AnyArray:
         pieces.append(floats)
         return floats
 
-    model = _map_floats(x, None, collect)
-    vector = np.concatenate(pieces) if pieces else np.zeros(0)
-    size, ends = vector.size, np.cumsum([len(piece) for piece in pieces], dtype=int)
-
-    def unflatten(vector: Any) -> Any:
-        if np.shape(vector) != (size,):
-            raise ValueError(f"unflatten wants a vector of {size} floats, but got shape {np.shape(vector)}")
-        replacements = iter(np.split(np.asarray(vector), ends))
-        return _map_floats(model, None, lambda _: next(replacements))
-
-    return vector, unflatten
+    model = map_floats(x, None, collect)
+    return np.concatenate(pieces) if pieces else np.zeros(0), _Unflatten(model, [len(piece) for piece in pieces])
 
 
-def _map_floats(value: Any, declared: Type | None, replace: Callable[[Cells], Cells]) -> Any:
+class _Unflatten:
+    def __init__(self, model: Any, lengths: list[int]) -> None:
+        self._model, self._size, self._ends = model, sum(lengths), np.cumsum(lengths, dtype=int)
+
+    def __call__(self, vector: Any) -> Any:
+        if np.shape(vector) != (self._size,):
+            raise ValueError(f"unflatten wants a vector of {self._size} floats, but got shape {np.shape(vector)}")
+        replacements = iter(np.split(np.asarray(vector), self._ends))
+        return map_floats(self._model, None, lambda _: next(replacements))
+
+    def __reduce__(self) -> Reduction:
+        return reduction("unflatten", self._model)
+
+
+def restore_unflatten(model: Any) -> Callable[[Any], Any]:
+    return flatten(model)[1]
+
+
+def map_floats(value: Any, declared: Type | None, replace: Callable[[AnyArray], AnyArray]) -> Any:
     """A copy of `value` whose floats have gone through `replace`, in order. A `declared` float may hold an int."""
     if declared is not None and not has_floats(declared):
         return value
     if isinstance(value, Instance):
         struct = type(value).__struct__
-        return type(value)(*(_map_floats(getattr(value, name), member, replace) for name, member in struct.members))
+        return type(value)(*(map_floats(getattr(value, name), member, replace) for name, member in struct.members))
     if isinstance(value, dict):
-        return {key: _map_floats(item, None, replace) for key, item in value.items()}
+        return {key: map_floats(item, None, replace) for key, item in value.items()}
     if isinstance(value, list | tuple):
         element = declared.element if isinstance(declared, Array) else None
         if element is None and isinstance(value, list) and any(isinstance(item, float) for item in value):
             element = F64
-        items = [_map_floats(item, element, replace) for item in value]
+        items = [map_floats(item, element, replace) for item in value]
         return items if isinstance(value, list) else tuple(items)
     array = np.array(value, order="C")
     if array.dtype == OBJECT and not isinstance(value, np.ndarray):
@@ -211,18 +261,18 @@ def _map_floats(value: Any, declared: Type | None, replace: Callable[[Cells], Ce
     return array if isinstance(value, np.ndarray) or array.ndim else array[()] if array.dtype.names else array.item()
 
 
-def _map_cells(cells: Cells, replace: Callable[[Cells], Cells]) -> None:
+def _map_cells(cells: AnyArray, replace: Callable[[AnyArray], AnyArray]) -> None:
     if cells.dtype.hasobject:
         for position in range(len(cells)):
             for column in _columns(cells[position : position + 1]):
-                column[0] = _map_floats(column[0], None, replace)
+                column[0] = map_floats(column[0], None, replace)
     elif columns := [column for column in _columns(cells) if column.dtype.kind == "f"]:
         table = np.stack(columns, axis=1)
         for column, new in zip(columns, replace(table.reshape(-1)).reshape(table.shape).T, strict=True):
             column[...] = new
 
 
-def _columns(array: Cells) -> Iterator[Cells]:
+def _columns(array: AnyArray) -> Iterator[AnyArray]:
     """A view along the first axis for each number in an element, in order."""
     if array.ndim > 1:
         for position in range(array.shape[1]):

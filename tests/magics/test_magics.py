@@ -12,7 +12,6 @@ from IPython.utils.capture import capture_output
 
 import adnb
 from adnb.incremental.report import Report
-from adnb.language.recipes import Written
 from adnb.magics.listing import Listing
 from adnb.magics.report import ReportView
 
@@ -118,7 +117,7 @@ def test_tracebacks_leave_out_our_frames_unless_they_are_asked_for(shell, cell, 
     shown = failure(shell, cell)
     assert "dist" in shown and "Cell In[4]" in shown and adnb.__path__[0] not in shown
     run(shell, "%xmode Verbose")
-    assert "functions.py" in failure(shell, cell)
+    assert "handles.py" in failure(shell, cell)
 
 
 def test_our_own_bugs_keep_their_frames(shell, monkeypatch):
@@ -157,8 +156,7 @@ def test_a_reason_and_a_label_stay_text():
     module = adnb.compile("def f(x: float) -> float:\n    return x")
     module.f(1.0)
     [record] = module.report
-    request = replace(record.request, recipe=Written("f.<b>&"))
-    view = ReportView(Report([replace(record, reason="<i>`<u>`", request=request)]), module.f.workspace.revision.graph)
+    view = ReportView(Report([replace(record, reason="<i>`<u>`", label="f.<b>&")]), module.f.workspace.revision.graph)
     page = ElementTree.fromstring(f"<body>{view._repr_html_()}</body>")
     assert "f.<b>&<i><u>" in "".join(page.itertext()) and "f.<b>&" in figure(page).itertext()
 

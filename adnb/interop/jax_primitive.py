@@ -2,7 +2,7 @@
 
 `custom_vjp` would rule out forward mode, and `custom_jvp` on a callback cannot be transposed. The parameters are:
 
-    flat, depth   as for `Flat.run`
+    flat, depth   as for `FlatFunction.run`
     shapes        those of the results, without the batch; None if they have to be inferred
     known         the scalar inputs that are not traced, for inferring them
 """
@@ -21,57 +21,69 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from adnb.api.handles import Function
-from adnb.interop.flat import Derivative, Flat, Port, Shape, batch_shape, item_shapes
+from adnb.interop.flat import Derivative, FlatFunction, Port, Shape, batch_shape, item_shapes
 from adnb.interop.shapes import ADVICE, fixed_shapes, output_shapes
-from adnb.interop.subnormals import usual_floats
+from adnb.interop.subnormals import default_float_environment
 from adnb.interop.wrapper import Wrapper
-from adnb.runtime.coercion import assign, misfit
-from adnb.runtime.shapes import Cells
+from adnb.language.pickling import Reduction, reduction
+from adnb.runtime.coercion import assign, out_of_range
+from adnb.runtime.shapes import AnyArray
 
 loma = Primitive("loma")
 loma.multiple_results = True
 
 
 def _dtype(port: Port) -> Any:
-    """32 bits wide, unless `jax_enable_x64` is set."""
+    """The dtype that JAX uses for a port: at most 32 bits wide, unless `jax_enable_x64` is set."""
     return jax.dtypes.canonicalize_dtype(port.dtype)
 
 
-def _assign(target: Cells, values: Cells, name: str) -> None:
-    if (number := misfit(values, target.dtype)) is not None:
+def _assign(target: AnyArray, values: AnyArray, name: str) -> None:
+    if (number := out_of_range(values, target.dtype)) is not None:
         raise OverflowError(f"{name} holds {number}, which JAX cannot; set `jax_enable_x64`")
     assign(target, values)
 
 
-def _converted(array: Cells, port: Port) -> Cells:
+def _converted(array: AnyArray, port: Port) -> AnyArray:
     if array.dtype == (dtype := _dtype(port)):
         return array
     _assign(converted := np.empty(array.shape, dtype), array, f"`{port.name}`")
     return converted
 
 
-def _describe(*operands: Any, flat: Flat, depth: int, shapes: Sequence[Shape] | None, known: Any) -> list[Any]:
+def _describe(*operands: Any, flat: FlatFunction, depth: int, shapes: Sequence[Shape] | None, known: Any) -> list[Any]:
     outputs = zip(output_shapes(flat, operands, depth, shapes, known), flat.outputs, strict=True)
     return [jax.core.ShapedArray(shape, _dtype(port)) for shape, port in outputs]
 
 
-def _run_now(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
+def _trace(*operands: Any, flat: FlatFunction, **rest: Any) -> list[Any]:
+    """The abstract evaluation rule, which JAX calls when it records the primitive in a jaxpr."""
+    # `jit`, `scan` and `checkpoint` cache their jaxprs, which a redefinition makes unusable. Only a new trace picks up
+    # the new definition, and JAX cannot drop just the entries that hold one primitive. A derivative is cached only
+    # beside its original, so an eager `jax.grad` need not cost the user those caches.
+    if not isinstance(flat, Derivative):
+        for handle in flat.pin.handles:
+            handle.on_redefinition.add(jax.clear_caches)
+    return _describe(*operands, flat=flat, **rest)
+
+
+def _run_now(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
     if depth and 0 in batch_shape(operands, depth):
         return [jnp.zeros(each.shape, each.dtype) for each in _describe(*operands, flat=flat, depth=depth, **rest)]
     outputs = zip(flat.run(operands, depth), flat.outputs, strict=True)
     return [jax.device_put(_converted(output, port)) for output, port in outputs]
 
 
-def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
-    """What `jit` compiles. `pure_callback` would copy each operand to a device first."""
-    # Here a mistake is still an ordinary exception.
+def _stage(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
+    """The lowering rule. It uses `buffer_callback`, because `pure_callback` would copy each operand first."""
+    # Build now, so that an error is an ordinary exception. JAX wraps those that a callback raises.
     flat.build()
 
     def callback(_: object, buffers: Sequence[Any], *inputs: Any) -> None:
         targets = [np.asarray(buffer) for buffer in buffers]
         if 0 in targets[0].shape[:depth]:
             return
-        with usual_floats():
+        with default_float_environment():
             outputs = flat.run(inputs, depth)
         for output, target, port in zip(outputs, targets, flat.outputs, strict=True):
             if output.shape != target.shape:
@@ -82,17 +94,19 @@ def _stage(*operands: Any, flat: Flat, depth: int, **rest: Any) -> Any:
     return buffer_callback(callback, _describe(*operands, flat=flat, depth=depth, **rest))(*operands)
 
 
-def _slopes(derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any) -> Any:
-    """`outputs` are shaped like the original's."""
+def _bind_derivative(
+    derivative: Derivative, depth: int, primals: Sequence[Any], outputs: Sequence[Any], seeds: Any
+) -> Any:
+    """Applies a derivative to `seeds`. Only the shapes of `outputs` are used, as those of the original's outputs."""
     shapes = derivative.result_shapes(item_shapes(primals, depth), item_shapes(outputs, depth))
-    return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.slopes]
+    return loma.bind(*primals, *seeds, flat=derivative, depth=depth, shapes=shapes, known=())[derivative.derivatives]
 
 
 def _or_zeros(seed: Any, like: Any, port: Port) -> Any:
     return seed if port.is_float and type(seed) is not ad.Zero else jnp.zeros(np.shape(like), _dtype(port))
 
 
-def _differentiate(primals: Any, tangents: Any, *, flat: Flat, depth: int, **rest: Any) -> tuple[Any, Any]:
+def _differentiate(primals: Any, tangents: Any, *, flat: FlatFunction, depth: int, **rest: Any) -> tuple[Any, Any]:
     outputs = loma.bind(*primals, flat=flat, depth=depth, **rest)
     zeros = [ad.Zero(jax.typeof(output).to_tangent_aval()) for output in outputs]
     active = tuple(type(x) is not ad.Zero and port.is_float for x, port in zip(tangents, flat.inputs, strict=True))
@@ -100,12 +114,14 @@ def _differentiate(primals: Any, tangents: Any, *, flat: Flat, depth: int, **res
         return outputs, zeros
     derivative = flat.derivative("jvp", active)
     seeds = [_or_zeros(tangents[k], primals[k], flat.inputs[k]) for k in derivative.chosen]
-    slopes = _slopes(derivative, depth, primals, outputs, seeds)
-    return outputs, [x if port.is_float else zero for x, zero, port in zip(slopes, zeros, flat.outputs, strict=True)]
+    derivatives = _bind_derivative(derivative, depth, primals, outputs, seeds)
+    return outputs, [
+        x if port.is_float else zero for x, zero, port in zip(derivatives, zeros, flat.outputs, strict=True)
+    ]
 
 
-def _transpose(cotangents: Any, *operands: Any, flat: Flat, depth: int, shapes: Any, **_: Any) -> list[Any]:
-    """Of a `jvp` in its tangents, which is a `vjp`."""
+def _transpose(cotangents: Any, *operands: Any, flat: FlatFunction, depth: int, shapes: Any, **_: Any) -> list[Any]:
+    """The transpose rule. A `jvp` is linear in its tangents, and its transpose is the `vjp`."""
     if not isinstance(flat, Derivative) or flat.mode != "jvp":
         raise NotImplementedError(f"`{flat.name}` is not known to be linear, so it cannot be transposed")
     original, count = flat.of, len(flat.of.inputs)
@@ -113,16 +129,16 @@ def _transpose(cotangents: Any, *operands: Any, flat: Flat, depth: int, shapes: 
     derivative = original.derivative("vjp", tuple(k in flat.chosen for k in range(count)))
     seeds = [
         _or_zeros(seed, seed.aval if type(seed) is ad.Zero else seed, port)
-        for seed, port in zip(cotangents[flat.slopes], original.outputs, strict=True)
+        for seed, port in zip(cotangents[flat.derivatives], original.outputs, strict=True)
     ]
-    gradients = zip(_slopes(derivative, depth, primals, seeds, seeds), tangents, strict=True)
+    gradients = zip(_bind_derivative(derivative, depth, primals, seeds, seeds), tangents, strict=True)
     return [None] * count + [
         _summed(x, like.aval.shape) if ad.is_undefined_primal(like) else None for x, like in gradients
     ]
 
 
 def _summed(gradient: Any, shape: Shape) -> Any:
-    """Over the batch axes along which its input was broadcast."""
+    """Sums a gradient over the batch axes along which its input was broadcast."""
     axes = tuple(axis for axis, length in enumerate(shape) if length != gradient.shape[axis])
     return gradient.sum(axes, keepdims=True) if axes else gradient
 
@@ -137,7 +153,7 @@ def _batch(operands: Any, axes: Any, *, depth: int, **rest: Any) -> tuple[Any, l
 
 
 loma.def_impl(_run_now)
-loma.def_abstract_eval(_describe)
+loma.def_abstract_eval(_trace)
 mlir.register_lowering(loma, mlir.lower_fun(_stage), platform="cpu", cacheable=False)
 ad.primitive_jvps[loma] = _differentiate
 ad.primitive_transposes[loma] = _transpose
@@ -150,6 +166,9 @@ class JaxWrapper(Wrapper):
     def __init__(self, function: Function, memory: int | None, result_like: Callable[..., Any] | None) -> None:
         super().__init__(function, memory)
         self._result_like = result_like
+
+    def __reduce__(self) -> Reduction:
+        return reduction("jax", self._function, self._memory, self._result_like)
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, jax.Array)
@@ -169,7 +188,7 @@ class JaxWrapper(Wrapper):
     def register(self, cls: type, names: list[str]) -> None:
         jax.tree_util.register_dataclass(cls, names, [])
 
-    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Any:
+    def apply(self, flat: FlatFunction, operands: list[Any], arguments: Sequence[Any]) -> Any:
         shapes, known = fixed_shapes(flat), tuple[Any, ...]()
         if shapes is None and self._result_like and flat.signature.result:
             model = self.split(self._result_like(*arguments), flat.signature.result, "result_like")

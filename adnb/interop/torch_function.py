@@ -11,16 +11,17 @@ import numpy as np
 import torch
 from torch.utils._pytree import register_pytree_node
 
-from adnb.interop.flat import Flat, Port, batch_shape
+from adnb.interop.flat import FlatFunction, Port, batch_shape
 from adnb.interop.shapes import fixed_shapes, output_shapes
 from adnb.interop.wrapper import Wrapper
+from adnb.language.pickling import Reduction, reduction
 from adnb.language.types import BOOL, F32, F64, I32, I64
 
 _DTYPES = {F32: torch.float32, F64: torch.float64, I32: torch.int32, I64: torch.int64, BOOL: torch.bool}
 
 
 class Loma(torch.autograd.Function):  # type: ignore[misc]
-    """`apply(flat, depth, *tensors)`, as `Flat.run`. Its name shows in a tensor's `grad_fn`."""
+    """`apply(flat, depth, *tensors)` calls `FlatFunction.run`. The class's name shows in a tensor's `grad_fn`."""
 
     @staticmethod
     def forward(*given: Any) -> tuple[Any, ...]:
@@ -34,7 +35,6 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(context: Any, given: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
         context.flat, context.depth, *tensors = given
-        context.meaning = context.flat.function.meaning()
         context.shapes = [output.shape for output in outputs]
         context.save_for_backward(*tensors)
         context.save_for_forward(*tensors)
@@ -44,13 +44,11 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *cotangents: Any) -> tuple[Any, ...]:
         flat, tensors, needed = context.flat, context.saved_tensors, context.needs_input_grad[2:]
-        if flat.function.meaning() is not context.meaning:
-            raise RuntimeError(f"`{flat.name}` has been redefined since the forward pass; run that again")
         derivative = flat.derivative("vjp", needed)
         seeds = map(_or_zeros, cotangents, context.shapes, flat.outputs)
-        slopes = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.slopes]
+        derivatives = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.derivatives]
         gradients = {
-            k: x.sum_to_size(tensors[k].shape) for k, x in zip(derivative.chosen, slopes, strict=True) if needed[k]
+            k: x.sum_to_size(tensors[k].shape) for k, x in zip(derivative.chosen, derivatives, strict=True) if needed[k]
         }
         return None, None, *map(gradients.get, range(len(tensors)))
 
@@ -64,16 +62,16 @@ class Loma(torch.autograd.Function):  # type: ignore[misc]
         seeds = (
             _or_zeros(tangents[k] if active[k] else None, tensors[k].shape, flat.inputs[k]) for k in derivative.chosen
         )
-        slopes = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.slopes]
-        return tuple(slope if port.is_float else None for slope, port in zip(slopes, flat.outputs, strict=True))
+        derivatives = Loma.apply(derivative, context.depth, *tensors, *seeds)[derivative.derivatives]
+        return tuple(slope if port.is_float else None for slope, port in zip(derivatives, flat.outputs, strict=True))
 
     @staticmethod
-    def vmap(_: Any, axes: tuple[Any, ...], flat: Flat, depth: int, *tensors: Any) -> tuple[Any, Any]:
+    def vmap(_: Any, axes: tuple[Any, ...], flat: FlatFunction, depth: int, *tensors: Any) -> tuple[Any, Any]:
         moved = (x[None] if axis is None else x.movedim(axis, 0) for x, axis in zip(tensors, axes[2:], strict=True))
         return Loma.apply(flat, depth + 1, *moved), (0,) * len(flat.outputs)
 
 
-# `apply` asks for this on every call, and working it out would take as long as all the rest.
+# `apply` inspects this signature on every call, which would double the call's overhead unless it is precomputed.
 Loma.forward.__signature__ = inspect.signature(Loma.forward)  # type: ignore[attr-defined]
 
 
@@ -88,6 +86,9 @@ class TorchWrapper(Wrapper):
         # `torch.compile` would try to trace all of adnb.
         call = torch.compiler.disable(Wrapper.__call__) if torch.compiler.is_compiling() else Wrapper.__call__
         return call(self, *arguments, **keywords)
+
+    def __reduce__(self) -> Reduction:
+        return reduction("torch", self._function, self._memory)
 
     def is_tensor(self, value: object) -> bool:
         return isinstance(value, torch.Tensor)
@@ -110,7 +111,7 @@ class TorchWrapper(Wrapper):
     def register(self, cls: type, names: list[str]) -> None:
         register_pytree_node(cls, lambda x: ([getattr(x, name) for name in names], None), lambda parts, _: cls(*parts))
 
-    def apply(self, flat: Flat, operands: list[Any], arguments: Sequence[Any]) -> Any:
+    def apply(self, flat: FlatFunction, operands: list[Any], arguments: Sequence[Any]) -> Any:
         return Loma.apply(flat, 0, *operands)
 
     def cast_like(self, output: Any, tensors: list[Any]) -> Any:
