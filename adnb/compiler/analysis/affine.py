@@ -109,7 +109,8 @@ class Affine:
         (x, first), (y, second) = read(op.args[0], depth), read(op.args[-1], depth)
         if op.name == "cast":  # Any other narrowed value is more useful as an atom, which is known to fit an int32.
             expands = isinstance(op.args[0].op, Dim) or any(atom in self.loops for atom in self.atoms_of(x))
-            return Form(x, first) if expands else None
+            # The low 32 bits are the same whether or not the int32s in it wrapped. Only a span may have changed them.
+            return Form(x, first * any(proviso.offset > 2**60 for proviso in first)) if expands else None
         total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
         return Form(total, tuple(dict.fromkeys(first + second + (self._fits(total, 62) if op.name == "span" else ()))))
 

@@ -50,12 +50,7 @@ def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], b
         moving = set(node.varying(*at))
         if moving == {node.loop.index} and (op.mask == TRUE or isinstance(op, Load)):
             along, length = ZERO, ONE
-        elif (
-            op.mask == TRUE
-            and isinstance(inner, Loop)
-            and _is_fixed(inner, node)
-            and moving == {node.loop.index, inner.index}
-        ):
+        elif op.mask == TRUE and _is_fixed(inner, node) and moving == {node.loop.index, inner.index}:
             along, length = inner.index, inner.limit
         else:
             continue

@@ -75,9 +75,9 @@ class Schedule:
     def _decide(self, node: LoopNode, depth: int, around: Kernel | None) -> bool:
         """Gives whether anything in the nest is on lanes."""
         if node.loop.role == "outer":  # It seldom runs, so the user is not told of it.
-            for inner in (inner for inner in node.nest()[1:] if not inner.children and not inner.loop.role):
-                if not (around and around.lanes > 1) and (kernel := self._choose(inner, depth, around, Remark())):
-                    self.kernels[inner.loop] = kernel
+            for leaf in (each for each in node.nest()[1:] if not each.children and not each.loop.role):
+                if not (around and around.lanes > 1) and (kernel := self._choose(leaf, depth, around, Remark())):
+                    self.kernels[leaf.loop] = kernel
         if node.loop.role:
             children = node.children if node.loop.role == "phases" else ()
             return any([self._decide(child, depth, around) for child in children])  # noqa: C419 (all must be decided)
