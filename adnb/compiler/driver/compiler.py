@@ -13,13 +13,12 @@ from adnb.compiler.autodiff.trace_report import describe_plan
 from adnb.compiler.backend.artefact import PROGRAM_STARTS, write_artefact
 from adnb.compiler.driver.call_attributes import can_run_twice, exclusive, may_outgrow_budget, writes
 from adnb.compiler.driver.call_graph import Functions, both_halves
-from adnb.compiler.driver.pipeline import Pipeline
+from adnb.compiler.driver.pipeline import SPECULATION, Pipeline
 from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
 from adnb.compiler.ir.operations import Algebra, Call, Value, walk
 from adnb.compiler.ir.strides import UNKNOWN
-from adnb.compiler.optimise.scalar.speculation import drop_guards
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
@@ -66,8 +65,8 @@ class Compiler:
             function, aliases = context.function, context.aliases
             functions.append(function)
             steps |= context.strides
-            guarded = request.guarded or "speculation" in context.disabled
-            speculative = not guarded and can_run_twice(self._functions, each) and drop_guards(function.body, aliases)
+            can_retry = not request.guarded and can_run_twice(self._functions, each)
+            speculative = can_retry and self._pipeline.run(context, [SPECULATION])
             for op in walk(function.body):
                 if isinstance(op, Call):
                     calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))

@@ -30,6 +30,7 @@ from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
 from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
 from adnb.compiler.optimise.scalar.simplification import simplify
+from adnb.compiler.optimise.scalar.speculation import speculate
 from adnb.compiler.optimise.scalar.strength_reduction import reduce_strength
 from adnb.compiler.optimise.simd.parallelisation import parallelise
 from adnb.compiler.optimise.simd.vectorisation import vectorise
@@ -86,11 +87,12 @@ LOWER = (
     Pass("idiom_recognition", recognise_idioms, takes_lowered=True),
 )
 
-# The last three are steps of `parallelisation`, of `vectorisation` and of `Compiler.translate`.
-OPTIONAL = (
-    *dict.fromkeys(each.name for each in (FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER)),
-    *("packing", "predictive_commoning", "speculation"),
-)
+# It runs only where the caller can make the call again.
+SPECULATION = Pass("speculation", speculate, takes_lowered=True)
+
+PASSES = (FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER, SPECULATION)
+# The last two are steps of `parallelisation` and of `vectorisation`.
+OPTIONAL = (*dict.fromkeys(each.name for each in PASSES), "packing", "predictive_commoning")
 
 
 class Pipeline:

@@ -89,7 +89,9 @@ class Printer:
             case If():
                 return f"if {self.name(op.condition)}"
             case Loop(backward, promised):
-                text = "simd " * promised + "backward " * backward + f"loop {self.name(op.index)}"
+                text = (
+                    f"{op.role} ".lstrip() + "simd " * promised + "backward " * backward + f"loop {self.name(op.index)}"
+                )
                 text += "" if op.limit == FOREVER else f" < {self.name(op.limit)}"
                 text += "" if op.counted else f" while {self.name(op.args[1])}"
                 pairs = [f"{self.declare([c])} = {self.name(i)}" for c, i in zip(op.carried, op.inits, strict=True)]

@@ -1,4 +1,4 @@
-"""Speculation: replaces, in place, the chain rule's guarded products by plain ones, which take a third less time.
+"""Speculation: replaces the chain rule's guarded products by plain ones, which take a third less time.
 
 A plain product differs only by giving NaN for zero times infinity. That NaN reaches a result unless it is irrelevant or
 something is decided by it, so the products behind any decision stay guarded, and the runtime makes a call whose results
@@ -7,27 +7,28 @@ hold a NaN again, with guards.
 
 from __future__ import annotations
 
-from adnb.compiler.analysis.aliases import Aliases
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Algebra, Block, Call, Const, Load, Loop, Op, Prim, Write
+from adnb.compiler.ir.operations import Algebra, Call, Const, Function, Load, Loop, Op, Prim, Write
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.uses import within
 
 _FEW_PRODUCTS = 8
 
 
-def drop_guards(body: Block, aliases: Aliases) -> bool:
-    """Whether it did. Outside loops they cost too little to be worth a second artefact."""
+def speculate(context: Context) -> Function:
+    """Only in loops: elsewhere the guards cost too little to be worth a second artefact."""
+    function, body = context.function, context.function.body
     nests = [op for op in body.ops if op.blocks and any(isinstance(inner, Loop) for inner in within([op]))]
     products = [op for op in within(nests) if isinstance(op, Prim) and op.name == "chain"]
     if not products or not any(_gains(op, 0) for op in nests):
-        return False
-    slicer = Slicer(body, aliases)
+        return function
+    slicer = Slicer(body, context.aliases)
     decisive = slicer.slice(op for op in slicer.ops if _decides(op))
     plain = [op for op in products if op not in decisive]
     for op in plain:
         op.name = "mul"
-    return bool(plain)
+    return Function(function.name, body) if plain else function
 
 
 def _gains(op: Op, depth: int) -> bool:
