@@ -14,12 +14,12 @@ _DIGEST_LENGTH = 32
 _TOLERANCE = 1e-6
 
 
-def require_agreement(subject: str, results: Mapping[object, object]) -> None:
+def require_agreement(subject: str, results: Mapping[object, object], tolerance: float = _TOLERANCE) -> None:
     """Stops the run unless each result is the first, to within rounding."""
     (reference, expected), *others = results.items()
     for contender, result in others:
         # Written so that a NaN fails, as does a reference of zeros, which would prove nothing.
-        if not (error := difference(expected, result)) <= _TOLERANCE:
+        if not (error := difference(expected, result)) <= tolerance:
             raise SystemExit(f"{subject}: {contender} differs from {reference}, by {error:.1e} relative")
 
 

@@ -26,6 +26,14 @@ def expand_algebra(context: Context) -> Function:
     return _Expander(context.loops).function(context.function)
 
 
+def as_loops(rewriter: Rewriter, op: Algebra) -> list[Value]:
+    b, start = rewriter.b, len(rewriter.b.block.ops)
+    results = write_loops(b, op.name, rewriter.values(op.args))
+    if op.pinned:
+        pin(within(b.block.ops[start:]))
+    return results
+
+
 class _Expander(Rewriter):
     def __init__(self, tree: LoopTree) -> None:
         super().__init__()
@@ -36,11 +44,11 @@ class _Expander(Rewriter):
     def op(self, op: Op) -> Sequence[Value]:
         if isinstance(op, Algebra):
             tiny = all(isinstance(length, Const) and length.value <= _TINY for length in self._lengths(op))
-            if tiny or self.small or op.name == "logdet":
-                return self._as_loops(op)
+            if tiny or self.small:
+                return as_loops(self, op)
             # Another copy of a pinned routine may be in a loop that was expanded, and BLAS would round otherwise.
             if op.pinned and (proof := self._are_small([op], set())):
-                return proof.version(self, lambda _: self._as_loops(op), lambda: Rewriter.op(self, op))
+                return proof.version(self, lambda _: as_loops(self, op), lambda: Rewriter.op(self, op))
         if isinstance(op, Loop) and self.small is None:
             node, routines = self.tree.nodes[op], [x for x in walk(op.body) if isinstance(x, Algebra)]
             if routines and seems_parallel(node) and (proof := self._are_small(routines, node.local)):
@@ -60,13 +68,6 @@ class _Expander(Rewriter):
             prover = Prover(self.tree.affine, local.__contains__)
             return prover.conclude(prover.require(*(-prover.exact(length) + most for length in lengths)))
         return None
-
-    def _as_loops(self, op: Algebra) -> list[Value]:
-        start = len(self.b.block.ops)
-        results = write_loops(self.b, op.name, self.values(op.args))
-        if op.pinned:
-            pin(within(self.b.block.ops[start:]))
-        return results
 
     def _copy(self, loop: Loop, small: bool) -> Sequence[Value]:
         self.small = small

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from adnb.compiler.ir.operations import Call, Function, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.optimise.loops.algebra_expansion import as_loops
 
 Choice = Callable[[Call, bool], Function | None]
 """Given a call and whether it stands in a loop: the body to put in its place, if any."""
 
 
 def inline(function: Function, choose: Choice, final: bool) -> Function:
-    """With `final` no differentiation follows, so `stop_gradient` is inlined as well."""
+    """With `final` no differentiation follows, so `stop_gradient` and `logdet` are inlined as well."""
     return _Inliner(choose, final).function(function)
 
 
@@ -32,6 +33,8 @@ class _Inliner(Rewriter):
             return results
         if self.final and isinstance(op, Prim) and op.name == "stop_gradient":
             return self.values(op.args)
+        if self.final and isinstance(op, Algebra) and op.name == "logdet":
+            return as_loops(self, op)
         self.loops += isinstance(op, Loop)
         results = list(super().op(op))
         self.loops -= isinstance(op, Loop)
