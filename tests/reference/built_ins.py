@@ -36,6 +36,7 @@ OPERATORS = {
 COMPARISONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 COMPARISONS |= {ast.Eq: operator.eq, ast.NotEq: operator.ne}
 
+_NEIGHBOURS = ((..., slice(1, None)), (..., slice(-1)))
 _MASK = (1 << 64) - 1
 _GOLDEN = 0x9E3779B97F4A7C15
 
@@ -77,8 +78,6 @@ def _sum_of_squares(numbers):
 
 
 def _filled(shape, element, make):
-    if shape[0] < 0:
-        raise ValueError("negative dimensions are not allowed")
     if len(shape) == 1:
         return Array([make(element) for _ in range(shape[0])], element)
     row = functools.reduce(lambda inner, _: ArrayType(inner), shape[1:], element)
@@ -90,8 +89,8 @@ def _zeros_like(array):
     return Array(cells, array.element, array.row_shape)
 
 
-def built_in_functions(types, doubts):
-    """The table of one program, whose precision and doubts the functions use."""
+def built_in_functions(types, doubts, fuel):
+    """The table of one program, whose precision, doubts and fuel the functions use."""
     default_float, default_int = types.named["float"], types.named["int"]
 
     def extreme(beats):
@@ -147,12 +146,16 @@ def built_in_functions(types, doubts):
 
     def allocate(make):
         def array(*shape, dtype=default_float):
-            return _filled(shape[0] if type(shape[0]) is tuple else shape, dtype, make)
+            shape = shape[0] if type(shape[0]) is tuple else shape
+            if min(shape) < 0:
+                raise ValueError("negative dimensions are not allowed")
+            fuel.spend(math.prod(length or 1 for length in shape))
+            return _filled(shape, dtype, make)
 
         return array
 
     def eye(size):
-        matrix = _filled((size, size), default_float, zero)
+        matrix = allocate(zero)(size, size)
         for index, row in enumerate(matrix.cells):
             row.cells[index] = 1.0
         return matrix
@@ -175,6 +178,7 @@ def built_in_functions(types, doubts):
         "len": lambda array: len(array.cells),
         "zeros": allocate(zero),
         "ones": allocate(lambda element: convert(1, element)),
+        "full": lambda shape, value: allocate(lambda element: convert(value, element))(shape),
         "zeros_like": _zeros_like,
         "eye": eye,
         "array": lambda array: copy_array(array, array.element),
@@ -186,6 +190,9 @@ def built_in_functions(types, doubts):
     table |= linear_algebra.FUNCTIONS | {
         "copy": lambda array: copy_array(array, array.element),
         "reshape": lambda array, *shape: view(array, lambda places: places.reshape(*shape)),
+        "diff": lambda array: elementwise(
+            duals.subtract, *(view(array, operator.itemgetter(part)) for part in _NEIGHBOURS)
+        ),
         "minimum": table["min"],
         "maximum": table["max"],
         "clip": lambda x, low, high: table["min"](table["max"](x, low), high),

@@ -55,6 +55,17 @@ class Mismatch(Exception):
     pass
 
 
+def assert_same_error(actual, expected):
+    if not isinstance(actual, IndexError if isinstance(expected, OutOfRange) else type(expected)):
+        raise Mismatch(f"raised {type(actual).__name__}", f"{actual}, not {expected!r}") from actual
+    if isinstance(expected, OutOfRange):
+        is_described = {str(expected.index), str(expected.length)} <= set(re.findall(r"-?\d+", str(actual)))
+    else:
+        is_described = not str(expected).startswith("problem") or re.search(rf"{expected}\b", str(actual))
+    if not is_described:
+        raise Mismatch("message", f"{str(actual)!r}, not {expected}")
+
+
 def _shaped_like(argument, floats):
     if isinstance(argument, dict):
         return dict(zip(argument, floats.tolist(), strict=True))
@@ -104,17 +115,6 @@ class _Trial:
         numbers = [numpy.array(_NUMBER.findall(text), dtype=float) for text in (actual, expected)]
         self._assert_close("printed numbers", *numbers, numpy.abs(numbers[1]).max(initial=1.0))
 
-    def _assert_error(self, actual):
-        expected = self.expected.error
-        if not isinstance(actual, IndexError if isinstance(expected, OutOfRange) else type(expected)):
-            raise Mismatch(f"raised {type(actual).__name__}", f"{actual}, not {expected!r}") from actual
-        if isinstance(expected, OutOfRange):
-            is_described = {str(expected.index), str(expected.length)} <= set(re.findall(r"-?\d+", str(actual)))
-        else:
-            is_described = not str(expected).startswith("problem") or re.search(rf"{expected}\b", str(actual))
-        if not is_described:
-            raise Mismatch("message", f"{str(actual)!r}, not {expected}")
-
     def _call(self, function, *extra, writes_inputs=False):
         """Checks the effects of a call. Gives its result, or `None` if it raised as it should."""
         arguments, result = copy.deepcopy(self.arguments), None
@@ -124,7 +124,7 @@ class _Trial:
             except Exception as error:
                 if not self.expected.error:
                     raise
-                self._assert_error(error)
+                assert_same_error(error, self.expected.error)
             else:
                 if self.expected.error:
                     raise Mismatch("no error", f"expected {self.expected.error!r}")
@@ -205,19 +205,19 @@ def _functions(implementation, program):
     return {check: functools.cache(make) for check, make in makers.items()}
 
 
-def compare(implementation, program, checks=CHECKS, announce=lambda check, length: None):
+def compare(implementation, program, checks=CHECKS, announce=lambda check, where: None):
     """Stops at the first failure. An exception from here means that the interpreter could not run the program."""
     reference, functions = interpreter.compile(program.source), _functions(implementation, program)
     compared = doubted = 0
     for length in program.lengths:
-        announce("interpreter", length)
+        announce("interpreter", f"length {length}")
         trial = _Trial(program, reference, length, set(checks))
         if trial.expected.doubts:
             doubted += 1
             continue
         compared += 1
         for check in checks:
-            announce(check, length)
+            announce(check, f"length {length}")
             try:
                 with warnings.catch_warnings(action="ignore"):
                     getattr(trial, check)(functions[check]())

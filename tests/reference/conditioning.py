@@ -4,6 +4,8 @@ import math
 
 from .duals import components, primal
 
+NOT_FINITE = "not finite"
+
 
 def _is_short(x):
     """Small multiples of 1/1024 come out of exact arithmetic, on which every compiler agrees."""
@@ -52,4 +54,4 @@ class Doubts:
 
     def size(self, x):
         if not abs(primal(x)) < self.huge:
-            self.reasons.add("huge value")
+            self.reasons.add("huge value" if math.isfinite(primal(x)) else NOT_FINITE)

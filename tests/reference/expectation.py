@@ -15,7 +15,7 @@ from .functions import from_python
 from .values import Place, floats_in, map_floats, with_floats
 
 RUN_TIME_ERRORS = (IndexError, ZeroDivisionError, AssertionError, ValueError, OverflowError)
-ITERATION_LIMIT = 300_000
+FUEL = 20_000_000
 
 
 @dataclass
@@ -53,7 +53,7 @@ def run(reference, arguments, first, second, nudge=0.0):
                 pairs = zip(floats_in(value), direction[parameter.name].tolist(), strict=True)
                 value = with_floats(value, [Dual(tag, x, slope) for x, slope in pairs])
         values[parameter.name] = Place([value], 0, parameter.type) if parameter.name == "extra" else value
-    reference.doubts.reasons, reference.iterations_left = set(), ITERATION_LIMIT
+    reference.doubts.reasons, reference.fuel.left = set(), FUEL
     expectation = Expectation(doubts=reference.doubts.reasons)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         try:

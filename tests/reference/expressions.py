@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import math
 
 import numpy
 
@@ -90,11 +91,13 @@ class Evaluator:
 
     def combine(self, operator, left, right):
         method, on_ints, on_floats = OPERATORS[operator]
+        self.program.fuel.spend()
         if type(left) is Struct:
             return left.type.methods[f"__{method}__"].run([left, right])
         if type(right) is Struct:
             return right.type.methods[f"__r{method}__"].run([right, left])
         if operator is ast.MatMult:
+            self.program.fuel.spend(math.prod(left.shape + right.shape[1:]))
             return linear_algebra.product(left, right)
         if type(left) is Array or type(right) is Array:
             return elementwise(functools.partial(self.combine, operator), left, right)
@@ -143,6 +146,7 @@ class Evaluator:
         for node, length in zip([node for node in indices if not _is_new_axis(node)], array.shape, strict=False):
             if type(node) is not ast.Slice:
                 _check_index(node, indices[node], length)
+        self.program.fuel.spend(math.prod(array.shape) // 4)
         return view(array, lambda places: places[tuple(indices.values())])
 
     def _name(self, node):
@@ -163,6 +167,8 @@ class Evaluator:
         owner = self.evaluate(node.value)
         if type(owner) is Array and node.attr == "T":
             return view(owner, numpy.transpose)
+        if type(owner) is Array and node.attr == "size":
+            return math.prod(owner.shape)
         return owner.members[node.attr] if type(owner) is Struct else getattr(owner, node.attr)
 
     def _subscript(self, node):
@@ -282,6 +288,9 @@ class Evaluator:
             k.arg: self.program.types.read(k.value, {}) if k.arg == "dtype" else self.evaluate(k.value)
             for k in node.keywords
         }
+        self.program.fuel.spend(
+            sum(math.prod(x.shape) for x in (*owner, *arguments) if type(x) is Array and name != "len")
+        )
         return self.program.built_ins[name](*owner, *arguments, **options)
 
 

@@ -7,16 +7,14 @@ python -m tests.reference.fuzz --features core --checks value,grad --shrink 17
 
 import argparse
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 from .comparison import CHECKS
 from .generator.programs import FEATURES, NESTS, WINDOWS, generate
 from .shrinking import shrink
-from .worker import Workers
+from .worker import Workers, sweep
 
 
-def _names_from(allowed):
+def names_from(allowed):
     def names(text):
         if unknown := set(text.split(",")) - set(allowed):
             raise argparse.ArgumentTypeError(f"{', '.join(sorted(unknown))}: choose from {', '.join(allowed)}")
@@ -25,17 +23,17 @@ def _names_from(allowed):
     return names
 
 
-def _seeds(text):
+def seed_range(text):
     start, _, stop = text.partition(":")
     return range(int(start), int(stop or int(start) + 1))
 
 
 def _parse(arguments):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seeds", type=_seeds, default=range(100), help="START:STOP; odd seeds force threads")
+    parser.add_argument("--seeds", type=seed_range, default=range(100), help="START:STOP; odd seeds force threads")
     features = (*FEATURES, NESTS, WINDOWS)
-    parser.add_argument("--features", type=_names_from(features), default=FEATURES, help=",".join(features))
-    parser.add_argument("--checks", type=_names_from(CHECKS), default=CHECKS, help=",".join(CHECKS))
+    parser.add_argument("--features", type=names_from(features), default=FEATURES, help=",".join(features))
+    parser.add_argument("--checks", type=names_from(CHECKS), default=CHECKS, help=",".join(CHECKS))
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--timeout", type=float, default=60.0, help="seconds for one check at one length")
     parser.add_argument("--show", type=int, metavar="SEED", help="print that program")
@@ -62,22 +60,12 @@ def _shrink(options):
 
 
 def _sweep(options):
-    seeds, outcomes, stopping = iter(options.seeds), [], threading.Event()
-
-    def job():
-        with Workers(options.implementation, options.timeout) as workers:
-            while not stopping.is_set() and (seed := next(seeds, None)) is not None:
-                outcome = workers.compare(generate(seed, options.features), options.checks)
-                outcomes.append(outcome)
-                if outcome.failure:
-                    print(f"seed {seed}: {' '.join(str(outcome.failure).split())[:200]}", flush=True)
-
-    with ThreadPoolExecutor(options.jobs) as pool:
-        try:
-            for future in [pool.submit(job) for _ in range(options.jobs)]:
-                future.result()
-        finally:
-            stopping.set()
+    outcomes = sweep(
+        options.seeds,
+        options.jobs,
+        lambda: Workers(options.implementation, options.timeout),
+        lambda workers, seed: workers.compare(generate(seed, options.features), options.checks),
+    )
     failed = sum(outcome.failure is not None for outcome in outcomes)
     compared, doubted = sum(o.compared for o in outcomes), sum(o.doubted for o in outcomes)
     print(

@@ -11,12 +11,12 @@ where it is stored.
 import ast
 import contextlib
 import functools
-import math
 
 from .built_ins import built_in_functions
 from .conditioning import Doubts
 from .derivatives import TRANSFORMS, grad, hessian, hvp, jvp, run_with_rules, value_and_grad
 from .expressions import Evaluator
+from .fuel import Fuel
 from .functions import Function
 from .loma_types import FLOAT, INT, Parameter, StructType, Types, direction_of
 from .statements import Frame, bind
@@ -28,10 +28,10 @@ __all__ = ["compile", "grad", "hessian", "hvp", "jvp", "value_and_grad"]
 class Program:
     def __init__(self, source, precision, constants):
         self.precision, self.constants = precision, dict(constants)
-        self.types, self.doubts = Types(precision), Doubts()
-        self.built_ins = built_in_functions(self.types, self.doubts)
+        self.types, self.doubts, self.fuel = Types(precision), Doubts(), Fuel()
+        self.built_ins = built_in_functions(self.types, self.doubts, self.fuel)
         self.functions = {}
-        self.silenced, self.thread, self.iterations_left = False, None, math.inf
+        self.silenced, self.thread = False, None
         self.is_single_precision = precision == 32 or "float32" in source
         if self.is_single_precision:
             self.doubts.expect_single_precision()
@@ -62,6 +62,8 @@ class Program:
                     declarations.append((name, call))
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
                     self.constants[name] = self._constant(value)
+                case ast.Assign([ast.Tuple(names)], value):
+                    self.constants |= zip([name.id for name in names], self._constant(value), strict=True)
         for node in classes:
             members = [member for member in node.body if isinstance(member, ast.AnnAssign)]
             self.types.named[node.name].members |= {m.target.id: self._type(m.annotation) for m in members}
@@ -113,6 +115,7 @@ class Program:
             return annotated | dict.fromkeys(float_locals(node, annotated, self), FLOAT)
 
         def run(arguments):
+            self.fuel.spend()
             variables = {p.name: bind(p, argument) for p, argument in zip(parameters, arguments, strict=True)}
             frame = Frame(self, variables, local_types(), shared, result)
             frame.execute(node.body)

@@ -2,17 +2,15 @@
 
 import ast
 import builtins
+import itertools
 
 from . import whole_arrays
 from .expressions import Evaluator
+from .fuel import TooLong
 from .loma_types import Scalar
 from .values import Array, Place, Struct, convert, is_floating, overwrite, zero
 
 BREAK, CONTINUE, RETURN = "break", "continue", "return"
-
-
-class TooLong(Exception):
-    """The program used up its iterations: deleting a statement can leave a loop that never ends."""
 
 
 def _is_array_of_numbers(value):
@@ -111,9 +109,7 @@ class Frame(Evaluator):
 
     def _loop(self, node, iterations):
         for _ in iterations:
-            self.program.iterations_left -= 1
-            if self.program.iterations_left < 0:
-                raise TooLong
+            self.program.fuel.spend()
             jump = self.execute(node.body)
             if jump in (BREAK, RETURN):
                 return RETURN if jump is RETURN else None
@@ -124,7 +120,12 @@ class Frame(Evaluator):
 
     def _while(self, node):
         condition = node.test.elts[0] if type(node.test) is ast.Tuple else node.test
-        return self._loop(node, iter(lambda: self.truth(condition), False))
+        trips = itertools.count()
+        try:
+            return self._loop(node, itertools.takewhile(lambda _: self.truth(condition), trips))
+        except TooLong as error:
+            error.while_trips = max(error.while_trips, next(trips))
+            raise
 
     def _return(self, node):
         if node.value:
