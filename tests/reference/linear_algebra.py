@@ -60,7 +60,7 @@ def cholesky(matrix, check=True):
     low = numpy.full(a.shape, 0.0, object)
     for i, j in zip(*numpy.tril_indices(len(a)), strict=True):
         rest = duals.subtract(a[i, j], _inner(low[i, :j], low[j, :j]))
-        if i == j and not primal(rest) > 0:
+        if i == j and primal(rest) <= 0:
             return _failed(a.shape, check)
         low[i, j] = duals.sqrt(rest) if i == j else duals.divide(rest, low[j, j])
     return from_grid(low)
