@@ -8,6 +8,7 @@ python -m tests.mutation --shrink 17    # a small program that fails as it does,
 import argparse
 import collections
 import dataclasses
+import os
 import re
 import sys
 
@@ -44,9 +45,9 @@ def _show(mutant):
 
 def _narrowed(mutant, failure):
     """The mutant with only the input that failed, and the check that found it."""
-    number = re.search(r"\(input (\d+)\)$", failure.detail)
-    checks = (failure.check,) if failure.check in CHECKS else CHECKS
-    return dataclasses.replace(mutant, only=number and int(number[1])), checks
+    if found := re.search(r"\((?:without (\w+), )?input (\d+)\)$", failure.detail):
+        mutant = dataclasses.replace(mutant, off=found[1], only=int(found[2]))
+    return mutant, (failure.check,) if failure.check in CHECKS else CHECKS
 
 
 def _culprits(workers, mutant, checks):
@@ -90,6 +91,8 @@ def _sweep(options):
 
 def main(arguments=None):
     options = _parse(arguments)
+    # A miscompiled length must not take all the memory of the machine.
+    os.environ.setdefault("ADNB_MEMORY_LIMIT", "2e9")
     if options.show is not None:
         _show(draw(options.show))
         return 0

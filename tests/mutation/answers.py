@@ -158,7 +158,7 @@ class Compiled(_Runner):
     def _settings(self):
         """Any call may build another version of the function."""
         with (
-            mock.patch.dict(os.environ, ADNB_DISABLE_PASSES=self.disabled),
+            mock.patch.dict(os.environ, ADNB_DISABLE_PASSES=self.disabled, ADNB_VERIFY="1"),
             contextlib.redirect_stdout(io.StringIO()),
             _watchdog(),
             counted(self.budget) if self.budget else contextlib.nullcontext() as self.cost,

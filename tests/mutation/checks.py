@@ -14,6 +14,7 @@ import contextlib
 import functools
 import warnings
 from dataclasses import dataclass, field
+from unittest import mock
 
 import numpy
 
@@ -47,14 +48,25 @@ def checks_for(mutant):
     return tuple(check for check, draw in zip(CHECKS, draws, strict=True) if draw < SHARES[check])
 
 
+def _noting_passes(names):
+    """Within it, the passes that make a new function are added to `names`."""
+
+    def run(self, context, passes, original=pipeline.Pipeline.run):
+        before = context.function
+        names.update(each.name for each in passes if original(self, context, [each]))
+        return context.function is not before
+
+    return mock.patch.object(pipeline.Pipeline, "run", run)
+
+
 class _Trial:
     def __init__(self, mutant, checks, announce, disabled):
         self.mutant, self.checks, self._announce, self.disabled = mutant, checks, announce, disabled
         self.interpreted, self.events = Interpreted(mutant), collections.Counter()
-        self.check, self.where = "compile", "no input"
+        self.check, self.where, self.variant, self.active = "compile", "no input", "", set()
 
     def announce(self, check, number):
-        self.check, self.where = check, f"input {number}"
+        self.check, self.where = check, f"{self.variant * (check == 'passes')}input {number}"
         self._announce(check, self.where)
 
     @functools.cached_property
@@ -110,7 +122,7 @@ class _Trial:
                 try:
                     self._interpret("value", given, _PATIENT_FUEL)
                 except TooLong as error:
-                    if error.while_trips > _ENDLESS_TRIPS and not self.interpreted.doubts & {"near tie"}:
+                    if error.while_trips > _ENDLESS_TRIPS and "near tie" not in self.interpreted.doubts:
                         raise Mismatch("ended", f"the {order} of a loop that goes on and on") from None
         self.events["endless"] += 1
 
@@ -157,7 +169,11 @@ class _Trial:
                     break
 
     def passes(self):
-        name = pipeline.OPTIONAL[self.mutant.seed // 2 % len(pipeline.OPTIONAL)]
+        # Most passes leave most programs alone, so two turns in three go to one that did not.
+        turn = self.mutant.seed // 2
+        names = sorted(self.active) if self.active and turn % 3 else pipeline.OPTIONAL
+        name = self.mutant.off or names[turn // 3 % len(names)]
+        self.variant = f"without {name}, "
         reference = Compiled(self.mutant, ",".join(filter(None, [name, self.disabled])), _MOST_STEPS)
         self.against_build(
             "passes", reference, [self.usual], self.mutant.numbers(100, 40) + self.mutant.numbers(LONG_INPUTS, 4)
@@ -173,7 +189,8 @@ class _Trial:
         self.against_build("growth", plain, [self.counted, self.usual], numbers)
 
     def run(self):
-        self.against_interpreter()
+        with _noting_passes(self.active):
+            self.against_interpreter()
         for check in ("passes", "growth"):
             if check in self.checks:
                 getattr(self, check)()

@@ -38,6 +38,8 @@ class Mutant:
     history: str = ""
     only: int | None = None
     """The number of the one input to try, while shrinking."""
+    off: str | None = None
+    """Likewise, the pass to turn off."""
 
     @functools.cached_property
     def types(self):
