@@ -36,9 +36,8 @@ def _parse(arguments):
 def _show(mutant):
     given = mutant.input(mutant.only or 0)
     print(f"# seed {mutant.seed}: {mutant.history}\n{mutant.source}")
-    print(
-        f"# precision {mutant.precision}, {mutant.transform} wrt={mutant.wrt}, layout {given.layout}, aliases {given.aliases}"
-    )
+    print(f"# precision {mutant.precision}, {mutant.transform} with wrt={mutant.wrt}")
+    print(f"# layout {given.layout or 'plain'}, aliases {given.aliases}")
     with numpy.printoptions(threshold=60, linewidth=10**6, floatmode="unique"):
         print(f"# {mutant.entry}({' '.join(', '.join(map(repr, given.values)).split())})")
 

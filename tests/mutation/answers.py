@@ -143,7 +143,7 @@ def _watchdog():
 
 
 class Compiled(_Runner):
-    """With the passes in `disabled` off. With a `budget` its work is counted, and `self.cost` is that of the last call."""
+    """With the passes in `disabled` off. Given a `budget`, it counts, and `self.cost` is that of the last call."""
 
     def __init__(self, mutant, disabled="", budget=None):
         super().__init__(mutant)

@@ -129,7 +129,7 @@ def _all_fields(code, value, uses):
 
 @contextlib.contextmanager
 def counted(budget=2**62):
-    """Gives the `Cost` of the calls within, which is filled in as the block ends. Raises once `total` passes `budget`."""
+    """Gives the `Cost` of the calls within, filled in as the block ends. Raises once its total passes `budget`."""
     cost = Cost(budget=int(budget))
     ctypes.pointer(_COST)[0] = cost
     writers = {"write_alloc": _write_alloc, "write_pushes": _write_pushes, "needed_fields": _all_fields}

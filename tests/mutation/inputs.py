@@ -40,8 +40,10 @@ class Input:
         """Moves every float a little, but keeps equal floats equal and zeros zero."""
 
         def nudge(value):
-            if isinstance(value, dict | list):
-                return type(value)(map(nudge, value)) if type(value) is list else {k: nudge(value[k]) for k in value}
+            if isinstance(value, dict):
+                return {name: nudge(member) for name, member in value.items()}
+            if isinstance(value, list):
+                return list(map(nudge, value))
             if not _is_float(value):
                 return value
             moved = value * (1 + amount * numpy.sin(1e4 * (turn + 1) * numpy.arctan(value, dtype=float)))
@@ -127,7 +129,7 @@ def resized(values, types, targets, random, most_cells):
 
 @functools.cache
 def _magic_floats():
-    """A float with many digits in the compiler's own source may stand for something, so users must be free to pass it."""
+    """A float with many digits in the compiler's source may be a sentinel, which users must be free to pass."""
     text = "".join(path.read_text() for path in sorted(Path(adnb.__file__).parent.glob("compiler/**/*.py")))
     return [float(number) for number in re.findall(r"-?\d\.\d{9,}e-\d+", text)]
 
@@ -183,9 +185,9 @@ def varied(values, types, rarities, random):
     """Most inputs are ordinary, or odd in one way."""
     if random.random() < 0.25:
         values = _with_ties(values, random)
-    if random.random() < 0.3:
+    if random.random() < 0.25:
         values = _with_one_changed(values, types, "int", lambda bits: [-2, -1, -1, 0, 1, 2], random)
-    if random.random() < 0.2:
+    if random.random() < 0.1:
         values = _with_one_changed(values, types, "int", _extreme_ints, random)
     if "not finite" in rarities and random.random() < 0.5:
         values = _with_one_changed(

@@ -65,7 +65,7 @@ class Mutant:
         random, is_long = self.random(number), number >= LONG_INPUTS
         while True:
             lengths = [
-                random.choice(_LONG if is_long else _SHORT) if number and random.random() < 0.5 else n
+                random.choice(_LONG if is_long else _SHORT) if number and random.random() < 0.65 else n
                 for n in self.lengths
             ]
             if given := self.resized(lengths, random, 50_000 if is_long else 2 * _SAMPLE_CELLS):

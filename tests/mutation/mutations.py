@@ -172,12 +172,12 @@ def shift_slice(site, random):
     setattr(part, field, ast.parse(text, mode="eval").body)
 
 
-@_mutation(6)
+@_mutation(8)
 def read_what_is_written(site, random):
     value = _assigned(site)
     written = [node for node in _elements(site) if isinstance(node.ctx, ast.Store)]
     element = ast.parse(unparse(_pick(random, written)), mode="eval").body
-    if len(indices_of(element)) > 1 and random.random() < 0.5:
+    if random.random() < 0.6:
         indices_of(element).reverse()
     sequence, test = getattr((site.loops or [None])[-1], "iter", None), None
     if FREE_INT in site.ints and is_range(sequence) and random.random() < 0.4:

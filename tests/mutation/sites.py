@@ -36,7 +36,7 @@ def is_range(node):
 
 
 def _kinds(function):
-    """Guesses from use which names are ints, arrays and others. A wrong guess only makes a mutant that is thrown away."""
+    """Guesses from their use which names are ints, arrays and others. A wrong guess only wastes a mutant."""
     ints, arrays, others, counts = set(), {}, set(), []
     for node in ast.walk(function):
         match node:
