@@ -196,6 +196,8 @@ def index_through_a_view(site, random):
     array, (first, *rest), term = unparse(element.value), map(unparse, indices_of(element)), _term(site, random)
     forms = [f"[:{term}][{first}]", f"[:({first}) + 1][{term}]", f"[{first}:][{term}]", f"[::-1][{first}]"]
     forms += [f"[{term}:][({first}) - {term}]", f"[::2][({first}) // 2]", f"[:({first}) + {term}][{first}]"]
+    # The view changes with the loop and the index does not, so a load can be hoisted where its check cannot.
+    forms += [f"[:({first}) + 2][{FREE_INT}]"] * 3 * (FREE_INT in site.ints)
     forms = [form + "".join(f"[{index}]" for index in rest) for form in forms]
     if len(rest) == 1:
         forms += [f".T[{rest[0]}, {first}]", f".T[{first}, {rest[0]}]", f"[:, {rest[0]}][{first}]"]
