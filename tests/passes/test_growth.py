@@ -42,7 +42,8 @@ def test_work_stays_in_proportion(name, monkeypatch):
         with counted():
             expected = adnb.grad(f)(*arguments)
     budget, f = MOST_EXCESS * (plain.steps + sum(map(np.size, arguments))), getattr(adnb.compile(SOURCE), name)
-    with counted(budget):
+    with counted() as cost:
         assert f(*arguments) == pytest.approx(value)
+    assert cost.steps < budget  # Scratch that is not cleared takes no time, and is used again by the next iteration.
     with counted(budget):
         assert adnb.grad(f)(*arguments) == pytest.approx(expected)
