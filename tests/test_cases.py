@@ -3,7 +3,7 @@
 import pytest
 
 import adnb
-from tests.reference.case_files import CASES, checks_of, refused_line, run_checks
+from tests.reference.case_files import CASES, checks_of, precision_of, refused_line, run_checks
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
@@ -11,7 +11,7 @@ def test_case(path):
     source = path.read_text(encoding="utf-8")
     if line := refused_line(source):
         with pytest.raises(adnb.CompileError) as refusal:
-            adnb.compile(source)
+            adnb.compile(source, precision=precision_of(source))
         assert refusal.value.lineno == line
     else:
         run_checks(adnb, source, checks_of(source))

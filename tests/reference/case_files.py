@@ -13,7 +13,12 @@ CASES = sorted((Path(__file__).parent.parent / "cases").glob("*.loma"))
 
 
 def checks_of(source):
-    return [line[2:].strip() for line in source.splitlines() if line.startswith("#:")]
+    lines = [line[2:].strip() for line in source.splitlines() if line.startswith("#:")]
+    return [line for line in lines if line != "precision 32"]
+
+
+def precision_of(source):
+    return 32 if "#: precision 32" in source.splitlines() else 64
 
 
 def refused_line(source):
@@ -31,7 +36,7 @@ class _Scope(dict):
     """Names are looked up when a line uses them, so a case needs only the transforms that it mentions."""
 
     def __init__(self, *providers):
-        super().__init__(array=numpy.array, inf=numpy.inf, nan=numpy.nan, printed=_printed)
+        super().__init__(np=numpy, array=numpy.array, inf=numpy.inf, nan=numpy.nan, printed=_printed)
         self.providers = providers
 
     def __missing__(self, name):
@@ -56,14 +61,41 @@ def _assert_close(actual, expected, check):
         assert actual == expected, f"{check}: got {actual!r}"
 
 
+def _error_class(answer):
+    if answer == "an error":
+        return Exception
+    if answer.isidentifier() and answer.endswith("Error"):
+        return getattr(numpy.linalg if answer == "LinAlgError" else builtins, answer)
+    return None
+
+
+def _assert_answer(actual, answer, scope, check):
+    assert not _error_class(answer), f"{check}: got {actual!r}"
+    if answer == "not finite":
+        assert not numpy.isfinite(actual).all(), f"{check}: got {actual!r}"
+    else:
+        _assert_close(actual, eval(answer, {}, scope), check)
+
+
+def _assert_any_answer(code, answers, scope, check):
+    try:
+        actual = eval(code, {}, scope)
+    except (NameError, SyntaxError):  # The line itself is wrong, which `an error` must not excuse.
+        raise
+    except tuple(filter(None, map(_error_class, answers))):
+        return
+    for answer in answers[:-1]:
+        with contextlib.suppress(AssertionError):
+            _assert_answer(actual, answer, scope, check)
+            return
+    _assert_answer(actual, answers[-1], scope, check)
+
+
 def run_checks(implementation, source, checks):
-    scope = _Scope(implementation.compile(source), implementation)
+    scope = _Scope(implementation.compile(source, precision=precision_of(source)), implementation)
     for check in checks:
-        code, arrow, answer = check.rpartition(" -> ")
-        if not arrow:
-            exec(check, {}, scope)
-        elif answer.isidentifier() and answer.endswith("Error"):
-            with pytest.raises(getattr(numpy.linalg if answer == "LinAlgError" else builtins, answer)):
-                eval(code, {}, scope)
+        code, arrow, answers = check.rpartition(" -> ")
+        if arrow:
+            _assert_any_answer(code, answers.split(" or "), scope, check)
         else:
-            _assert_close(eval(code, {}, scope), eval(answer, {}, scope), check)
+            exec(check, {}, scope)
