@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 from adnb.compiler.backend.code import Code
-from adnb.compiler.backend.maths import is_our_own, scalar_maths, vector_maths, write_own_maths
+from adnb.compiler.backend.maths import is_our_own, scalar_maths, vector_maths, widened_maths, write_own_maths
 from adnb.compiler.backend.shuffles import compare_halves, write_across, write_shuffle
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.language.types import BOOL, F32, F64, I64
 
-_ON_LANES = {"select", "chain", "min", "max", "abs", "sign", "matters", "not", "within"}
+_ON_LANES = {
+    "select",
+    "chain",
+    "min",
+    "max",
+    "abs",
+    "sign",
+    "matters",
+    "not",
+    "within",
+    "inverse_power",
+    "out_of_range",
+}
 _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}
 _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
 
@@ -133,9 +145,11 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = f"{function}({', '.join(args)})"
     elif (name in _INSTRUCTIONS or primitive.library) and type == F32 and not op.pinned:
         # Beside float64, a vector of float32 is half as wide as the machine's.
-        function = f"{_INSTRUCTIONS[name]}64" if name in _INSTRUCTIONS else vector_maths(code, name, F64, len(args))
-        widened = ", ".join(f"CONVERT({arg}, wide64)" for arg in args)
-        text = f"CONVERT({function}({widened}), {result})" if function and not native else None
+        widened = [f"CONVERT({arg}, wide64)" for arg in args]
+        text = f"{_INSTRUCTIONS[name]}64({widened[0]})" if name in _INSTRUCTIONS else widened_maths(code, name, widened)
+        text = f"CONVERT({text}, {result})" if text and not native else None
+    if text and name == "root":
+        text = f"PICK({args[1]} != 0, {args[1]}, {text})"
     if text is None:
         return f"EACH(({result}){{0}}, {_scalar(code, op, [code.lane(arg, part, 'l') for arg in op.args])})"
     return f"CONVERT({text}, {result})" if op.result.type == BOOL and type != BOOL else text

@@ -1,4 +1,4 @@
-/* exp and tanh in float32, by the same steps as in exponentials64.h. */
+/* exp, tanh and sech2 in float32, by the same steps as in exponentials64.h. */
 typedef VECTOR(unsigned, VECTOR_BYTES / 4) bits32;
 #define ALL32(number) ((f32)(number) - (wide32){0})
 
@@ -25,11 +25,24 @@ INLINE void expf_lanes(int count, wide32 *x) {
     STEP(x[p] *= KEEP(~under[p], (wide32)(exponent[p] - (exponent[p] >> 1) << 23)))
 }
 
+INLINE void decay_off(int count, wide32 *x, wide32 *decay) {
+    bits32 exponent[2];
+    STEP(x[p] = greatest32(ALL32(-89.5), (wide32)((bits32)(x[p] + x[p]) | 1U << 31)))
+    reduced_expm1f(count, x, 127 + 2, exponent);
+    STEP(wide32 scale = (wide32)(exponent[p] << 23);
+         decay[p] = fma32(x[p], scale, scale), x[p] = fma32(-x[p], scale, 4 - scale))
+}
+
 INLINE void tanhf_lanes(int count, wide32 *x) {
-    bits32 sign[2], exponent[2];
-    STEP(sign[p] = (bits32)x[p] & 1U << 31, x[p] = (wide32)((bits32)x[p] ^ sign[p]))
-    STEP(x[p] = least32(ALL32(20), x[p] + x[p]))
-    reduced_expm1f(count, x, 127, exponent);
-    STEP(wide32 scale = (wide32)(exponent[p] << 23); x[p] = fma32(x[p], scale, scale - 1))
-    STEP(x[p] = (wide32)((bits32)(x[p] / (x[p] + 2)) | sign[p]))
+    bits32 sign[2];
+    wide32 decay[2];
+    STEP(sign[p] = (bits32)x[p] & 1U << 31)
+    decay_off(count, x, decay);
+    STEP(x[p] = (wide32)((bits32)(x[p] * (1 / (8 - x[p]))) | sign[p]))
+}
+
+INLINE void sech2f_lanes(int count, wide32 *x) {
+    wide32 decay[2];
+    decay_off(count, x, decay);
+    STEP(wide32 ratio = 4 * (1 / (8 - x[p])); x[p] = decay[p] * (ratio * ratio))
 }

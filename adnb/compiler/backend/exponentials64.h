@@ -1,4 +1,4 @@
-/* exp and tanh in float64: see exponentials.h. */
+/* exp, tanh and sech2 in float64: see exponentials.h. */
 typedef VECTOR(unsigned long long, VECTOR_BYTES / 8) bits64;
 #define ALL(number) ((number) - (wide64){0})
 
@@ -31,11 +31,27 @@ INLINE void exp_lanes(int count, wide64 *x) {
     STEP(x[p] *= KEEP(~under[p], (wide64)(exponent[p] - (exponent[p] >> 1) << 52)))
 }
 
+/* With e = exp(-2|x|), leaves 4 (1 - e) in x and 4 e in `decay`, neither of which cancels. The factor 4 keeps `decay`
+   normal for as long as sech2 is; at the clamp it is 0. The C compiler shares this, and the reciprocal that
+   follows, between tanh and sech2 of one x. */
+INLINE void decay_of(int count, wide64 *x, wide64 *decay) {
+    bits64 exponent[2];
+    STEP(x[p] = greatest64(ALL(-710.5), (wide64)((bits64)(x[p] + x[p]) | 1ULL << 63)))
+    reduced_expm1(count, x, 1023 + 2, exponent);
+    STEP(wide64 scale = (wide64)(exponent[p] << 52);
+         decay[p] = fma64(x[p], scale, scale), x[p] = fma64(-x[p], scale, 4 - scale))
+}
+
 INLINE void tanh_lanes(int count, wide64 *x) {
-    bits64 sign[2], exponent[2];
-    STEP(sign[p] = (bits64)x[p] & 1ULL << 63, x[p] = (wide64)((bits64)x[p] ^ sign[p]))
-    STEP(x[p] = least64(ALL(40.0), x[p] + x[p]))
-    reduced_expm1(count, x, 1023, exponent);
-    STEP(wide64 scale = (wide64)(exponent[p] << 52); x[p] = fma64(x[p], scale, scale - 1))
-    STEP(x[p] = (wide64)((bits64)(x[p] / (x[p] + 2)) | sign[p]))
+    bits64 sign[2];
+    wide64 decay[2];
+    STEP(sign[p] = (bits64)x[p] & 1ULL << 63)
+    decay_of(count, x, decay);
+    STEP(x[p] = (wide64)((bits64)(x[p] * (1 / (8 - x[p]))) | sign[p]))
+}
+
+INLINE void sech2_lanes(int count, wide64 *x) {
+    wide64 decay[2];
+    decay_of(count, x, decay);
+    STEP(wide64 ratio = 4 * (1 / (8 - x[p])); x[p] = decay[p] * (ratio * ratio))
 }

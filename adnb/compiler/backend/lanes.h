@@ -29,6 +29,8 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define max_lanes(x, y) PICK(((y) > (x)) | ((y) != (y)), y, x)
 #define abs_lanes(x) PICK((BITS(x))(x) < 0, -(x), x)
 #define sign_lanes(x) PICK((x) != (x), x, CONVERT(((x) < 0) - ((x) > 0), __typeof__(x)))
+#define inverse_power_lanes inverse_power_float
+#define out_of_range_lanes out_of_range_float
 #define matters_lanes(x) ((x) != 0)
 #define not_lanes(x) (~(x))
 #define within_lanes(x, y) (((x) >= 0) & ((x) < (y)))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from adnb.compiler.backend.code import Code
 from adnb.compiler.ir.operations import Prim
-from adnb.language.types import F32, Scalar
+from adnb.language.types import F32, F64, Scalar
 
-_OUR_OWN = ("exp", "tanh")
+_OUR_OWN = ("exp", "tanh", "sech2")
 _VECTOR_ABI = {16: "b", 32: "d", 64: "e"}
 
 
@@ -17,7 +17,9 @@ def scalar_maths(code: Code, op: Prim, args: list[str]) -> str:
         return f"polygamma({', '.join(args)})"
     # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
     if op.pinned and name in _OUR_OWN and code.target.fma:
-        return f"ON_ONE_LANE({_own_function(code, op)}, wide{type.bits}, {args[0]})"
+        return f"ON_ONE_LANE({_own_function(code, name, type)}, wide{type.bits}, {args[0]})"
+    if name == "sech2":
+        return f"sech2_float({args[0]})"
     if op.pinned and (function := vector_maths(code, name, type, len(args))):
         return f"{function}({', '.join(f'{arg} - (wide{type.bits}){{0}}' for arg in args)})[0]"
     return f"__builtin_{name}{'f' * (type == F32)}({', '.join(args)})"
@@ -28,9 +30,17 @@ def is_our_own(code: Code, op: Prim) -> bool:
     return op.name in _OUR_OWN and code.target.fma and op.result.lanes > 1 and code.is_native(op.result.scalar)
 
 
-def _own_function(code: Code, op: Prim) -> str:
-    code.headers |= dict.fromkeys(["lanes.h", "exponentials.h", f"exponentials{op.result.scalar.bits}.h"])
-    return f"{op.name}{'f' * (op.result.type == F32)}_lanes"
+def _own_function(code: Code, name: str, type: Scalar) -> str:
+    code.headers |= dict.fromkeys(["lanes.h", "exponentials.h", f"exponentials{type.bits}.h"])
+    return f"{name}{'f' * (type == F32)}_lanes"
+
+
+def widened_maths(code: Code, name: str, args: list[str]) -> str | None:
+    """A function of vectors of float64 as one expression, if it has a vector version."""
+    if name in _OUR_OWN and code.target.fma:
+        return f"ON_ONE_VECTOR({_own_function(code, name, F64)}, wide64, {args[0]})"
+    function = vector_maths(code, name, F64, len(args))
+    return function and f"{function}({', '.join(args)})"
 
 
 def write_own_maths(code: Code, op: Prim) -> None:
@@ -38,7 +48,7 @@ def write_own_maths(code: Code, op: Prim) -> None:
     for pair in (parts[start : start + 2] for start in parts[::2]):
         array = code.unique(op.name)
         code.line(f"wide{result.scalar.bits} {array}[2] = {{{', '.join(code.part(x, part) for part in pair)}}};")
-        code.line(f"{_own_function(code, op)}({len(pair)}, {array});")
+        code.line(f"{_own_function(code, op.name, result.scalar)}({len(pair)}, {array});")
         for k, part in enumerate(pair):
             code.define(result, f"{array}[{k}]", part)
 

@@ -22,14 +22,18 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define max_int(x, y) ((y) > (x) ? (y) : (x))
 #define min_float(x, y) (RARELY((y) != (y)) ? (y) : min_int(x, y))
 #define max_float(x, y) (RARELY((y) != (y)) ? (y) : max_int(x, y))
-#define span_int(x, y) ({ i64 span; RARELY(__builtin_sub_overflow(x, y, &span)) ? ((y) < 0 ? 1 : -1) * __INT64_MAX__ : span; })
+#define span_int(x, y) ({ \
+    i64 span; \
+    RARELY(__builtin_sub_overflow(x, y, &span) || span < -__INT64_MAX__) ? ((y) < 0 ? 1 : -1) * __INT64_MAX__ : span; })
 #define abs_int(x) ((x) < 0 ? -(x) : (x))
 #define abs_float __builtin_fabs
 #define sign_float(x) ((x) != (x) ? (x) : ((x) > 0) - ((x) < 0))
 #define floor_float __builtin_floor
 #define ceil_float __builtin_ceil
 #define sqrt_float __builtin_sqrt
-#define root_float sqrt_float
+#define root_float(x, y) (RARELY((y) != 0) ? (y) : sqrt_float(x))
+#define out_of_range_float(x, y) (((x) < (y)) | ((x) == __builtin_inff()))
+#define inverse_power_float(p, x, n) (1 / (p))
 #define matters_float(x) ((x) != 0)
 #define not_bool(x) (!(x))
 #define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))
@@ -46,6 +50,11 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define truncate_i64(x) ((x) >= -0x1p63 && (x) < 0x1p63 ? (i64)(x) : -__INT64_MAX__ - 1)
 #define truncate_i32(x) ((x) > -2147483649.0 && (x) < 0x1p31 ? (i32)(x) : -__INT32_MAX__ - 1)
 
+static inline f64 sech2_float(f64 x) {
+    f64 e = __builtin_exp(-2 * __builtin_fabs(x));
+    return 4 * e / ((1 + e) * (1 + e));
+}
+
 static inline f64 mod_float(f64 x, f64 y) {
     f64 r = __builtin_fmod(x, y);
     return r == 0 ? __builtin_copysign(0, y) : (r < 0) != (y < 0) ? r + y : r;
@@ -56,6 +65,14 @@ static inline f64 floordiv_float(f64 x, f64 y) {
     if (y == 0) return x / y;
     f64 r = __builtin_fmod(x, y), q = __builtin_round((x - r) / y) - (r != 0 && (r < 0) != (y < 0));
     return q == 0 ? __builtin_copysign(0, x / y) : q;
+}
+
+/* The distance between two int64s, and the size of one, always fit an unsigned int. */
+static inline i64 range_length_int(i64 start, i64 stop, i64 step) {
+    if (step == 0 || (step > 0 ? start >= stop : start <= stop)) return 0;
+    __UINT64_TYPE__ distance = UNSIGNED(stop) - UNSIGNED(start), stride = step;
+    __UINT64_TYPE__ last = step > 0 ? (distance - 1) / stride : (-distance - 1) / -stride;
+    return last < __INT64_MAX__ ? (i64)last + 1 : __INT64_MAX__;
 }
 
 /* With room for s more states, and no window run more than r times, C(s + r + 1, r) windows can be reversed. */

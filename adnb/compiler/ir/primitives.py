@@ -2,6 +2,9 @@
 
 All operands of a primitive have one type, but for the condition of `select`. A partial is a function of the operands
 and then the result. One that is a bool is a gate, which lets the derivative through or not.
+
+A partial must not overflow, underflow or cancel where the derivative is a normal number, which
+tests/autodiff/test_partials.py checks for each.
 """
 
 from __future__ import annotations
@@ -10,7 +13,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from adnb.compiler.ir.operations import Prim
@@ -28,11 +31,19 @@ class Primitive:
     """A C operator; without one it is a function of the same name in backend/prelude.h."""
     fold: Formula | None = None
     """Only where Python gives the very bits that C does."""
-    partials: tuple[Formula | None, ...] = ()
+    partials: tuple[Formula | None, ...] = field(kw_only=True)
+    """One for each operand, with None where no derivative passes; or `_NO_DERIVATIVE`."""
     gives: Literal["same", "bool", "any"] = "same"
     library: bool = False
-    """It is the function of this name in the C maths library: slow enough that saving it can beat recomputing."""
+    """It is a function of the C maths library, or as costly as one: slow enough that saving it can beat recomputing."""
     commutes: bool = False
+
+    def __post_init__(self) -> None:
+        assert len(self.partials) in (0, self.arity)
+
+
+_NO_DERIVATIVE = ()
+"""For a primitive that gives no float, is piecewise constant, or appears only after differentiation."""
 
 
 def _maths(*partials: Formula) -> Primitive:
@@ -40,7 +51,7 @@ def _maths(*partials: Formula) -> Primitive:
 
 
 def _comparison(c: str, fold: Formula) -> Primitive:
-    return Primitive(2, "fib", c, fold, gives="bool")
+    return Primitive(2, "fib", c, fold, partials=_NO_DERIVATIVE, gives="bool")
 
 
 def _extreme(wins: Formula, gate: str) -> Primitive:
@@ -57,31 +68,42 @@ def _truncated_quotient(x: int, y: int) -> int:
     return 0 if y == 0 else abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
 
 
+def _range_length(start: int, stop: int, step: int) -> int:
+    return step and max(0, min(-((start - stop) // step), 2**63 - 1))
+
+
 _PRODUCT_RULE = (lambda x, y, r: y, lambda x, y, r: x)
 
 PRIMITIVES: dict[str, Primitive] = {
-    "add": Primitive(2, "fi", "+", operator.add, (lambda x, y, r: 1, lambda x, y, r: 1), commutes=True),
-    "sub": Primitive(2, "fi", "-", operator.sub, (lambda x, y, r: 1, lambda x, y, r: -1)),
-    # x - y, or the nearest int64 to it: `range(-1, sys.maxsize)` is not empty.
-    "span": Primitive(2, "i", fold=lambda x, y: max(1 - 2**63, min(x - y, 2**63 - 1))),
-    "mul": Primitive(2, "fi", "*", operator.mul, _PRODUCT_RULE, commutes=True),
-    "div": Primitive(2, "f", "/", operator.truediv, (lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
-    "neg": Primitive(1, "fi", "-", operator.neg, (lambda x, r: -1,)),
+    "add": Primitive(2, "fi", "+", operator.add, partials=(lambda x, y, r: 1, lambda x, y, r: 1), commutes=True),
+    "sub": Primitive(2, "fi", "-", operator.sub, partials=(lambda x, y, r: 1, lambda x, y, r: -1)),
+    # x - y, clamped to ±(2**63 - 1), so that `range(-1, sys.maxsize)` is not empty.
+    "span": Primitive(2, "i", fold=lambda x, y: max(1 - 2**63, min(x - y, 2**63 - 1)), partials=_NO_DERIVATIVE),
+    # The length of range(x, y, z), or the largest int64 if it is longer. It is 0 for a step of 0.
+    "range_length": Primitive(3, "i", fold=_range_length, partials=_NO_DERIVATIVE),
+    "mul": Primitive(2, "fi", "*", operator.mul, partials=_PRODUCT_RULE, commutes=True),
+    "div": Primitive(2, "f", "/", operator.truediv, partials=(lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
+    # 1 / p, where p is x ** n. The slope of the quotient, -1 / p ** 2, leaves the range long before that of the power.
+    "inverse_power": Primitive(3, "f", partials=(None, lambda p, x, n, r: -n * r.apply("div", x), None)),
+    "neg": Primitive(1, "fi", "-", operator.neg, partials=(lambda x, r: -1,)),
     # The product of the chain rule: zero if either factor is, even where the other is infinite or NaN.
     "chain": Primitive(2, "f", fold=lambda x, y: x * y if x and y else 0.0, partials=_PRODUCT_RULE, commutes=True),
     # The int divisions give 0 for a divisor of 0; a Check raises before that matters.
-    "floordiv": Primitive(2, "fi", fold=operator.floordiv),
-    "truncdiv": Primitive(2, "i", fold=_truncated_quotient),
+    "floordiv": Primitive(2, "fi", fold=operator.floordiv, partials=_NO_DERIVATIVE),
+    "truncdiv": Primitive(2, "i", fold=_truncated_quotient, partials=_NO_DERIVATIVE),
     "mod": Primitive(2, "fi", fold=operator.mod, partials=(lambda x, y, r: 1, lambda x, y, r: -x.apply("floordiv", y))),
     "abs": Primitive(1, "fi", fold=abs, partials=(lambda x, r: x.apply("sign"),)),
-    "sign": Primitive(1, "f"),
+    "sign": Primitive(1, "f", partials=_NO_DERIVATIVE),
     "min": _extreme(operator.le, "le"),
     "max": _extreme(operator.ge, "ge"),
-    "floor": Primitive(1, "f"),
-    "ceil": Primitive(1, "f"),
+    "floor": Primitive(1, "f", partials=_NO_DERIVATIVE),
+    "ceil": Primitive(1, "f", partials=_NO_DERIVATIVE),
     "sqrt": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: 0.5 / r,)),
-    # The last step of a norm: the square root of what is never negative, with slope 0 at 0. Its square is its operand.
-    "root": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: r.apply("eq", 0).apply("select", 0, 0.5 / r),)),
+    # The last step of a norm: the square root of the sum of squares x, with slope 0 at 0. Its square folds to x.
+    # Where x has overflowed or underflowed, y is the norm found in another way, and is the result. Elsewhere y is 0.
+    "root": Primitive(2, "f", partials=(lambda x, y, r: r.apply("eq", 0).apply("select", 0, 0.5 / r), None)),
+    # x < y, or x is infinite. It only chooses between two ways to compute one number, so it is not a decision.
+    "out_of_range": Primitive(2, "f", partials=_NO_DERIVATIVE, gives="bool"),
     "exp": _maths(lambda x, r: r),
     "expm1": _maths(lambda x, r: x.apply("exp")),
     "log": _maths(lambda x, r: 1 / x),
@@ -95,13 +117,15 @@ PRIMITIVES: dict[str, Primitive] = {
     "atan2": _maths(lambda y, x, r: x.over(x.apply("hypot", y), 2), lambda y, x, r: -y.over(x.apply("hypot", y), 2)),
     "sinh": _maths(lambda x, r: x.apply("cosh")),
     "cosh": _maths(lambda x, r: x.apply("sinh")),
-    "tanh": _maths(lambda x, r: 1 - r * r),
+    "tanh": _maths(lambda x, r: x.apply("sech2")),
+    # 1 / cosh(x) ** 2. As 1 - tanh(x) ** 2 it would cancel.
+    "sech2": _maths(lambda x, r: -2 * r * x.apply("tanh")),
     "hypot": _maths(lambda x, y, r: x.over(r), lambda x, y, r: y.over(r)),
     "pow": _maths(lambda x, y, r: y.chain(x.apply("pow", y - 1)), lambda x, y, r: r.chain(x.apply("log"))),
     "erf": _maths(lambda x, r: 2 / math.sqrt(math.pi) * (-(x * x)).apply("exp")),
     "lgamma": _maths(lambda x, r: x.apply("polygamma", 0)),
     "polygamma": Primitive(2, "f", partials=(lambda x, n, r: x.apply("polygamma", n + 1), None), library=True),
-    "stop_gradient": Primitive(1, "f"),
+    "stop_gradient": Primitive(1, "f", partials=_NO_DERIVATIVE),
     # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.
     "cast": Primitive(1, "fib", partials=(lambda x, r: 1,), gives="any"),
     "select": Primitive(3, "fib", partials=(None, lambda c, x, y, r: c, lambda c, x, y, r: ~c)),
@@ -112,36 +136,36 @@ PRIMITIVES: dict[str, Primitive] = {
     "gt": _comparison(">", operator.gt),
     "ge": _comparison(">=", operator.ge),
     # 0 <= x < y, for a y that is not negative: the test of an index.
-    "within": Primitive(2, "i", fold=lambda x, y: 0 <= x < y, gives="bool"),
+    "within": Primitive(2, "i", fold=lambda x, y: 0 <= x < y, partials=_NO_DERIVATIVE, gives="bool"),
     # x != 0, asked only to skip work on a zero adjoint. It is true under further differentiation.
-    "matters": Primitive(1, "f", gives="bool"),
-    "and": Primitive(2, "ib", "&", operator.and_, commutes=True),
-    "or": Primitive(2, "ib", "|", operator.or_, commutes=True),
-    "xor": Primitive(2, "ib", "^", operator.xor, commutes=True),
-    "not": Primitive(1, "b", fold=operator.not_),
+    "matters": Primitive(1, "f", partials=_NO_DERIVATIVE, gives="bool"),
+    "and": Primitive(2, "ib", "&", operator.and_, partials=_NO_DERIVATIVE, commutes=True),
+    "or": Primitive(2, "ib", "|", operator.or_, partials=_NO_DERIVATIVE, commutes=True),
+    "xor": Primitive(2, "ib", "^", operator.xor, partials=_NO_DERIVATIVE, commutes=True),
+    "not": Primitive(1, "b", fold=operator.not_, partials=_NO_DERIVATIVE),
     # A count that is negative or past the width shifts everything out. `lshr` shifts zeros in.
-    "shl": Primitive(2, "i"),
-    "shr": Primitive(2, "i"),
-    "lshr": Primitive(2, "i"),
+    "shl": Primitive(2, "i", partials=_NO_DERIVATIVE),
+    "shr": Primitive(2, "i", partials=_NO_DERIVATIVE),
+    "lshr": Primitive(2, "i", partials=_NO_DERIVATIVE),
     # How many of x windows to run before keeping a state, with room for y more states: see `autodiff.checkpoints`.
-    "binomial_step": Primitive(2, "i"),
+    "binomial_step": Primitive(2, "i", partials=_NO_DERIVATIVE),
     # Between scalars and lanes. `ramp(x, y)` is x, x + y, x + 2y, ...
-    "broadcast": Primitive(1, "fib"),
-    "ramp": Primitive(2, "i"),
+    "broadcast": Primitive(1, "fib", partials=_NO_DERIVATIVE),
+    "ramp": Primitive(2, "i", partials=_NO_DERIVATIVE),
     # The constant z, which has their type, counts lanes: the last z of x and then the first of y; and lane z of x.
-    "slide": Primitive(3, "fi"),
-    "lane": Primitive(2, "fi"),
-    "any": Primitive(1, "b"),
-    "across_add": Primitive(1, "fi"),
-    "across_min": Primitive(1, "fi"),
-    "across_max": Primitive(1, "fi"),
+    "slide": Primitive(3, "fi", partials=_NO_DERIVATIVE),
+    "lane": Primitive(2, "fi", partials=_NO_DERIVATIVE),
+    "any": Primitive(1, "b", partials=_NO_DERIVATIVE),
+    "across_add": Primitive(1, "fi", partials=_NO_DERIVATIVE),
+    "across_min": Primitive(1, "fi", partials=_NO_DERIVATIVE),
+    "across_max": Primitive(1, "fi", partials=_NO_DERIVATIVE),
 }
 
 
 def is_decision(op: Prim) -> bool:
     """Whether it jumps where a float changes by the last bit."""
     discrete = op.result.scalar.kind != "float" or op.name in ("floor", "ceil", "mod", "floordiv")
-    return discrete and op.args[-1].scalar.kind == "float" and op.name != "matters"
+    return discrete and op.args[-1].scalar.kind == "float" and op.name not in ("matters", "out_of_range")
 
 
 def normalised(type: Scalar, value: float) -> bool | int | float:

@@ -68,10 +68,7 @@ def _norm(use: Use) -> tree.Expr:
     if order != 2:
         sizes = use.each_element([array], lambda x: operators.primitive(scope, node, "abs", [x], element))
         return _reduced(use, "sum" if order == 1 else "peak", sizes, settings)
-    squares = use.each_element([array], lambda x: operators.primitive(scope, node, "mul", [x, x], element))
-    return use.each_element(
-        [_reduced(use, "sum", squares, settings)], lambda x: tree.Intrinsic(element, node, [x], "root")
-    )
+    return _reduced(use, "norm", array, settings)
 
 
 def _order(use: Use, node: ast.expr | None, axes: int) -> float:

@@ -9,6 +9,7 @@ from adnb.compiler.frontend.normalise import arrays, fusion, linear_algebra, pla
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.frontend.normalise.fusion import Lazy
 from adnb.compiler.frontend.normalise.intrinsics import INTRINSICS, converted
+from adnb.compiler.frontend.normalise.norms import norm
 from adnb.compiler.frontend.normalise.places import Cells, Place, Slot
 from adnb.compiler.frontend.shapes import element_of, kind, leaf_types
 from adnb.compiler.ir.builder import constant
@@ -24,7 +25,7 @@ def evaluate(frame: Frame, root: tree.Expr) -> Leaves:
 
 
 def deferred(frame: Frame, root: tree.Expr) -> Leaves | Lazy:
-    """Like `evaluate`, but a `Map` is left as a formula, which must be used before any memory is written."""
+    """Like `evaluate`, but an element-wise result stays a formula, which must be used before memory is written."""
     if not isinstance(root, tree.Strict):
         return _other(frame, root)
     # A long sum is a deep tree, so this keeps its own stack.
@@ -190,6 +191,8 @@ def _fuse(frame: Frame, expr: tree.Fused, values: list[Leaves | Lazy]) -> Leaves
     operands = list(map(lazy, expr.operands, values))
     if isinstance(expr, tree.Map):
         return fusion.mapped(b, operands, element_of(expr.type), partial(_one_element, frame, expr))
+    if isinstance(expr, tree.Reduce) and expr.name == "norm":
+        return norm(b, operands[0], expr.axes, expr.keep)
     if isinstance(expr, tree.Reduce):
         return [reductions.reduced(b, expr.name, operands[0], expr.axes, expr.keep)]
     return [linear_algebra.product(b, *operands)]

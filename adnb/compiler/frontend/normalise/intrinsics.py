@@ -69,6 +69,8 @@ def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
         result = b.mul(result, result)
         if bit == "1":
             result = b.mul(result, base)
+    if exponent.value < -1:
+        return [b.prim("inverse_power", result, base, -exponent.value)]
     return [b.prim("div", 1, result) if exponent.value < 0 else result]
 
 
@@ -170,7 +172,6 @@ INTRINSICS: dict[str, Lowering] = {
     "narrow": lambda frame, expr, values: [narrowed(frame, values[0][0], expr.type)],
     "int": _checked_int,
     "power": _power,
-    "root": lambda frame, expr, values: [frame.builder.prim("root", *values[0])],
     "uniform": _random,
     "normal": _random,
     "shape": _shape,
