@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from adnb.compiler.ir.builder import Builder
 
 
+# `span` clamps at 2**63, so it may cut a count short. With a step up to this, no loop lives to reach that count.
+_SMALL_STEP = 2**12
+
+
 def made_by(value: Value, name: str) -> list[Value] | None:
     """The operands of the primitive `name`, if that made `value`."""
     op = value.op
@@ -36,13 +40,18 @@ def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -
     if name == "select":
         return _select(b, *args)
     evaluate = PRIMITIVES[name].fold
-    if evaluate and isinstance(x, Const) and isinstance(y, Const):
+    numbers = [arg.value for arg in args if isinstance(arg, Const)] if isinstance(x, Const) else ()
+    if evaluate and len(numbers) == len(args):
         try:
-            return Const(type, normalised(type, evaluate(*(arg.value for arg in (x, y)[: len(args)]))))
+            return Const(type, normalised(type, evaluate(*numbers)))
         except (ArithmeticError, ValueError):
             return None
     if name in ("neg", "not") and (inner := made_by(x, name)):
         return inner[0]
+    if name == "range_length" and isinstance(y, Const) and 0 < abs(y.value) <= _SMALL_STEP:
+        # In this form the analyses can bound the index.
+        span = b.prim("span", args[1], x) if y.value > 0 else b.prim("span", x, args[1])
+        return b.prim("max", b.divide_up(span, abs(y.value)), 0)
     if len(args) != 2:
         return None
     if x.scalar.kind == "float":
@@ -116,7 +125,7 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return TRUE if name in ("eq", "le", "ge") else FALSE
     if x is y and name in ("min", "max", "sub"):
         return Const(x.type, 0) if name == "sub" else x
-    if name == "span" and _is_modest(y) and (_is_modest(x) or _never_negative(y)):
+    if name == "span" and ((_is_modest(x) and _is_modest(y)) or (_never_negative(x) and _never_negative(y))):
         return b.sub(x, y)
     if not isinstance(y, Const):
         return None
@@ -127,6 +136,10 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return x
     if (name, number) in (("mul", 0), ("and", 0)):
         return y
+    if name == "mod" and number in (1, -1):
+        return Const(x.type, 0)
+    if name == "max" and number == 0 and (inner := made_by(x, "span")) and inner[1] is y:
+        return b.prim("max", inner[0], 0)
     if name == "add" and (inner := made_by(x, "add")) and isinstance(inner[1], Const):
         return b.add(inner[0], inner[1].value + number)
     if number == 0 and name in ("max", "ge") and _never_negative(x):
@@ -135,9 +148,11 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
 
 
 def _is_modest(x: Value) -> bool:
-    """Whether it is a small constant or a length, give or take one."""
-    terms = made_by(x, "add") or [x]
-    return all(isinstance(term.op, Dim) or (isinstance(term, Const) and abs(term.value) < 2**31) for term in terms)
+    """Whether it is a length, an int32 or a small constant, or the sum of two, so that a difference cannot overflow."""
+    return all(
+        isinstance(term.op, Dim) or before_widening(term) or (isinstance(term, Const) and abs(term.value) < 2**31)
+        for term in made_by(x, "add") or [x]
+    )
 
 
 def _never_negative(x: Value) -> bool:

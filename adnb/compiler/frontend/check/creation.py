@@ -89,7 +89,7 @@ def _as_asked(use: Use, array: tree.Expr) -> tree.Expr:
 
 def _arange(use: Use) -> tree.Expr:
     advice = "for floats, write `start + step * np.arange(count)`, or use `np.linspace`"
-    total, item, _ = iteration.counting(use, use.arguments(1, 3, ("dtype",)), advice)
+    total, item, *_ = iteration.counting(use, use.arguments(1, 3, ("dtype",)), advice)
     return _as_asked(use, use.each_element([_positions(use, total)], item))
 
 

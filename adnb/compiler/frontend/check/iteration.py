@@ -23,6 +23,8 @@ class Iteration(NamedTuple):
     """Given the position, which it may use more than once."""
     runs: bool = False
     """It is known to have an item."""
+    item_from_end: Callable[[tree.Expr], tree.Expr] | None = None
+    """For a `range`, whose `total` is clamped to an int64, and so cannot say where its end is."""
 
 
 def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
@@ -38,7 +40,9 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
         runs = all(each.runs for each in inner)
         return Iteration(total, lambda k: conversions.tuple_of(node, [each.item(k) for each in inner]), runs)
     if name == "reversed":
-        total, item, runs = iteration(scope, use.arguments(1)[0], depth + 1)
+        total, item, runs, item_from_end = iteration(scope, use.arguments(1)[0], depth + 1)
+        if item_from_end:
+            return Iteration(total, item_from_end, runs)
         first, again = scope.kept(total)
         return Iteration(first, lambda k: item(_int64(node, "sub", _int64(node, "sub", again, 1), k)), runs)
     return _enumerate(use, depth)
@@ -78,24 +82,26 @@ def counting(use: Use, nodes: list[ast.expr], advice: str = "") -> Iteration:
     if not known:
         stride = tree.Intrinsic(I64, stride.node, [stride], "step")
     firsts, (start, stop, step) = zip(*map(scope.kept, [*given[:2], stride]), strict=True)
-    if known:
-        span = _int64(node, "span", *((stop, start) if known > 0 else (start, stop)))
-        steps = _int64(node, "add", _int64(node, "floordiv", _int64(node, "sub", span, 1), abs(known)), 1)
-    else:
-        steps = _int64(node, "neg", _int64(node, "floordiv", _int64(node, "span", start, stop), step))
 
     def item(k: tree.Expr) -> tree.Expr:
         return tree.Intrinsic(type, node, [_int64(node, "add", start, _int64(node, "mul", k, step))], "narrow")
 
+    def item_from_end(k: tree.Expr) -> tree.Expr:
+        # The first item past the end is `stop + (start - stop) % step`, but `start - stop` may overflow.
+        offset = _int64(node, "sub", _int64(node, "mod", start, step), _int64(node, "mod", stop, step))
+        last = _int64(node, "sub", _int64(node, "add", stop, _int64(node, "mod", offset, step)), step)
+        return tree.Intrinsic(type, node, [_int64(node, "sub", last, _int64(node, "mul", k, step))], "narrow")
+
     ends = [int(end.value) for end in given[:2] if isinstance(end, tree.Literal)]
     runs = len(ends) == 2 and (ends[1] - ends[0]) * known > 0
-    return Iteration(conversions.one_of(node, [*firsts, _int64(node, "max", steps, 0)], -1), item, runs)
+    total = conversions.one_of(node, [*firsts, _int64(node, "range_length", start, stop, step)], -1)
+    return Iteration(total, item, runs, item_from_end)
 
 
 def _enumerate(use: Use, depth: int) -> Iteration:
     scope, node = use.scope, use.node
     source, *rest = use.arguments(1, 1 if use.keyword("start") else 2, ("start",))
-    total, item, runs = iteration(scope, source, depth + 1)
+    total, item, runs, _ = iteration(scope, source, depth + 1)
     given = rest[0] if rest else use.keyword("start")
     offset = expressions.expression(scope, given) if given else conversions.literal(scope, node, 0)
     type = _counter(scope, [expressions.whole_number(scope, offset, "the start of `enumerate`")])

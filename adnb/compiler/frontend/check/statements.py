@@ -208,7 +208,7 @@ class _Header(NamedTuple):
 
 
 def _for_header(scope: Scope, node: ast.For, index: tree.Variable) -> _Header:
-    total, item, runs = iteration.iteration(scope, node.iter)
+    total, item, runs, _ = iteration.iteration(scope, node.iter)
     value = item(tree.Local(I64, node.iter, index))
     iteration.mark_copies(scope, node.target, value)
     return _Header(total, assignments.assign(scope, [node.target], value), runs)
