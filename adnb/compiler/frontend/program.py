@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from adnb.compiler.frontend import sharing
+from adnb.compiler.frontend import sharing, termination
 from adnb.compiler.frontend.check import constants, derivatives, functions, headers, top_level, type_syntax
 from adnb.compiler.frontend.check.context import Context, each
 from adnb.compiler.frontend.normalise.function import normalise
@@ -207,7 +207,11 @@ class Program:
         derivatives.check_rule(self._context(name), self._function(name))
 
     def _check_function(self, name: str) -> None:
-        self._check_writes(self._checked(Written(name)), self._context(name))
+        checked, context = self._checked(Written(name)), self._context(name)
+        self._check_writes(checked, context)
+        is_generic = any(isinstance(p.type, types.Callable) for p in checked.function.signature.parameters)
+        if not is_generic and any(isinstance(node, ast.While) for node in context.definition.nodes):
+            termination.refuse_infinite_loop(context, Written(name), self.lower)
 
     def _check_writes(self, checked: sharing.Checked, context: Context) -> None:
         """Those that show only once the callees are checked too."""
