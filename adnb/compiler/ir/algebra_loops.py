@@ -81,7 +81,8 @@ def _cholesky(b: Builder, a: Value) -> Value:
         b.repeat(i, [], cell)
         square = remainder(i, i)
         b.store(a, [i, i], b.prim("sqrt", square))
-        return [b.prim("and", positive, b.prim("gt", square, 0))]
+        # As in the runtime, a NaN is passed on and is not a failure.
+        return [b.prim("and", positive, b.prim("not", b.prim("le", square, 0)))]
 
     return b.repeat(b.dim(a, 0), [TRUE], row)[0]
 

@@ -26,6 +26,10 @@ static bool engage_blas(runner *r, matrix m) {
     return true;
 }
 
+/* Which cells a NaN or an infinity reaches in a factorisation or a blocked solve differs from one BLAS kernel to the
+   next, and some lose it. Such input takes the plain loops at any size, so that it always gives one result. */
+static bool is_finite(matrix m, region part) { return loops_for(m)->is_finite(&m, part); }
+
 /* What BLAS is given for a matrix: the matrix itself, or else scratch by columns, which has an owner. */
 typedef struct {
     matrix m;
@@ -87,8 +91,11 @@ static void multiply(runner *r, matrix c, matrix a, matrix b, double sign) {
 }
 
 static void solve_triangle(runner *r, matrix b, matrix t, triangle part) {
-    if (0.5 * b.rows * b.rows * b.columns <= SMALL_SOLVE || !engage_blas(r, b))
-        return loops_for(b)->solve(&b, &t, part);
+    bool is_large = 0.5 * b.rows * b.rows * b.columns > SMALL_SOLVE;
+    /* BLAS solves for one column by plain substitution, which would take no longer than the search. */
+    bool suits = is_large && (b.columns == 1 ||
+                              (is_finite(b, ALL_CELLS) && is_finite(t, is_upper(part) ? ON_AND_ABOVE : ON_AND_BELOW)));
+    if (!suits || !engage_blas(r, b)) return loops_for(b)->solve(&b, &t, part);
     stand_in x = copied_unless(r, t, suits_blas), y = copied_unless(r, b, suits_blas);
     solve_on_pool(r, y.m, x.m, part);
     copy_back(r, b, y);
@@ -114,7 +121,7 @@ static bool spoil(matrix a) {
 
 static bool cholesky(runner *r, matrix a) {
     bool succeeded;
-    if (a.rows > SMALL_CHOLESKY && engage_blas(r, a)) {
+    if (a.rows > SMALL_CHOLESKY && is_finite(a, ON_AND_BELOW) && engage_blas(r, a)) {
         stand_in x = copied_unless(r, a, suits_blas);
         succeeded = cholesky_on_pool(r, x.m);
         copy_back(r, a, x);
@@ -127,7 +134,7 @@ static bool cholesky(runner *r, matrix a) {
 
 static bool factor(runner *r, matrix a, pivots p) {
     bool succeeded;
-    if (a.rows > SMALL_FACTOR && engage_blas(r, a)) {
+    if (a.rows > SMALL_FACTOR && is_finite(a, ALL_CELLS) && engage_blas(r, a)) {
         stand_in x = copied_unless(r, a, is_by_columns);
         succeeded = factor_on_pool(r, x.m, p);
         copy_back(r, a, x);

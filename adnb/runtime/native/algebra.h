@@ -16,6 +16,8 @@ typedef struct {
 
 /* Which part of a square matrix a solve reads. Under UNIT_LOWER the diagonal counts as ones. */
 typedef enum { LOWER, UPPER, UNIT_LOWER, UNIT_UPPER } triangle;
+/* Cells of a matrix, by where they lie from its diagonal. */
+typedef enum { ON_AND_BELOW, ON_AND_ABOVE, ALL_CELLS } region;
 
 typedef struct {
     adnb_int *data, step;
@@ -61,6 +63,7 @@ typedef struct {
     void (*mirror_lower)(const matrix *);
     /* Sets the cells that lie `from` or more places to the right of the diagonal. */
     void (*fill)(const matrix *, adnb_int from, double value);
+    bool (*is_finite)(const matrix *, region);
 } plain_loops;
 extern const plain_loops loops_32, loops_64;
 

@@ -118,6 +118,23 @@ static void NAMED(fill)(const matrix *whole, adnb_int from, double value) {
         for (adnb_int j = i + from > 0 ? i + from : 0; j < m.columns; j++) AT(m, i, j) = value;
 }
 
+/* x - x is 0 for a finite x and NaN for any other. The eight sums become vectors where a row is contiguous. */
+static bool NAMED(is_finite)(const matrix *whole, region part) {
+    matrix m = *whole;
+    if (m.across != 1 || m.columns == 1) m = transposed(m), part = part == ALL_CELLS ? part : !part;
+    real sums[8] = {0}, rest = 0;
+    for (adnb_int i = 0; i < m.rows; i++) {
+        adnb_int j = part == ON_AND_ABOVE ? i : 0, end = part == ON_AND_BELOW ? i + 1 : m.columns;
+        const real *row = &AT(m, i, 0);
+        for (; m.across == 1 && j + 8 <= end; j += 8)
+#pragma GCC unroll 8
+            for (int k = 0; k < 8; k++) sums[k] += row[j + k] - row[j + k];
+        for (; j < end; j++) rest += AT(m, i, j) - AT(m, i, j);
+    }
+    for (int k = 0; k < 8; k++) rest += sums[k];
+    return rest == 0;
+}
+
 const plain_loops NAMED(loops) = {
     .multiply = NAMED(multiply),
     .solve = NAMED(solve),
@@ -128,4 +145,5 @@ const plain_loops NAMED(loops) = {
     .add = NAMED(add),
     .mirror_lower = NAMED(mirror_lower),
     .fill = NAMED(fill),
+    .is_finite = NAMED(is_finite),
 };
