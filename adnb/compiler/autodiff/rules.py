@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.autodiff.buffers import as_type_of, private_copy, zeros_like
 from adnb.compiler.autodiff.library import Library, Mode
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Call, Function, Op, Value
+from adnb.compiler.ir.operations import FALSE, Call, Function, Op, Value
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Quiet, Recipe, artefact_name
 from adnb.language.signatures import Parameter, Signature
+from adnb.language.types import BOOL
 
 Item = TypeVar("Item")
-_UNWRITTEN = -1.2345678901234567e-37
 
 
 def by_parameter(signature: Signature, items: Sequence[Item]) -> Iterator[tuple[Parameter, list[Item]]]:
@@ -104,9 +105,19 @@ def call_reverse_rule(
 def isolate_outputs(function: Function, library: Library) -> Function:
     """Has each function with a reverse rule write fresh memory, from which the cells that it wrote are then copied.
 
-    The rule is thus given the adjoints of just those cells, and the others keep theirs.
+    The rule is thus given the adjoints of just those cells, and the others keep theirs. The fresh memory starts as NaN,
+    so a cell that holds a number afterwards was written. If any still holds NaN, the function is run again on zeros:
+    it never reads its outputs, so the cells that it left alone are those that are NaN in the first run only.
     """
     return _Isolator(library).function(function)
+
+
+class _Output(NamedTuple):
+    position: int
+    target: Value
+    fresh: Value
+    unwritten: Value
+    """A bool for each cell."""
 
 
 class _Isolator(Rewriter):
@@ -117,50 +128,81 @@ class _Isolator(Rewriter):
     def op(self, op: Op) -> Sequence[Value]:
         if not isinstance(op, Call) or op.inert or self.library.rule(op.callee, "rev") is None:
             return super().op(op)
-        args, outputs = self.values(op.args), []
-        for parameter, positions in by_parameter(self.library.signature(op.callee), range(len(args))):
-            for k in positions:
-                if parameter.mode == "out" and is_float(args[k]) and not holds_references(args[k].type):
-                    outputs.append((args[k], self._unwritten_like(args[k])))
-                    args[k] = outputs[-1][1]
+        b, given = self.b, self.values(op.args)
+        outputs = [
+            _Output(k, given[k], self._filled_like(given[k], math.nan), b.alloc(BOOL, b.shape(given[k])))
+            for parameter, positions in by_parameter(self.library.signature(op.callee), range(len(given)))
+            for k in positions
+            if parameter.mode == "out" and is_float(given[k]) and not holds_references(given[k].type)
+        ]
+        if not outputs:
+            return super().op(op)
+        fresh = {output.position: output.fresh for output in outputs}
+        args = [fresh.get(k, arg) for k, arg in enumerate(given)]
+        # A second run must not write the other `Out`s again, nor see an input that the first changed through them.
+        others = {given[k].buffer.element for k in self.library.summary(op.callee).writes if k not in fresh}
+        spares = [private_copy(b, x) if isinstance(x.type, Buffer) and x.type.element in others else x for x in args]
         results = self.copy(op, args)
-        given = self.values(op.args)
+
+        ambiguous = reduce(partial(b.prim, "or"), [self._holds_nan(output.fresh, []) for output in outputs])
+        b.branch(ambiguous, lambda: self._find_unwritten(op, spares, outputs))
         plain = [x for x in given if isinstance(x.type, Buffer) and not holds_references(x.type)]
-        pairs = [(x, y) for k, x in enumerate(plain) for y in plain[:k] if any(out in (x, y) for out, _ in outputs)]
-        shared = self.b.prim("not", self.b.all(self.b.apart(x, y) for x, y in pairs))
-        self.b.branch(shared, lambda: self._confirm_in_place(op, given, outputs))
-        for output, written in outputs:
-            self._copy_written(output, written)
+        pairs = [(x, y) for k, x in enumerate(plain) for y in plain[:k] if any(o.target in (x, y) for o in outputs)]
+        shared = b.prim("not", b.all(b.apart(x, y) for x, y in pairs))
+        b.branch(shared, lambda: self._confirm_in_place(op, given, outputs))
+        self._each_cell(outputs, self._copy_if_written)
         return results
 
-    def _confirm_in_place(self, call: Call, args: list[Value], outputs: list[tuple[Value, Value]]) -> None:
+    def _filled_like(self, model: Value, number: float) -> Value:
+        b, element = self.b, model.buffer.element
+        buffer = b.alloc(element, b.shape(model), zeroed=False)
+        b.each_cell(b.shape(model), lambda at: b.store(buffer, at, constant(element, number)))
+        return buffer
+
+    def _each_cell(self, outputs: list[_Output], body: Callable[[_Output, list[Value]], None]) -> None:
+        for output in outputs:
+            self.b.each_cell(self.b.shape(output.target), partial(body, output))
+
+    def _holds_nan(self, buffer: Value, at: list[Value]) -> Value:
+        """Whether any cell whose indices start with `at` does."""
+        b = self.b
+        if len(at) == buffer.buffer.rank:
+            value = b.load(buffer, at)
+            return b.prim("ne", value, value)
+
+        def step(k: Value, found: Value) -> list[Value]:
+            return [b.prim("or", found, self._holds_nan(buffer, [*at, k]))]
+
+        return b.repeat(b.dim(buffer, len(at)), [FALSE], step)[0]
+
+    def _run_again(self, call: Call, args: list[Value]) -> None:
+        again = replace(call, callee=Quiet(call.callee), args=args, inert=True)
+        self.b.emit(again, [result.type for result in call.results])
+
+    def _find_unwritten(self, call: Call, args: list[Value], outputs: list[_Output]) -> None:
+        b = self.b
+        zeros = {output.position: zeros_like(b, output.target) for output in outputs}
+        self._run_again(call, [zeros.get(k, arg) for k, arg in enumerate(args)])
+
+        def compare(output: _Output, at: list[Value]) -> None:
+            first, second = (self._holds_nan(buffer, at) for buffer in (output.fresh, zeros[output.position]))
+            b.store(output.unwritten, at, b.prim("and", first, b.prim("not", second)))
+
+        self._each_cell(outputs, compare)
+
+    def _confirm_in_place(self, call: Call, args: list[Value], outputs: list[_Output]) -> None:
         """Arguments that overlap are fine for a rule only if the function then writes what it would have anyway."""
-        b = self.b
-        b.emit(
-            replace(call, callee=Quiet(call.callee), args=args, inert=True), [result.type for result in call.results]
-        )
-        name = artefact_name(call.callee)
+        b, name = self.b, artefact_name(call.callee)
         text = f"`{name}` gives another result because its arguments overlap, which its rule cannot express"
+        self._run_again(call, args)
 
-        def same(output: Value, written: Value, at: list[Value]) -> None:
-            expected = b.load(written, at)
-            excused = b.prim("or", b.prim("eq", expected, _UNWRITTEN), b.prim("ne", expected, expected))
-            b.check(b.prim("or", excused, b.prim("eq", expected, b.load(output, at))), "ValueError", text)
+        def compare(output: _Output, at: list[Value]) -> None:
+            same = b.prim("eq", b.load(output.fresh, at), b.load(output.target, at))
+            b.check(b.prim("or", same, self._holds_nan(output.fresh, at)), "ValueError", text)
 
-        for output, written in outputs:
-            b.each_cell(b.shape(output), partial(same, output, written))
+        self._each_cell(outputs, compare)
 
-    def _unwritten_like(self, output: Value) -> Value:
-        b, element = self.b, output.buffer.element
-        fresh = b.alloc(element, b.shape(output), zeroed=False)
-        b.each_cell(b.shape(output), lambda at: b.store(fresh, at, constant(element, _UNWRITTEN)))
-        return fresh
-
-    def _copy_written(self, output: Value, written: Value) -> None:
+    def _copy_if_written(self, output: _Output, at: list[Value]) -> None:
         b = self.b
-
-        def cell(at: list[Value]) -> None:
-            value = b.load(written, at)
-            b.branch(b.prim("ne", value, _UNWRITTEN), lambda: b.store(output, at, value))
-
-        b.each_cell(b.shape(output), cell)
+        written = b.prim("not", b.load(output.unwritten, at))
+        b.branch(written, lambda: b.store(output.target, at, b.load(output.fresh, at)))
