@@ -42,7 +42,7 @@ class Program:
         each(lambda name: self._once("check", name, self._check), names)
 
     def recipe(self, name: str) -> Written | Transform:
-        """For a function, a `Struct.method` or a declared derivative."""
+        """The recipe of a function, a `Struct.method` or a declared derivative."""
         if "." not in name and self.definitions[name].kind == "derivative":
             return self._once("recipe", name, self._declared)
         return Written(name)
@@ -55,7 +55,7 @@ class Program:
         return self._class(name).members
 
     def methods(self, name: str) -> dict[str, ast.FunctionDef]:
-        """Those of a struct. Any other name has none."""
+        """The methods of a struct. A name that is not a struct has none."""
         definition = self.definitions.get(name)
         body = definition.node.body if definition and isinstance(definition.node, ast.ClassDef) else []
         return {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
@@ -101,7 +101,7 @@ class Program:
         return self._rules.get((mode, name), [])
 
     def site(self, name: str) -> Site:
-        """Of a definition, or of a `Struct.method`."""
+        """Where a definition or a `Struct.method` is written."""
         return self._context(name).site(self._function(name) if "." in name else self.definitions[name].node)
 
     @cached_property
@@ -113,7 +113,7 @@ class Program:
         return found
 
     def _once(self, kind: str, subject: Any, work: Callable[[Any], Answer]) -> Answer:
-        """Remembers an answer or a refusal, and notices a definition that needs itself."""
+        """Memoises an answer or a refusal, and detects a definition that depends on itself."""
         key = kind, subject
         if key not in self._answers:
             if isinstance(subject, str) and (key in self._open or len(self._open) > _MAX_OPEN):
@@ -176,7 +176,7 @@ class Program:
         return constants.constant_of(self._context(name), node)
 
     def _prepare_constants(self, root: str) -> None:
-        """Works out the constants that `root` needs from the far end, so that a long chain does not recurse."""
+        """Evaluates the constants that `root` needs in dependency order, so that a long chain does not recurse."""
         seen, stack = {root}, [(root, iter(uses(self.definitions[root])))]
         while stack:
             for name in stack[-1][1]:
@@ -214,14 +214,14 @@ class Program:
             termination.refuse_infinite_loop(context, Written(name), self.lower)
 
     def _check_writes(self, checked: sharing.Checked, context: Context) -> None:
-        """Those that show only once the callees are checked too."""
-        for lending in checked.sharing.lent if checked.function.thread else ():
-            if site := sharing.overwritten_at(lending, self._checked):
-                message = f"every thread of this `@simd` function would write `{lending.variable.name}`"
+        """Refuses writes to constants, and races under `@simd`. Finding those needs the checked callees too."""
+        for forwarded in checked.sharing.forwarded_outs if checked.function.thread else ():
+            if site := sharing.overwritten_at(forwarded, self._checked):
+                message = f"every thread of this `@simd` function would write `{forwarded.variable.name}`"
                 fix = "add to it there with `atomic_add`, or pass a local and add that"
-                raise Refusal([Finding(message, lending.site, fix, (("it is written here", site),))])
+                raise Refusal([Finding(message, forwarded.site, fix, (("it is written here", site),))])
         for table in checked.function.tables:
-            if site := sharing.fate(checked, [table.variable], self._checked).written_at:
+            if site := sharing.effects_on(checked, [table.variable], self._checked).written_at:
                 name = table.variable.name
                 notes = (("it is passed on from here", self.site(checked.function.name)),)
                 message, fix = f"this would write to the constant `{name}`", f"work on `{name}.copy()`"

@@ -1,4 +1,4 @@
-"""Questions about types that both halves of the front end ask."""
+"""Queries on types, shared by the checker and the normaliser."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def axes(type: Type) -> list[Array]:
 
 
 def innermost(type: Type) -> Type:
-    """What an array holds in the end."""
+    """The element type under all of an array's axes."""
     return innermost(type.element) if isinstance(type, Array) else type
 
 
@@ -66,7 +66,7 @@ def rank(type: Type) -> int:
 
 
 def element_of(type: Type) -> Scalar:
-    """The numbers of an array of numbers."""
+    """The scalar type of an array of numbers."""
     element = innermost(type)
     assert isinstance(element, Scalar)
     return element
@@ -77,7 +77,7 @@ def lengths(type: Type) -> Lengths:
 
 
 def array_of(element: Type, shape: Sequence[int | None]) -> Type:
-    """Without any axis, that is the element itself."""
+    """The type of an array of this shape. With an empty shape it is `element` itself."""
     return Array(array_of(element, shape[1:]), shape[0]) if shape else element
 
 

@@ -1,7 +1,7 @@
-"""Which arrays a function may write, directly or through its callees.
+"""Alias and escape analysis on the checked tree: which arrays a function may write, itself or through callees.
 
-Three things depend on it. A constant table must never be written. An `In` struct is a private copy, which is worth
-making only if something could tell the difference. And the threads of a `@simd` function must not assign one scalar.
+Three things depend on it. A constant table must never be written. An `In` struct is a private copy, which can be
+skipped if nothing writes it. And the threads of a `@simd` function must not assign one scalar.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from adnb.language.source import Site
 from adnb.language.types import Array, Scalar, Struct, Tuple
 
 
-class Lending(NamedTuple):
+class ForwardedOut(NamedTuple):
     """An `Out` scalar or struct, or a member of one, that is passed on as an `Out`."""
 
     variable: tree.Variable
@@ -27,7 +27,7 @@ class Lending(NamedTuple):
 
 
 class Sharing:
-    """What one function does with the memory that its variables lead to, on any path."""
+    """What one function may do, on any path, with the memory that its variables refer to."""
 
     def __init__(self) -> None:
         self.aliases: dict[tree.Variable, list[tree.Variable]] = defaultdict(list)
@@ -38,7 +38,7 @@ class Sharing:
         """Returned, or stored in a struct, after which it is not followed."""
         self.overwritten: dict[tree.Variable, Site] = {}
         """The `Out` scalars and structs that are assigned, rather than added to with `atomic_add`."""
-        self.lent: list[Lending] = []
+        self.forwarded_outs: list[ForwardedOut] = []
 
     def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
         self.assignments[variable] += 1
@@ -49,11 +49,11 @@ class Sharing:
         for root in _roots(value):
             self.passed[root].append((callee, position))
 
-    def lend(self, callee: Written, position: int, place: tree.Expr, site: Site) -> None:
+    def forward_out(self, callee: Written, position: int, place: tree.Expr, site: Site) -> None:
         while isinstance(place, tree.Member):
             place = place.base
         if isinstance(place, tree.Local) and place.variable.shared:
-            self.lent.append(Lending(place.variable, callee, position, site))
+            self.forwarded_outs.append(ForwardedOut(place.variable, callee, position, site))
 
     def write(self, holder: tree.Expr, site: Site) -> None:
         for root in _roots(holder, whole=True):
@@ -63,7 +63,7 @@ class Sharing:
         self.escaped.update(_roots(value))
 
     def store(self, value: tree.Expr, member: bool = False) -> None:
-        """Copying a value shares the arrays that it refers to, and an unsized array as a `member` is itself shared."""
+        """Records a store. The arrays that the value refers to escape, and so does an unsized array as a `member`."""
         if holds_references(value.type) or (member and isinstance(value.type, Array) and value.type.length is None):
             self.escape(value)
 
@@ -74,13 +74,13 @@ class Checked(NamedTuple):
     truncations: set[Site]
 
 
-class Fate(NamedTuple):
+class Effects(NamedTuple):
     written_at: Site | None
     escapes: bool
 
 
-def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[Written], Checked]) -> Fate:
-    """What may become of the memory of these variables."""
+def effects_on(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[Written], Checked]) -> Effects:
+    """Whether the memory of these variables may be written or escape, through any alias or callee."""
     pending = [(start, variable) for variable in variables]
     seen = {variable for _, variable in pending}
     escapes = False
@@ -91,7 +91,7 @@ def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[
             escapes = True
             continue
         if site := holder.sharing.written.get(variable):
-            return Fate(site, escapes)
+            return Effects(site, escapes)
         escapes = escapes or variable in holder.sharing.escaped
         reached = [(holder, alias) for alias in holder.sharing.aliases.get(variable, ())]
         for written, position in holder.sharing.passed.get(variable, ()):
@@ -99,18 +99,18 @@ def fate(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[
             reached.append((callee, callee.function.parameters[position]))
         pending += [each for each in reached if each[1] not in seen]
         seen.update(variable for _, variable in reached)
-    return Fate(None, escapes)
+    return Effects(None, escapes)
 
 
-def overwritten_at(first: Lending, checked: Callable[[Written], Checked]) -> Site | None:
-    """Where a callee, at any depth, assigns what it is lent."""
+def overwritten_at(first: ForwardedOut, checked: Callable[[Written], Checked]) -> Site | None:
+    """Where a callee, at any depth, assigns the `Out` that is forwarded to it."""
     pending, seen = [first], {first}
     while pending:
-        callee = checked((lending := pending.pop()).callee)
-        variable = callee.function.parameters[lending.position]
+        callee = checked((forwarded := pending.pop()).callee)
+        variable = callee.function.parameters[forwarded.position]
         if site := callee.sharing.overwritten.get(variable):
             return site
-        onward = [each for each in callee.sharing.lent if each.variable is variable and each not in seen]
+        onward = [each for each in callee.sharing.forwarded_outs if each.variable is variable and each not in seen]
         seen.update(onward)
         pending += onward
     return None
@@ -119,11 +119,11 @@ def overwritten_at(first: Lending, checked: Callable[[Written], Checked]) -> Sit
 def private_variables(start: Checked, checked: Callable[[Written], Checked]) -> set[tree.Variable]:
     """The tables and `In` structs that a function must copy."""
     function = start.function
-    private = {table.variable for table in function.tables if fate(start, [table.variable], checked).escapes}
+    private = {table.variable for table in function.tables if effects_on(start, [table.variable], checked).escapes}
     pairs = zip(function.parameters, function.signature.parameters, strict=True)
     structs = {variable for variable, p in pairs if p.mode == "in" and any(owned_leaves(p.type))}
     # Any other parameter may be the same memory as one of these.
-    if structs and fate(start, function.parameters, checked) != Fate(None, False):
+    if structs and effects_on(start, function.parameters, checked) != Effects(None, False):
         private |= structs
     return private
 

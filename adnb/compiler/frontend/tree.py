@@ -36,7 +36,7 @@ class Expr:
 @dataclass(eq=False, repr=False)
 class Literal(Expr):
     value: bool | int | float
-    """Exact: it is rounded to `type` only when it is emitted."""
+    """The exact value. It is rounded to `type` only when it is emitted."""
 
 
 @dataclass(eq=False, repr=False)
@@ -70,8 +70,8 @@ class Index(Expr):
 
 
 @dataclass(eq=False, repr=False)
-class Lend(Expr):
-    """A scalar or struct that is passed as an `Out`."""
+class OutArgument(Expr):
+    """A scalar or struct that is passed by reference, to an `Out` parameter."""
 
     place: Expr
 
@@ -204,7 +204,7 @@ class Routine(Strict):
 
     name: str
     raises: bool = False
-    """A failure is a `LinAlgError`, and not NaNs."""
+    """Whether a failure raises `LinAlgError`. Otherwise it gives NaNs."""
 
 
 @dataclass(eq=False, repr=False)
@@ -293,7 +293,7 @@ class Loop(Statement):
     body: Suite
     assigns: list[Variable]
     introduces: list[Variable]
-    """Unassigned before the loop and assigned after it, which takes a loop that is sure to run, or an `else`."""
+    """The variables that are unassigned before the loop and surely assigned after it."""
     returns: bool
     goes_on: bool
 
@@ -318,4 +318,4 @@ class Function:
     thread: Variable | None
     """What `thread_id()` reads, under `@simd`."""
     library: str | None
-    """Under `@extern`."""
+    """The shared library that defines it, if it is an `@extern`."""

@@ -18,9 +18,9 @@ def write_loops(b: Builder, name: str, operands: Sequence[Value]) -> list[Value]
         case "solve_lower" | "solve_upper":
             _substitute(b, x, operands[1], lower=name == "solve_lower")
         case "cholesky":
-            return [_spoilt_unless(b, x, _cholesky(b, x))]
+            return [_nan_unless(b, x, _cholesky(b, x))]
         case "factor":
-            return [_spoilt_unless(b, x, _factor(b, x, operands[1]))]
+            return [_nan_unless(b, x, _factor(b, x, operands[1]))]
         case "solve":
             b.repeat(b.dim(x, 0), [], lambda k: _swap(b, x, k, b.load(operands[2], [k])))
             _substitute(b, x, operands[1], lower=True, unit=True)
@@ -129,7 +129,7 @@ def _swap(b: Builder, matrix: Value, first: Value, second: Value) -> None:
     b.repeat(b.dim(matrix, 1), [], cell)
 
 
-def _spoilt_unless(b: Builder, matrix: Value, succeeded: Value) -> Value:
+def _nan_unless(b: Builder, matrix: Value, succeeded: Value) -> Value:
     nan = constant(matrix.buffer.element, math.nan)
     b.branch(b.prim("not", succeeded), lambda: b.each_cell(b.shape(matrix), lambda at: b.store(matrix, at, nan)))
     return succeeded

@@ -125,7 +125,7 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
         return TRUE if name in ("eq", "le", "ge") else FALSE
     if x is y and name in ("min", "max", "sub"):
         return Const(x.type, 0) if name == "sub" else x
-    if name == "span" and ((_is_modest(x) and _is_modest(y)) or (_never_negative(x) and _never_negative(y))):
+    if name == "span" and ((_is_small(x) and _is_small(y)) or (_never_negative(x) and _never_negative(y))):
         return b.sub(x, y)
     if not isinstance(y, Const):
         return None
@@ -147,7 +147,7 @@ def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     return None
 
 
-def _is_modest(x: Value) -> bool:
+def _is_small(x: Value) -> bool:
     """Whether it is a length, an int32 or a small constant, or the sum of two, so that a difference cannot overflow."""
     return all(
         isinstance(term.op, Dim) or before_widening(term) or (isinstance(term, Const) and abs(term.value) < 2**31)

@@ -114,7 +114,7 @@ static void solve_factored(runner *r, matrix b, matrix factors, pivots p, bool b
     }
 }
 
-static bool spoil(matrix a) {
+static bool fail_with_nan(matrix a) {
     loops_for(a)->fill(&a, -a.rows, NAN);
     return false;
 }
@@ -129,7 +129,7 @@ static bool cholesky(runner *r, matrix a) {
         succeeded = loops_for(a)->cholesky(&a);
     }
     loops_for(a)->fill(&a, 1, 0);
-    return succeeded || spoil(a);
+    return succeeded || fail_with_nan(a);
 }
 
 static bool factor(runner *r, matrix a, pivots p) {
@@ -143,7 +143,7 @@ static bool factor(runner *r, matrix a, pivots p) {
     }
     /* A solve may follow all the same, and trusts the pivots. */
     for (adnb_int k = 0; !succeeded && k < a.rows; k++) *pivot(p, k) = k;
-    return succeeded || spoil(a);
+    return succeeded || fail_with_nan(a);
 }
 
 int algebra(adnb_thread *t, int routine, int bits, const adnb_word *operands) {

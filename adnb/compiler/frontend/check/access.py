@@ -1,4 +1,4 @@
-"""Reaching into values, by `a[i]` and `p.x`, and whether what is reached may be written."""
+"""Indexing and member access, as in `a[i]` and `p.x`, and whether such a place may be written."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def _indexed(
         raise scope.mistake(
             node, "a new axis needs an array, but this picks one element", "slice it, as in `a[i:i + 1]`"
         )
-    # New axes come last, so that `axis` only has to count those of the array that are kept.
+    # New axes are inserted after the loop, so that `axis` only has to count the array's own axes that are kept.
     axis, used, order = 0, 0, list[int | None]()
     for index in indices:
         if index in positions:
@@ -119,7 +119,7 @@ def no_member(scope: Scope, node: ast.Attribute, base: tree.Expr) -> Refusal:
 
 
 def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool = False) -> None:
-    """Refuses a place that cannot be written, and records the write. A `plain` one is not safe between threads.
+    """Refuses a place that cannot be written, and records the write. A write is `plain` unless it is atomic.
 
     With `elements`, what is written is the contents of the array `place`.
     """
@@ -159,7 +159,7 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
 
 
 def escaped(text: str) -> str:
-    """Text that `str.format` leaves as it is."""
+    """Doubles the braces in `text`, so that `str.format` leaves it as it is."""
     return text.replace("{", "{{").replace("}", "}}")
 
 

@@ -27,7 +27,7 @@ Source = ast.expr | tree.Expr
 
 
 class _Target(NamedTuple):
-    """What is assigned to: a name, or else a place, whose elements are written if it is `filled`."""
+    """What is assigned to: a name, or else a place. If it is `filled`, the place is an array to copy into."""
 
     node: ast.expr
     binding: Binding | None
@@ -46,13 +46,13 @@ def assign(scope: Scope, targets: list[ast.expr], source: Source) -> list[tree.S
         return [_single(scope, targets[0], source)]
     before: list[tree.Statement] = []
     if len(targets) > 1:
-        source = _held(scope, _value(scope, source, None), before)
+        source = _evaluated_first(scope, _value(scope, source, None), before)
     stores = [store for target in targets for store in _unpack(scope, target, source, before)]
     return before + stores
 
 
 def declare(scope: Scope, node: ast.AnnAssign) -> list[tree.Statement]:
-    """The annotation itself has been read already, since it holds for the whole function."""
+    """Checks `x: T` or `x: T = value`. The annotation was read earlier, since it holds for the whole function."""
     if not isinstance(node.target, ast.Name):
         raise scope.mistake(node.annotation, "only a plain name can be annotated here", "remove the annotation")
     variable = scope.bindings[node.target.id].variable
@@ -84,7 +84,7 @@ def _in_place(scope: Scope, node: ast.AugAssign, array: tree.Expr) -> list[tree.
     """`a += b` on an array changes its elements, which every other name for it sees."""
     access.writable(scope, array, elements=True)
     before: list[tree.Statement] = []
-    place = _held(scope, array, before)
+    place = _evaluated_first(scope, array, before)
     value = operators.binary(scope, node, node.op, place, expressions.expression(scope, node.value))
     conversions.widen_elements(scope, array, innermost(value.type))
     role = f"`{spell(node.target)}`"
@@ -125,7 +125,7 @@ def _single(scope: Scope, node: ast.expr, source: Source) -> tree.Assign:
     return _store(scope, target, _value(scope, source, target.annotation))
 
 
-def _held(scope: Scope, value: tree.Expr, before: list[tree.Statement]) -> tree.Expr:
+def _evaluated_first(scope: Scope, value: tree.Expr, before: list[tree.Statement]) -> tree.Expr:
     """Evaluates `value` ahead of any store."""
     first, again = scope.kept(value)
     before.append(tree.Evaluate(value.node, first))
@@ -139,7 +139,7 @@ def _unpack(scope: Scope, node: ast.expr, source: Source, before: list[tree.Stat
         if isinstance(store, tree.Fill) and isinstance(node, ast.Attribute):
             # A sized member is a value, which an earlier store of this statement must not change.
             store.value = tree.Intrinsic(store.value.type, store.value.node, [store.value], "copy")
-        store.value = _held(scope, conversions.owned(store.value), before)
+        store.value = _evaluated_first(scope, conversions.owned(store.value), before)
         return [store]
     for element in node.elts:
         if isinstance(element, ast.Starred):
@@ -247,8 +247,8 @@ def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> t
 def _inferred(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> tree.Variable:
     found = value.type, value.weak and kind(value.type) == "float"
     if isinstance(value.type, Array):
-        binding.bare = binding.bare or isinstance(value.node, ast.List)
-        binding.listed = binding.listed or isinstance(value, tree.Pack)
+        binding.is_plain_list = binding.is_plain_list or isinstance(value.node, ast.List)
+        binding.from_list = binding.from_list or isinstance(value, tree.Pack)
         if source := conversions.holder(scope, value):
             binding.sources[source] = None
     if binding.variable is None:

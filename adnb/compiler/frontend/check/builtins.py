@@ -281,7 +281,7 @@ ITERATORS = ("range", "prange", "enumerate", "zip", "reversed")
 
 @cache
 def _rules() -> dict[str, Callable[[Use], tree.Expr]]:
-    """Made on first use, since the modules that add to it import this one."""
+    """The table of built-ins. It is made on first use, since the modules that add to it import this one."""
     return {
         **dict.fromkeys(_OF_NUMBERS.split(), _of_numbers),
         **dict.fromkeys(_CASTS.split(), _cast),

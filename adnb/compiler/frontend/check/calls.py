@@ -28,7 +28,7 @@ class Callee(NamedTuple):
 
 
 def call(scope: Scope, node: ast.Call, truncating: bool = False) -> tree.Expr:
-    """Its type is `tree.NOTHING` if the callee has no result."""
+    """Checks a call. Its type is `tree.NOTHING` if the callee has no result."""
     for argument in node.args:
         if isinstance(argument, ast.Starred):
             raise unsupported.refusal(scope.context, argument)
@@ -59,7 +59,7 @@ def call(scope: Scope, node: ast.Call, truncating: bool = False) -> tree.Expr:
 
 
 def builtin_called(scope: Scope, function: ast.expr) -> str | None:
-    """The name to look up among the built-ins, where the program gives this callee no meaning of its own."""
+    """The built-in that a callee names, or None if the program defines that name itself."""
     if not isinstance(function, ast.Name):
         path = library.path(scope.context, function, scope.bindings)
         return path and library.name(path)
@@ -245,9 +245,9 @@ def fits(signature: Signature, wanted: Callable) -> bool:
 def _passed(scope: Scope, value: tree.Expr, parameter: Parameter, name: str, recipe: Recipe | None) -> tree.Expr:
     wanted, role = parameter.type, f"the parameter `{parameter.name}` of `{name}`"
     if parameter.mode == "out" and not isinstance(wanted, Array):
-        if recipe and parameter.origin is not None and _only_forward(recipe):
-            scope.sharing.lend(written(recipe), parameter.origin, value, scope.context.site(value.node))
-        return _lent(scope, value, wanted, role)
+        if recipe and parameter.origin is not None and _may_write_inputs(recipe):
+            scope.sharing.forward_out(written(recipe), parameter.origin, value, scope.context.site(value.node))
+        return _out_argument(scope, value, wanted, role)
     value = conversions.convert(scope, value, wanted, role)
     if isinstance(wanted, Scalar) or recipe is None:
         return value
@@ -255,7 +255,7 @@ def _passed(scope: Scope, value: tree.Expr, parameter: Parameter, name: str, rec
         scope.sharing.write(value, scope.context.site(value.node))
     elif parameter.origin is not None and not (parameter.mode == "in" and _is_copied(wanted)):
         source = written(recipe)
-        if recipe is source or _only_forward(recipe):
+        if recipe is source or _may_write_inputs(recipe):
             scope.sharing.pass_to(source, parameter.origin, value)
     return value
 
@@ -264,12 +264,12 @@ def _is_copied(type: Type) -> bool:
     return isinstance(type, Struct) and not holds_references(type)
 
 
-def _only_forward(recipe: Recipe) -> bool:
-    """Every other transform leaves its inputs as they were."""
-    return not isinstance(recipe, Transform) or (recipe.kind == "fwd_diff" and _only_forward(recipe.of))
+def _may_write_inputs(recipe: Recipe) -> bool:
+    """True for a written function and its `fwd_diff`s. Every other transform works on copies of its inputs."""
+    return not isinstance(recipe, Transform) or (recipe.kind == "fwd_diff" and _may_write_inputs(recipe.of))
 
 
-def _lent(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Expr:
+def _out_argument(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Expr:
     if not isinstance(value, tree.Local | tree.Member | tree.Index):
         message = f"{role} is an `Out`, so it needs a variable, a member or an element to write to"
         raise scope.mistake(value.node, message, f"declare one, as in `out: {scope.show(wanted)}`, and pass that")
@@ -286,4 +286,4 @@ def _lent(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Expr:
             value.node, message, f"an `Out` is shared, never converted: declare it `{scope.show(wanted)}`"
         )
     access.writable(scope, value, plain=False)
-    return tree.Lend(wanted, value.node, value)
+    return tree.OutArgument(wanted, value.node, value)

@@ -1,6 +1,6 @@
 """Values that must be known at compile time: top-level constants, defaults and fixed lengths.
 
-They are checked like any expression. The checker folds what it can, so one is constant if that leaves only literals.
+They are checked like any expression. The checker folds what it can, and a constant must fold to literals.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ MAX_LENGTH = 2**31 - 1
 class Constant:
     element: Scalar
     weak: bool
-    """No width was given, so each user takes it at its own precision."""
+    """No width was given, so it takes the precision of each function that uses it."""
     shape: tuple[int, ...]
     values: tuple[bool | int | float, ...]
 

@@ -1,4 +1,4 @@
-"""The definition being checked: its precision, its places, and how messages speak of types and code."""
+"""The definition being checked: its precision, its source positions, and how messages show types and code."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Context:
 
 
 def spell(node: ast.AST) -> str:
-    """Code as a message quotes it: the same however it was laid out, and short."""
+    """Code to quote in a message. It does not depend on the source's layout, and is `...` if it is long."""
     if isinstance(node, ast.Name):
         return node.id
     if next(islice(ast.walk(node), 40, None), None) is None:

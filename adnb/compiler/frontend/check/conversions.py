@@ -1,4 +1,4 @@
-"""How types meet: promotion of numbers, the widest type of a local, and conversion to a type that is wanted."""
+"""Type promotion of numbers, the widest type of a local, and implicit conversion to a wanted type."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def literal(scope: Scope, node: ast.AST, value: bool | int | float) -> tree.Lite
 
 
 def promotion(values: Sequence[tree.Expr]) -> tuple[Scalar, bool]:
-    """The type in which numbers meet, and whether it is still weak. An int never widens a float."""
+    """The promoted type of these numbers, and whether it is still weak. An int never widens a float."""
     best, weak = BOOL, True
     for value in values:
         assert isinstance(value.type, Scalar)
@@ -61,7 +61,7 @@ def cast(scope: Scope, value: tree.Expr, type: Scalar) -> tree.Expr:
 
 
 def exactly(scope: Scope, values: Sequence[tree.Expr], type: Scalar) -> list[tree.Expr]:
-    """Operands whose size matters, unlike those of a sum or a mask, where a 64-bit pattern may wrap."""
+    """Casts, refusing a literal that does not fit an int64. `cast` lets one wrap, which suits a hash or a mask."""
     for value in values:
         if type.kind == "int" and isinstance(value, tree.Literal) and not _fits(value.value, I64):
             raise _too_large(scope, value.node)
@@ -103,7 +103,7 @@ def convert(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Exp
     if isinstance(value, tree.Pack) and isinstance(wanted, Array) and rank(found) == rank(wanted):
         value = repacked(scope, value, innermost(wanted), role)
     elif isinstance(found, Array) and isinstance(wanted, Array) and innermost(found) != innermost(wanted):
-        value = _as_table(scope, value, innermost(wanted)) or _recomputed(scope, value, wanted) or value
+        value = _as_table(scope, value, innermost(wanted)) or _converted_temporary(scope, value, wanted) or value
         widen_elements(scope, value, innermost(wanted))
     if not _conforms(value.type, wanted):
         raise mismatch(scope, value, wanted, role)
@@ -113,7 +113,7 @@ def convert(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Exp
 
 
 def repacked(scope: Scope, value: tree.Pack, element: Type, role: str) -> tree.Expr:
-    """A list whose numbers have another type. Other lists are left as they are."""
+    """A list of numbers converted to the type `element`. Any other list is left as it is."""
     if innermost(value.type) == element or not (kind(element) and kind(innermost(value.type))):
         return value
     type = with_innermost(value.type, element)
@@ -147,7 +147,7 @@ def widen_elements(scope: Scope, array: tree.Expr, element: Type) -> None:
             reached[each] = None
             pending += each.sources
     for each in reached:
-        if each.listed and each.variable and isinstance(old := innermost(each.variable.type), Scalar):
+        if each.from_list and each.variable and isinstance(old := innermost(each.variable.type), Scalar):
             wider = max(old, element, key=lambda type: _order(type, False))
             scope.retype(each, with_innermost(each.variable.type, wider))
 
@@ -177,7 +177,7 @@ def index(node: ast.AST, position: int) -> tree.Literal:
 
 
 def owned(value: tree.Expr) -> tree.Expr:
-    """`value`, sharing no struct's sized arrays with anything else."""
+    """`value`, with a copy of the sized arrays of any struct in it, unless they are new already."""
     if (
         isinstance(value.type, Scalar)
         or isinstance(value, tree.Call | tree.MakeStruct)
@@ -195,10 +195,10 @@ def mismatch(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> Refusal
         message = f"{role} needs rows of one length, but the rows of this array may differ"
         return scope.mistake(value.node, message, "pass it as an argument instead, or copy it into `zeros(n, m)`")
     message = f"{role} is `{scope.show(wanted)}`, but this is `{scope.show(found)}`"
-    return scope.mistake(value.node, message, _remedy(scope, found, wanted))
+    return scope.mistake(value.node, message, _fix_for(scope, found, wanted))
 
 
-def _remedy(scope: Scope, found: Type, wanted: Type) -> str:
+def _fix_for(scope: Scope, found: Type, wanted: Type) -> str:
     match found, wanted:
         case Scalar(), Struct("_dfloat"):
             return "build the pair with `make__dfloat(val, dval)`"
@@ -235,8 +235,8 @@ def _as_table(scope: Scope, value: tree.Expr, element: Type) -> tree.Expr | None
     return tree.Local(variable.type, value.node, table.variable)
 
 
-def _recomputed(scope: Scope, value: tree.Expr, wanted: Type) -> tree.Expr | None:
-    """The result of arithmetic is shared with nothing, so it converts as a number does."""
+def _converted_temporary(scope: Scope, value: tree.Expr, wanted: Type) -> tree.Expr | None:
+    """Converts an array that arithmetic has just made. Nothing aliases it, so a copy cannot be noticed."""
     if not (isinstance(value, tree.Fused | tree.Routine) and kind(innermost(wanted))):
         return None
     if element_of(value.type).kind == "float" and element_of(wanted).kind == "int":

@@ -129,9 +129,9 @@ def _array(use: Use) -> tree.Expr:
         raise conversions.mismatch(use.scope, value, with_innermost(value.type, element), "the array asked for")
     if isinstance(value, tree.Pack):
         return replace(value, node=use.node)
-    # A list has no storage for `asarray` to share.
+    # In Python `asarray` copies a list, so it has to copy a local that was assigned one.
     source = conversions.holder(use.scope, value)
-    shares = use.name == "asarray" and not (source and source.bare)
+    shares = use.name == "asarray" and not (source and source.is_plain_list)
     return value if shares else builtins.copied(use.scope, use.node, value)
 
 

@@ -32,7 +32,7 @@ def lifted(
 
 
 def element(scope: Scope, value: tree.Expr) -> tree.Local:
-    """What stands for one element of an array, or for a number that goes with each."""
+    """A placeholder for one element of an array operand, or for a scalar operand, in the body of a `Map`."""
     variable = tree.Variable("", innermost(value.type))
     if isinstance(value.type, Array):
         return tree.Element(variable.type, value.node, variable, scope.float)
@@ -49,7 +49,7 @@ def as_elements(scope: Scope, array: tree.Expr, element: Scalar) -> tree.Expr:
 
 
 def numeric(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
-    """A number, or an array of numbers that has a shape."""
+    """Refuses anything but a number or a rectangular array of numbers."""
     if not isinstance(value.type, Array):
         return expressions.as_number(scope, value, role)
     if not kind(innermost(value.type)):

@@ -41,7 +41,10 @@ def toward(scope: Scope, node: ast.expr, wanted: Type | None) -> tree.Expr:
 
 
 def checked_toward(scope: Scope, wanted: Type | None, check: Callable[[bool], tree.Expr]) -> tree.Expr:
-    """`int / int` truncates in an all-int expression that goes to an int. Whether it is one shows only at its end."""
+    """`int / int` truncates in an all-int expression that goes to an int.
+
+    That is known only once the expression is checked, so it is checked again if it turns out to be a float.
+    """
     if wanted is None or kind(wanted) != "int":
         return check(False)
     before = scope.quotients
@@ -63,7 +66,7 @@ def as_number(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
 
 
 def whole_number(scope: Scope, value: tree.Expr, role: str, advice: str = "") -> tree.Expr:
-    """Where Python wants an int, a float is not truncated."""
+    """Refuses a float where Python needs an int, as for an index or a length."""
     if kind(value.type) not in ("int", "bool"):
         divides = isinstance(value.node, ast.BinOp) and isinstance(value.node.op, ast.Div)
         fix = "divide with `//`" if divides else "convert it with `int(...)`" if kind(value.type) else ""
@@ -76,7 +79,7 @@ def whole_number(scope: Scope, value: tree.Expr, role: str, advice: str = "") ->
 
 
 def condition(scope: Scope, node: ast.expr) -> tree.Expr:
-    """Only here may `and` and `or` take numbers: elsewhere Python would give one of the numbers, not a bool."""
+    """Checks a condition. Only here may `and` and `or` take numbers: elsewhere Python gives one of the numbers."""
     if isinstance(node, ast.BoolOp) and scope.depth <= MAX_DEPTH:
         scope.depth += 1
         try:
@@ -123,8 +126,8 @@ def read(scope: Scope, binding: Binding, node: ast.AST) -> tree.Local:
     if scope.statement:
         binding.readers[scope.statement] = None
     if not scope.assigned & binding.bit:
-        scope.unsettled = scope.unsettled or not scope.sought & binding.bit
-        scope.sought |= binding.bit
+        scope.unsettled = scope.unsettled or not scope.needed_after_loops & binding.bit
+        scope.needed_after_loops |= binding.bit
         raise scope.once(binding.name, _unassigned(scope, binding, node))
     if binding.variable is None:
         raise Refusal([])
@@ -132,7 +135,7 @@ def read(scope: Scope, binding: Binding, node: ast.AST) -> tree.Local:
 
 
 def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
-    """For a name that means nothing here."""
+    """The error for a name that is not defined, with a suggestion."""
     if lacking := library.lacking(name):
         return scope.mistake(node, f"cannot use `{spell(node)}` here: {lacking[0]}", lacking[1])
     if not isinstance(node, ast.Name):
@@ -145,7 +148,7 @@ def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
         )
     defined = [each.name for each in scope.program.definitions.values() if each.name.isidentifier()]
     if len(scope.reported) > MAX_SHOWN:
-        fix = ""  # No one will see it, and searching for each of thousands of names would be slow.
+        fix = ""  # This error will not be shown, and finding suggestions for thousands of names is slow.
     elif called:
         fix = suggestion(name, [*defined, *builtins.names()], "only loma functions can be called; define it as one")
     elif name in ("true", "false", "e"):
@@ -203,7 +206,7 @@ def _compound(scope: Scope, node: ast.expr, truncating: bool) -> tree.Expr:
 
 
 def _arithmetic(scope: Scope, root: ast.expr, truncating: bool) -> tree.Expr:
-    """A long sum is a deep tree, so this keeps its own stack. None stands for an operand that was refused."""
+    """Uses an explicit stack, since a long sum is a deep tree. None stands for an operand that was refused."""
     order, pending = [], [root]
     while pending:
         order.append(node := pending.pop())
@@ -247,7 +250,7 @@ def _comparison(scope: Scope, node: ast.Compare) -> tree.Expr:
         first, again = (right, right) if right is rest[-1] or isinstance(right, tree.Local) else scope.kept(right)
         links.append(operators.compare(scope, node, op, left, first))
         left = again
-    # Each link lies inside the one before, whose right side it shares.
+    # The links nest to the right, because each reads a temporary that the one before it binds.
     chain = links.pop()
     while links:
         chain = tree.ShortCircuit(BOOL, node, "and", [truth(scope, links.pop()), truth(scope, chain)])
@@ -354,7 +357,7 @@ def _bound_name(node: ast.AST) -> str | None:
 
 
 def _spelled_out(node: ast.AST, value: Any, element: Type, weak: bool) -> tree.Expr:
-    """A table as the list that it came from, for another constant to pick from."""
+    """A constant table as nested lists of literals, so that indexing it folds in another constant."""
     if not isinstance(value, list):
         return tree.Literal(element, node, value, weak=weak)
     rows = [_spelled_out(node, row, element, weak) for row in value]

@@ -29,7 +29,7 @@ def check_function(header: Header, written: Written) -> Checked:
         if not scope.unsettled:
             refusals += [*scope.refusals, *_missing_return(scope, node, body)]
             break
-        # Following each widening to its readers keeps a long chain of them from costing a pass for each link.
+        # A worklist rechecks the readers of each widened variable, so a chain of widenings needs no pass for each link.
         while scope.stale:
             statements.revisit(scope, scope.stale.popitem()[0])
     if (refusal := joined(refusals)).findings:

@@ -26,7 +26,7 @@ _LIBRARY = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
 
 @dataclass
 class Header:
-    """It keeps what is right beside what is refused, so that the body can be checked all the same."""
+    """The valid parts of a `def` line and the errors in the rest, so that the body can still be checked."""
 
     context: Context
     node: ast.FunctionDef

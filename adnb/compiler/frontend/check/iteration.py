@@ -20,11 +20,11 @@ class Iteration(NamedTuple):
     total: tree.Expr
     """An int64 that is never negative. Evaluating it evaluates, once, all that `item` needs."""
     item: Callable[[tree.Expr], tree.Expr]
-    """Given the position, which it may use more than once."""
+    """The item at a position. It may evaluate the position more than once."""
     runs: bool = False
     """It is known to have an item."""
     item_from_end: Callable[[tree.Expr], tree.Expr] | None = None
-    """For a `range`, whose `total` is clamped to an int64, and so cannot say where its end is."""
+    """The same counted from the end. A `range` needs it, because its `total` may be clamped to fit an int64."""
 
 
 def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:

@@ -1,4 +1,4 @@
-"""The names of built-ins, bare or in their modules, and what to say of those that the language lacks."""
+"""The names of built-ins, bare or in their modules, and the advice for those that the language lacks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from adnb.language.definitions import TRANSFORMS, imports
 MODULES = {"math": "math", "np": "numpy", "numpy": "numpy", "scipy": "scipy", "numba": "numba"}
 IMPORTABLE = ("math", "numpy", "numpy.linalg", "scipy", "scipy.linalg", "numba")
 JIT_DECORATORS = ("njit", "jit")
-"""Numba's, which change nothing here."""
+"""Numba's decorators, which are accepted and ignored."""
 NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 QUALIFIED_NUMBERS = {**NUMBERS, "e": math.e, "tau": math.tau}
 
@@ -111,7 +111,7 @@ def path(context: Context, node: ast.expr, hidden: Container[str] = ()) -> str |
 
 
 def name(path: str) -> str:
-    """The built-in that a path spells. What is in another submodule keeps its prefix, so it is never taken for ours."""
+    """The built-in that a path spells. A name in an unknown submodule keeps its prefix, and so matches none."""
     module, _, within = path.partition(".")
     if within.startswith("linalg.") and within.removeprefix("linalg.") in _IN_LINALG.split():
         return within.removeprefix("linalg.")

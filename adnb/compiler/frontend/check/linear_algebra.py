@@ -26,7 +26,7 @@ def product(scope: Scope, node: ast.AST, operands: list[tree.Expr], name: str) -
     left, right = (lengths(operand.type) for operand in operands)
     if _differ(left[-1], right[0]):
         raise scope.mistake(node, f"the shapes {shape_text(left)} and {shape_text(right)} do not fit in a product")
-    element = _meeting(scope, operands)
+    element = _promoted(scope, operands)
     if element == BOOL:
         raise scope.mistake(node, f"{name} cannot multiply two arrays of bools", "convert one with `.astype(int)`")
     converted = [elementwise.as_elements(scope, operand, element) for operand in operands]
@@ -37,7 +37,7 @@ def _differ(first: int | None, second: int | None) -> bool:
     return first is not None and second is not None and first != second
 
 
-def _meeting(scope: Scope, arrays: list[tree.Expr]) -> Scalar:
+def _promoted(scope: Scope, arrays: list[tree.Expr]) -> Scalar:
     return conversions.promotion([elementwise.element(scope, array) for array in arrays])[0]
 
 
@@ -62,7 +62,7 @@ def _system(use: Use, matrix: tree.Expr, *right: tree.Expr) -> list[tree.Expr]:
         if _differ(shape[0], other[0]):
             message = f"the shapes {shape_text(shape)} and {shape_text(other)} do not fit in a system of equations"
             raise scope.mistake(use.node, message)
-    element = reductions.floats_for(scope, _meeting(scope, [matrix, *right]))
+    element = reductions.floats_for(scope, _promoted(scope, [matrix, *right]))
     return [elementwise.as_elements(scope, operand, element) for operand in (matrix, *right)]
 
 
@@ -132,7 +132,7 @@ def _cho_solve(use: Use) -> tree.Expr:
         raise scope.mistake(pair, message, "write `cho_solve((cholesky(a), True), b)`")
     factor, right = _system(use, *each(lambda node: expressions.expression(scope, node), [pair.elts[0], side]))
     lower = bool(use.setting(pair.elts[1], "lower"))
-    # The outer solve evaluates its triangle first.
+    # The factor is evaluated once, by the outer solve, because that reads its triangle before the inner solve runs.
     first, again = scope.kept(factor)
     return _substituted(use, first, _substituted(use, again, right, lower, not lower), lower, lower)
 

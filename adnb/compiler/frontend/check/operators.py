@@ -69,21 +69,21 @@ def binary(
     if not (name and isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
         methods = [f"i{entry.method}"] * isinstance(node, ast.AugAssign) + [entry.method]
         return _overloaded(scope, node, entry, operands, methods, f"r{entry.method}")
-    meeting, weak = conversions.promotion(operands)
-    if meeting == BOOL and name not in _BITWISE[:3]:
-        meeting = scope.int
-    if meeting.kind == "float" and name in _BITWISE:
+    promoted, weak = conversions.promotion(operands)
+    if promoted == BOOL and name not in _BITWISE[:3]:
+        promoted = scope.int
+    if promoted.kind == "float" and name in _BITWISE:
         fix = "for a power, write `**`" if name == "xor" else "convert it with `int(...)`"
         raise scope.mistake(node, f"`{entry.symbol}` needs ints, but one side here is a float", fix)
     if name == "pow":
-        return _power(scope, node, left, right, meeting, weak)
-    if name == "div" and meeting.kind == "int":
-        return _quotient(scope, node, operands, meeting, weak, truncating)
-    if folded := fold(scope, node, entry.fold, operands, meeting, weak):
+        return _power(scope, node, left, right, promoted, weak)
+    if name == "div" and promoted.kind == "int":
+        return _quotient(scope, node, operands, promoted, weak, truncating)
+    if folded := fold(scope, node, entry.fold, operands, promoted, weak):
         return folded
-    if name in ("floordiv", "mod") and meeting.kind == "int":
-        operands = conversions.exactly(scope, [left, _divisor(scope, node, right)], meeting)
-    return primitive(scope, node, name, operands, meeting, weak)
+    if name in ("floordiv", "mod") and promoted.kind == "int":
+        operands = conversions.exactly(scope, [left, _divisor(scope, node, right)], promoted)
+    return primitive(scope, node, name, operands, promoted, weak)
 
 
 def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
@@ -99,13 +99,13 @@ def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
     if entry.symbol == "~" and operand.type.kind != "int":
         fix = "write `not`" if operand.type == BOOL else "convert it with `int(...)`"
         raise scope.mistake(node, f"`~` needs an int, but this is `{scope.show(operand.type)}`", fix)
-    meeting = scope.int if operand.type == BOOL else operand.type
-    if folded := fold(scope, node, entry.fold, [operand], meeting, operand.weak):
+    promoted = scope.int if operand.type == BOOL else operand.type
+    if folded := fold(scope, node, entry.fold, [operand], promoted, operand.weak):
         return folded
     if not entry.primitive:
-        return operand if operand.type == meeting else conversions.cast(scope, operand, meeting)
-    mask = [tree.Literal(meeting, node, -1)] if entry.symbol == "~" else []
-    return primitive(scope, node, entry.primitive, [operand, *mask], meeting, operand.weak)
+        return operand if operand.type == promoted else conversions.cast(scope, operand, promoted)
+    mask = [tree.Literal(promoted, node, -1)] if entry.symbol == "~" else []
+    return primitive(scope, node, entry.primitive, [operand, *mask], promoted, operand.weak)
 
 
 def compare(scope: Scope, node: ast.AST, op: ast.cmpop, left: tree.Expr, right: tree.Expr) -> tree.Expr:
@@ -117,9 +117,9 @@ def compare(scope: Scope, node: ast.AST, op: ast.cmpop, left: tree.Expr, right: 
         return equal if isinstance(op, ast.Eq) else tree.Primitive(BOOL, node, [equal], "not")
     if not (isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
         return _overloaded(scope, node, entry, operands, [entry.method], _MIRRORED[entry.method])
-    meeting, _ = conversions.promotion(operands)
+    promoted, _ = conversions.promotion(operands)
     folded = fold(scope, node, entry.fold, operands, BOOL, left.weak and right.weak)
-    return folded or tree.Primitive(BOOL, node, conversions.exactly(scope, operands, meeting), entry.primitive)
+    return folded or tree.Primitive(BOOL, node, conversions.exactly(scope, operands, promoted), entry.primitive)
 
 
 def _is_tuple_of_numbers(type: Type) -> bool:
@@ -127,7 +127,7 @@ def _is_tuple_of_numbers(type: Type) -> bool:
 
 
 def _tuples_equal(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr) -> tree.Expr:
-    """As in `a.shape == b.shape`."""
+    """Compares two tuples of numbers item by item, as in `a.shape == b.shape`."""
     firsts, (left, right) = zip(scope.kept(left), scope.kept(right), strict=True)
     xs, ys = conversions.items(scope, left), conversions.items(scope, right)
     equal: tree.Expr = tree.Literal(BOOL, node, len(xs) == len(ys))
@@ -139,7 +139,7 @@ def _tuples_equal(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr
 def primitive(
     scope: Scope, node: ast.AST, name: str, operands: list[tree.Expr], type: Scalar, weak: bool = False
 ) -> tree.Expr:
-    """A primitive whose operands and result have one type. Of what is not a literal, only floats stay weak."""
+    """A primitive whose operands and result have one type. Only a float result can stay weakly typed."""
     operands = [conversions.cast(scope, operand, type) for operand in operands]
     return tree.Primitive(type, node, operands, name, weak=weak and type.kind == "float")
 
@@ -192,7 +192,7 @@ def _on_elements(scope: Scope, node: ast.AST, op: ast.operator, operands: list[t
 
 
 def _would_grow(scope: Scope, entry: Operator, operands: list[tree.Expr]) -> bool:
-    """Whether a list is written out here, or Python would join or repeat one that has a name."""
+    """Whether Python would concatenate or repeat a list here, and not do arithmetic on it."""
     if entry.symbol not in ("+", "*"):
         return False
     lists = [_names_a_list(scope, operand.node) for operand in operands]
@@ -204,7 +204,7 @@ def _names_a_list(scope: Scope, node: ast.AST) -> bool:
     if not isinstance(node, ast.Name):
         return False
     if binding := scope.bindings.get(node.id):
-        return binding.bare
+        return binding.is_plain_list
     constant = scope.program.definitions.get(node.id)
     statement = constant and constant.node
     return isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List | ast.Tuple)
@@ -223,13 +223,13 @@ def _divisor(scope: Scope, node: ast.AST, value: tree.Expr) -> tree.Expr:
 
 
 def _quotient(
-    scope: Scope, node: ast.AST, operands: list[tree.Expr], meeting: Scalar, weak: bool, truncating: bool
+    scope: Scope, node: ast.AST, operands: list[tree.Expr], promoted: Scalar, weak: bool, truncating: bool
 ) -> tree.Expr:
     checked = [operands[0], _divisor(scope, node, operands[1])]
     if truncating:
         scope.quotients += 1
-        folded = fold(scope, node, lambda x, y: abs(x) // abs(y) * (1 if x * y >= 0 else -1), operands, meeting, weak)
-        return folded or primitive(scope, node, "truncdiv", conversions.exactly(scope, checked, meeting), meeting)
+        folded = fold(scope, node, lambda x, y: abs(x) // abs(y) * (1 if x * y >= 0 else -1), operands, promoted, weak)
+        return folded or primitive(scope, node, "truncdiv", conversions.exactly(scope, checked, promoted), promoted)
     if scope.classic:
         left, right = (spell(operand.node) for operand in operands)
         if isinstance(operands[1].node, ast.BinOp):
@@ -240,19 +240,21 @@ def _quotient(
     return folded or primitive(scope, node, "div", checked, scope.float, weak=True)
 
 
-def _power(scope: Scope, node: ast.AST, base: tree.Expr, exponent: tree.Expr, meeting: Scalar, weak: bool) -> tree.Expr:
+def _power(
+    scope: Scope, node: ast.AST, base: tree.Expr, exponent: tree.Expr, promoted: Scalar, weak: bool
+) -> tree.Expr:
     whole = exponent.value if isinstance(exponent, tree.Literal) and kind(exponent.type) != "float" else None
-    if meeting.kind == "int" and whole is not None and whole < 0:
-        meeting, weak = scope.float, True
-    if folded := fold(scope, node, operator.pow, [base, exponent], meeting, weak):
+    if promoted.kind == "int" and whole is not None and whole < 0:
+        promoted, weak = scope.float, True
+    if folded := fold(scope, node, operator.pow, [base, exponent], promoted, weak):
         return folded
-    if meeting.kind == "float" and whole not in _MULTIPLIED_POWERS:
-        return primitive(scope, node, "pow", [base, exponent], meeting, weak)
+    if promoted.kind == "float" and whole not in _MULTIPLIED_POWERS:
+        return primitive(scope, node, "pow", [base, exponent], promoted, weak)
     (count,) = conversions.exactly(scope, [exponent], I64)
     if whole is None:
         count = tree.Intrinsic(I64, node, [count], "exponent")
-    operands = [conversions.cast(scope, base, meeting), count]
-    return tree.Intrinsic(meeting, node, operands, "power", weak=weak and meeting.kind == "float")
+    operands = [conversions.cast(scope, base, promoted), count]
+    return tree.Intrinsic(promoted, node, operands, "power", weak=weak and promoted.kind == "float")
 
 
 def _overloaded(

@@ -14,7 +14,7 @@ from adnb.language.source import Site
 from adnb.language.types import Type
 
 EVERYTHING = -1
-"""What counts as assigned where no path leads."""
+"""The set of assigned variables in unreachable code: all of them, so that it adds no constraint at a merge."""
 
 
 @dataclass(eq=False)
@@ -33,12 +33,12 @@ class Binding:
     """The array that a `for` takes it from."""
     function: Recipe | None = None
     """What a `Callable` parameter stands for."""
-    listed: bool = False
+    from_list: bool = False
     """It is assigned a list, whose element type is still open."""
-    bare: bool = False
+    is_plain_list: bool = False
     """It is assigned a list without `np.array`, which Python would not treat as an array."""
     sources: dict[Binding, None] = field(default_factory=dict)
-    """The arrays that it is a second name for."""
+    """The arrays that it is an alias of."""
     readers: dict[ast.stmt, None] = field(default_factory=dict)
 
 
@@ -49,7 +49,7 @@ class OpenLoop:
     assigned_at_breaks: int = EVERYTHING
     assigned_at_continues: int = EVERYTHING
     returns: bool = False
-    unbroken: tree.Variable | None = None
+    no_break: tree.Variable | None = None
     """For a loop with an `else`, the flag that a `break` clears."""
 
 
@@ -60,7 +60,7 @@ class Scope:
         self.float, self.int = context.float, context.int
         self.mistake, self.show = context.mistake, context.show
         self.constant = constant
-        """This is not in a function, so everything has to fold."""
+        """Whether this is a top-level constant or a default, where every expression has to fold to literals."""
         self.name = context.definition.name
         self.result: Type | None = None
         self.result_known = True
@@ -69,8 +69,8 @@ class Scope:
         self.bindings: dict[str, Binding] = {}
         self.stale: dict[ast.stmt, None] = {}
         """Statements that have read a variable whose type has since widened."""
-        self.sought = 0
-        """The locals that a pass has found unassigned. Only these are carried out of a loop that is sure to run."""
+        self.needed_after_loops = 0
+        """The locals that an earlier pass read while unassigned. A loop that is sure to run passes on only these."""
         self.restart()
 
     def restart(self) -> None:
@@ -114,11 +114,11 @@ class Scope:
             self.loops[-1].assigns[variable] = None
 
     def leave(self) -> None:
-        """No path goes on from here."""
+        """Marks what follows as unreachable."""
         self.live, self.assigned = False, EVERYTHING
 
     def once(self, name: str, refusal: Refusal) -> Refusal:
-        """A name's mistake is told where it is first used."""
+        """Reports a mistake about `name` only at its first use. Later uses get a refusal without findings."""
         if name in self.reported:
             return Refusal([])
         self.reported.add(name)

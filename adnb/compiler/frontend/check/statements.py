@@ -1,4 +1,4 @@
-"""Statements, and the flow between them: what is reached, and what is assigned on every path."""
+"""Statements, with reachability and definite assignment analysis."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Checked = TypeVar("Checked")
 
 
 def suite(scope: Scope, nodes: list[ast.stmt], depth: int = 0) -> tree.Suite:
-    """A mistake is recorded, and the next statement is checked. What no path reaches is checked and then dropped."""
+    """Checks each statement, even after a mistake in another. Unreachable ones are checked and then dropped."""
     statements: list[tree.Statement] = []
     jumps = scope.jumps
     for node in nodes:
@@ -31,7 +31,7 @@ def suite(scope: Scope, nodes: list[ast.stmt], depth: int = 0) -> tree.Suite:
             checked = _statement(scope, node, depth)
         except Refusal as refusal:
             scope.refusals.append(refusal)
-            _assume_done(scope, node)
+            _recover(scope, node)
         else:
             statements += checked * live
     return tree.Suite(statements, scope.live, scope.jumps > jumps)
@@ -54,8 +54,8 @@ def _attempt(scope: Scope, check: Callable[[], Checked]) -> Checked | None:
         return None
 
 
-def _assume_done(scope: Scope, node: ast.stmt) -> None:
-    """Takes a refused statement to have done what it was meant to, so that nothing after it is blamed."""
+def _recover(scope: Scope, node: ast.stmt) -> None:
+    """Error recovery: treats a refused statement as if it had run, so that it causes no further errors."""
     _mark_assigned(scope, node)
     if any(isinstance(inner, ast.Return | ast.Raise) for inner in ast.walk(node)):
         scope.reported.add("return")
@@ -169,9 +169,9 @@ def _jump(scope: Scope, node: ast.Break | ast.Continue) -> list[tree.Statement]:
     if breaks and scope.live:
         loop.breaks = True
         loop.assigned_at_breaks &= scope.assigned
-        if loop.unbroken:
-            scope.changes(loop.unbroken)
-            before.append(_set_flag(node, loop.unbroken, False))
+        if loop.no_break:
+            scope.changes(loop.no_break)
+            before.append(_set_flag(node, loop.no_break, False))
     elif not breaks:
         loop.assigned_at_continues &= scope.assigned
     scope.leave()
@@ -237,7 +237,7 @@ def _inside_loop(scope: Scope) -> Iterator[OpenLoop]:
 def _loop(scope: Scope, node: ast.For | ast.While, depth: int) -> list[tree.Statement]:
     live, before, index = scope.live, scope.assigned, None
     with _inside_loop(scope) as loop:
-        loop.unbroken = tree.Variable("", BOOL) if node.orelse else None
+        loop.no_break = tree.Variable("", BOOL) if node.orelse else None
         if isinstance(node, ast.For):
             counter = index = tree.Variable(node.target.id if isinstance(node.target, ast.Name) else "k", I64)
             header = _attempt(scope, lambda: _for_header(scope, node, counter))
@@ -247,18 +247,18 @@ def _loop(scope: Scope, node: ast.For | ast.While, depth: int) -> list[tree.Stat
         body = suite(scope, node.body, depth)
     endless = header is not None and index is None and isinstance(header.test, tree.Literal) and bool(header.test.value)
     at_end = scope.assigned & loop.assigned_at_continues
-    left_behind = at_end & scope.sought if header and header.runs and at_end != EVERYTHING else 0
-    scope.live, scope.assigned = live and not endless, EVERYTHING if endless else before | left_behind
+    live_out = at_end & scope.needed_after_loops if header and header.runs and at_end != EVERYTHING else 0
+    scope.live, scope.assigned = live and not endless, EVERYTHING if endless else before | live_out
     otherwise = suite(scope, node.orelse, depth)
     scope.live, scope.assigned = scope.live or loop.breaks, scope.assigned & loop.assigned_at_breaks
     if header is None:
         return []
     body.statements[:0] = header.opening
-    new = (left_behind | (scope.assigned if loop.breaks else 0)) & ~before
+    new = (live_out | (scope.assigned if loop.breaks else 0)) & ~before
     introduces = [variable for variable in loop.assigns if variable.name and scope.bindings[variable.name].bit & new]
     goes_on = live and (loop.breaks or not endless)
     checked = tree.Loop(node, header.test, index, body, list(loop.assigns), introduces, loop.returns, goes_on)
-    if not (loop.unbroken and loop.breaks and otherwise.statements):
+    if not (loop.no_break and loop.breaks and otherwise.statements):
         return [checked, *otherwise.statements]
-    ending = tree.If(node, tree.Local(BOOL, node, loop.unbroken), otherwise, tree.Suite([]))
-    return [_set_flag(node, loop.unbroken, True), checked, ending]
+    ending = tree.If(node, tree.Local(BOOL, node, loop.no_break), otherwise, tree.Suite([]))
+    return [_set_flag(node, loop.no_break, True), checked, ending]

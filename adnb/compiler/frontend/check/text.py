@@ -56,7 +56,7 @@ def _setting(use: Use, name: str, default: str) -> str:
 
 
 def _template(scope: Scope, node: ast.expr, values: list[tree.Expr]) -> str:
-    """Appends the numbers in `node` to `values`."""
+    """The format string for `node`. The numbers that it shows are appended to `values`."""
     match node:
         case ast.Constant(str(text)):
             return access.escaped(text)

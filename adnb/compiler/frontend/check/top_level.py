@@ -17,7 +17,7 @@ NEVER_CALLED = {
 
 
 def stray(context: Context) -> Refusal:
-    """For a statement that binds no new name."""
+    """The error for a top-level statement that binds no new name."""
     node, name = context.definition.node, spelled_name(context.definition)
     if name.isidentifier():
         notes = (
@@ -36,7 +36,7 @@ def stray(context: Context) -> Refusal:
 
 
 def imports_submodule(context: Context) -> bool:
-    """Like `import scipy.linalg`, which binds no name that is not there already."""
+    """Whether it is an import such as `import scipy.linalg`, which binds no new name."""
     name = spelled_name(context.definition)
     return "." in name and name in library.IMPORTABLE
 
@@ -55,7 +55,7 @@ def check_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
 
 
 def check_class_body(context: Context, node: ast.ClassDef) -> None:
-    """Everything but the members and the insides of methods."""
+    """Checks all of a class but its members' types and its methods' bodies, which are checked elsewhere."""
     names = {
         each.target.id for each in node.body if isinstance(each, ast.AnnAssign) and isinstance(each.target, ast.Name)
     }

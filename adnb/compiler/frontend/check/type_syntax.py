@@ -43,7 +43,7 @@ _FOREIGN = {
 class Class:
     type: Struct
     members: tuple[Parameter, ...]
-    """As the parameters of its constructor."""
+    """The members, as the parameters of its constructor."""
 
 
 def scalar_named(context: Context, name: str) -> Scalar | None:
@@ -82,7 +82,7 @@ def result_type(context: Context, node: ast.expr | None) -> Type | None:
 
 
 def struct_of(context: Context, node: ast.ClassDef) -> Class:
-    """Only the members: a mistake elsewhere in a class does not spread to those who use it."""
+    """Reads only the members, so that a mistake in a method causes no errors where the struct is used."""
     seen: set[str] = set()
 
     def member(statement: ast.AnnAssign) -> Parameter:

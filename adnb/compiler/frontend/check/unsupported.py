@@ -1,4 +1,4 @@
-"""What to say about each piece of Python's syntax that the language lacks."""
+"""The error message for each piece of Python's syntax that the language lacks."""
 
 from __future__ import annotations
 
@@ -46,6 +46,6 @@ _ADVICE: dict[type, tuple[str, str]] = {
 
 
 def refusal(context: Context, node: ast.AST, part: ast.AST | None = None) -> Refusal:
-    """`part` is what is lacking, where that has no place of its own in the source."""
+    """`part` is the unsupported node, if that has no source position of its own, as with an operator."""
     lacking = node.value if isinstance(node, ast.Constant) else part or node
     return context.mistake(node, *_ADVICE.get(type(lacking), ("this syntax is not supported", "")))

@@ -1,4 +1,4 @@
-"""One call of a built-in: its arguments, its options, and what to say when they are wrong."""
+"""One call of a built-in: its arguments, its options, and the errors when they are wrong."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Use:
     def operands(
         self, count: int, options: tuple[str, ...] = (), keywords: tuple[str, ...] = ()
     ) -> tuple[list[tree.Expr], dict[str, ast.expr]]:
-        """The first `count` arguments, and the settings given: `options` may follow by position, `keywords` not."""
+        """The first `count` arguments, and the settings. `options` may be positional; `keywords` need a name."""
         values = [self.receiver] if self.receiver else []
         count -= len(values)
         nodes = self.arguments(count, count + len(options), options + keywords)

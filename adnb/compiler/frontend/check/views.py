@@ -1,4 +1,4 @@
-"""Other windows on an array's storage: slices, new axes, transposes and reshapes."""
+"""Views of an array's storage: slices, new axes, transposes and reshapes."""
 
 from __future__ import annotations
 

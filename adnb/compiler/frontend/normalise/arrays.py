@@ -17,7 +17,7 @@ _MOST_CELLS = 2.0**37
 
 
 def allocate(b: Builder, type: ValueType, shape: Sequence[Value], zeroed: bool) -> Value:
-    """A buffer of this type. References always start empty, since storing one releases the one before."""
+    """A buffer of this type. One of references is always zeroed, since a store releases what the cell held."""
     assert isinstance(type, Buffer)
     return b.alloc(type.element, shape, zeroed or isinstance(type.element, Buffer))
 
@@ -32,7 +32,7 @@ def zeros(b: Builder, type: Type, lengths: Sequence[Value] = ()) -> Leaves:
 
 
 def check_room(b: Builder, shape: Sequence[Value]) -> None:
-    """An allocation that nothing reads may be optimised away, and its `MemoryError` must not go with it."""
+    """Raises `MemoryError` for an absurd shape. The allocation cannot be relied on to, as it may be dead code."""
     computed = [length for length in shape if not isinstance(length, Const)]
     if not computed or not all(isinstance(length.op, Dim) for length in computed):
         cells = views.cell_count(b, shape)
@@ -106,7 +106,7 @@ def fill(b: Builder, type: Type, buffers: Leaves, source_type: Type, source: Lea
     if type.ragged or (isinstance(source_type, Array) and source_type.ragged):
         if whole:
             _check_shapes(b, 1, buffers[0], source[0], "cannot copy")
-            # The two sides may have rows in common.
+            # The source is copied first, because it may share rows with the target.
             source = copy(b, source_type, source)
 
         def row(k: Value) -> None:
@@ -124,7 +124,7 @@ def fill(b: Builder, type: Type, buffers: Leaves, source_type: Type, source: Lea
 
 
 def conform(b: Builder, value: Leaves, found: Type, wanted: Type) -> Leaves:
-    """The same storage as another type: lengths that are only now fixed are checked, and rows may become references."""
+    """Views an array as another type: checks the lengths that it fixes, and builds a table of rows if it is ragged."""
     _check_lengths(b, value, found, wanted)
     return [_by_rows(b, leaf, type) for leaf, type in zip(value, leaf_types(wanted), strict=True)]
 

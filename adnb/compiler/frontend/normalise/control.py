@@ -16,7 +16,7 @@ from functools import partial
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise import arrays, fusion, places, views
 from adnb.compiler.frontend.normalise.expressions import deferred, evaluate, is_cheap, locate, may_write, scalar, when
-from adnb.compiler.frontend.normalise.frame import Frame, Leaves, blanks
+from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.shapes import is_ragged
 from adnb.compiler.ir.operations import FALSE, FOREVER, TRUE, Block, Const, Print, Value
 from adnb.language.types import I64
@@ -72,7 +72,7 @@ def _one_arm_jumps(statement: tree.If) -> bool:
 
 
 def _without_branching(frame: Frame, statement: tree.If, condition: Value) -> tree.Suite | None:
-    """The arm that runs, where that is known, or where the other only raises and has become a check."""
+    """The arm to continue with if no `If` is needed: the condition is constant, or `then` only raises (a `Check`)."""
     if isinstance(condition, Const):
         return statement.then if condition.value else statement.otherwise
     match statement.then.statements:
@@ -91,7 +91,7 @@ def _if(frame: Frame, statement: tree.If, condition: Value, rest: list[tree.Stat
 
 
 def _flat_chain(frame: Frame, first: tree.If, condition: Value) -> None:
-    """An `if` and its `elif`s side by side: each is tested only while none before it has held."""
+    """Writes an `if` and its `elif`s in sequence, not nested. Each is tested only if no earlier one was true."""
     undecided: Value = TRUE
     statements: list[tree.Statement] = [first]
     while len(statements) == 1 and isinstance(link := statements[0], tree.If):
@@ -165,7 +165,7 @@ def _return_if(frame: Frame, returned: Value) -> None:
 def _loop(frame: Frame, loop: tree.Loop) -> None:
     header = scalar(frame, loop.header)
     for variable in [*loop.introduces, *[frame.result] * loop.returns]:
-        frame[variable] = blanks(variable.type)
+        frame[variable] = undefined(variable.type)
     carried = [variable for variable in loop.assigns if variable in frame]
     carried += [frame.returned, frame.result] * loop.returns
     inits = [leaf for variable in carried for leaf in frame[variable]]

@@ -21,14 +21,14 @@ _CHEAP_NODES = 16
 
 
 def evaluate(frame: Frame, root: tree.Expr) -> Leaves:
-    return _settled(frame, root, deferred(frame, root))
+    return _materialised(frame, root, deferred(frame, root))
 
 
 def deferred(frame: Frame, root: tree.Expr) -> Leaves | Lazy:
     """Like `evaluate`, but an element-wise result stays a formula, which must be used before memory is written."""
     if not isinstance(root, tree.Strict):
         return _other(frame, root)
-    # A long sum is a deep tree, so this keeps its own stack.
+    # A long sum is a deep tree, so this uses an explicit stack to stay within Python's recursion limit.
     stack: list[tuple[tree.Strict, list[Leaves | Lazy]]] = [(root, [])]
     while True:
         expr, values = stack[-1]
@@ -48,17 +48,17 @@ def deferred(frame: Frame, root: tree.Expr) -> Leaves | Lazy:
         if not stack:
             return result
         user, earlier = stack[-1]
-        if isinstance(result, Lazy) and not _can_wait(user, len(earlier)):
-            result = _settled(frame, expr, result)
+        if isinstance(result, Lazy) and not _can_stay_lazy(user, len(earlier)):
+            result = _materialised(frame, expr, result)
         earlier.append(result)
 
 
 def may_write(root: tree.Expr) -> bool:
-    """Whether evaluating this might change an array, which only a call that is given more than numbers can."""
+    """Whether evaluating this might change an array. Only a call with an argument that is not a number can."""
     pending: list[object] = [root]
     while pending:
         part = pending.pop()
-        if isinstance(part, tree.Lend) or (
+        if isinstance(part, tree.OutArgument) or (
             isinstance(part, tree.Call) and not all(kind(x.type) for x in part.operands)
         ):
             return True
@@ -148,9 +148,9 @@ def _other(frame: Frame, expr: tree.Expr) -> Leaves:
                 else:
                     truth = when(frame, frame.at(expr.node).prim("not", truth), operand, TRUE)
             return [truth]
-        case tree.Lend(place=lent):
-            # A variable moves into a cell only once the other arguments, which may change it, are evaluated.
-            place = locate(frame, lent)
+        case tree.OutArgument(place=argument):
+            # `_call` copies a variable into a cell later, because the arguments that follow may still change it.
+            place = locate(frame, argument)
             return (
                 [] if isinstance(place, Slot) else [frame.at(expr.node).part(x, place.indices) for x in place.buffers]
             )
@@ -170,11 +170,11 @@ def _element(frame: Frame, expr: tree.Index) -> Cells:
     return Cells(place.buffers, [*place.indices, index])
 
 
-def _can_wait(user: tree.Strict, position: int) -> bool:
+def _can_stay_lazy(user: tree.Strict, position: int) -> bool:
     return isinstance(user, tree.Fused) and not any(map(may_write, user.operands[position + 1 :]))
 
 
-def _settled(frame: Frame, expr: tree.Expr, value: Leaves | Lazy) -> Leaves:
+def _materialised(frame: Frame, expr: tree.Expr, value: Leaves | Lazy) -> Leaves:
     return [fusion.in_memory(frame.at(expr.node), value)] if isinstance(value, Lazy) else value
 
 
@@ -229,14 +229,14 @@ def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
 
 
 def _call(frame: Frame, call: tree.Call, values: list[Leaves]) -> Leaves:
-    loans, arguments = places.Loans(frame), []
+    cells, arguments = places.CopyInOut(frame), []
     for position in call.order:
         operand, value = call.operands[position], values[position]
-        if isinstance(operand, tree.Lend) and not value:
+        if isinstance(operand, tree.OutArgument) and not value:
             slot = locate(frame, operand.place)
             assert isinstance(slot, Slot)
-            value = loans.lend(slot, operand.type)
+            value = cells.copy_in(slot, operand.type)
         arguments += value
     results = frame.builder.call(call.callee, arguments, leaf_types(call.type))
-    loans.take_back()
+    cells.copy_out()
     return results

@@ -1,4 +1,4 @@
-"""What each variable holds at the point being written, and how that is merged after a branch."""
+"""SSA construction: the current value of each variable, and how the values are merged after a branch."""
 
 from __future__ import annotations
 
@@ -19,23 +19,26 @@ Leaves = list[Value]
 
 @dataclass
 class Region:
-    """A block, and what writing it did to the variables."""
+    """A block, and the assignments that were made while it was written."""
 
     block: Block
     changes: dict[Variable, Leaves] = field(default_factory=dict)
     failed: bool = False
     """It never reaches its end, so what it yields does not matter."""
-    left: bool = False
+    exits: bool = False
     """It always jumps or fails, so the statements that follow it need nothing from it."""
 
 
-def blanks(type: Type) -> Leaves:
-    """Stand-ins for a value that is never read."""
+def undefined(type: Type) -> Leaves:
+    """Placeholder leaves for a value that no path reads, like LLVM's `undef`."""
     return [constant(leaf) for leaf in leaf_types(type)]
 
 
 class Frame:
-    """The state of one function's normalisation. Jumps are variables too, so a known one folds away as a constant."""
+    """The state of one function's normalisation.
+
+    Whether a jump has happened is kept in bool variables, so the test for it folds away where the answer is known.
+    """
 
     def __init__(self, builder: Builder, site: Callable[[ast.AST], Site], result: Type) -> None:
         self.builder = builder
@@ -78,7 +81,7 @@ class Frame:
 
     @contextmanager
     def region(self, block: Block) -> Iterator[Region]:
-        """Writes into `block`, and then undoes its assignments, at a cost that depends only on how many they are."""
+        """Writes into `block`, and then undoes its assignments. It uses an undo log, to avoid copying all variables."""
         region = Region(block)
         outer, self._previous = self._previous, {}
         failed, self.failed = self.failed, False
@@ -86,7 +89,7 @@ class Frame:
         with self.builder.inside(block):
             yield region
         region.failed = self.failed
-        region.left = self.failed or self[self.running] == [FALSE]
+        region.exits = self.failed or self[self.running] == [FALSE]
         for variable, previous in self._previous.items():
             region.changes[variable] = self._values.pop(variable)
             if previous is not None:
@@ -121,12 +124,16 @@ class Frame:
         pairs: dict[Variable, list[tuple[Value, Value]]] = {}
         for variable in first.changes | second.changes:
             if not last or variable in self.needed:
-                x, y = self._offer(variable, first, second, partial), self._offer(variable, second, first, partial)
+                x, y = (
+                    self._incoming(variable, first, second, partial),
+                    self._incoming(variable, second, first, partial),
+                )
                 if x is not None and y is not None:
                     pairs[variable] = list(zip(x, y, strict=True))
         self._merge(condition, first.block, second.block, pairs)
 
-    def _offer(self, variable: Variable, arm: Region, other: Region, partial: bool) -> Leaves | None:
+    def _incoming(self, variable: Variable, arm: Region, other: Region, partial: bool) -> Leaves | None:
+        """The value that one arm gives a variable at the merge. An arm that fails may give whatever merges best."""
         value = arm.changes.get(variable, self._values.get(variable))
         theirs = other.changes.get(variable)
         if arm.failed and not other.failed:
@@ -134,8 +141,8 @@ class Frame:
                 return self._values.get(variable)
             if all(isinstance(leaf, Const) for leaf in theirs):
                 return theirs
-        if value is None and (arm.left or partial or variable is self.result):
-            return blanks(variable.type)
+        if value is None and (arm.exits or partial or variable is self.result):
+            return undefined(variable.type)
         return value
 
     def _merge(

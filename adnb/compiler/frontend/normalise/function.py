@@ -18,7 +18,7 @@ from collections.abc import Callable, Container
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.arrays import own
 from adnb.compiler.frontend.normalise.control import block
-from adnb.compiler.frontend.normalise.frame import Frame, blanks
+from adnb.compiler.frontend.normalise.frame import Frame, undefined
 from adnb.compiler.frontend.normalise.intrinsics import converted, narrowed
 from adnb.compiler.frontend.shapes import innermost, leaf_types
 from adnb.compiler.ir.builder import Builder
@@ -54,7 +54,7 @@ def normalise(function: tree.Function, site: Callable[[ast.AST], Site], private:
 
     if function.thread is None:
         body()
-        b.block.yields = frame[frame.result] if frame.result in frame else blanks(frame.result.type)
+        b.block.yields = frame[frame.result] if frame.result in frame else undefined(frame.result.type)
     else:
         count = b.prim("max", converted(frame, b.block.params[-1], I64), 0)
         with frame.region(Block([Value(I64, "thread")], yields=[TRUE])) as region:

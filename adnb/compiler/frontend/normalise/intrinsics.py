@@ -26,7 +26,7 @@ def converted(frame: Frame, value: Value, type: Type) -> Value:
 
 
 def narrowed(frame: Frame, value: Value, type: Type) -> Value:
-    """An int64 that is known to fit the program's `int`, as that."""
+    """Casts an int64 that is known to fit to the program's `int`, and remembers the original for use as an index."""
     result = converted(frame, value, type)
     if made_by(result, "cast") == [value]:
         frame.widened[result] = value
@@ -34,7 +34,7 @@ def narrowed(frame: Frame, value: Value, type: Type) -> Value:
 
 
 def _tested(comparison: str, error: str, text: str) -> Lowering:
-    """Gives its operand, having checked how it compares with zero."""
+    """An intrinsic that raises `error` unless its operand passes a comparison with zero, and gives that operand."""
 
     def lower(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
         b, (value,) = frame.builder, values[0]
@@ -60,7 +60,7 @@ def _checked_int(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
 
 
 def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
-    """By repeated squaring. The exponent is an int64, and is negative only if constant and the base is a float."""
+    """An int power by repeated squaring. The exponent is negative only if it is constant and the base a float."""
     b, (base,), (exponent,) = frame.builder, *values
     if not isinstance(exponent, Const):
         return [_power_loop(b, base, exponent)]
@@ -111,7 +111,7 @@ def _random(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
 
 
 def _shape(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
-    """As many of an array's lengths as the result has leaves."""
+    """The first lengths of an array: one for `len`, and all for `.shape`."""
     b, buffer = frame.builder, values[0][0]
     return [
         narrowed(frame, b.dim(buffer, axis) if array.length is None else Const(I64, array.length), scalar_of(type))

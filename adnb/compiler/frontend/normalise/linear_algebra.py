@@ -45,7 +45,7 @@ def routine(b: Builder, expr: tree.Routine, values: list[Leaves]) -> Leaves:
             succeeded, "LinAlgError", "the matrix is not positive definite" if expr.name == "cholesky" else _SINGULAR
         )
     elif expr.name in ("solve_lower", "solve_upper"):
-        # Substitution by itself spoils only the cells that follow the zero.
+        # A failure promises NaN everywhere, but substitution leaves the cells before the zero finite.
         b.branch(succeeded, lambda: None, lambda: arrays.set_all(b, results[0], math.nan))
     return results
 
@@ -106,7 +106,7 @@ def _logdet(b: Builder, matrix: Value) -> tuple[Value, ...]:
 
 
 def _signed_logdet(b: Builder, matrix: Value) -> tuple[Value, ...]:
-    """NumPy's never fails: a singular matrix gives 0 and minus infinity."""
+    """Like NumPy's `slogdet` it never fails: a singular matrix gives 0 and minus infinity."""
     sign, size, regular = algebra.signed_logdet(b, matrix)
     return b.select(regular, sign, constant(sign.type)), b.select(regular, size, -math.inf), TRUE
 

@@ -1,4 +1,4 @@
-"""Places: what an expression that can be assigned to stands for, once its indices are evaluated and checked."""
+"""Places (lvalues): where an assignable expression lives, once its indices are evaluated and checked."""
 
 from __future__ import annotations
 
@@ -72,25 +72,28 @@ def add(frame: Frame, place: Place, target: tree.Expr, value: Value) -> None:
         write(frame, place, target, [b.add(read(frame, place, target)[0], value)])
 
 
-class Loans:
-    """The cells that stand in for variables during one call. A leaf that is lent twice has one cell, so it aliases."""
+class CopyInOut:
+    """Copy-in and copy-out of variables that are passed as `Out`s: they are SSA values, and the callee needs memory.
+
+    A leaf that is passed twice gets one cell, so that the two parameters alias.
+    """
 
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
         self._cells: dict[tuple[tree.Variable, int], Value] = {}
 
-    def lend(self, slot: Slot, type: Type) -> Leaves:
-        b, lent = self._frame.builder, []
+    def copy_in(self, slot: Slot, type: Type) -> Leaves:
+        b, passed = self._frame.builder, []
         for position, wanted in enumerate(leaf_types(type, True), slot.start):
             leaf, key = self._frame[slot.variable][position], (slot.variable, position)
             if leaf.type != wanted and key not in self._cells:
                 cell = self._cells[key] = arrays.allocate(b, wanted, [], zeroed=False)
                 cell.name = slot.variable.name
                 b.store(cell, [], leaf)
-            lent.append(self._cells.get(key, leaf))
-        return lent
+            passed.append(self._cells.get(key, leaf))
+        return passed
 
-    def take_back(self) -> None:
+    def copy_out(self) -> None:
         for (variable, position), cell in self._cells.items():
             leaves = list(self._frame[variable])
             leaves[position] = self._frame.builder.load(cell)

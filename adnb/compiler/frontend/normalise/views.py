@@ -38,7 +38,7 @@ def all_of(b: Builder, conditions: Sequence[Value]) -> Value:
 
 
 def cell_count(b: Builder, shape: Sequence[Value]) -> Value:
-    """As a float, which cannot wrap around."""
+    """The number of cells in a shape. It is a float, so that a huge product cannot wrap around."""
     return reduce(b.mul, [b.cast(length, F64) for length in [ONE, *shape]])
 
 
@@ -74,7 +74,7 @@ def _reshaped(b: Builder, buffers: Leaves, old_rank: int, shape: list[Value]) ->
 
 
 def _ravelled(b: Builder, buffers: Leaves, old_rank: int) -> Leaves:
-    # A leaf with axes of its own has no one stride to judge by, so the others answer for it.
+    # Contiguity is tested on the leaf of lowest rank, since a sized member's extra axes have strides of their own.
     model = min(buffers, key=lambda buffer: buffer.buffer.rank)
     count = reduce(b.mul, b.shape(model)[:old_rank])
     contiguous = b.contiguous(model, count) if model.buffer.rank == old_rank else TRUE
@@ -82,7 +82,7 @@ def _ravelled(b: Builder, buffers: Leaves, old_rank: int) -> Leaves:
 
 
 def _along(b: Builder, buffer: Value, axis: int, start: Value, length: Value | None = None, step: Value = ONE) -> Value:
-    """A window on one axis, which goes away if it has no `length`."""
+    """A slice of one axis. Without a `length` it is an index, which removes the axis."""
     count = buffer.buffer.rank
     kept = [k for k in range(count) if k != axis or length is not None]
     lengths = [length if k == axis and length else b.dim(buffer, k) for k in kept]
