@@ -168,7 +168,10 @@ acos = _unary(math.acos, numpy.arccos, lambda x, r: divide(-1.0, sqrt(subtract(1
 atan = _unary(math.atan, numpy.arctan, lambda x, r: _inverse(add(1.0, _square(x))))
 sinh = _unary(math.sinh, numpy.sinh, lambda x, r: cosh(x))
 cosh = _unary(math.cosh, numpy.cosh, lambda x, r: sinh(x))
-tanh = _unary(math.tanh, numpy.tanh, lambda x, r: subtract(1.0, _square(r)))
+tanh = _unary(math.tanh, numpy.tanh, lambda x, r: _sech2(x))
+_sech2 = _unary(
+    lambda x: math.cosh(x) ** -2, lambda x: numpy.cosh(x) ** -2, lambda x, r: chain(multiply(-2.0, r), tanh(x))
+)
 exp = _unary(math.exp, numpy.exp, lambda x, r: r)
 expm1 = _unary(math.expm1, numpy.expm1, lambda x, r: exp(x))
 log = _unary(math.log, numpy.log, lambda x, r: _inverse(x))

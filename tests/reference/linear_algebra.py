@@ -55,12 +55,16 @@ def trace(matrix):
     return functools.reduce(duals.add, grid_of(matrix).diagonal(), 0.0)
 
 
+def norm(array):
+    return functools.reduce(duals.hypot, grid_of(array).flat, 0.0)
+
+
 def cholesky(matrix, check=True):
     a = _square(matrix)
     low = numpy.full(a.shape, 0.0, object)
     for i, j in zip(*numpy.tril_indices(len(a)), strict=True):
         rest = duals.subtract(a[i, j], _inner(low[i, :j], low[j, :j]))
-        if i == j and not primal(rest) > 0:
+        if i == j and primal(rest) <= 0:
             return _failed(a.shape, check)
         low[i, j] = duals.sqrt(rest) if i == j else duals.divide(rest, low[j, j])
     return from_grid(low)
@@ -111,5 +115,5 @@ def logdet(matrix, check=True):
     return duals.log(functools.reduce(duals.multiply, a.diagonal(), sign)) if sign else _failed((), check)
 
 
-FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, logdet)}
+FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, norm, cholesky, solve_triangular, solve, logdet)}
 FUNCTIONS |= {"dot": product, "matmul": product}
