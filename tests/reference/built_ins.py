@@ -116,8 +116,9 @@ def built_in_functions(types, doubts):
 
     def length(numbers):
         squared = _sum_of_squares(numbers)
-        if primal(squared) != 0:
-            return duals.sqrt(squared)
+        if any(primal(number) != 0 for number in numbers):
+            in_range = 1e-290 < primal(squared) < math.inf
+            return duals.sqrt(squared) if in_range else functools.reduce(duals.hypot, numbers, 0.0)
         for number in numbers:
             doubts.kink(number, 0.0)
         return 0.0

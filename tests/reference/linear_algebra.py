@@ -55,10 +55,6 @@ def trace(matrix):
     return functools.reduce(duals.add, grid_of(matrix).diagonal(), 0.0)
 
 
-def norm(array):
-    return functools.reduce(duals.hypot, grid_of(array).flat, 0.0)
-
-
 def cholesky(matrix, check=True):
     a = _square(matrix)
     low = numpy.full(a.shape, 0.0, object)
@@ -115,5 +111,5 @@ def logdet(matrix, check=True):
     return duals.log(functools.reduce(duals.multiply, a.diagonal(), sign)) if sign else _failed((), check)
 
 
-FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, norm, cholesky, solve_triangular, solve, logdet)}
+FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, logdet)}
 FUNCTIONS |= {"dot": product, "matmul": product}

@@ -1,0 +1,39 @@
+"""A function with a reverse rule may write any number to some cells of an `Out`, and leave the others as they were."""
+
+import numpy as np
+import pytest
+
+import adnb
+
+SOURCE = """
+def fill(x: In[float], k: In[Array[int]], y: Out[Array[float]], following: Out[Array[int]]):
+    print("filling")
+    y[k[0]] = x * x
+    following[0] = k[0] + 1
+
+@custom_rev(fill)
+def d_fill(
+    x: In[float], dx: Out[float], k: In[Array[int]], dk: Out[Array[int]], dy: In[Array[float]], _: In[Array[int]]
+):
+    dx += 2 * x * sum(dy)
+
+def twice(x: float, old: Array[float]) -> Array[float]:
+    y = old.copy()
+    k = zeros(1, int)
+    fill(x, k, y, k)
+    fill(x, k, y, k)
+    return y
+"""
+
+
+@pytest.fixture(scope="module")
+def pull_back():
+    return adnb.vjp(adnb.compile(SOURCE).twice, wrt=(0, 1))
+
+
+@pytest.mark.parametrize("written", [3.0, 0.0, np.nan, np.inf])
+@pytest.mark.parametrize("kept", [7.0, 0.0, np.nan])
+def test_only_written_cells_lose_their_value_and_derivative(pull_back, written, kept, capsys):
+    y, (d_x, d_old) = pull_back(written, np.array([5.0, 6.0, kept]), np.array([1.0, 2.0, 4.0]))
+    np.testing.assert_equal((y, d_x, d_old), ([written**2, written**2, kept], 6 * written, [0, 0, 4]))
+    assert capsys.readouterr().out == "filling\n" * 2
