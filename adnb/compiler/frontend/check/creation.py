@@ -89,7 +89,7 @@ def _as_asked(use: Use, array: tree.Expr) -> tree.Expr:
 
 def _arange(use: Use) -> tree.Expr:
     advice = "for floats, write `start + step * np.arange(count)`, or use `np.linspace`"
-    total, item, _ = iteration.counting(use, use.arguments(1, 3, ("dtype",)), advice)
+    total, item, *_ = iteration.counting(use, use.arguments(1, 3, ("dtype",)), advice)
     return _as_asked(use, use.each_element([_positions(use, total)], item))
 
 
@@ -129,9 +129,9 @@ def _array(use: Use) -> tree.Expr:
         raise conversions.mismatch(use.scope, value, with_innermost(value.type, element), "the array asked for")
     if isinstance(value, tree.Pack):
         return replace(value, node=use.node)
-    # A list has no storage for `asarray` to share.
+    # In Python `asarray` copies a list, so it has to copy a local that was assigned one.
     source = conversions.holder(use.scope, value)
-    shares = use.name == "asarray" and not (source and source.bare)
+    shares = use.name == "asarray" and not (source and source.is_plain_list)
     return value if shares else builtins.copied(use.scope, use.node, value)
 
 
