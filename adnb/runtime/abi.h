@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     /* `site` is JSON: {"error": "IndexError", "text": "index {0} is ...", "values": "ii", "definition": "f", "node": 7}.
        `text` is for str.format, and `values` has a letter for each word: i, b, d (float64) or f (float32).
-       Unwinds to the nearest `spread`, or else ends the call, whose blocks and tapes are then freed. */
+       Unwinds to the nearest `parallel_for`, or else ends the call, whose blocks and tapes are then freed. */
     void (*fail)(adnb_thread *t, const char *site, const adnb_word *values) __attribute__((noreturn));
     /* Writes `text`, formatted likewise, to sys.stdout. Only the calling thread prints. */
     void (*print)(adnb_thread *t, const char *site, const adnb_word *values);
@@ -69,10 +69,10 @@ typedef struct {
     /* Runs a kernel over [0, count), count >= 1, in chunks that threads claim. `work` estimates the nanoseconds that all
        of it takes on one core, and `setup` what each further chunk costs besides copying `sums`. The chunks depend
        only on these arguments and the thread count, and their sums and partials are combined in order; inside
-       another `spread` there is one chunk. Returns 1, or 0 if a chunk called `fail`: the caller then runs the loop
+       another `parallel_for` there is one chunk. Returns 1, or 0 if a chunk called `fail`: the caller then runs the loop
        serially to find the first iteration's error, and calls `fail_again` should that find none.
        MemoryError, RecursionError and interrupts end the call at once instead. */
-    int (*spread)(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work,
+    int (*parallel_for)(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work,
                   double setup, const adnb_word *sums, adnb_word *partials);
     void (*fail_again)(adnb_thread *t) __attribute__((noreturn));
 
@@ -109,7 +109,7 @@ struct adnb_thread {
     char *arena, *arena_end;
     /* A recursive function fails with RecursionError when its frame lies below this. */
     char *stack_limit;
-    /* `spread` keeps work below this many nanoseconds on one thread, so a kernel that cannot fail is called directly. */
+    /* `parallel_for` keeps work below this many nanoseconds on one thread, so a kernel that cannot fail is called directly. */
     double thread_work;
     /* The bytes that tapes may hold before loops recompute instead, unless the transform was given its own figure. */
     adnb_int tape_budget;

@@ -15,7 +15,7 @@ static void run(adnb_thread *t, const void *captured, adnb_int begin, adnb_int e
 static void entry(adnb_thread *t, adnb_word *words) {
     static const adnb_kernel kernel = {run, "", "l"};
     if (words[CHUNKS].i)
-        t->services->spread(t, &kernel, words, words[CHUNKS].i, 1e9, 0, 0, &words[RESULT]);
+        t->services->parallel_for(t, &kernel, words, words[CHUNKS].i, 1e9, 0, 0, &words[RESULT]);
     else
         run(t, words, 0, 1, 0, &words[RESULT]);
 }

@@ -59,7 +59,7 @@ static void run(adnb_thread *t, const void *captured, adnb_int begin, adnb_int e
         while (mode == ENDLESS_WORKERS && begin) ATTEND;
         if (mode == NESTED) {
             adnb_word inner[2];
-            t->services->spread(t, &kernel, &(adnb_int){CHUNKS}, 100, 1e9, 0, sums, inner);
+            t->services->parallel_for(t, &kernel, &(adnb_int){CHUNKS}, 100, 1e9, 0, sums, inner);
             total += inner[0].f;
         } else {
             total += mode == RECURSIVE ? descend(t, 10000) : 1.0 / (1 + i) + through_tape(t, 1);
@@ -77,7 +77,7 @@ static const adnb_kernel kernel = {run, "d1", "+g"};
 void loop(adnb_thread *t, adnb_word *words) {
     adnb_word partials[2];
     adnb_int n = words[N].i;
-    if (!t->services->spread(t, &kernel, &words[MODE].i, n, 50.0 * n, 0, &words[A_DATA], partials)) {
+    if (!t->services->parallel_for(t, &kernel, &words[MODE].i, n, 50.0 * n, 0, &words[A_DATA], partials)) {
         run(t, &words[MODE].i, 0, n, &words[A_DATA], partials);
         t->services->fail_again(t);
     }

@@ -28,7 +28,7 @@ def load_service(folder):
     caller = Caller(Fixed(library, declared=Signature(tuple(Parameter(name, I64) for name in NAMES), I64)))
 
     def call(routine, *operands, repeats=1, chunks=None):
-        """`chunks` lists the operands of each iteration of a `spread`."""
+        """`chunks` lists the operands of each iteration of a `parallel_for`."""
         groups = chunks or [operands]
         words = b"".join(b"".join(map(describe, group)).ljust(OPERAND_BYTES, b"\0") for group in groups)
         memory = np.frombuffer(words, np.int64).copy()

@@ -1,4 +1,4 @@
-"""Loops on threads. The kernel is written by hand, so that it is spread whatever the compiler would decide."""
+"""Loops on threads. The kernel is written by hand, so that it runs on them whatever the compiler would decide."""
 
 import multiprocessing
 import signal

@@ -14,11 +14,11 @@ PROGRAM_STARTS = "/* The program. */"
 
 
 def write_artefact(
-    functions: Sequence[Function], steps: dict[Value, int], links: dict[Call, int], recursive: bool, target: Target
+    functions: Sequence[Function], strides: dict[Value, int], links: dict[Call, int], recursive: bool, target: Target
 ) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
     """Exports one function, or two halves. Gives the declarations, the C functions, and the libraries they need."""
     code = Code(target)
-    code.steps = steps
+    code.strides = strides
     table = f"HIDDEN const adnb_artefact *links[{max(links.values(), default=0) + 1}];"
     code.declare(f"extern {table}")
     names = [code.unique(function.name) for function in functions]

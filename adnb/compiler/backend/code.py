@@ -27,7 +27,7 @@ class Code:
         self.functions: list[str] = []
         self.width = 1
         """The lanes in a part."""
-        self.steps: dict[Value, int] = {}
+        self.strides: dict[Value, int] = {}
         self._lines: list[str] = []
         self._depth = 0
         self._names: dict[Value, str] = {}

@@ -90,9 +90,9 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
     shape, strides = [code.name(length) for length in asked], code.unique("strides")
     axes = range(source.buffer.rank)
     old = [[f"{code.name(source)}.shape[{k}]" for k in axes], [_stride(code, source, k) for k in axes]]
-    lengths, steps, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
+    lengths, old_strides, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
     code.line(f"i64 {strides}[{len(shape) or 1}];")
-    found = f"restride({len(axes)}, {lengths}, {steps}, {len(shape)}, {new}, {strides})"
+    found = f"restride({len(axes)}, {lengths}, {old_strides}, {len(shape)}, {new}, {strides})"
     if isinstance(op, Contiguous):
         whole = op.args[2]
         unit = _stride(code, whole, whole.buffer.rank - 1) if whole.buffer.rank else "1"
@@ -133,7 +133,7 @@ def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[
     """The parts of a value that these uses read, each with its C type. The empty name is all of it."""
     if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
         return {"": code.type(value.type)}
-    axes = range(value.type.rank - bool(code.steps.get(value)))
+    axes = range(value.type.rank - bool(code.strides.get(value)))
     masked = any(isinstance(use, Load) and use.mask != TRUE for use in uses)
     lengths = {f".shape[{axis}]": "i64" for axis in range(value.type.rank * masked)}
     return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes} | lengths
@@ -191,7 +191,7 @@ def _is_contiguous(code: Code, op: Access) -> bool:
     if op.buffer.lanes > 1 or any(index.lanes > 1 for index in outer) or not ramp or ramp[1] != ONE:
         return False
     assert not isinstance(element, Buffer)
-    return code.steps.get(op.buffer) == 1 and element != BOOL and (op.mask == TRUE or code.is_native(element))
+    return code.strides.get(op.buffer) == 1 and element != BOOL and (op.mask == TRUE or code.is_native(element))
 
 
 def _contiguous_access(code: Code, op: Access) -> None:
@@ -240,8 +240,8 @@ def _cell(code: Code, buffer: Value) -> tuple[str, int]:
 
 
 def _stride(code: Code, buffer: Value, axis: int) -> str:
-    step = code.steps.get(buffer) if axis == buffer.buffer.rank - 1 else None
-    return f"({step})" if step else f"{code.name(buffer)}.strides[{axis}]"
+    known = code.strides.get(buffer) if axis == buffer.buffer.rank - 1 else None
+    return f"({known})" if known else f"{code.name(buffer)}.strides[{axis}]"
 
 
 def _address(code: Code, buffer: Value, indices: Sequence[str]) -> str:

@@ -171,7 +171,7 @@ class Statements:
             case Call():
                 self._call(op)
             case ParallelFor():
-                self._spread(op)
+                self._parallel_for(op)
             case Print(text):
                 code.line(f"t->services->print(t, {site_string(op.site, op.args, text=text)}, {self._array(op.args)});")
             case Extern():
@@ -289,7 +289,7 @@ class Statements:
         code.declare(f"{result} {name}({parameters}) __asm__(SYMBOL_PREFIX {string(op.symbol)});")
         self._evaluate(op, f"{name}({', '.join(map(code.name, op.args))})")
 
-    def _spread(self, op: ParallelFor) -> None:
+    def _parallel_for(self, op: ParallelFor) -> None:
         code, outer_width = self.code, self.code.width
         (count, work, setup), (done, *totals) = op.args[:3], op.results
         may_fail = any(isinstance(inner, Check | Call | Confirm) for inner in walk(op.body))
@@ -311,9 +311,9 @@ class Statements:
         self._pack(op.sums, sums)
         code.line(f"struct {kernel} {arguments} = {{{', '.join(captured) or 0}}};")
         costs = f"{code.name(work) if op.threads else -1}, {code.name(setup)}"
-        spread = f"t->services->spread(t, &{kernel}, &{arguments}, {code.name(count)}, {costs}, {sums}, {partials})"
+        service = f"t->services->parallel_for(t, &{kernel}, &{arguments}, {code.name(count)}, {costs}, {sums}, {partials})"
         direct = f"({kernel}_run(t, &{arguments}, 0, {code.name(count)}, {sums}, {partials}), 1)"
-        code.define(done, spread if may_fail else f"{code.name(work)} < t->thread_work ? {direct} : {spread}")
+        code.define(done, service if may_fail else f"{code.name(work)} < t->thread_work ? {direct} : {service}")
         self._unpack(totals, partials)
 
     def _kernel(self, op: ParallelFor) -> tuple[str, list[str]]:

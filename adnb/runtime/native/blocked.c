@@ -28,7 +28,7 @@ static void run_pieces(adnb_thread *t, const void *captured, adnb_int begin, adn
     for (adnb_int piece = begin; piece < end; piece++) u->run(u, start_of(u, piece), start_of(u, piece + 1));
 }
 
-/* The pieces are the same inside a `spread` as outside, because a replay must get the same bits in either place. */
+/* The pieces are the same inside a `parallel_for` as outside, because a replay must get the same bits in either place. */
 static void share_out(runner *r, update *u, double multiply_adds) {
     static const adnb_kernel kernel = {run_pieces, "", ""};
     double work = multiply_adds * MULTIPLY_ADD;
@@ -36,7 +36,7 @@ static void share_out(runner *r, update *u, double multiply_adds) {
     if (u->pieces > u->c.columns / 8) u->pieces = u->c.columns / 8;
     if (u->pieces * settings.thread_work > 2 * work) u->pieces = 2 * work / settings.thread_work;
     if (u->pieces > 1)
-        spread(&r->public, &kernel, u, u->pieces, work, 0, NULL, NULL);
+        parallel_for(&r->public, &kernel, u, u->pieces, work, 0, NULL, NULL);
     else
         u->run(u, 0, u->c.columns);
 }

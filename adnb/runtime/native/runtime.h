@@ -27,7 +27,7 @@ typedef struct deep_stack deep_stack;
 
 typedef enum {
     SUCCEEDED,
-    FAILED,        /* Generated code called `fail`. Only this stops at a `spread`. */
+    FAILED,        /* Generated code called `fail`. Only this stops at a `parallel_for`. */
     EXHAUSTED,     /* It did so with a RecursionError or a MemoryError. */
     OUT_OF_MEMORY, /* The runtime refused as many bytes as the one value says. */
     CANCELLED,     /* Another chunk failed. */
@@ -59,7 +59,7 @@ typedef struct {
     _Alignas(CACHE_LINE) adnb_thread public;
     int number; /* 0 for a caller. */
     call *call;
-    job *job; /* The outermost `spread` that it is in. */
+    job *job; /* The outermost `parallel_for` that it is in. */
     jmp_buf *handler;
     tape no_tape, *open_tape;
     deep_stack *deep_stack;
@@ -159,8 +159,8 @@ void start_ticker(void);
 void forget_ticker(void);
 bool start_thread(void *(*body)(void *), void *argument, size_t stack_bytes);
 
-/* spread.c */
-int spread(adnb_thread *, const adnb_kernel *, const void *captured, adnb_int count, double work, double setup,
+/* parallel_for.c */
+int parallel_for(adnb_thread *, const adnb_kernel *, const void *captured, adnb_int count, double work, double setup,
            const adnb_word *sums, adnb_word *partials);
 void clear(runner *, void *memory, size_t bytes);
 void run_chunk(runner *, job *, int place);

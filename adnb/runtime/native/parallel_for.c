@@ -153,7 +153,7 @@ static void merge_sums(runner *r, const job *j) {
     for (const char *sum = j->kernel->sums; *sum; sum += 2, m.first_word += count_sum_words(m.sum)) {
         memcpy(m.sum, sum, 2);
         double work = (j->chunks - 1) * count_sum_bytes(m.sum, j->sums + m.first_word) * ADDING_A_BYTE;
-        spread(&r->public, &(adnb_kernel){merge_slices, "", ""}, &m, MERGE_SLICES, work, 0, NULL, NULL);
+        parallel_for(&r->public, &(adnb_kernel){merge_slices, "", ""}, &m, MERGE_SLICES, work, 0, NULL, NULL);
     }
 }
 
@@ -183,11 +183,11 @@ static void clear_pages(adnb_thread *t, const void *memory, adnb_int begin, adnb
 /* A large array is cleared by the threads that are likely to fill it, and is then in their caches. */
 void clear(runner *r, void *memory, size_t bytes) {
     size_t pages = bytes < CLEARED_TOGETHER_FROM ? 0 : bytes / PAGE;
-    if (pages) spread(&r->public, &(adnb_kernel){clear_pages, "", ""}, memory, pages, bytes * ZEROING_A_BYTE, 0, NULL, NULL);
+    if (pages) parallel_for(&r->public, &(adnb_kernel){clear_pages, "", ""}, memory, pages, bytes * ZEROING_A_BYTE, 0, NULL, NULL);
     memset((char *)memory + pages * PAGE, 0, bytes - pages * PAGE);
 }
 
-int spread(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work, double setup,
+int parallel_for(adnb_thread *t, const adnb_kernel *kernel, const void *captured, adnb_int count, double work, double setup,
            const adnb_word *sums, adnb_word *partials) {
     runner *r = runner_of(t);
     /* An initialiser would also clear the large `failure`, which is seldom needed. */
