@@ -400,7 +400,8 @@ class Sweeps(Rewriter):
             if trace.checkpoints:
                 return Checkpointer(self, op, trace.checkpoints).backward(starts, iteration)
             trips = self[op.limit if op.counted else op.trips]
-            return b.repeat(trips, starts, iteration, backward=not op.backward, promised=op.promised, role=op.role)
+            kept = {name: op.flags[name] for name in ("promised", "whole_array", "role")}
+            return b.repeat(trips, starts, iteration, backward=not op.backward, **kept)
 
         originals = {snapshot.buffer: self[snapshot.buffer] for snapshot in trace.snapshots}
         for snapshot in trace.snapshots:

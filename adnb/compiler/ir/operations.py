@@ -303,6 +303,8 @@ class Loop(Op):
     """Iterations past the limit do no harm, so the last group of lanes may be filled up with them."""
     mirrored: bool = False
     """`optimise.loops.reversal` has flipped `backward`. The iterations still run in the user's order."""
+    whole_array: bool = False
+    """It comes from whole-array code, so its sums owe NumPy's accuracy and follow no order that the user wrote."""
     role: Role = ""
     """A "rare" loop is short or seldom run, so nothing in it gets a fast version. In an "outer" one, only the innermost
     loops do. "phases" is made by `optimise.loops.partitioning`, and "lanes" marks a loop that is to be vectorised."""
@@ -314,7 +316,8 @@ class Loop(Op):
 
     @property
     def flags(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("backward", "promised", "padded", "mirrored", "role")}
+        names = ("backward", "promised", "padded", "mirrored", "whole_array", "role")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def limit(self) -> Value:
