@@ -116,7 +116,7 @@ class _Paralleliser(Rewriter):
 
             self.inside.append(legal)
             count, starts = b.mul(b.sub(end, begin), kernel.lanes), list(map(identity, kinds, loop.carried))
-            body.yields = b.repeat(count, starts, iteration, backward=loop.backward, role="lanes" * (kernel.lanes > 1))
+            body.yields = b.repeat(count, starts, iteration, **loop.flags | {"role": "lanes" * (kernel.lanes > 1)})
             self.inside.pop()
             self.packed = {}
         self.bind(shared, sums)

@@ -106,7 +106,7 @@ class _Vectoriser(Rewriter):
 
         starts = [self._vector(identity(kind, value)) for kind, value in zip(kinds, loop.carried, strict=True)]
         starts += [self._vector(constant(s.last.value.type, -0.0)) for s in slides for _ in s.distances]
-        finals = b.repeat(b.prim("floordiv", self[loop.limit], count), starts, group, backward=loop.backward)
+        finals = b.repeat(b.prim("floordiv", self[loop.limit], count), starts, group, **loop.flags | {"role": ""})
         self.env[loop.index], last = ZERO if loop.backward else self[loop.limit], iter(finals[len(kinds) :])
         for slide in slides:
             add_left_overs(self, self.node.tree.affine, slide, [next(last) for _ in slide.distances])
@@ -152,7 +152,7 @@ class _Vectoriser(Rewriter):
 
         def cell(at: list[Value]) -> None:
             total = self._across("add", b.load(copies, at))
-            b.accumulate(buffer, at, total, b.prim("ne", total, 0) if at else TRUE)
+            b.accumulate(buffer, at, total, b.prim("matters", total) if at else TRUE)
 
         b.each_cell(b.shape(copies), cell)
 
@@ -285,7 +285,7 @@ class _Vectoriser(Rewriter):
         if op.trips not in self.varying:
             with b.inside(Block(params)) as body:
                 body.yields = self.splice(op.body, params)
-            return b.loop_(limit, go, inits, body, backward=op.backward)
+            return b.loop_(limit, go, inits, body, **op.flags)
         outer, count = self.mask, self.count
         longest = self._across("max", b.select(outer, limit, 0)) if limit.lanes > 1 else limit
         index, *carried = params
@@ -294,7 +294,7 @@ class _Vectoriser(Rewriter):
                 self.mask = b.prim("and", outer, b.prim("lt", index, limit))
                 body.yields = [TRUE, *self._step(op, params)[1:]]
             self.mask = outer
-            return [limit, *b.loop_(longest, TRUE, inits, body, backward=op.backward)[1:]]
+            return [limit, *b.loop_(longest, TRUE, inits, body, **op.flags)[1:]]
         # Beside float32, a vector of int64 would not fit a register, so the count is carried in two halves.
         narrow = self.context.target.vector_bytes < 8 * self.around.width
         on, shifts = Value(go.type, "on", lanes=count), [32, 0] if narrow else [0]
