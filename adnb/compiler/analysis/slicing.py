@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.ir.operations import Block, If, Loop, Op, ParallelFor, Prim, Value
@@ -53,8 +53,10 @@ class Slicer:
                     sources[carried] += [init, following]
                     sources[final].append(carried)
 
-    def slice(self, wanted: Iterable[Op | Value], memory: Iterable[Value] = ()) -> set[Op | Value]:
-        """All that `wanted`, and the contents of the buffers `memory`, depend on."""
+    def slice(
+        self, wanted: Iterable[Op | Value], memory: Iterable[Value] = (), without: Container[Op | Value] = ()
+    ) -> set[Op | Value]:
+        """All that `wanted`, and the contents of the buffers `memory`, depend on, other than through `without`."""
         live: set[Op | Value] = set()
         read: set[Value] = set()
         slots = dict(self._slots)
@@ -69,7 +71,7 @@ class Slicer:
             reads(buffer)
         while pending:
             item = pending.pop()
-            if item in live:
+            if item in live or item in without:
                 continue
             live.add(item)
             if isinstance(item, Value):

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.contraction import fusable_products
 from adnb.compiler.analysis.remarks import describe_loops
 from adnb.compiler.autodiff.trace_report import describe_plan
 from adnb.compiler.backend.artefact import PROGRAM_STARTS, write_artefact
@@ -17,7 +18,7 @@ from adnb.compiler.driver.pipeline import SPECULATION, Pipeline
 from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
-from adnb.compiler.ir.operations import Algebra, Call, Value, walk
+from adnb.compiler.ir.operations import Algebra, Call, Op, Value, walk
 from adnb.compiler.ir.strides import UNKNOWN
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
@@ -59,12 +60,14 @@ class Compiler:
         steps: dict[Value, int] = {}
         links: dict[Request, int] = {}
         calls: dict[Call, int] = {}
+        fusable: set[Op] = set()
         for each in recipes:
             given = request.steps * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
             context = self._optimised(each, given, request.aliased)
             function, aliases = context.function, context.aliases
             functions.append(function)
             steps |= context.strides
+            fusable |= fusable_products(function.body, aliases)
             can_retry = not request.guarded and can_run_twice(self._functions, each)
             speculative = can_retry and self._pipeline.run(context, [SPECULATION])
             for op in walk(function.body):
@@ -74,7 +77,7 @@ class Compiler:
         recursive = any(entry.recursive for entry in reached)
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
-        declarations, texts, libraries = write_artefact(functions, steps, calls, recursive, self._target)
+        declarations, texts, libraries = write_artefact(functions, steps, calls, fusable, recursive, self._target)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative)
         return Translation(declarations, texts, tuple(links), libraries, attributes)
