@@ -31,7 +31,7 @@ typedef void adnb_function(adnb_thread *t, adnb_word *words);
 /* A loop whose iterations are independent. */
 typedef struct {
     /* Runs iterations [begin, end). `sums` holds the words of each shared sum, one buffer after another: the buffer
-       itself, or a zeroed C-contiguous copy that is private to this chunk. It sets all of `partials`. */
+       itself, or a C-contiguous copy that is private to this chunk. It only adds to them, and sets all of `partials`. */
     void (*run)(adnb_thread *t, const void *captured, adnb_int begin, adnb_int end, const adnb_word *sums,
                 adnb_word *partials);
     /* Two letters for each shared sum: its element (d, f: floats of 64 and 32 bits; l, i: ints), then '0' + its rank. */
@@ -39,9 +39,17 @@ typedef struct {
     /* A letter for each partial result, saying how the chunks' values combine: + < > are the sum, minimum and maximum of
        floats (a NaN is passed on), and s l g those of ints (the sum wraps). */
     const char *partials;
-    /* Iterations that are fewer than 8 apart may add to one cell, so chunks that are neighbours take turns. */
+    /* Iterations that are fewer than 8 apart may add to one cell, so neighbouring chunks never run together. */
     int banded;
+    /* It must run as one chunk, on the calling thread. */
+    int serial;
+    /* Unless this is 0, a long chunk adds to its shared sums in blocks, so that rounding errors do not grow with its
+       length. A block has at least ADNB_BLOCK iterations, and this many times the work of starting and merging it. */
+    int block_work;
 } adnb_kernel;
+
+enum { ADNB_BLOCK = 16 };
+#define ADNB_IS_ONE_BLOCK(block_work, count, work, setup) ((count) <= ADNB_BLOCK || (work) <= (block_work) * (setup))
 
 typedef struct {
     /* `site` is JSON: {"error": "IndexError", "text": "index {0} is ...", "values": "ii", "definition": "f", "node": 7}.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.maths import is_our_own, scalar_maths, vector_maths, write_own_maths
-from adnb.compiler.backend.shuffles import compare_halves, write_across, write_shuffle
+from adnb.compiler.backend.shuffles import SWAP_PAIRS, compare_halves, swapped, write_across, write_shuffle
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
 from adnb.compiler.ir.primitives import PRIMITIVES
@@ -16,14 +16,14 @@ _SHIFTS = {"shl": "<<", "shr": ">>", "lshr": ">>"}
 
 
 def fusions(code: Code, block: Block, users: dict[Value, list[Op | Block]]) -> dict[Op, Prim]:
-    """For each addition in a block that can swallow a product, that product."""
+    """Maps each addition that becomes a fused multiply-add to its product, which must have no other use."""
     found: dict[Op, Prim] = {}
     products: set[Op | None] = set()
     for op in block.ops if code.target.fma else ():
-        if isinstance(op, Prim) and op.name in ("mul", "chain"):
+        if op in code.fusable:
             result = op.result
             usable = result.scalar.kind == "float" and (result.lanes == 1 or code.is_native(result.scalar))
-            if usable and len(users[result]) == 1 and not op.pinned:
+            if usable and len(users[result]) == 1:
                 products.add(op)
             continue
         if isinstance(op, Prim) and op.name in ("add", "sub"):
@@ -39,7 +39,7 @@ def fusions(code: Code, block: Block, users: dict[Value, list[Op | Block]]) -> d
 
 
 def fused(code: Code, product: Prim, part: int, addend: str, sign: str = "") -> str:
-    """`sign product + addend`, rounded once."""
+    """The C for `product + addend`, rounded once. A `sign` of "-" negates the product."""
     result = product.result
     x, y = (code.part(arg, part, result) for arg in product.args)
     if result.lanes > 1:
@@ -52,10 +52,14 @@ def fused(code: Code, product: Prim, part: int, addend: str, sign: str = "") -> 
 
 def write_primitive(code: Code, op: Prim, product: Prim | None) -> None:
     result = op.result
-    if op.name == "ramp":  # Spelt out where it is used, which for most is as an address.
+    if op.name == "ramp":  # It gets no variable, because most uses are addresses, which need only its first lane.
         return
     if op.name == "any" or op.name.startswith("across"):
         write_across(code, op)
+        return
+    if op.name == SWAP_PAIRS:
+        for part in code.parts(result):
+            code.define(result, swapped(code, code.part(op.args[0], part), result.scalar), part)
         return
     if op.name in ("slide", "lane"):
         write_shuffle(code, op)
@@ -91,7 +95,7 @@ def _scalar(code: Code, op: Prim, args: list[str]) -> str:
 
 
 def _power_of_two(op: Prim) -> int:
-    """For an int division or remainder by one: its exponent. Else 0."""
+    """k if the operation is an int division or remainder by the constant 2**k, and otherwise 0."""
     divisor = op.args[-1]
     if op.name not in ("floordiv", "mod") or not isinstance(divisor, Const) or not isinstance(divisor.value, int):
         return 0
@@ -109,7 +113,7 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     if type.bits > code.mask.bits and primitive.gives == "bool" and (primitive.c or name == "within"):
         return compare_halves(code, op, part)
     if primitive.c or _power_of_two(op):
-        ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # In a mask, true is -1.
+        ordered_masks = type == BOOL and name in ("lt", "le", "gt", "ge")  # True is -1, so the order reverses.
         text = _scalar(code, op, args[::-1] if ordered_masks else args)
     elif name == "select" and constant(type) in op.args[1:]:
         first = op.args[2] == constant(type)
@@ -132,7 +136,7 @@ def _vector(code: Code, op: Prim, part: int) -> str:
     elif primitive.library and native and (function := vector_maths(code, name, type, len(args))):
         text = f"{function}({', '.join(args)})"
     elif (name in _INSTRUCTIONS or primitive.library) and type == F32 and not op.pinned:
-        # Beside float64, a vector of float32 is half as wide as the machine's.
+        # In a loop that also has float64, float32 fills half a register, so it is widened to use the float64 function.
         function = f"{_INSTRUCTIONS[name]}64" if name in _INSTRUCTIONS else vector_maths(code, name, F64, len(args))
         widened = ", ".join(f"CONVERT({arg}, wide64)" for arg in args)
         text = f"CONVERT({function}({widened}), {result})" if function and not native else None

@@ -7,22 +7,32 @@ from pathlib import Path
 
 from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.statements import Statements
-from adnb.compiler.ir.operations import Call, Function, Value
+from adnb.compiler.backend.summation import compensate_sums, lane_sums
+from adnb.compiler.ir.operations import Call, Function, Op, Value
 from adnb.language.target import Target
 
 PROGRAM_STARTS = "/* The program. */"
 
 
 def write_artefact(
-    functions: Sequence[Function], strides: dict[Value, int], links: dict[Call, int], recursive: bool, target: Target
+    functions: Sequence[Function],
+    strides: dict[Value, int],
+    links: dict[Call, int],
+    fusable: set[Op],
+    recursive: bool,
+    target: Target,
 ) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
-    """Exports one function, or two halves. Gives the declarations, the C functions, and the libraries they need."""
-    code = Code(target)
-    code.strides = strides
+    """Returns the C declarations, the C functions, and the libraries to link with.
+
+    `functions` is one function, or the forward and backward halves of one. Their IR is changed in place.
+    """
+    code = Code(target, strides, fusable)
     table = f"HIDDEN const adnb_artefact *links[{max(links.values(), default=0) + 1}];"
     code.declare(f"extern {table}")
     names = [code.unique(function.name) for function in functions]
     for name, function in zip(names, functions, strict=True):
+        code.lane_sums = lane_sums(function.body)
+        compensate_sums(function.body)
         with code.function(f"INTERNAL void {name}(adnb_thread *t, adnb_word *words)"):
             Statements(code, function.body, links, recursive).write()
     exported = f"adnb_artefact adnb_exported = {{{{{', '.join(names)}}}, links}};"

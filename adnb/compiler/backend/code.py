@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from adnb.compiler.ir.folding import before_widening, made_by
-from adnb.compiler.ir.operations import Const, Tape, Value, ValueType
+from adnb.compiler.ir.operations import Const, Op, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -17,17 +17,22 @@ from adnb.language.types import BOOL, F32, Scalar
 
 
 class Code:
-    """A vector value is several machine vectors, its *parts*, each a C variable: their work overlaps in the CPU."""
+    """A vector value is split into *parts*, each a machine vector and a C variable, whose work the CPU overlaps."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, strides: dict[Value, int], fusable: set[Op]) -> None:
         self.target = target
+        self.strides = strides
+        """The stride of a buffer's last axis, where it is known at compile time."""
+        self.fusable = fusable
+        """The products that need not be rounded before they are added."""
+        self.lane_sums: set[Value] = set()
+        """The buffers of vectors whose lanes are only ever added together."""
         self.headers = dict.fromkeys(["prelude.h"])
         self.declarations: dict[str, None] = {}
         self.libraries = dict.fromkeys(["m"])
         self.functions: list[str] = []
         self.width = 1
         """The lanes in a part."""
-        self.strides: dict[Value, int] = {}
         self._lines: list[str] = []
         self._depth = 0
         self._names: dict[Value, str] = {}
@@ -46,7 +51,7 @@ class Code:
 
     @contextmanager
     def function(self, head: str) -> Iterator[None]:
-        """Writes a function, apart from any that is still being written."""
+        """Writes a top-level C function. One that is being written is put aside until this one ends."""
         self.declare(f"{head};")
         outer = self._lines, self._depth
         self._lines, self._depth = [], 0
@@ -59,7 +64,7 @@ class Code:
         self.declarations[text] = None
 
     def unique(self, hint: str) -> str:
-        """A new identifier. Its number keeps it from any keyword, macro or library function."""
+        """A new identifier. It ends in a number, so it cannot clash with a keyword, macro or library function."""
         self._count += 1
         word = re.search("[A-Za-z][A-Za-z0-9_]{,24}", hint.replace(".", "_").replace("[", "_"))
         return f"{word[0] if word else 'v'}_{self._count}"
@@ -82,7 +87,7 @@ class Code:
 
     @property
     def mask(self) -> Scalar:
-        """What a lane of a vector of bools is."""
+        """The int type of one lane of a mask, which is a vector of bools that fills a register."""
         return Scalar("int", 8 * self.target.vector_bytes // self.width)
 
     def is_native(self, type: Scalar) -> bool:
@@ -90,7 +95,7 @@ class Code:
         return type.bits == self.mask.bits
 
     def parts(self, value: Value) -> range:
-        """The C variables that a value takes."""
+        """The numbers of a value's parts. A scalar or a buffer has one."""
         return range(value.lanes // self.width if value.lanes > 1 and isinstance(value.type, Scalar) else 1)
 
     def name(self, value: Value, part: int = 0) -> str:
@@ -101,7 +106,7 @@ class Code:
         return self._names[value] + (f"p{part}" if len(self.parts(value)) > 1 else "")
 
     def part(self, value: Value, part: int, like: Value | None = None) -> str:
-        """A part of a value, as a vector; or, given `like`, in the form of that value."""
+        """The C for one part of a value. A scalar is broadcast to a vector, unless `like` is given and is no vector."""
         if like is not None and (like.lanes == 1 or not isinstance(like.type, Scalar)):
             return self.name(value)
         if ramp := made_by(value, "ramp"):
@@ -117,7 +122,7 @@ class Code:
         if ramp := made_by(value, "ramp"):
             return f"({self.name(ramp[0])} + {self.name(ramp[1])} * ({part * self.width} + {lane}))"
         if value.lanes > 1 and (narrow := before_widening(value)):
-            return f"(i64){self.lane(narrow, part, lane)}"  # The wide vector is then often unused.
+            return f"(i64){self.lane(narrow, part, lane)}"  # The C compiler can then often drop the int64 vector.
         return f"{self.name(value, part)}[{lane}]" if value.lanes > 1 else self.name(value)
 
     def define(self, value: Value, expression: str = "", part: int = 0) -> None:
@@ -149,7 +154,7 @@ def member(type: ValueType) -> str:
 
 
 def string(text: str) -> str:
-    """A C string literal. Anything that could be more than text, even to the preprocessor, is escaped."""
+    """A C string literal. All but plain characters are escaped, so that a user's text cannot become code."""
     plain = re.compile(r"[\w {}\[\]:,.+=<>()`-]", re.ASCII)
     characters = (c if plain.match(c) else '\\"' if c == '"' else f"\\{ord(c):03o}" for c in map(chr, text.encode()))
     return f'"{"".join(characters)}"'

@@ -1,5 +1,5 @@
-/* Vectors. A mask has all bits set in the lanes that are on. VECTOR_BYTES is the machine's width: `wide64` and `wide32`
-   have it, and the macros ending in their number use the machine's own instructions where C has no spelling. */
+/* SIMD vectors. A mask has all bits set in the lanes that are on. `wide64` and `wide32` fill a register of VECTOR_BYTES.
+   The macros that end in 64 or 32 take those types, and use intrinsics for what C has no operator for. */
 #define VECTOR(element, lanes) element __attribute__((vector_size(lanes * sizeof(element)), aligned(1)))
 typedef VECTOR(f64, VECTOR_BYTES / 8) wide64;
 typedef VECTOR(f32, VECTOR_BYTES / 4) wide32;
@@ -46,14 +46,14 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define floor32(x) __builtin_ia32_roundps256(x, 9)
 #define ceil64(x) __builtin_ia32_roundpd256(x, 10)
 #define ceil32(x) __builtin_ia32_roundps256(x, 10)
-/* AVX2 has no instruction for it. Each half is put in the digits of a float, and only their sum is rounded. */
+/* AVX2 cannot convert int64 to double. Each 32-bit half becomes a double exactly, so only their sum is rounded. */
 #define float_from_int(x) ( \
     (wide64)((VECTOR(unsigned long long, 4))(x) >> 32 ^ 0x4530000080000000) - 0x1.00000801p84 + \
     (wide64)((x) & 0xffffffff | 0x4330000000000000))
 #define ANY(mask) __builtin_ia32_movmskps256((wide32)(mask))
 #define load64(p, mask) __builtin_ia32_maskloadpd256((void *)(p), (mask64)(mask))
 #define load32(p, mask) __builtin_ia32_maskloadps256((void *)(p), (mask32)(mask))
-/* AMD takes ten times as long over a masked store, and a later load has to wait for it. */
+/* A full mask gets a plain store, because on AMD a masked one is ten times slower and stalls later loads. */
 #define UNLESS_FULL(p, mask, x) if (ANY(mask) == 255) *(wide32 *)(p) = (wide32)(x); else
 #define store64(p, mask, x) UNLESS_FULL(p, mask, x) __builtin_ia32_maskstorepd256((void *)(p), (mask64)(mask), (wide64)(x))
 #define store32(p, mask, x) UNLESS_FULL(p, mask, x) __builtin_ia32_maskstoreps256((void *)(p), (mask32)(mask), (wide32)(x))
@@ -71,7 +71,7 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define floor32(x) __builtin_ia32_rndscaleps_mask(x, 9, x, -1, 4)
 #define ceil64(x) __builtin_ia32_rndscalepd_mask(x, 10, x, -1, 4)
 #define ceil32(x) __builtin_ia32_rndscaleps_mask(x, 10, x, -1, 4)
-/* gcc and clang name this built-in differently. */
+/* This is inline assembly because gcc and clang name the built-in differently. */
 #define ROOT(instruction, x) ({ __typeof__(x) root; __asm__(instruction " %1, %0" : "=v"(root) : "v"(x)); root; })
 #define sqrt64(x) ROOT("vsqrtpd", x)
 #define sqrt32(x) ROOT("vsqrtps", x)
@@ -103,8 +103,10 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define greatest64(x, y) PICK((x) > (y), x, y)
 #define greatest32 greatest64
 #endif
-/* A mask that is on is a NaN. A loop that carries x waits for two quick instructions. */
+/* A minimum or maximum that passes a NaN on. Where y is NaN the comparison sets every bit, which is a NaN too.
+   This puts only two fast instructions on the critical path of a loop that carries x. */
 #define EXTREME(pick, x, y) ((__typeof__(x))((BITS(x))pick(y, x) | ((y) != (y))))
 
-/* gcc compares lane by lane in a vector that is wider than the machine's, such as indices beside float32. */
+/* One half of a vector that is twice a register wide, as int64 indices are in a loop over float32.
+   Comparisons use the halves, because gcc would compare the whole vector lane by lane. */
 #define HALF(type, x, which) ((union { __typeof__(x) whole; type half[2]; }){x}).half[which]

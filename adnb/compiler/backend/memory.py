@@ -1,4 +1,4 @@
-"""Buffers in C: making them, viewing them, and reaching their cells from scalars and from lanes."""
+"""Buffers in C: allocation, views, and scalar and vector loads and stores."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from adnb.compiler.backend.arithmetic import fused
 from adnb.compiler.backend.code import Code, site_string
+from adnb.compiler.backend.shuffles import swapped
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
     ONE,
@@ -62,7 +63,7 @@ def write_alloc(code: Code, op: Alloc, storage: str, uses: Sequence[Op | Block])
 
 
 def _may_blend(use: Op | Block) -> bool:
-    """Whether a use of a buffer is a masked write, or gives the buffer a name by which there may be one."""
+    """Whether a use of a buffer is a masked write, or makes an alias through which there may be one."""
     return use.mask.lanes > 1 if isinstance(use, Write) else not isinstance(use, Load | Move | Dim)
 
 
@@ -130,7 +131,7 @@ def apart(code: Code, x: Value, y: Value) -> str:
 
 
 def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[str, str]:
-    """The parts of a value that these uses read, each with its C type. The empty name is all of it."""
+    """The struct fields of a buffer that these uses read, with their C types. The name "" means the whole value."""
     if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
         return {"": code.type(value.type)}
     axes = range(value.type.rank - bool(code.strides.get(value)))
@@ -172,7 +173,7 @@ def _write_cell(code: Code, op: Write, product: Prim | None) -> None:
     if isinstance(value.type, Buffer):
         code.line(f"{code.type(value.type)} old = *cell; *cell = {code.name(value)}; RETAIN(*cell); RELEASE(old);")
         return
-    # A sum may be kept in fewer parts than the values that are added to it.
+    # A per-lane sum may have fewer parts than the value, and then several parts are added to the same one.
     for part in range(max(copies, len(code.parts(value)))):
         cell = f"cell[{part % copies}]"
         if product is not None:
@@ -183,6 +184,8 @@ def _write_cell(code: Code, op: Write, product: Prim | None) -> None:
         if op.mask.lanes > 1:
             text = f"select_lanes({code.part(op.mask, part)}, {text}, {cell})"
         code.line(f"{cell} = {text};")
+    for part in range(copies * (op.buffer in code.lane_sums)):  # For alternating series: see `summation`.
+        code.line(f"cell[{part}] = {swapped(code, f'cell[{part}]', value.scalar)};")
 
 
 def _is_contiguous(code: Code, op: Access) -> bool:
@@ -209,13 +212,13 @@ def _contiguous_access(code: Code, op: Access) -> None:
 
 
 def _scattered_access(code: Code, op: Access) -> None:
-    """Lane by lane and in order, so that lanes may meet in a cell."""
+    """A gather or scatter. It goes lane by lane and in order, because several lanes may write the same cell."""
     private = op.buffer.lanes > 1
 
     def cell(part: int, lane: int | str, masked: bool = False) -> str:
         indices = [code.lane(index, part, lane) for index in op.indices]
         for axis, index in enumerate(indices):
-            # A lane that is off may be out of range. Index 0 exists, because some other lane is on.
+            # A masked-off lane may be out of range, so it reads index 0, which exists because some lane is on.
             if masked and op.indices[axis].lanes > 1:
                 indices[axis] = f"(within_int({index}, {code.name(op.buffer)}.shape[{axis}]) ? {index} : 0)"
         return f"({_address(code, op.buffer, indices)})" + (f"[{part}][{lane}]" if private else "[0]")

@@ -1,4 +1,4 @@
-"""Cuts a long block into C functions, because C compilers take time quadratic in the length of one."""
+"""Outlining: cuts a long block into C functions, because C compilers take time quadratic in a function's length."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ _PIECE = 300
 
 
 def pieces(block: Block) -> list[list[Op]]:
-    """The block's operations in runs, of which there is one unless it is long."""
+    """Splits a long block's operations into consecutive groups. A short block is one group."""
     if len(block.ops) < 40:
         return [block.ops]
-    # A long inner block is cut up in its turn, so it counts for no more than a piece.
+    # A long inner block will be outlined too, so its weight is capped at that of one piece.
     weights = [1 + min(_PIECE, sum(map(size, op.blocks))) for op in block.ops]
     if sum(weights) < _LONG_BLOCK:
         return [block.ops]
@@ -69,6 +69,6 @@ def _narrow(value: Value) -> list[Value]:
 
 
 def _variables(values: list[Value]) -> list[Value]:
-    """The values with C variables that these are spelt in."""
+    """The C variables that these values need: a ramp needs its operands', and a cast on lanes its operand's too."""
     spelt = (inner for value in values for inner in made_by(value, "ramp") or [value, *_narrow(value)])
     return [value for value in dict.fromkeys(spelt) if not isinstance(value, Const)]

@@ -1,4 +1,4 @@
-/* Finds the strides under which the cells of one window, taken in C order, have another shape. */
+/* Finds the strides that give a view's cells, in C order, a new shape without a copy. Returns 0 if there are none. */
 static b8 restride(int rank, const i64 *shape, const i64 *strides, int new_rank, const i64 *new_shape, i64 *found) {
     /* From the last axis on, each new axis takes its cells from a run of old ones that are evenly spaced. */
     i64 left = 1, stride = rank ? strides[rank - 1] : 1;

@@ -6,10 +6,22 @@ from adnb.compiler.backend.code import Code
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Const, Prim, Value
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.language.types import Scalar
+
+SWAP_PAIRS = "swap_pairs"
+"""A primitive of the back end's own, which exchanges each even lane with the next."""
+
+
+def swapped(code: Code, name: str, type: Scalar, distance: int = 1) -> str:
+    """The vector variable `name` with its lanes exchanged in pairs that are `distance` apart, where that is quick."""
+    if type.bits > code.mask.bits:  # gcc would move a vector that is wider than the machine's through memory.
+        return name
+    order = ", ".join(str(lane ^ distance) for lane in range(code.width))
+    return f"SHUFFLE({name}, {name}, {code.vector(f'i{type.bits}', code.width)}, {order})"
 
 
 def compare_halves(code: Code, op: Prim, part: int) -> str:
-    """A comparison of 64-bit lanes that gives a 32-bit mask, in two vectors that the machine has."""
+    """Compares 64-bit lanes for a 32-bit mask, half at a time, since gcc compares a wider vector lane by lane."""
     count = code.width // 2
     vector = code.vector("__UINT64_TYPE__" if op.name == "within" else code.type(op.args[0].type), count)
 
@@ -42,7 +54,7 @@ def write_shuffle(code: Code, op: Prim) -> None:
 
 
 def write_across(code: Code, op: Prim) -> None:
-    """Combines the lanes of a vector in a fixed order: the parts first, then in halves."""
+    """A horizontal reduction, in a fixed order so that it is reproducible: the parts first, then halves of the rest."""
     (vector,), result = op.args, op.result
     parts = [code.part(vector, part) for part in code.parts(vector)]
     if op.name == "any":
@@ -63,9 +75,9 @@ def write_across(code: Code, op: Prim) -> None:
     if result.scalar.bits > code.mask.bits:
         code.define(result, combined([f"{whole}[{lane}]" for lane in lanes], 1))
         return
-    ints, distance = code.vector(f"i{result.scalar.bits}", code.width), code.width
+    distance = code.width
     while distance := distance // 2:
-        swapped, order = code.unique("swapped"), ", ".join(str(lane ^ distance) for lane in lanes)
-        code.line(f"{code.type(result.type, code.width)} {swapped} = SHUFFLE({whole}, {whole}, {ints}, {order});")
-        whole = combined([whole, swapped], code.width)
+        other = code.unique("swapped")
+        code.line(f"{code.type(result.type, code.width)} {other} = {swapped(code, whole, result.scalar, distance)};")
+        whole = combined([whole, other], code.width)
     code.define(result, f"{whole}[0]")

@@ -1,7 +1,8 @@
 """Blocks and control flow in C, and who owns each buffer.
 
-A block owns one reference to each buffer that its operations give, views and tables aside, and drops them when it ends.
-What it yields gets a reference of its own first. A buffer that cannot outlive its block needs no count at all.
+Buffers are reference-counted. A block owns one reference to each buffer that its operations return, except views and
+tables, and releases it at its end. A buffer that it yields is retained before that. One that cannot outlive its block
+is put on the stack or in the arena, and is not counted.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from adnb.compiler.backend.memory import (
     write_view,
 )
 from adnb.compiler.backend.outlining import pieces, write_in_pieces
+from adnb.compiler.backend.summation import block_work
 from adnb.compiler.backend.tapes import write_pops, write_pushes
 from adnb.compiler.ir.operations import (
     Access,
@@ -76,7 +78,7 @@ class Statements:
         self.escaping = escaping(body)
 
     def write(self) -> None:
-        """The function's body, given `words`."""
+        """Writes the body of a C function whose arguments and results are in the array `words`."""
         end = self._unpack(self.body.params, "words")
         self._block(self.body, lambda: self._pack(self.body.yields, "words", end, retain=True))
 
@@ -185,6 +187,8 @@ class Statements:
                 code.define(op.result, apart(code, *op.args))
             case Confirm():
                 code.line(f"if (RARELY(!{code.name(op.args[0])})) t->services->fail_again(t);")
+            case _:
+                raise NotImplementedError(f"the back end has no C for the operation {type(op).__name__}")
 
     def _array(self, values: Sequence[Value]) -> str:
         return f"(adnb_word[]){{{', '.join(map(self.code.word, values))}}}" if values else "0"
@@ -205,7 +209,7 @@ class Statements:
     def _assign(
         self, targets: Sequence[Value], values: Sequence[Value], declare: bool = False, move: bool = False
     ) -> None:
-        """Each target gets a reference of its own, or with `move` takes over that of the value."""
+        """Assigns values to variables. A buffer is retained, unless `move` hands its reference to the target."""
         code = self.code
         for target, value in zip(targets, values, strict=True):
             for part in code.parts(target):
@@ -237,7 +241,7 @@ class Statements:
             if _may_run_long(op):
                 code.line("ATTEND;")
             following = fresh(state)
-            # A carried buffer that only changes places, as in a swap, takes its reference along.
+            # A buffer that is carried on exactly once, as in a swap, keeps its reference: no retain and no release.
             moved = [value for value in state if nexts.count(value) == 1]
 
             def hand_over() -> None:
@@ -285,7 +289,7 @@ class Statements:
         code.libraries[op.library] = None
         result = code.type(op.result.type) if op.results else "void"
         parameters = ", ".join(code.type(arg.type) for arg in op.args) or "void"
-        # Through an assembler name, so that it cannot clash with any of ours.
+        # The symbol is given as an assembler name, so that it cannot clash with a C name in this file.
         code.declare(f"{result} {name}({parameters}) __asm__(SYMBOL_PREFIX {string(op.symbol)});")
         self._evaluate(op, f"{name}({', '.join(map(code.name, op.args))})")
 
@@ -296,7 +300,8 @@ class Statements:
         code.width = op.width
         if op.width > 1:
             code.headers["lanes.h"] = None
-        if not op.threads and not may_fail:
+        blocks = block_work(op, code.lane_sums)
+        if not (op.threads or may_fail or blocks):
             self._declare(totals)
             with code.braces():
                 self._assign(op.body.params, [Const(count.type, 0), count, *op.sums], declare=True, move=True)
@@ -304,19 +309,21 @@ class Statements:
             code.define(done, "1")
             code.width = outer_width
             return
-        kernel, captured = self._kernel(op)
+        kernel, captured = self._kernel(op, blocks)
         code.width = outer_width
         sums, partials, arguments = code.unique("sums"), code.unique("partials"), code.unique("captured")
         code.line(f"adnb_word {sums}[{_words(op.sums) or 1}], {partials}[{len(totals) or 1}];")
         self._pack(op.sums, sums)
         code.line(f"struct {kernel} {arguments} = {{{', '.join(captured) or 0}}};")
-        costs = f"{code.name(work) if op.threads else -1}, {code.name(setup)}"
-        service = f"t->services->parallel_for(t, &{kernel}, &{arguments}, {code.name(count)}, {costs}, {sums}, {partials})"
+        amounts = ", ".join(map(code.name, (count, work, setup)))
+        service = f"t->services->parallel_for(t, &{kernel}, &{arguments}, {amounts}, {sums}, {partials})"
         direct = f"({kernel}_run(t, &{arguments}, 0, {code.name(count)}, {sums}, {partials}), 1)"
-        code.define(done, service if may_fail else f"{code.name(work)} < t->thread_work ? {direct} : {service}")
+        small = [f"{code.name(work)} < t->thread_work"] * op.threads
+        small += [f"ADNB_IS_ONE_BLOCK({blocks}, {amounts})"] * bool(blocks)
+        code.define(done, service if may_fail else f"{' && '.join(small)} ? {direct} : {service}")
         self._unpack(totals, partials)
 
-    def _kernel(self, op: ParallelFor) -> tuple[str, list[str]]:
+    def _kernel(self, op: ParallelFor, blocks: int) -> tuple[str, list[str]]:
         """Writes the body of a `ParallelFor` as an `adnb_kernel`, and gives its name and what it captures."""
         code, name, captured = self.code, self.code.unique("kernel"), free_values(op.body)
         uses = users(op.body)
@@ -336,7 +343,8 @@ class Statements:
             self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
         kinds = "".join(f"{_SUM_ELEMENT[code.type(s.buffer.element)]}{chr(48 + s.buffer.rank)}" for s in sums)
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
-        code.declare(f'static const adnb_kernel {name} = {{{name}_run, {string(kinds)}, "{combine}", {op.banded:d}}};')
+        description = f'{name}_run, {string(kinds)}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
+        code.declare(f"static const adnb_kernel {name} = {{{description}}};")
         return name, list(passed)
 
 
@@ -345,7 +353,7 @@ def _words(values: Sequence[Value]) -> int:
 
 
 def _may_run_long(loop: Loop) -> bool:
-    """Whether a loop must listen for Ctrl-C. An innermost one that walks along an array ends soon enough."""
+    """Whether a loop must poll for Ctrl-C. An innermost one whose index steps through an array is bounded by memory."""
     if any(map(_may_be_slow, walk(loop.body))):
         return True
     if isinstance(loop.limit, Const) and loop.limit.value <= _SHORT_LOOP:

@@ -1,4 +1,4 @@
-"""Pushes and pops in C. A run of them on one tape moves its top once."""
+"""Pushes and pops in C. Consecutive ones on a tape share one update of its top pointer."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from adnb.language.layout import Buffer
 
 
 def write_pushes(code: Code, ops: Sequence[Op]) -> None:
-    """The tape takes a reference to each buffer."""
+    """A buffer that is pushed gets another reference, so that it stays alive until it is popped."""
     tape, values, names = code.name(ops[0].args[0]), [op.args[1] for op in ops], []
     for value, saved in zip(values, fresh(values), strict=True):
         for part in code.parts(saved):

@@ -13,7 +13,7 @@
     block[l] = SHUFFLE(x, y, mask##bits, LIST##width(LOWER, width, half)); \
     block[l + half] = SHUFFLE(x, y, mask##bits, LIST##width(UPPER, width, half)); }
 
-/* The last block overlaps the one before. The rows after these are asked for, since they are wanted next. */
+/* The last block overlaps the one before, so there is no remainder. The next rows are prefetched. */
 #define TRANSPOSE(bits, width, parts, target, source, stride, length) \
     for (i64 part = 0; part < parts; part++) { \
         wide##bits *to = (wide##bits *)(target) + part; \

@@ -25,7 +25,7 @@ typedef struct {
     PyObject *lengths; /* A tuple that has None for each axis of free length, or None if all are free. */
 } leaf;
 
-/* One way into an artefact: see `Entry` in _native.pyi. */
+/* An artefact's entry point, with the layout of its arguments and results: see `Entry` in _native.pyi. */
 typedef struct {
     PyObject_HEAD
     PyObject *given; /* The constructor's arguments, from which all objects below are borrowed. */

@@ -70,7 +70,7 @@ void join_call(runner *r, call *c) {
     r->public.tape_budget = settings.memory_limit / 4;
 }
 
-/* Only the thread that forked lives on. The calls of the others are abandoned, with their memory. */
+/* Runs in the child of a fork. Only the forking thread exists there, so other threads' calls are abandoned. */
 static void start_child(void) {
     unlock_cache();
     forget_pool();
@@ -97,7 +97,7 @@ static call *new_call(void) {
     return c;
 }
 
-/* The state for one call, or NULL. The host keeps its calls to this and `return_call` apart, as with the GIL. */
+/* The state for one call, or NULL. This and `return_call` are not thread-safe: the host holds a lock, the GIL. */
 call *take_call(void) {
     read_settings();
     call *c = unused_calls;

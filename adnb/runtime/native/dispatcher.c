@@ -15,13 +15,13 @@ typedef struct {
     PyObject *shortcut;
 } dispatcher;
 
-/* The leaves taken so far. They are owned, since another thread may rebind a struct's member during the call. */
+/* The leaves collected so far. This holds references, since another thread may rebind a struct's member during the call. */
 typedef struct {
     const leaf *leaves;
     Py_ssize_t count;
     adnb_word *next_word;
     PyObject *objects[MOST_LEAVES];
-    /* The fields of one structured array lie between one another and yet share nothing. They have the same number. */
+    /* Fields of one structured array get the same number here, because their extents overlap but their cells do not. */
     Py_ssize_t origins[MOST_LEAVES];
 } gathering;
 

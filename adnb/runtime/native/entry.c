@@ -80,7 +80,7 @@ static bool results_have_nan(entry *e, const adnb_word *words) {
     return false;
 }
 
-/* Makes an object of each result, or else frees them all. */
+/* Converts each result to a Python object. If one conversion fails, it frees them all. */
 static bool collect_results(entry *e, PyObject *const *arguments, const adnb_word *words, PyObject **results,
                             bool wanted) {
     const leaf *l = e->leaves + e->parameter_count;
@@ -180,7 +180,7 @@ failed:
     return NULL;
 }
 
-/* Like a tuple, an entry never changes, so any cycle through it has some other object that can be cleared. */
+/* There is no `tp_clear`: an entry is immutable, like a tuple, so the collector can break any cycle elsewhere. */
 static int entry_traverse(entry *e, visitproc visit, void *arg) {
     Py_VISIT(e->given);
     return 0;

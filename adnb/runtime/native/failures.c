@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* The string that follows `key` in a site, or "". Quotes in a text are escaped, so none can pass for a key. */
+/* The string that follows `key` in a site, or "". Quotes in a text are escaped, so a message cannot match a key. */
 static const char *field(const char *site, const char *key) {
     const char *found = strstr(site, key);
     found = found ? strchr(found + strlen(key), '"') : NULL;
@@ -14,7 +14,7 @@ static bool starts_with(const char *text, const char *start) { return strncmp(te
 
 int count_values(const char *site) { return strcspn(field(site, "\"values\":"), "\""); }
 
-/* Runs a task. If it fails, its scratch and tapes are given up; its blocks are left for the end of the call. */
+/* Runs a task. If it fails, its arena and tapes are reset. Its blocks are freed at the end of the call. */
 outcome attempt(runner *r, task *run, void *argument) {
     jmp_buf handler, *outer = r->handler;
     char *arena = r->public.arena;

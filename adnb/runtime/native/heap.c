@@ -17,7 +17,7 @@ struct block {
 
 enum { CLASSES = 256 };
 
-/* Large arrays start at different places in a page, or a loop over several would evict each with the next. */
+/* Large arrays start at different places in a page, so that a loop over several has no cache-set conflicts. */
 #define STAGGERED_FROM (64 * KILOBYTE)
 #define STAGGER (4 * KILOBYTE)
 
@@ -75,7 +75,7 @@ static void recycle(runner *r, block *b) {
         surrender(b, b->bytes);
     } else {
         lock_cache();
-        /* Starting afresh stops sizes that are no longer asked for from keeping the others out. */
+        /* A full cache is emptied, so that blocks of sizes that are no longer used do not occupy it for ever. */
         if (cache.bytes + b->bytes > settings.kept_bytes) empty_locked_cache();
         b->next = cache.freed[class];
         cache.freed[class] = b;
@@ -157,7 +157,7 @@ void release(adnb_thread *t, adnb_block *owner) {
     recycle(runner_of(t), b);
 }
 
-/* At the end of a call, what is still alive either belongs to its results, or was cut off by a failure. */
+/* At the end of a call, what is still alive either belongs to its results, or was leaked by a failure. */
 void settle_blocks(call *c, bool keep) {
     for (ledger *l = c->ledgers; l < c->ledgers + LEDGERS; l++)
         for (block *b; (b = l->first);) {

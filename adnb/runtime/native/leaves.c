@@ -5,7 +5,7 @@
 
 static bool is_integer(PyObject *number) { return PyLong_Check(number) || PyArray_IsScalar(number, Integer); }
 
-/* False, with no exception set, unless it is a plain number that fits. */
+/* Returns false, with no exception set, unless `number` is a plain number that fits the leaf's type. */
 bool number_to_word(const leaf *l, PyObject *number, adnb_word *word) {
     bool fits = false;
     if (l->dtype->kind == 'b') {
@@ -68,7 +68,7 @@ static PyObject *view_of(const leaf *l, const adnb_word *words, bool writable) {
         shape[axis] = words[SHAPE + axis].i;
         strides[axis] = words[SHAPE + l->rank + axis].i * PyDataType_ELSIZE(l->dtype);
     }
-    /* The empty buffer has no data. NumPy then allocates, and reads the flags otherwise. */
+    /* An empty buffer's data is NULL. Given NULL, NumPy allocates, and takes any nonzero flags to mean Fortran order. */
     void *data = words[DATA].p;
     return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(l->dtype), l->rank, shape,
                                 data ? strides : NULL, data, data && writable ? NPY_ARRAY_WRITEABLE : 0, NULL);

@@ -1,5 +1,5 @@
 /* Memory from the system, for blocks and tapes, counted against the process's limit.
-   The system itself promises almost any amount, and kills the process when it is touched. */
+   The limit is ours because the kernel overcommits: it grants almost any amount, and kills the process on use. */
 #include "runtime.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ static bool try_to_reserve(size_t bytes) {
     size_t allowed = settings.memory_limit - settings.memory_limit / 16;
     if (bytes > allowed) return false;
     size_t before = atomic_fetch_add(&held, bytes), after = before + bytes;
-    /* The rest of the process counts too, but asking for its size takes microseconds. */
+    /* The rest of the process counts too, but is measured only now and then, because that takes microseconds. */
     bool measure = before / MEASURE_EVERY != after / MEASURE_EVERY;
     if (after <= allowed && (!measure || resident_bytes() + bytes <= allowed)) return true;
     held -= bytes;

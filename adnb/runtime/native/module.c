@@ -45,7 +45,7 @@ static int refuse_buffer(PyObject *self, Py_buffer *view, int Py_UNUSED(flags)) 
     return -1;
 }
 
-/* In C because a Python class can define `__buffer__` only from 3.12 on. */
+/* This type is written in C because a Python class can define `__buffer__` only from 3.12 on. */
 static PyTypeObject bufferless_type = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "adnb.runtime._native.Bufferless",

@@ -1,4 +1,4 @@
-/* A loop in chunks: how many there are, running one, and what becomes of their sums and failures.
+/* The parallel-for: splits a loop into chunks, runs them, and merges their sums and failures.
    Nothing here depends on which thread ran a chunk or when, so every run gives the same bits. */
 #include "runtime.h"
 
@@ -8,12 +8,15 @@
 
 /* Estimates, in nanoseconds. */
 #define CLAIMING_A_CHUNK 150.0
+#define STARTING_A_BLOCK 10.0
 #define ZEROING_A_BYTE 0.05
 #define ADDING_A_BYTE 0.15
-/* What more chunks than threads may cost, in time and in copies for each thread.
-   They even out uneven iterations, and cores that are busy. */
+/* Having more chunks than threads balances the load when iterations are uneven or cores are busy.
+   These limit what that may cost: a factor of the time, and bytes of private sums for each thread. */
 #define BALANCE_ALLOWANCE 1.04
 #define BALANCE_BYTES (2.0 * MEGABYTE)
+/* Larger sums are not added in blocks, because their copies would not stay in the cache. */
+#define MOST_BLOCK_BYTES MEGABYTE
 /* The shortest chunk of a banded kernel. */
 #define NEIGHBOURS 8
 #define PAGE (4 * KILOBYTE)
@@ -27,6 +30,7 @@ struct job {
     adnb_word *partials;
     call *call;
     int chunks;
+    adnb_int block_length;
     /* A banded kernel runs its even chunks in one round, and its odd ones in another. */
     int rounds, round;
     /* For each chunk but the first, which uses the caller's: the words of its sums, and then its partials. */
@@ -68,6 +72,12 @@ static int choose_chunks(double work, double setup, double bytes) {
     return threads;
 }
 
+static adnb_int choose_block_length(int block_work, adnb_int count, double work, double setup, double bytes) {
+    if (!block_work || bytes > MOST_BLOCK_BYTES || ADNB_IS_ONE_BLOCK(block_work, count, work, setup)) return count;
+    double length = block_work * (STARTING_A_BLOCK + setup + bytes * ADDING_A_BYTE) * count / work;
+    return !(length < count) ? count : length < ADNB_BLOCK ? ADNB_BLOCK : length;
+}
+
 static adnb_int start_of(const job *j, int number) {
     if (number == j->chunks) return j->count;
     adnb_int length = j->count / j->chunks, longer = j->count % j->chunks;
@@ -77,6 +87,25 @@ static adnb_int start_of(const job *j, int number) {
 }
 
 static adnb_word *private_words(const job *j, int number) { return j->private + (number - 1) * j->private_words; }
+
+/* Runs each block into zeroed copies of the sums, and adds those to the real ones by compensated summation. */
+static void run_in_blocks(runner *r, const job *j, adnb_int begin, adnb_int end, const adnb_word *sums,
+                          adnb_word *partials) {
+    const adnb_kernel *kernel = j->kernel;
+    int count = strlen(kernel->partials);
+    adnb_word copies[count_sum_words(kernel->sums)], more[count + 1];
+    double errors[count + 1];
+    memset(errors, 0, sizeof errors);
+    make_private_sums(r, kernel->sums, sums, copies);
+    for (adnb_int start = begin, stop; start < end; start = stop) {
+        stop = end - start > j->block_length ? start + j->block_length : end;
+        kernel->run(&r->public, j->captured, start, stop, copies, start == begin ? partials : more);
+        if (start != begin) merge_partials(kernel->partials, partials, more, errors);
+        fold_private_sums(kernel->sums, sums, copies);
+        if (has_attention(r)) r->public.services->attend(&r->public);
+    }
+    free_private_sums(r, kernel->sums, copies);
+}
 
 static void run_kernel(runner *r, void *argument) {
     const job *j = ((chunk *)argument)->job;
@@ -89,7 +118,11 @@ static void run_kernel(runner *r, void *argument) {
         sums = private;
         partials = private + j->sum_words;
     }
-    j->kernel->run(&r->public, j->captured, start_of(j, number), start_of(j, number + 1), sums, partials);
+    adnb_int begin = start_of(j, number), end = start_of(j, number + 1);
+    if (end - begin > j->block_length)
+        run_in_blocks(r, j, begin, end, sums, partials);
+    else
+        j->kernel->run(&r->public, j->captured, begin, end, sums, partials);
 }
 
 bool is_stopped(job *j) { return j->stopped; }
@@ -107,7 +140,7 @@ static void stop(job *j, int number, const failure *why) {
     alert_workers(j);
 }
 
-/* Python's exception is already raised, so it comes before that of any chunk. */
+/* Python's exception is already raised, so it gets the number -1, which outranks any chunk's failure. */
 void interrupt_job(job *j) { stop(j, -1, &(failure){.outcome = INTERRUPTED}); }
 
 void run_chunk(runner *r, job *j, int place) {
@@ -147,7 +180,7 @@ static void merge_slices(adnb_thread *t, const void *captured, adnb_int begin, a
         merge_private_sum(m->sum, m->job->sums + m->first_word, private_words(m->job, number) + m->first_word, begin, end);
 }
 
-/* One after another, since two of them may be the same memory. */
+/* The sums are merged one after another, because two of them may be the same memory. */
 static void merge_sums(runner *r, const job *j) {
     merger m = {j};
     for (const char *sum = j->kernel->sums; *sum; sum += 2, m.first_word += count_sum_words(m.sum)) {
@@ -166,9 +199,11 @@ static outcome run_in_chunks(runner *r, job *j) {
     j->private = private;
     for (; j->round < j->rounds; j->round++) run_on_pool(r, j, j->chunks / j->rounds);
     if (!j->stopped) merge_sums(r, j);
+    double errors[j->private_words + 1];
+    memset(errors, 0, sizeof errors);
     for (int number = 1; number < j->chunks && !j->stopped; number++) {
         free_private_sums(r, j->kernel->sums, private_words(j, number));
-        merge_partials(j->kernel->partials, j->partials, private_words(j, number) + j->sum_words);
+        merge_partials(j->kernel->partials, j->partials, private_words(j, number) + j->sum_words, errors);
     }
     release(&r->public, owner);
     return outcome_of(r, j);
@@ -194,7 +229,9 @@ int parallel_for(adnb_thread *t, const adnb_kernel *kernel, const void *captured
     job j;
     memset(&j, 0, offsetof(job, failure));
     j.kernel = kernel, j.captured = captured, j.count = count, j.sums = sums, j.partials = partials, j.call = r->call;
-    j.chunks = r->job ? 1 : choose_chunks(kernel->banded ? work / 2 : work, setup, count_sum_bytes(kernel->sums, sums));
+    double bytes = count_sum_bytes(kernel->sums, sums);
+    j.block_length = choose_block_length(kernel->block_work, count, work, setup, bytes);
+    j.chunks = r->job || kernel->serial ? 1 : choose_chunks(kernel->banded ? work / 2 : work, setup, bytes);
     if (j.chunks > count) j.chunks = count > 1 ? count : 1;
     j.rounds = 1;
     if (kernel->banded && j.chunks > 1) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Long enough to bridge the serial code between two loops, in nanoseconds. */
+/* The nanoseconds that a thread spins before it sleeps: enough to outlast the serial code between two loops. */
 #define SPIN 100000
 #define NAP 20000000
 #define WORKER_STACK_BYTES (8 * MEGABYTE)
@@ -21,10 +21,10 @@ typedef struct {
 #define SILENT_BELL {.lock = PTHREAD_MUTEX_INITIALIZER, .rung = PTHREAD_COND_INITIALIZER}
 
 static struct pool {
-    /* The pool serves one job at a time. Whoever sets this may write the rest. */
+    /* The pool serves one job at a time. The thread that sets this pointer owns the other fields. */
     _Alignas(CACHE_LINE) job *_Atomic job;
     int chunks, threads;
-    /* A thread that takes one off this is sure to find a chunk, and the job lasts until it has run that. */
+    /* Decrementing this reserves a chunk for the thread, and the job stays alive until that chunk has run. */
     atomic_int unclaimed;
     _Alignas(CACHE_LINE) atomic_int unfinished;
     _Alignas(CACHE_LINE) atomic_bool taken[CHUNKS_A_THREAD * MOST_THREADS];
@@ -60,7 +60,7 @@ static bool spin_until(bool (*ready)(void)) {
     }
 }
 
-/* May return before `ready` holds, and does after `nanoseconds` unless that is 0. */
+/* Sleeps until `ready` holds or `nanoseconds` pass, where 0 means no time limit. It may wake spuriously. */
 static void sleep_until(bell *b, bool (*ready)(void), int64_t nanoseconds) {
     int64_t end = now(CLOCK_REALTIME) + nanoseconds;
     pthread_mutex_lock(&b->lock);
@@ -78,7 +78,7 @@ static void sleep_until(bell *b, bool (*ready)(void), int64_t nanoseconds) {
 /* Wakes one sleeper. */
 static void ring(bell *b) {
     if (!b->sleepers) return;
-    /* Passing through the lock makes sure that a sleeper who found nothing ready is already waiting. */
+    /* Taking the lock prevents a lost wake-up: a thread that found nothing ready is then already waiting. */
     pthread_mutex_lock(&b->lock);
     pthread_mutex_unlock(&b->lock);
     pthread_cond_signal(&b->rung);

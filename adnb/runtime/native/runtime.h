@@ -1,4 +1,4 @@
-/* What the runtime's own files share. Nothing here knows of Python: see bridge.h for that half. */
+/* What the runtime's own files share. Nothing here uses Python: bridge.h declares the files that do. */
 #ifndef ADNB_RUNTIME_H
 #define ADNB_RUNTIME_H
 
@@ -17,7 +17,7 @@
 
 enum { CACHE_LINE = 64, MOST_THREADS = 256, MOST_RANK = 64, MOST_VALUES = 64, SPARE_CLASSES = 56, LEDGERS = 16 };
 
-/* The words of a buffer, of which the shape is followed by the strides. */
+/* Positions among the words of a buffer. The strides follow the shape. */
 enum { DATA, OWNER, SHAPE };
 
 typedef struct block block;
@@ -27,9 +27,9 @@ typedef struct deep_stack deep_stack;
 
 typedef enum {
     SUCCEEDED,
-    FAILED,        /* Generated code called `fail`. Only this stops at a `parallel_for`. */
-    EXHAUSTED,     /* It did so with a RecursionError or a MemoryError. */
-    OUT_OF_MEMORY, /* The runtime refused as many bytes as the one value says. */
+    FAILED,        /* Generated code called `fail`. A `parallel_for` catches only this outcome. */
+    EXHAUSTED,     /* It called `fail` with a RecursionError or a MemoryError. */
+    OUT_OF_MEMORY, /* The runtime refused an allocation, whose bytes are the failure's one value. */
     CANCELLED,     /* Another chunk failed. */
     INTERRUPTED,   /* Python has an exception waiting. */
 } outcome;
@@ -41,14 +41,14 @@ typedef struct {
     adnb_word values[MOST_VALUES];
 } failure;
 
-/* A thread's tapes form a chain, of which the closed ones keep their memory. */
+/* A thread's tapes form a linked list. A closed tape keeps its memory, for reuse. */
 typedef struct tape {
     adnb_tape public;
     char *base;
     struct tape *outer, *inner;
 } tape;
 
-/* The live blocks of a call. It has several, so that threads seldom wait for one another. */
+/* A list of a call's live blocks, to free them after a failure. A call has several, so threads seldom share a lock. */
 typedef struct {
     _Alignas(CACHE_LINE) atomic_bool locked;
     block *first;
@@ -82,7 +82,7 @@ struct call {
     bool recursive;
     atomic_bool holds_blas;
     atomic_size_t block_bytes;
-    size_t most_bytes; /* For its blocks and tapes. */
+    size_t most_bytes; /* The limit on its blocks and tapes together. */
     char *log;
     size_t log_bytes, log_room;
     /* Lets the host empty the log and look for signals, on the caller's own stack. False means that it raised. */
@@ -103,7 +103,7 @@ typedef struct {
     int threads;
     double thread_work;
     size_t memory_limit;
-    size_t kept_bytes; /* The most that freed blocks, and again that closed tapes, keep for later calls. */
+    size_t kept_bytes; /* The limit on the cache of freed blocks, and separately on that of closed tapes. */
 } machine_settings;
 extern machine_settings settings;
 void read_settings(void);
@@ -173,8 +173,9 @@ double count_sum_bytes(const char *sums, const adnb_word *buffers);
 void make_private_sums(runner *, const char *sums, const adnb_word *buffers, adnb_word *copies);
 enum { MERGE_SLICES = 256 };
 void merge_private_sum(const char *sum, const adnb_word *buffer, const adnb_word *copy, int begin, int end);
+void fold_private_sums(const char *sums, const adnb_word *buffers, const adnb_word *copies);
 void free_private_sums(runner *, const char *sums, const adnb_word *copies);
-void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials);
+void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials, double *errors);
 
 /* algebra.c */
 int algebra(adnb_thread *, int routine, int bits, const adnb_word *operands);

@@ -96,7 +96,7 @@ static double usable_memory(void) {
     return bytes;
 }
 
-/* The host keeps calls to this apart, as it does those to `take_call`. */
+/* This is not thread-safe: the host holds the same lock as for `take_call`. */
 void read_settings(void) {
     if (known) return;
     double threads = from_environment("ADNB_NUM_THREADS", 1, from_environment("OMP_NUM_THREADS", 1, 0));

@@ -1,4 +1,4 @@
-/* The deep stack on which a thread runs recursive code, whatever the size of its own. */
+/* A separate, large stack for recursive code, so that the depth allowed does not depend on the thread's own stack. */
 #include "runtime.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 
 #define LEAST_BYTES (96 * MEGABYTE)
 #define MOST_BYTES (256 * MEGABYTE)
-/* Room below the limit, for the frame that finds itself there and for whatever that calls. */
+/* Spare room below the stack limit, for the frame that detects the overflow and for the functions that it calls. */
 #define MARGIN (8 * MEGABYTE)
 #define GUARD (64 * KILOBYTE)
 
@@ -35,7 +35,7 @@ struct deep_stack {
 };
 
 static deep_stack *new_stack(void) {
-    /* A runaway recursion touches every thread's whole stack before it is stopped. */
+    /* All the stacks share a quarter of the memory limit, because a runaway recursion fills every one of them. */
     size_t bytes = settings.memory_limit / 4 / settings.threads / MEGABYTE * MEGABYTE;
     bytes = bytes < LEAST_BYTES ? LEAST_BYTES : bytes > MOST_BYTES ? MOST_BYTES : bytes;
     deep_stack *s = calloc(1, sizeof *s);
@@ -51,7 +51,7 @@ static deep_stack *new_stack(void) {
 }
 
 #ifdef HAS_CONTEXTS
-/* `makecontext` cannot pass a pointer. */
+/* The argument of the function that starts on the new stack, because `makecontext` cannot pass a pointer. */
 static _Thread_local runner *arriving;
 
 static void arrive(void) {

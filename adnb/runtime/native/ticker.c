@@ -1,4 +1,4 @@
-/* The thread that asks running calls for their attention, so that they notice Ctrl-C. It ends when adnb is idle. */
+/* A timer thread that sets `attention` in running calls, so that they notice Ctrl-C. It ends when adnb is idle. */
 #include "runtime.h"
 
 #include <pthread.h>
@@ -27,7 +27,7 @@ static void *keep_ticking(void *unused) {
             nanosleep(&(struct timespec){.tv_nsec = TICK_NANOSECONDS}, NULL);
         empty_cache();
         ticking = false;
-        /* A call that began just now may have seen the flag still set. */
+        /* It checks once more, because a call that just began may have seen `ticking` set and started no ticker. */
     } while (tick() && !atomic_exchange(&ticking, true));
     return unused;
 }
@@ -38,7 +38,7 @@ void start_ticker(void) {
 
 void forget_ticker(void) { ticking = false; }
 
-/* Starts a thread that no signal is delivered to: they must interrupt whatever Python's main thread waits for. */
+/* Starts a thread with all signals blocked, because a signal must reach Python's main thread to interrupt it. */
 bool start_thread(void *(*body)(void *), void *argument, size_t stack_bytes) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -22,6 +22,7 @@ from itertools import zip_longest
 from adnb.compiler.frontend.normalise.views import all_of, check_shapes
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import ONE, ZERO, Alloc, Const, Loop, Reshape, Table, Value, View
+from adnb.compiler.ir.uses import within
 from adnb.language.layout import Buffer
 from adnb.language.types import I64, Scalar
 
@@ -77,8 +78,8 @@ def zipped(operands: Sequence[Lazy], element: Scalar, rule: Callable[..., Value]
 
 def sweep(b: Builder, lazy: Lazy, loops: Callable[[CellAt], Sequence[Value] | None]) -> list[Value]:
     """What `loops` gives, when it is told how to get the cell at any indices."""
-    general = _fallback(b, lambda: loops(_cells(b, lazy, lazy.doubts)), rare=not _may_stretch_matrix(b, lazy))
-    return b.branch(_unstretched(b, lazy), lambda: loops(_cells(b, lazy)), general)
+    general = _marked(b, lambda: loops(_cells(b, lazy, lazy.doubts)), rare=not _may_stretch_matrix(b, lazy))
+    return b.branch(_unstretched(b, lazy), _marked(b, lambda: loops(_cells(b, lazy))), general)
 
 
 def in_memory(b: Builder, lazy: Lazy) -> Value:
@@ -111,19 +112,24 @@ def assign(b: Builder, target: Value, source: Lazy) -> None:
         direct = all_of(b, [_unstretched(b, source), *(b.apart(target, buffer) for buffer in risks)])
         # Parts of one array, such as a block and the column beside it, often lie between each other.
         usual = _may_stretch_matrix(b, source) or any(_origin(buffer) is _origin(target) for buffer in risks)
-        b.branch(direct, lambda: _write(b, target, _cells(b, source)), _fallback(b, through_spare, rare=not usual))
+        in_place = _marked(b, lambda: _write(b, target, _cells(b, source)))
+        b.branch(direct, in_place, _marked(b, through_spare, rare=not usual))
 
 
-def _fallback(b: Builder, nest: Nest, rare: bool) -> Nest:
+def _marked(b: Builder, nest: Nest, rare: bool = False) -> Nest:
+    """`nest`, with flags on the loops that it writes."""
+
     def marked() -> Sequence[Value] | None:
         start = len(b.block.ops)
         results = nest()
-        for op in b.block.ops[start:]:
+        outermost = b.block.ops[start:]
+        for op in within(outermost):
             if isinstance(op, Loop):
-                op.role = "rare"
+                op.whole_array = True
+                op.role = "rare" if rare and op in outermost else op.role
         return results
 
-    return marked if rare else nest
+    return marked
 
 
 def _may_stretch_matrix(b: Builder, lazy: Lazy) -> bool:
@@ -167,7 +173,13 @@ def _cells(b: Builder, lazy: Lazy, doubts: frozenset[Value] = frozenset()) -> Ce
     def cell(at: list[Value]) -> Value:
         @cache
         def read(source: Value) -> Value:
-            return b.load(source, list(map(index, at[len(at) - source.buffer.rank :], b.shape(source))))
+            shape = b.shape(source)
+            place = list(map(index, at[len(at) - len(shape) :], shape))
+            value = b.load(source, place)
+            if not shape or shape[-1] not in doubts or not isinstance(value.type, Scalar) or value.type.kind != "float":
+                return value
+            # The adjoint of a stretched row is a sum. At a constant index it is kept in a register, and compensated.
+            return b.select(b.prim("eq", shape[-1], 1), b.load(source, [*place[:-1], ZERO]), value)
 
         return lazy.formula(read)
 
