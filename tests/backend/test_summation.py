@@ -13,7 +13,7 @@ from adnb.language.target import Target
 
 SOURCE = """
 def reductions(x: Array[float], pairs: Array[Array[float]], one: Array[float]) -> Array[float]:
-    return np.array([sum(x), sum(x[::-1]), sum(pairs), sum(x * one)])
+    return np.array([sum(x), sum(x[::-1]), sum(pairs), sum(x * one), dot(x, ones(len(x)))])
 
 def axes(rows: Array[Array[float]]) -> tuple[float, float]:
     return rows.sum(axis=1)[0], rows.T.sum(axis=0)[0]
