@@ -380,7 +380,7 @@ class ParallelFor(Op):
 
         done, *totals = parallel_for(count, work, setup, *sums) { begin, end, *private sums -> ...; yield *partials }
 
-    `done` is false if a check failed. See `adnb_services.spread` in runtime/abi.h.
+    `done` is false if a check failed. See `adnb_services.parallel_for` in runtime/abi.h.
     """
 
     combine: tuple[str, ...]
