@@ -1,4 +1,4 @@
-"""Buffers in C: making them, viewing them, and reaching their cells from scalars and from lanes."""
+"""Buffers in C: allocation, views, and scalar and vector loads and stores."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from adnb.compiler.backend.arithmetic import fused
 from adnb.compiler.backend.code import Code, site_string
+from adnb.compiler.backend.shuffles import swapped
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
     ONE,
@@ -62,7 +63,7 @@ def write_alloc(code: Code, op: Alloc, storage: str, uses: Sequence[Op | Block])
 
 
 def _may_blend(use: Op | Block) -> bool:
-    """Whether a use of a buffer is a masked write, or gives the buffer a name by which there may be one."""
+    """Whether a use of a buffer is a masked write, or makes an alias through which there may be one."""
     return use.mask.lanes > 1 if isinstance(use, Write) else not isinstance(use, Load | Move | Dim)
 
 
@@ -90,9 +91,9 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
     shape, strides = [code.name(length) for length in asked], code.unique("strides")
     axes = range(source.buffer.rank)
     old = [[f"{code.name(source)}.shape[{k}]" for k in axes], [_stride(code, source, k) for k in axes]]
-    lengths, steps, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
+    lengths, old_strides, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
     code.line(f"i64 {strides}[{len(shape) or 1}];")
-    found = f"restride({len(axes)}, {lengths}, {steps}, {len(shape)}, {new}, {strides})"
+    found = f"restride({len(axes)}, {lengths}, {old_strides}, {len(shape)}, {new}, {strides})"
     if isinstance(op, Contiguous):
         whole = op.args[2]
         unit = _stride(code, whole, whole.buffer.rank - 1) if whole.buffer.rank else "1"
@@ -130,10 +131,10 @@ def apart(code: Code, x: Value, y: Value) -> str:
 
 
 def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[str, str]:
-    """The parts of a value that these uses read, each with its C type. The empty name is all of it."""
+    """The struct fields of a buffer that these uses read, with their C types. The name "" means the whole value."""
     if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
         return {"": code.type(value.type)}
-    axes = range(value.type.rank - bool(code.steps.get(value)))
+    axes = range(value.type.rank - bool(code.strides.get(value)))
     masked = any(isinstance(use, Load) and use.mask != TRUE for use in uses)
     lengths = {f".shape[{axis}]": "i64" for axis in range(value.type.rank * masked)}
     return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes} | lengths
@@ -172,7 +173,7 @@ def _write_cell(code: Code, op: Write, product: Prim | None) -> None:
     if isinstance(value.type, Buffer):
         code.line(f"{code.type(value.type)} old = *cell; *cell = {code.name(value)}; RETAIN(*cell); RELEASE(old);")
         return
-    # A sum may be kept in fewer parts than the values that are added to it.
+    # A per-lane sum may have fewer parts than the value, and then several parts are added to the same one.
     for part in range(max(copies, len(code.parts(value)))):
         cell = f"cell[{part % copies}]"
         if product is not None:
@@ -183,6 +184,8 @@ def _write_cell(code: Code, op: Write, product: Prim | None) -> None:
         if op.mask.lanes > 1:
             text = f"select_lanes({code.part(op.mask, part)}, {text}, {cell})"
         code.line(f"{cell} = {text};")
+    for part in range(copies * (op.buffer in code.lane_sums)):  # For alternating series: see `summation`.
+        code.line(f"cell[{part}] = {swapped(code, f'cell[{part}]', value.scalar)};")
 
 
 def _is_contiguous(code: Code, op: Access) -> bool:
@@ -191,7 +194,7 @@ def _is_contiguous(code: Code, op: Access) -> bool:
     if op.buffer.lanes > 1 or any(index.lanes > 1 for index in outer) or not ramp or ramp[1] != ONE:
         return False
     assert not isinstance(element, Buffer)
-    return code.steps.get(op.buffer) == 1 and element != BOOL and (op.mask == TRUE or code.is_native(element))
+    return code.strides.get(op.buffer) == 1 and element != BOOL and (op.mask == TRUE or code.is_native(element))
 
 
 def _contiguous_access(code: Code, op: Access) -> None:
@@ -209,13 +212,13 @@ def _contiguous_access(code: Code, op: Access) -> None:
 
 
 def _scattered_access(code: Code, op: Access) -> None:
-    """Lane by lane and in order, so that lanes may meet in a cell."""
+    """A gather or scatter. It goes lane by lane and in order, because several lanes may write the same cell."""
     private = op.buffer.lanes > 1
 
     def cell(part: int, lane: int | str, masked: bool = False) -> str:
         indices = [code.lane(index, part, lane) for index in op.indices]
         for axis, index in enumerate(indices):
-            # A lane that is off may be out of range. Index 0 exists, because some other lane is on.
+            # A masked-off lane may be out of range, so it reads index 0, which exists because some lane is on.
             if masked and op.indices[axis].lanes > 1:
                 indices[axis] = f"(within_int({index}, {code.name(op.buffer)}.shape[{axis}]) ? {index} : 0)"
         return f"({_address(code, op.buffer, indices)})" + (f"[{part}][{lane}]" if private else "[0]")
@@ -240,8 +243,8 @@ def _cell(code: Code, buffer: Value) -> tuple[str, int]:
 
 
 def _stride(code: Code, buffer: Value, axis: int) -> str:
-    step = code.steps.get(buffer) if axis == buffer.buffer.rank - 1 else None
-    return f"({step})" if step else f"{code.name(buffer)}.strides[{axis}]"
+    known = code.strides.get(buffer) if axis == buffer.buffer.rank - 1 else None
+    return f"({known})" if known else f"{code.name(buffer)}.strides[{axis}]"
 
 
 def _address(code: Code, buffer: Value, indices: Sequence[str]) -> str:
