@@ -12,7 +12,7 @@ from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.ir.operations import Algebra, Block, Call, Extern, Op, Prim, Print, Value
 
 _CONTINUOUS = {
-    *("add", "sub", "mul", "chain", "neg", "abs", "min", "max", "hypot", "select", "matters"),
+    *("add", "sub", "mul", "chain", "neg", "abs", "min", "max", "hypot", "square", "select", "matters"),
     *("exp", "expm1", "sin", "cos", "atan", "sinh", "cosh", "tanh", "erf"),
     *("broadcast", "slide", "lane", "across_add", "across_min", "across_max"),
 }

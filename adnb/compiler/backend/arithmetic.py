@@ -11,6 +11,7 @@ from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.language.types import BOOL, F32, F64, I64
 
 _ON_LANES = {
+    "square",
     "select",
     "chain",
     "min",

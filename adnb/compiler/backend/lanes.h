@@ -28,6 +28,7 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define min_lanes(x, y) PICK(((y) < (x)) | ((y) != (y)), y, x)
 #define max_lanes(x, y) PICK(((y) > (x)) | ((y) != (y)), y, x)
 #define abs_lanes(x) PICK((BITS(x))(x) < 0, -(x), x)
+#define square_lanes square_float
 #define sign_lanes(x) PICK((x) != (x), x, CONVERT(((x) < 0) - ((x) > 0), __typeof__(x)))
 #define inverse_power_lanes inverse_power_float
 #define out_of_range_lanes out_of_range_float

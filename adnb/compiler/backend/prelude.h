@@ -28,6 +28,7 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define abs_int(x) ((x) < 0 ? -(x) : (x))
 #define abs_float __builtin_fabs
 #define sign_float(x) ((x) != (x) ? (x) : ((x) > 0) - ((x) < 0))
+#define square_float(x, y) ((x) * (x))
 #define floor_float __builtin_floor
 #define ceil_float __builtin_ceil
 #define sqrt_float __builtin_sqrt

@@ -102,9 +102,10 @@ def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | 
         if inner := made_by(x, "abs"):
             return b.prim("mul", inner[0], inner[0], pinned=pinned)
         if inner := made_by(x, "root"):
-            return inner[0]
+            return b.prim("square", x, inner[0], pinned=pinned)
         if inner := made_by(x, "hypot"):
-            return b.prim("add", *(b.prim("mul", side, side, pinned=pinned) for side in inner), pinned=pinned)
+            squares = b.prim("add", *(b.prim("mul", side, side, pinned=pinned) for side in inner), pinned=pinned)
+            return b.prim("square", x, squares, pinned=pinned)
     elif name in ("add", "sub") and (inner := made_by(y, "neg")):
         return b.prim("sub" if name == "add" else "add", x, inner[0], pinned=pinned)
     return None

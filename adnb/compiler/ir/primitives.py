@@ -99,9 +99,11 @@ PRIMITIVES: dict[str, Primitive] = {
     "floor": Primitive(1, "f", partials=_NO_DERIVATIVE),
     "ceil": Primitive(1, "f", partials=_NO_DERIVATIVE),
     "sqrt": Primitive(1, "f", fold=math.sqrt, partials=(lambda x, r: 0.5 / r,)),
-    # The last step of a norm: the square root of the sum of squares x, with slope 0 at 0. Its square folds to x.
+    # The last step of a norm: the square root of the sum of squares x, with slope 0 at 0.
     # Where x has overflowed or underflowed, y is the norm found in another way, and is the result. Elsewhere y is 0.
     "root": Primitive(2, "f", partials=(lambda x, y, r: r.apply("eq", 0).apply("select", 0, 0.5 / r), None)),
+    # x * x, with the derivative of the sum of squares y whose root x is. Unlike the root's, that is smooth at 0.
+    "square": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
     # x < y, or x is infinite. It only chooses between two ways to compute one number, so it is not a decision.
     "out_of_range": Primitive(2, "f", partials=_NO_DERIVATIVE, gives="bool"),
     "exp": _maths(lambda x, r: r),
