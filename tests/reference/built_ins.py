@@ -122,6 +122,10 @@ def built_in_functions(types, doubts, fuel):
             doubts.kink(number, 0.0)
         return 0.0
 
+    def squared_length(numbers):
+        size = length([primal(number) for number in numbers]) if any(map(primal, numbers)) else 0.0
+        return duals.revalued(_sum_of_squares(numbers), size * size)
+
     def absolute(x):
         if not is_floating(x):
             return wrap(abs(x), default_int.bits)
@@ -201,6 +205,6 @@ def built_in_functions(types, doubts, fuel):
         "sum": functools.partial(reduced, _sum),
         "mean": functools.partial(reduced, lambda numbers: duals.divide(_sum(numbers), len(numbers))),
         "norm": functools.partial(reduced, length),
-        "squared norm": functools.partial(reduced, _sum_of_squares),
+        "squared norm": functools.partial(reduced, squared_length),
     }
     return table | {spelling: table[name] for spelling, name in OTHER_SPELLINGS.items()}

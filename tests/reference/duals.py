@@ -35,6 +35,11 @@ def primal(x):
     return x
 
 
+def revalued(x, value):
+    """`value`, with the derivatives of `x`."""
+    return Dual(x.tag, revalued(x.value, value), x.slope) if type(x) is Dual else value
+
+
 def tag_of(x):
     return x.tag if type(x) is Dual else 0
 

@@ -14,6 +14,11 @@ from .values import Array, OutOfRange, Place, Struct, convert, copy_array, is_fl
 from .whole_arrays import elementwise, view
 
 
+def _squared_length(squares, x, y):
+    length = duals.hypot(primal(x), primal(y))
+    return duals.revalued(squares, length * length)
+
+
 class Quotient:
     """An expression of ints with `/` in it: which meaning holds depends on where the whole expression goes."""
 
@@ -185,8 +190,11 @@ class Evaluator:
             case ast.BinOp(ast.Call(ast.Name("abs" | "hypot" as name), parts), ast.Pow(), ast.Constant(2)):
                 if name not in self.program.functions:
                     # Differentiated as the smooth function that it is, even at zero.
-                    squares = [self.combine(ast.Mult, x, x) for x in map(self.evaluate, parts)]
-                    return squares[0] if name == "abs" else self.combine(ast.Mult, 1.0, self.combine(ast.Add, *squares))
+                    sides = list(map(self.evaluate, parts))
+                    squares = [self.combine(ast.Mult, x, x) for x in sides]
+                    if name == "abs":
+                        return squares[0]
+                    return elementwise(_squared_length, self.combine(ast.Add, *squares), *sides)
             case ast.BinOp(ast.Call(ast.Name("norm")) as call, ast.Pow(), ast.Constant(2)):
                 if "norm" not in self.program.functions:
                     return self._call_built_in("squared norm", call)

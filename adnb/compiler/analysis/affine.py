@@ -42,6 +42,8 @@ class Affine:
         """By index."""
         self.order: dict[Value, int] = {}
         """The position in the function of each index and of each primitive's result."""
+        self.narrowed: list[Value] = []
+        """The lengths that are cast to int32."""
         self._variables: dict[Value, int] = {}
         self._forms: dict[Value, Form] = {}
         self._ranges: dict[Value, tuple[int, int]] = {}
@@ -50,6 +52,8 @@ class Affine:
         for position, op in enumerate(walk(body)):
             if isinstance(op, Prim):
                 self.order[op.results[0]] = position
+                if op.name == "cast" and op.result.type == I32 and isinstance(op.args[0].op, Dim):
+                    self.narrowed.append(op.args[0])
             elif isinstance(op, Loop):
                 self.loops[op.index], self.order[op.index] = op, position
 
@@ -109,8 +113,9 @@ class Affine:
         (x, first), (y, second) = read(op.args[0], depth), read(op.args[-1], depth)
         if op.name == "cast":  # Any other narrowed value is more useful as an atom, which is known to fit an int32.
             expands = isinstance(op.args[0].op, Dim) or any(atom in self.loops for atom in self.atoms_of(x))
-            # The low 32 bits are the same whether or not the int32s in it wrapped. Only a span may have changed them.
-            return Form(x, first * any(proviso.offset > 2**60 for proviso in first)) if expands else None
+            # Wrapping at 32 bits leaves the low 32 as they are, so only a span's provisos, of 62 bits, still matter.
+            may_saturate = any(proviso.offset > 2**60 for proviso in first)
+            return Form(x, first if may_saturate else ()) if expands else None
         total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
         return Form(total, tuple(dict.fromkeys(first + second + (self._fits(total, 62) if op.name == "span" else ()))))
 
@@ -147,22 +152,24 @@ class Affine:
         inner = self.atoms_of(*map(self.polynomial, atom.op.args))
         return atom.op.name == "min" or any(value in self.loops or isinstance(value.op, Prim) for value in inner)
 
-    def interval(self, polynomial: Polynomial, length: Value | None = None) -> tuple[int, int]:
-        """Its extremes, from what each atom can be. `length` is known to be that of an array."""
+    def interval(self, polynomial: Polynomial) -> tuple[int, int]:
+        """Its extremes, from what each atom can be."""
         low = high = 0
         for monomial, coefficient in polynomial.terms:
             ends = [coefficient]
             for variable in monomial:
-                least, most = self._range(self.atoms[variable])
-                if length is not None and self.polynomial(length) == Polynomial.variable(variable):
-                    least, most = max(least, 0), min(most, _LONGEST)
-                products = [end * x for end in ends for x in (least, most)]
+                products = [end * x for end in ends for x in self._range(self.atoms[variable])]
                 ends = [min(products), max(products)]
             low, high = low + ends[0], high + ends[-1]
         return low, high
 
-    def is_never_negative(self, polynomial: Polynomial, length: Value | None = None) -> bool:
-        return self.interval(polynomial, length)[0] >= 0
+    def is_never_negative(self, polynomial: Polynomial) -> bool:
+        return self.interval(polynomial)[0] >= 0
+
+    def as_length(self, value: Value) -> list[Polynomial]:
+        """What is not negative if an int is the length of an array, and has not wrapped."""
+        length, provisos = self.exact(value)
+        return [length, -length + _LONGEST, *provisos]
 
     def _range(self, atom: Value, depth: int = 4) -> tuple[int, int]:
         """What any int can be, from the operation that makes it."""

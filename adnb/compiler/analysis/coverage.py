@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from adnb.compiler.analysis.affine import Affine, Form
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover, certainly
 from adnb.compiler.ir.operations import Access, Accumulate, Block, If, Loop, Op, Store, Value
-from adnb.compiler.ir.uses import defined_in
+from adnb.compiler.ir.uses import defined_in, operands
 
 Box = tuple[tuple[Polynomial, Polynomial], ...]
 """The first and last index on each axis."""
 
 _MOST_BOXES = 8
-
-
-class _Unwrapped(Prover):
-    """Supposes that no int wraps. A loop whose bound did would run past the end of the buffer, and so raise."""
-
-    def _assuming(self, form: Form) -> Polynomial:
-        return form.polynomial
+Subject = TypeVar("Subject")
+Fact = TypeVar("Fact")
 
 
 class Coverage:
@@ -30,6 +26,9 @@ class Coverage:
         self.buffer = buffer
         self.affine = affine
         self.users = users
+        # The allocation has succeeded. A length that the program holds as an int32 is taken to fit one.
+        self._given = [fact for length in shape for fact in affine.as_length(length)]
+        self._given += [-affine.polynomial(length) + (2**31 - 1) for length in affine.narrowed]
         self.whole: Box = tuple((Polynomial(), affine.polynomial(length) - 1) for length in shape)
 
     def writes_first(self, block: Block, boxes: list[Box] | None = None) -> bool:
@@ -66,36 +65,43 @@ class Coverage:
     def sole_addition(self, block: Block) -> Accumulate | None:
         """The accumulation that is a block's first use of the buffer, if it reaches each cell exactly once."""
         users, loops = self.users.get(block, [])[:1], []
-        while len(users) == 1 and isinstance(loop := users[0], Loop) and loop.counted and self.buffer not in loop.args:
+        while len(users) == 1 and isinstance(loop := users[0], Loop) and loop.counted:
+            if self.buffer in operands(loop):
+                return None
             loops.append(loop)
             users = self.users.get(loop.body, [])
         if len(users) != 1 or not isinstance(addition := users[0], Accumulate) or addition.buffer is not self.buffer:
             return None
-        ends = [self.affine.trip_count(loop) - 1 for loop in loops]
-        whole = addition.indices == [loop.index for loop in loops] and ends == [last for _, last in self.whole]
+        ends = [self._certainly(Prover.trips, loop) for loop in loops]
+        whole = addition.indices == [loop.index for loop in loops] and ends == [last + 1 for _, last in self.whole]
         return addition if whole else None
 
-    def _holds(self, box: Box, indices: Sequence[Value]) -> bool:
-        for (first, last), index, (start, end) in zip(
-            box, map(self.affine.polynomial, indices), self.whole, strict=True
-        ):
-            above = first == start or self._never_negative(index - first)
-            if not (above and (last == end or self._never_negative(last - index))):
-                return False
-        return True
+    def _certainly(self, step: Callable[[Prover, Subject], Fact], subject: Subject) -> Fact | None:
+        return certainly(Prover(self.affine, self.affine.is_bounded, self._given), lambda prover: step(prover, subject))
 
-    def _never_negative(self, quantity: Polynomial) -> bool:
-        return bool(certainly(_Unwrapped(self.affine, self.affine.is_bounded), lambda p: p.require(quantity)))
+    def _holds(self, box: Box, indices: Sequence[Value]) -> bool:
+        """Whether a box holds a cell, which its check has shown to be in the buffer."""
+
+        def argue(prover: Prover, _: None) -> bool:
+            for (first, last), index, (start, end) in zip(box, indices, self.whole, strict=True):
+                if first != start:
+                    prover.require(prover.exact(index) - first)
+                if last != end:
+                    prover.require(last - prover.exact(index))
+            return True
+
+        return bool(self._certainly(argue, None))
 
     def _written(self, op: Op) -> list[Box]:
         """The cells that an operation is sure to write."""
         if isinstance(op, Store) and op.buffer is self.buffer:
-            return [tuple((at, at) for at in map(self.affine.polynomial, op.indices))]
+            at = [self._certainly(Prover.exact, index) for index in op.indices]
+            return [] if None in at else [tuple((index, index) for index in filter(None, at))]
         if isinstance(op, If):
             then, otherwise = map(self._written_by, op.blocks)
             return [box for box in then if box in otherwise]
-        if isinstance(op, Loop) and op.counted:
-            return self._swept(op, self.affine.trip_count(op))
+        if isinstance(op, Loop) and op.counted and (trips := self._certainly(Prover.trips, op)):
+            return self._swept(op, trips)
         return []
 
     def _written_by(self, block: Block) -> list[Box]:

@@ -9,7 +9,7 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover
-from adnb.compiler.ir.operations import Block, If, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import Block, If, Loop, Op, Pop, Prim, Push, Value
 from adnb.compiler.ir.uses import defined_in, users
 from adnb.language.types import BOOL, Scalar
 
@@ -59,6 +59,11 @@ class LoopNode:
     def outer_touches(self) -> list[Touch]:
         """Its uses of memory that may exist outside one iteration."""
         return [touch for touch in self.tree.aliases.touches(self.loop.body.ops) if not self.is_private(touch.buffer)]
+
+    @property
+    def uses_outer_tape(self) -> bool:
+        """If so, no pass may renumber its iterations: lanes share a tape, and must pop in step with how they pushed."""
+        return any(isinstance(touch.op, Push | Pop) for touch in self.outer_touches)
 
     def is_private(self, buffer: Value) -> bool:
         """Whether a buffer is made by one iteration and is gone after it."""

@@ -87,13 +87,13 @@ class Prover:
     """For a region, such as a loop, in which some atoms vary. Its conditions mention none of those, so that they can
     be tested before the region. A step that cannot be made raises `Unproved`.
 
-    `length` is an int that is known there to be the length of an array.
+    `given` are polynomials that are known not to be negative there.
     """
 
-    def __init__(self, affine: Affine, varies: Callable[[Value], bool], length: Value | None = None) -> None:
+    def __init__(self, affine: Affine, varies: Callable[[Value], bool], given: Sequence[Polynomial] = ()) -> None:
         self.affine = affine
         self._varies = varies
-        self._length = length
+        self._given = given
         self._required: dict[Condition, bool] = {}
         """True for those that are to be tested; the others follow from them."""
         self._steps = self._depth = 0
@@ -126,10 +126,10 @@ class Prover:
                     raise Unproved
                 self._required[condition] = True
                 continue
-            low, high = self.affine.interval(condition, self._length)
+            low, high = self.affine.interval(condition)
             if high < 0:
                 raise Unproved
-            if low < 0:
+            if low < 0 and not any(self.affine.is_never_negative(condition - fact) for fact in self._given):
                 self._required[condition] = tested = not any(map(self._varies, self.affine.atoms_of(condition)))
                 if not tested:
                     self.require(*self.least(condition))
@@ -212,7 +212,7 @@ class Prover:
         if not any(coefficient % divisor for _, coefficient in slope.terms):
             share = Polynomial(tuple((monomial, coefficient // divisor) for monomial, coefficient in slope.terms))
             return [share * (x - (divisor - 1) * rising)]
-        # The quotient lies between 0 and x. Unless x falls as a loop goes on, it is taken not to be negative.
+        # The quotient lies between 0 and x. An x that subtracts a loop's index may be negative; others seldom are.
         if any(sign < 0 and term and self.affine.atoms[term[0]] in self.affine.loops for term, sign in x.terms):
             return [Polynomial(), slope * x]
         self.require(x)

@@ -131,7 +131,7 @@ class _Rewriter(Rewriter):
     def _search(self, loop: Loop, contest: _Contest) -> Value:
         b, limit, init = self.b, self[loop.limit], self[loop.inits[contest.position]]
         start, place = b.prim("stop_gradient", init), contest.step.args.index(contest.entry)
-        # From `start`, a tile with nothing as good would seem to tie with one that has an equal of it.
+        # Each tile starts from infinity. From `start`, a tile with only worse entries would seem to tie with that.
         worst = constant(init.type, math.inf if contest.step.name == "min" else -math.inf)
 
         def scan(start: Value, count: Value, entry: Callable[[Value], Value], role: str) -> list[Value]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.loop_tree import LoopNode
@@ -28,8 +29,8 @@ class Snapshot:
     """Stands for the copy."""
     ranges: Proof[list[Range | None]]
     """For each axis; None for all of it. Without the proof's conditions, the whole buffer is copied."""
-    limits: list[Value]
-    """Of the loops around all the reads. If one is 0, nothing is copied."""
+    limits: list[list[Value]]
+    """For each read, those of loops around it. If every read is in an empty loop, nothing is copied."""
     needed: list[Value]
     """What it takes to read the copy."""
 
@@ -44,13 +45,11 @@ def plan_snapshot(buffer: Value, loads: Sequence[Load], node: LoopNode, once: bo
     ranges = [_range([load.indices[axis] for load in loads], node, prover) for axis in range(buffer.buffer.rank)]
     # Copying all of it is paid for by the size of the arguments, or by clearing the shadow of a new array.
     paid = tree.loop_around[buffer.op] is node.parent if isinstance(buffer.op, Alloc) else once and not node.parent
-    if not paid and not any(_outweighs(load, ranges, node) for load in loads):
+    if not paid and not all(_outweighs(load, ranges, node) for load in loads):
         return None
-    paths = [[op for op, _ in node.path(load)] for load in loads]
-    common = [op for op in paths[0] if isinstance(op, Loop) and all(op in path for path in paths)]
     proof, copy = prover.conclude(ranges), Value(buffer.type, f"saved_{buffer.name}")
     starts = [found[0] for found in ranges if found] + [x for x in proof.conditions if isinstance(x, Polynomial)]
-    limits = [loop.limit for loop in common if loop.limit not in node.local]
+    limits = [[loop.limit for loop in _sure_trips(load, node) if loop.limit not in node.local] for load in loads]
     return Snapshot(buffer, copy, proof, limits, [copy, *affine.atoms_of(*starts)])
 
 
@@ -145,8 +144,8 @@ def write_snapshot(rewriter: Rewriter, affine: Affine, snapshot: Snapshot) -> Va
 
     ends = snapshot.ranges.version(rewriter, bounded, lambda: shape)
     lengths = [b.prim("max", b.sub(end, start), 0) for start, end in zip(starts, ends, strict=True)]
-    runs = b.all(b.prim("gt", limit, 0) for limit in rewriter.values(snapshot.limits))
-    lengths[0] = b.select(runs, lengths[0], 0)
+    runs = (b.all(b.prim("gt", limit, 0) for limit in rewriter.values(limits)) for limits in snapshot.limits)
+    lengths[0] = b.select(reduce(partial(b.prim, "or"), runs), lengths[0], 0)
     copy = b.copy(b.view(buffer, starts, range(len(starts)), lengths, [ONE] * len(starts)))
     copy.name = snapshot.copy.name
     return copy

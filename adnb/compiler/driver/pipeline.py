@@ -31,7 +31,6 @@ from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
 from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
 from adnb.compiler.optimise.scalar.simplification import simplify
 from adnb.compiler.optimise.scalar.speculation import speculate
-from adnb.compiler.optimise.scalar.strength_reduction import reduce_strength
 from adnb.compiler.optimise.simd.parallelisation import parallelise
 from adnb.compiler.optimise.simd.vectorisation import vectorise
 from adnb.language.errors import ToolchainError
@@ -72,7 +71,6 @@ RESHAPE = (
     Pass("reversal", reverse_triangles),
     Pass("distribution", distribute_loops),
     Pass("boundary_partitioning", partition_boundaries),
-    Pass("strength_reduction", reduce_strength),
 )
 
 # These run the loops in parallel. A fast version has lost its checks, so more can be hoisted from it.

@@ -14,7 +14,21 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Access, Alloc, Block, Dim, Function, Load, Loop, Op, Store, Value, View, walk
+from adnb.compiler.ir.operations import (
+    ZERO,
+    Access,
+    Alloc,
+    Block,
+    Dim,
+    Function,
+    Load,
+    Loop,
+    Op,
+    Store,
+    Value,
+    View,
+    walk,
+)
 from adnb.compiler.ir.uses import defined_in, holds_references, substitute
 
 
@@ -45,7 +59,9 @@ def _sole_store(holder: Alloc, tree: LoopTree) -> Store | None:
         block = tree.block_of[loop]
     if not loops or [loop.index for loop in loops] != store.indices or defined_in(loops[:1]) & {*row.op.args}:
         return None
-    if not all(loop.limit in (n, *(made_by(n, "max") or ())) for loop, n in zip(loops, holder.args, strict=True)):
+    if not all(
+        n is loop.limit or made_by(n, "max") == [loop.limit, ZERO] for loop, n in zip(loops, holder.args, strict=True)
+    ):
         return None
     loads = [user for user in users if isinstance(user, Load)]
     later = home.ops[home.ops.index(loops[0]) + 1 :]
@@ -55,7 +71,7 @@ def _sole_store(holder: Alloc, tree: LoopTree) -> Store | None:
 
 
 def _stays(buffer: Value, tree: LoopTree, but: Op | None = None) -> bool:
-    """Under another name, a row could no longer be told from its neighbours."""
+    """Whether a row never escapes. If it did, alias analysis would take it to overlap all the other rows."""
 
     def is_plain(user: Op | Block) -> bool:
         if isinstance(user, View):

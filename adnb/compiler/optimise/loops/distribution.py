@@ -10,14 +10,14 @@ The *chain* is what the next iteration depends on. It stays serial, between a st
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopNode
-from adnb.compiler.ir.costs import is_slow, is_very_slow
+from adnb.compiler.ir.costs import is_slow, is_very_slow, nanoseconds
 from adnb.compiler.ir.operations import (
     Access,
     Block,
@@ -37,7 +37,7 @@ from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import free_values, size, within
 from adnb.language.types import I64
 
-_TILE, _LONGEST_BODY, _MUCH_ARITHMETIC = 256, 300, 8
+_TILE, _LONGEST_BODY, _FEWEST_NANOSECONDS = 256, 300, 2.0
 _BEFORE, _CHAIN, _AFTER = range(3)
 
 
@@ -98,7 +98,9 @@ def _plan(node: LoopNode) -> _Split | None:
     # Nothing may run ahead of a check that has to wait for the chain.
     first = [op for op in ops if op in chain and op not in late] if late.isdisjoint(checks) else []
     last = [op for op in ops if op not in chain]
-    before, after = (_is_worthwhile(group) for group in (first, last))
+    # The CPU overlaps other work with the chain, so a stage pays only if it takes longer than that.
+    waiting = max(_FEWEST_NANOSECONDS, _float_work(chain.difference(first)))
+    before, after = (_float_work(group) > waiting or any(map(is_very_slow, within(group))) for group in (first, last))
     if not (before or after):
         return None
     stages = dict.fromkeys(ops, _CHAIN) | dict.fromkeys(first * before, _BEFORE) | dict.fromkeys(last * after, _AFTER)
@@ -115,10 +117,8 @@ def _plan(node: LoopNode) -> _Split | None:
     return _Split(stages, [_AFTER if kind and after else _CHAIN for kind in node.reductions])
 
 
-def _is_worthwhile(ops: Sequence[Op]) -> bool:
-    """Whether a stage pays for its loop. A little arithmetic does not, since the CPU overlaps it with the chain."""
-    floats = [op for op in within(ops) if isinstance(op, Prim) and op.result.scalar.kind == "float"]
-    return any(map(is_very_slow, floats)) or len(floats) >= _MUCH_ARITHMETIC
+def _float_work(ops: Iterable[Op]) -> float:
+    return sum(nanoseconds(op) for op in within(ops) if isinstance(op, Prim) and op.result.scalar.kind == "float")
 
 
 class _Distributor(Rewriter):

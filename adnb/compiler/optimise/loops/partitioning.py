@@ -23,8 +23,6 @@ from adnb.compiler.ir.operations import (
     If,
     Loop,
     Op,
-    Pop,
-    Push,
     Role,
     Value,
 )
@@ -53,8 +51,7 @@ def _can_be_split(node: LoopNode) -> bool:
     loop = node.loop
     if not loop.counted or loop.padded or isinstance(loop.limit, Const) or size(loop.body) >= _LONGEST_BODY:
         return False
-    # On lanes a tape is shared, so the loop that pops must keep its lanes in step with the one that pushed.
-    return all(node.reductions) and not any(isinstance(touch.op, Push | Pop) for touch in node.outer_touches)
+    return all(node.reductions) and not node.uses_outer_tape
 
 
 class _Partitioner(Rewriter):

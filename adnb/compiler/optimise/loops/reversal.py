@@ -47,7 +47,7 @@ def reverse_triangles(context: Context) -> Function:
 
 def _plan(node: LoopNode, prover: Prover) -> _Reversal:
     found = _Reversal()
-    for loop in (child.loop for child in node.children if child.loop.counted and child.loop.limit in node.local):
+    for loop in (child.loop for child in node.children if not child.uses_outer_tape):
         with prover.attempt():
             found.partners |= _partners(node, loop, prover)
             found.loops.add(loop)
@@ -62,6 +62,8 @@ def _plan(node: LoopNode, prover: Prover) -> _Reversal:
 
 def _partners(outer: LoopNode, inner: Loop, prover: Prover) -> dict[Op, Polynomial]:
     affine, partners = prover.affine, dict[Op, Polynomial]()
+    if not inner.counted or inner.limit not in outer.local:
+        raise Unproved
     from_end = prover.trips(inner) - 1 - affine.polynomial(inner.index)
 
     def reversed_form(polynomial: Polynomial) -> Polynomial | None:

@@ -55,7 +55,7 @@ class Gather:
     ranges: dict[int, tuple[list[Polynomial], list[Polynomial]]]
     """For each axis, lower bounds of the index and of its negative."""
     whole: bool
-    """It visits every cell of a new array, which then need not be zeroed first."""
+    """It visits every cell of an array that has just been zeroed, and then need not be."""
 
 
 @dataclass
@@ -140,7 +140,8 @@ class _Planner:
     def _gather(self, scatters: list[Scatter]) -> Gather:
         prover, buffer, axes = self.prover, scatters[0].op.buffer, scatters[0].axes
         plain = all(abs(axis.stride) == 1 and not axis.wrappers for each in scatters for axis in each.axes.values())
-        new = isinstance(buffer.op, Alloc) and buffer.op in self.node.tree.block_of[self.node.loop].ops
+        beside = self.node.tree.block_of[self.node.loop].ops
+        new = isinstance(buffer.op, Alloc) and buffer.op.zeroed and buffer.op in beside
         gather = Gather(scatters, {}, whole=plain and new and len(axes) == buffer.buffer.rank)
         for k, axis in axes.items():
             at = [each.axes[k].offset + self.affine.polynomial(axis.loop.index) * axis.stride for each in scatters]

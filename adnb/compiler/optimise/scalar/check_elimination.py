@@ -14,7 +14,8 @@ def eliminate_checks(context: Context) -> Function:
         if not isinstance(op, Check) or not (test := made_by(op.args[0], "within")):
             return False
         (index, length), affine = test, context.affine
-        prover = Prover(affine, affine.is_bounded, length)
+        given = [] if affine.exact(length).provisos else affine.as_length(length)
+        prover = Prover(affine, affine.is_bounded, given)
         return bool(certainly(prover, lambda p: p.require_within(p.wrapping(index), length)))
 
     remove(context.function.body, is_certain)

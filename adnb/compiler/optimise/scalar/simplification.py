@@ -35,9 +35,9 @@ from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import size
 from adnb.language.types import I64, Scalar
 
-_UNROLL_TRIPS, _UNROLL_OPS = 8, 320
+_UNROLL_TRIPS, _UNROLL_OPS, _UNROLL_NEST_OPS = 8, 320, 2000
 _WIDEST_STEP = 2**14
-"""With a wider step, a loop could get to the end of a distance that has saturated."""
+"""A distance saturates at 2**63. With steps up to this, no loop runs long enough for that to show."""
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
@@ -193,4 +193,14 @@ class _Simplifier(Rewriter):
 def _is_small(loop: Loop, trips: int) -> bool:
     """Whether to unroll. A copy of an inner loop costs the C compiler more than it gains."""
     nested = any(isinstance(op, Loop) and not isinstance(op.limit, Const) for op in walk(loop.body))
-    return trips == 1 or (not nested and trips * size(loop.body) <= _UNROLL_OPS)
+    fits = trips * size(loop.body) <= _UNROLL_OPS and trips * _unrolled_size(loop.body) <= _UNROLL_NEST_OPS
+    return trips == 1 or (fits and not nested)
+
+
+def _unrolled_size(block: Block) -> int:
+    """Its operations, if all the short loops in it were unrolled."""
+    total = len(block.ops)
+    for op in block.ops:
+        trips = int(op.limit.value) if isinstance(op, Loop) and isinstance(op.limit, Const) else 1
+        total += (trips if trips <= _UNROLL_TRIPS else 1) * sum(map(_unrolled_size, op.blocks))
+    return total

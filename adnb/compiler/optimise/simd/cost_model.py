@@ -34,24 +34,33 @@ _USUAL_TRIPS, _USUAL_TAPS, _MOST_LANES = 24, 7, 32
 _LOOP_ON_LANES = 6.0
 """Nanoseconds to start and finish an inner loop on lanes, its scalar remainder included."""
 _SWEEP, _HEAVY_SWEEP = 1.0, 4.0
-"""The loops of a time step count alike for each cell, unless they are heavy, so that all go on threads or none does.
-Otherwise the grid would pass from one core's cache to the other's in each step, which takes longer than the step."""
+"""Each loop of a time step is taken to cost `_SWEEP` for a cell, unless it is heavy, so that all go on threads or none
+does. Otherwise the grid would move between the cores' caches in each step, which takes longer than the step."""
+_GATHER, _SCATTER = 0.35, 0.8
+"""Nanoseconds for one lane's load or store, where the lanes' cells are not adjacent."""
 
 
-def write_work(rewriter: Rewriter, node: LoopNode, widths: dict[Loop, int]) -> Value:
-    """Computes an estimate of the nanoseconds for one iteration. `widths` has the loops that are on lanes."""
+def write_work(rewriter: Rewriter, node: LoopNode, widths: dict[Loop, int], cautious: bool) -> Value:
+    """Computes an estimate of the nanoseconds for one iteration. `widths` has the loops that are on lanes.
+
+    A `cautious` one counts few iterations for a loop that may be skipped or cut short. It is for work that has to pay
+    for private copies of an array.
+    """
     b, affine = rewriter.b, node.tree.affine
 
     def trips(loop: Loop) -> Value:
+        usual, is_sure = Const(F64, float(_USUAL_TRIPS)), not any(isinstance(op, If) for op, _ in node.path(loop))
         if loop.role in ("rare", "phases"):
             return Const(F64, 2.0 if loop.role == "phases" else 1.0)
+        found: Value = usual
         if loop.counted and loop.limit not in node.local:
-            return b.cast(rewriter[loop.limit], F64)
-        with suppress(Unproved):
-            if loop.counted:
-                most = Estimator(affine, node.local.__contains__).greatest(affine.trip_count(loop))[0]
-                return b.mul(b.prim("abs", b.cast(affine.write(rewriter, most), F64)), 0.5)
-        return Const(F64, float(_USUAL_TRIPS))
+            found = b.cast(rewriter[loop.limit], F64)
+        elif loop.counted:
+            with suppress(Unproved):
+                most = Estimator(affine, node.local.__contains__).greatest(varying := affine.trip_count(loop))[0]
+                found = b.mul(b.prim("abs", b.cast(affine.write(rewriter, most), F64)), 0.5)
+                is_sure &= all(atom in affine.loops for atom in node.varying(varying))
+        return b.prim("min", found, usual) if cautious and not is_sure else found
 
     def cost(block: Block) -> Value:
         terms: list[Value] = [Const(F64, sum(map(nanoseconds, block.ops), 0.0))]
@@ -120,7 +129,7 @@ class Estimate:
         def cost(op: Op) -> float:
             scattered = isinstance(op, Access) and op not in packed and self.is_scattered(op, node, varying)
             if scattered:
-                return 0.35 if isinstance(op, Load) else 0.8
+                return _GATHER if isinstance(op, Load) else _SCATTER
             return nanoseconds(op) / self.width / (1 if not varying.isdisjoint(op.args) else 3)
 
         return self._block(node.loop.body, cost, lambda loop: None)

@@ -37,7 +37,7 @@ class Row:
     accesses: dict[Access, Value] = field(default_factory=dict)
     """Each with its index into the row."""
     around: list[Loop] = field(default_factory=list)
-    """The loops around an access of the whole row that no branch guards. Without one, each cell is tested."""
+    """The loops around an access of the whole row that no branch guards."""
 
 
 def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], bool]) -> list[Row]:
@@ -65,13 +65,16 @@ def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], b
         loops = [[op for op in path if _is_fixed(op, node)] for path in paths]
         row.around = next((own for own, path in zip(loops, paths, strict=True) if own == path and row not in cells), [])
         repeated = len(paths) > 1 or sum(isinstance(op, Loop) for op in paths[0]) > 1
-        # A row that may never be reached is packed only if that takes no longer than one pass over an argument.
-        bounded = row.around or (isinstance(row.length.op, Dim) and not node.is_repeated)
+        # A row that may never be reached is packed only if all such rows make up one pass over a matrix.
+        disjoint = any(
+            node.varying(start) and not slope.terms for start, slope in zip(row.starts, row.slopes, strict=True)
+        )
+        bounded = row.around or (disjoint and isinstance(row.length.op, Dim) and not node.is_repeated)
         if row in cells or (repeated and bounded and is_gather(next(iter(row.accesses)))):
             with prover.attempt():
                 for access in row.accesses:
                     for axis, index in enumerate(map(prover.exact, access.indices)):
-                        if row.around:
+                        if row not in cells:
                             prover.require_within(index, affine.length(row.buffer, axis))
                 found.append(row)
     return found
@@ -117,7 +120,7 @@ def _each_cell(
 
     def cell(k: Value) -> None:
         at = [b.add(start, b.mul(slope, k)) for start, slope in zip(starts, slopes, strict=True)]
-        b.branch(TRUE if row.around else b.exists(rewriter[row.buffer], at), lambda: visit(k, at))
+        b.branch(b.exists(rewriter[row.buffer], at) if row.length is ONE else TRUE, lambda: visit(k, at))
 
     if length == ONE:
         cell(ZERO)

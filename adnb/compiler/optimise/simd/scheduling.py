@@ -13,7 +13,7 @@ from adnb.compiler.analysis.remarks import Remark
 from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.analysis.uniformity import varying_values
 from adnb.compiler.ir.costs import is_very_slow
-from adnb.compiler.ir.operations import ONE, Const, Dim, Load, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import FOREVER, ONE, Const, Dim, Load, Loop, Op, Value, walk
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
@@ -26,6 +26,10 @@ _MOVES = "it only copies or clears memory, which the C library does"
 _SCATTERED = (
     "it does little but reach scattered cells",
     "if it walks down a column, transpose the array; if it follows an array of indices, lanes would gain nothing",
+)
+_WAITS = (
+    "an error after its `while` would have to wait for later iterations, which might never end",
+    "give the `while` a limit: write `for _ in range(most)` with a `break`",
 )
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
@@ -165,9 +169,10 @@ class Schedule:
             raise Serial("it writes an argument that overlaps another", "pass arrays that are apart")
         remaining = [op for op in walk(loop.body) if aliases.fails(op) and op not in legal.passing]
         kernel = Kernel(node, prover.conclude(legal), may_fail=bool(remaining))
-        if writes and (raising := [op for op in remaining if not isinstance(op, Loop)]):
+        raising = [op for op in remaining if not isinstance(op, Loop)]
+        if writes and raising:
             # After a failure the loop runs again to find the first, which must not be misled by what was written.
-            inputs = Slicer(loop.body, aliases).slice(raising)
+            inputs = Slicer(loop.body, aliases).slice(remaining)
             for touch in (touch for touch in node.outer_touches if touch.kind == "read" and touch.op in inputs):
                 if any(aliases.may_change(write, touch.buffer) for write in writes):
                     reason = f"whether it raises depends on {called(touch.buffer)}, which it also writes"
@@ -175,6 +180,8 @@ class Schedule:
         try:
             if moves:
                 raise Serial(_MOVES)
+            if _raises_after_a_while(node, raising):
+                raise Serial(*_WAITS)
             self._put_on_lanes(kernel, legal, prover)
         except Serial as reason:
             kernel.no_lanes = reason
@@ -201,3 +208,14 @@ class Schedule:
             legal.rows = rows_to_pack(node, prover, lambda access: estimate.is_scattered(access, node, varying))
         kernel.proof, kernel.packs = prover.conclude(legal), any(row.length != ONE for row in legal.rows)
         kernel.cost = estimate.on_lanes(node, varying, {op for row in legal.rows for op in row.accesses})
+
+
+def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
+    """Whether a check may run after a loop without a limit has ended, even in a later turn of a loop around both."""
+    ops = list(walk(node.loop.body))
+    for endless in (op for op in ops if isinstance(op, Loop) and op.limit is FOREVER):
+        around = [op for op, _ in node.path(endless)[1:] if isinstance(op, Loop)]
+        later = ops[ops.index(around[0]) :] if around else ops[ops.index(endless) + 1 + size(endless.body) :]
+        if not set(later).isdisjoint(raising):
+            return True
+    return False

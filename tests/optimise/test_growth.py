@@ -28,6 +28,9 @@ CALLS = {
     "far_cells": (ONES,),
     "part_of_scratch": (ONES, np.arange(N) % 3 + 1),
     "nothing_active": (ONES, np.zeros(N, int)),
+    "windows_never_reached": (np.ones(3 * N), ONES, np.zeros(N), 2),
+    "reads_in_an_empty_loop": (ONES, 1, 0),
+    "scatter_into_part_of_scratch": (ONES, 3),
 }
 
 

@@ -1,7 +1,7 @@
 """Each pass on its own: IR in, IR out.
 
 A file in golden/ is named for its pass, and holds the input, a line `# after PASS, ...`, and the expected output.
-`ADNB_RENEW=1 pytest tests/passes` writes the outputs anew; read the difference before you commit it.
+`ADNB_RENEW=1 pytest tests/optimise/test_golden.py` writes the outputs anew; read the difference before you commit it.
 """
 
 import os

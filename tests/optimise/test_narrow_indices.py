@@ -1,4 +1,4 @@
-"""Under `precision=32`, indices are computed in int64 where none can wrap, and wrap as ever where one can."""
+"""Under `precision=32`, loops are scheduled as at 64 bits, and indices still wrap."""
 
 import warnings
 
