@@ -147,7 +147,9 @@ class Function(Caller):
 
     def written_leaves(self) -> list[bool]:
         """For each leaf of the parameters, whether a call writes it or a copy of it. This builds the function."""
-        attributes = self._current_binding.library((), default_request(*self.resolved()).steps, False, False).attributes
+        attributes = self._current_binding.library(
+            (), default_request(*self.resolved()).strides, False, False
+        ).attributes
         return [written or copied for written, copied in zip(attributes.writes, attributes.exclusive, strict=True)]
 
     def result_shapes(

@@ -76,7 +76,7 @@ class Request:
     """One artefact: a function, and what its machine code may assume of the buffers that it is given."""
 
     recipe: Recipe
-    steps: tuple[int, ...]
+    strides: tuple[int, ...]
     """For each parameter leaf, the stride of its last axis in elements; 0 where that is unknown or there is none."""
     aliased: bool = False
     """A cell that is written through one leaf may also be reached through another, or twice through the same."""

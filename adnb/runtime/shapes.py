@@ -72,7 +72,7 @@ def arrays_around(type: Type, leaf: Leaf) -> list[Array]:
 
 
 def default_strides(signature: Signature) -> tuple[int, ...]:
-    """`Request.steps` for C-contiguous arguments, in which arrays of structs have their class's dtype."""
+    """`Request.strides` for C-contiguous arguments, in which arrays of structs have their class's dtype."""
     return tuple(_last_stride(parameter.type, leaf) for parameter in signature.parameters for leaf in parameter.leaves)
 
 

@@ -99,7 +99,7 @@ class Checkpointer:
         return [trips, *finals]
 
     def _room(self, state: Values) -> Value:
-        """For how many states."""
+        """How many states fit in half of what is left of the budget."""
         b, (held, budget) = self.b, self._memory()
         sizes = (b.mul(b.cells(value), 8) for value in (*state, *self._changing(state)) if is_memory(value))
         state_bytes = reduce(b.add, sizes, b.cast(constant(I64, 64 + 8 * len(state)), F64))
@@ -193,7 +193,7 @@ class Checkpointer:
         return [start, free, *(state[k] for k in self.plan.shadows)]
 
     def _move_adjoint(self, old: Value, new: Value) -> None:
-        """An array that the loop allocates has another shadow each time that its iteration is run."""
+        """Needed because an array that the loop allocates gets a new shadow each time that its iteration is run."""
         b = self.b
 
         def move(pair: Sequence[Value], at: Values) -> None:

@@ -31,23 +31,21 @@ class _Forward(ShadowRewriter):
             return self._call(op)
         results = super().op(op)
         if isinstance(op, Algebra) and self.activity.has(op.args[0]):
-            RULES[op.name].forward(self.b, self.values(op.args), self.active_companions(op.args))
+            RULES[op.name].forward(self.b, self.values(op.args), self.active_shadows(op.args))
         if isinstance(op, Prim) and self.activity.has(op.result):
             total = None
             for position, arg in enumerate(op.args):
-                if arg in self.companions and (
+                if arg in self.shadows and (
                     factor := partial(self.b, op.name, position, self.values(op.args), *results)
                 ):
-                    total = plus(
-                        self.b, total, times(self.b, self.b.cast(self.companions[arg], op.result.scalar), factor)
-                    )
+                    total = plus(self.b, total, times(self.b, self.b.cast(self.shadows[arg], op.result.scalar), factor))
             if total is not None:
                 self.pair(op.results, [total])
         return results
 
     def _call(self, op: Call) -> Sequence[Value]:
         args, floats = self.values(op.args), list(filter(is_float, op.results))
-        active, tangents = tuple(map(self.activity.has, op.args)), self.active_companions(op.args)
+        active, tangents = tuple(map(self.activity.has, op.args)), self.active_shadows(op.args)
         types = [result.type for result in (*op.results, *floats)]
         if self.library.is_opaque(op.callee):
             results = call_forward_rule(self.b, self.library, op, args, tangents)

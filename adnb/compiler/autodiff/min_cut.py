@@ -17,7 +17,7 @@ def fewest_to_save(needed: Iterable[Value], inputs: Inputs) -> set[Value]:
     wanted = list(needed)
     # A unit of flow runs from a needed value to one that cannot be recomputed. Each value on it knows the one before.
     before: dict[Value, Value | None] = {}
-    # What a search failed to get through stays that way, and is the needed side of the cut.
+    # A node from which one search found no path never gets one, so these nodes make up the needed side of the cut.
     blocked: set[_Node] = set()
 
     def following(node: _Node) -> list[_Node] | None:

@@ -21,7 +21,7 @@ class TapeArray:
     shape: list[Value]
     zeroed: bool
     in_place: bool = False
-    """The value is scratch, which is allocated here to begin with: the array has its axes too."""
+    """The value is a scratch array, which lives in this one from the start. This one then has its axes too."""
 
 
 @dataclass
@@ -47,16 +47,16 @@ class Checkpoints:
     schedule: list[Value]
     """Stand for the iterations that the forward sweep recorded, those to record at a time, and the room for states."""
     state: list[Value]
-    """Stand for the carried values after the first of those."""
+    """Stand for the carried values after the iterations that the forward sweep recorded."""
 
 
 @dataclass
 class Trace:
-    """Of a branch or a loop."""
+    """How a branch or a loop is reversed."""
 
     how: Literal["at once", "replay", "store"]
     arrays: list[TapeArray] = field(default_factory=list)
-    """To allocate before it."""
+    """The arrays to allocate before it."""
     snapshots: list[Snapshot] = field(default_factory=list)
     replayed: set[Op | Value] = field(default_factory=set)
     checkpoints: Checkpoints | None = None

@@ -106,7 +106,7 @@ class _Lineariser(ShadowRewriter):
         self.result = Linearised(self.source, memory, useful=[self.activity.is_useful(param) for param in body.params])
         self.result.function = self.build(self.source.name)
         self.result.active = {new for old, new in self.env.items() if self.activity.has(old)}
-        self.result.shadows = set(self.companions.values())
+        self.result.shadows = set(self.shadows.values())
         return self.result
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -155,12 +155,12 @@ class _Lineariser(ShadowRewriter):
                 self.result.twins[written[1]] = written[0]
         elif written and self.activity.has(op if isinstance(op, Push | Pop) else op.buffer):
             indices = written[-1].indices if isinstance(written[-1], Access) else []
-            self.result.pullbacks[written[-1]] = Pullback([self.companion(op.args[0]), *indices])
+            self.result.pullbacks[written[-1]] = Pullback([self.shadow(op.args[0]), *indices])
 
     def _algebra(self, op: Algebra) -> Sequence[Value]:
         """An operand is copied only if the rule of an active one needs it, and it is overwritten later."""
         results = self.copy(op, self.values(op.args))
-        new, shadows = self.b.block.ops[-1], self.active_companions(op.args)
+        new, shadows = self.b.block.ops[-1], self.active_shadows(op.args)
         needed = {k for active, operands in RULES[op.name].needs.items() if shadows[active] for k in operands}
         kept: list[Value | None] = [None] * len(op.args)
         for k in sorted(needed):
@@ -177,7 +177,7 @@ class _Lineariser(ShadowRewriter):
         changed = tuple(
             is_memory(arg) and (isinstance(arg.type, Tape) or self.overwrites.changes(arg, op)) for arg in op.args
         )
-        shadows = self.active_companions(op.args)
+        shadows = self.active_shadows(op.args)
         buffers = [result for result in op.results if is_memory(result) and is_float(result)]
         types = [result.type for result in op.results]
         if self.library.is_opaque(op.callee):

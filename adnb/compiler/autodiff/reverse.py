@@ -77,7 +77,7 @@ class Sweeps(Rewriter):
 
     @contextmanager
     def replaying(self, ops: set[Op | Value]) -> Iterator[None]:
-        """What a replay around this one leaves out has no value, so nothing that uses it may run here either."""
+        """Runs only `ops`. Within another replay they must be in that one too, or their operands would be missing."""
         outer = self.replayed
         self.replayed = ops if outer is None else ops & outer
         yield
@@ -88,22 +88,22 @@ class Sweeps(Rewriter):
             adjoints[value] = self._sum(adjoints.get(value), term)
 
     def _sum(self, total: Value | None, term: Value) -> Value:
-        """What comes from the iteration before is added last, so that the next one waits for one addition only."""
+        """Adds the carried adjoint last, so that the recurrence's critical path has one addition only."""
         b, terms = self.b, self._chained.get(total) if total else None
         if terms is None or is_zero(term):
             result = plus(b, total, term)
-            if total is not None and result.op and result not in (total, term) and self._waits(total):
+            if total is not None and result.op and result not in (total, term) and self._is_carried(total):
                 self._chained[result] = total, term
             return result
         others = b.add(terms[1], term)
         self._chained[result := b.add(others, terms[0])] = terms[0], others
         return result
 
-    def _waits(self, value: Value, depth: int = 3) -> bool:
+    def _is_carried(self, value: Value, depth: int = 3) -> bool:
         """Whether an adjoint is a carried one times some factors."""
         op = value.op
         if isinstance(op, Prim) and op.name in ("chain", "mul", "neg") and depth:
-            return any(self._waits(arg, depth - 1) for arg in op.args)
+            return any(self._is_carried(arg, depth - 1) for arg in op.args)
         return value in self._carried
 
     def _active_scalars(self, values: Sequence[Value]) -> list[Value]:
@@ -247,7 +247,7 @@ class Sweeps(Rewriter):
         return self[value]
 
     def _load_ahead(self, buffer: Value, at: list[Value]) -> list[Value]:
-        """Its check is still to come."""
+        """A load that runs before its check, and so tests its own bounds."""
         b = self.b
         return b.branch(b.exists(buffer, at), lambda: [b.load(buffer, at)], lambda: [constant(buffer.buffer.element)])
 

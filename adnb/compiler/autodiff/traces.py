@@ -67,7 +67,7 @@ class _Context:
     fused: bool = False
     """Within an iteration that is reversed at once, whose tape stays small."""
     replays: int = 0
-    frugal: bool = False
+    recomputes: bool = False
     """Within a long parallel loop, where memory traffic costs more than recomputing `exp`."""
     copied: frozenset[Value] = frozenset()
     """Buffers that have a snapshot."""
@@ -173,7 +173,7 @@ class Plan:
         return TapeArray(Value(Buffer(value.type, len(shape)), name), shape, zeroed=is_memory(value))
 
     def _is_remade(self, op: Op) -> bool:
-        """Views; and shadows that only the reverse sweep uses, which it may as well make itself."""
+        """Whether it is never saved: a view, or a shadow that only the reverse sweep uses, which allocates it."""
         return isinstance(op, View | Reshape | Table | OpenTape) or (
             isinstance(op, Alloc) and op.result not in self._escaping and self._is_unused(op.result)
         )
@@ -183,7 +183,7 @@ class Plan:
 
     def _is_cheap(self, op: Op, context: _Context) -> bool:
         if isinstance(op, Prim):
-            return context.frugal or not is_very_slow(op)
+            return context.recomputes or not is_very_slow(op)
         if isinstance(op, Load):
             return op.buffer in context.copied or self._is_stable(op, context)
         return isinstance(op, Dim | View | Reshape | Table)
@@ -192,7 +192,7 @@ class Plan:
         """Whether the reverse sweep can read the cell again."""
         source = load.buffer.op
         if isinstance(source, Alloc) and self.payloads[self.tree.block_of[source]].storage != "scope":
-            # Holding on to scratch beats saving what is read from it only where it is large.
+            # Keeping a whole scratch array costs less than saving the values read from it only if the array is large.
             small = context.fused or all(isinstance(length, Const) for length in source.args)
             if small and load.buffer not in self._escaping:
                 return False
@@ -252,7 +252,7 @@ class Plan:
             captured = (value for value in self._captured(loop.body) if isinstance(value, Value))
             needs = {v: None for v in (*used, *captured) if v not in node.local and not isinstance(v, Const)}
         elif checkpoints := self._checkpoints(node, outer):
-            on_stack = replace(outer, storage="stack", loops=(), in_branch=False, frugal=False)
+            on_stack = replace(outer, storage="stack", loops=(), in_branch=False, recomputes=False)
             needs = plan(Trace("store", checkpoints=checkpoints), on_stack)
             needs.pop(loop.index, None)
             finals = [loop.finals[k] for k in checkpoints.shadows]
@@ -275,9 +275,9 @@ class Plan:
         return {loop.limit if loop.counted else loop.trips: None, **needs}
 
     def _storing(self, node: LoopNode, parallel: bool, context: _Context) -> _Context:
-        """Arrays keep iterations independent, and cost nothing to allocate where their shape is known early."""
+        """Chooses where a loop's payloads go. Arrays keep iterations independent, but need their shape beforehand."""
         loop, outer = node.loop, context.loops
-        inner = replace(context, storage="array", in_branch=False, frugal=parallel and not context.fused)
+        inner = replace(context, storage="array", in_branch=False, recomputes=parallel and not context.fused)
         if loop.counted and outer and not context.in_branch and loop.limit not in self.tree.nodes[outer[0]].local:
             return replace(inner, loops=(*outer, loop))
         if loop.counted and (context.storage == "scope" or (parallel and not context.fused)):

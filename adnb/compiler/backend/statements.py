@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.backend.arithmetic import fusions, write_primitive
 from adnb.compiler.backend.code import Code, member, site_string, string
 from adnb.compiler.backend.memory import (
@@ -26,6 +27,7 @@ from adnb.compiler.backend.memory import (
 from adnb.compiler.backend.outlining import pieces, write_in_pieces
 from adnb.compiler.backend.summation import block_work
 from adnb.compiler.backend.tapes import write_pops, write_pushes
+from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
     Access,
     Algebra,
@@ -75,6 +77,7 @@ class Statements:
         self.links = links
         self.recursive = recursive
         self.users = users(body)
+        self.affine = Affine(body)
         self.escaping = escaping(body)
 
     def write(self) -> None:
@@ -238,7 +241,7 @@ class Statements:
         self._assign(state, inits, declare=True)
         code.define(op.index, f"{limit} - 1" if op.backward else "0")
         with code.braces(f"for (; {test}; {index}{'--' if op.backward else '++'})"):
-            if _may_run_long(op):
+            if _may_run_long(op, self.affine):
                 code.line("ATTEND;")
             following = fresh(state)
             # A buffer that is carried on exactly once, as in a swap, keeps its reference: no retain and no release.
@@ -352,21 +355,16 @@ def _words(values: Sequence[Value]) -> int:
     return sum(words(value.type) if isinstance(value.type, Buffer) else 1 for value in values)
 
 
-def _may_run_long(loop: Loop) -> bool:
+def _may_run_long(loop: Loop, affine: Affine) -> bool:
     """Whether a loop must poll for Ctrl-C. An innermost one whose index steps through an array is bounded by memory."""
     if any(map(_may_be_slow, walk(loop.body))):
         return True
     if isinstance(loop.limit, Const) and loop.limit.value <= _SHORT_LOOP:
         return False
-    walking, local = {loop.index}, defined_in([loop])
-    walks = False
-    for op in loop.body.ops:
-        if isinstance(op, Prim) and op.name in ("add", "sub", "mul", "cast", "ramp") and op.result.scalar.kind == "int":
-            moving = [arg for arg in op.args if arg in local]
-            if len(moving) == 1 and moving[0] in walking and (op.name != "mul" or isinstance(op.args[1], Const)):
-                walking.add(op.result)
-        walks |= isinstance(op, Access) and not walking.isdisjoint(op.indices)
-    return not walks
+    indices = (index for op in loop.body.ops if isinstance(op, Access) for index in op.indices)
+    starts = (affine.polynomial((made_by(index, "ramp") or [index])[0]) for index in indices)
+    parts, local = filter(None, (affine.split(start, loop.index) for start in starts)), defined_in([loop])
+    return not any(slope.constant and local.isdisjoint(affine.atoms_of(rest)) for slope, rest in parts)
 
 
 def _may_be_slow(op: Op) -> bool:

@@ -57,27 +57,27 @@ class Compiler:
         if capped and self._functions.summary(recipe).has_output:  # It cannot be stopped and started again.
             recipe, capped = budgeted(recipe), False
         recipes = both_halves(recipe) if isinstance(recipe, Half) else [recipe]
-        steps: dict[Value, int] = {}
+        strides: dict[Value, int] = {}
         links: dict[Request, int] = {}
         calls: dict[Call, int] = {}
         fusable: set[Op] = set()
         for each in recipes:
-            given = request.steps * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
+            given = request.strides * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
             context = self._optimised(each, given, request.aliased)
             function, aliases = context.function, context.aliases
             functions.append(function)
-            steps |= context.strides
+            strides |= context.strides
             fusable |= fusable_products(function.body, aliases)
             can_retry = not request.guarded and can_run_twice(self._functions, each)
             speculative = can_retry and self._pipeline.run(context, [SPECULATION])
             for op in walk(function.body):
                 if isinstance(op, Call):
-                    calls[op] = links.setdefault(_callee_request(op, steps, aliases), len(links))
+                    calls[op] = links.setdefault(_callee_request(op, strides, aliases), len(links))
         reached = [entry for each in recipes for entry in self._functions.reach(each)]
         recursive = any(entry.recursive for entry in reached)
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
-        declarations, texts, libraries = write_artefact(functions, steps, calls, fusable, recursive, self._target)
+        declarations, texts, libraries = write_artefact(functions, strides, calls, fusable, recursive, self._target)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative)
         return Translation(declarations, texts, tuple(links), libraries, attributes)
@@ -95,7 +95,7 @@ class Compiler:
         if stage == "normal":
             return printer.show(self._functions.body(written(recipe)))
         if stage == "loops":
-            return describe_loops(self._optimised(recipe, request.steps, request.aliased).remarks, self._line)
+            return describe_loops(self._optimised(recipe, request.strides, request.aliased).remarks, self._line)
         if stage == "c":
             c = self.translate(request)
             return "\n\n".join([c.declarations.partition(PROGRAM_STARTS)[2], *c.functions]).strip()
@@ -107,9 +107,9 @@ class Compiler:
         return "\n\n".join(describe_plan(plan, self._line) for plan in plans.values())
 
 
-def _callee_request(call: Call, steps: dict[Value, int], aliases: Aliases) -> Request:
+def _callee_request(call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
     own = tuple(
-        steps.get(arg, UNKNOWN) if isinstance(arg.type, Buffer) and arg.type.rank else UNKNOWN for arg in call.args
+        strides.get(arg, UNKNOWN) if isinstance(arg.type, Buffer) and arg.type.rank else UNKNOWN for arg in call.args
     )
     if not isinstance(call.callee, Half):
         return Request(call.callee, own, aliases.args_overlap(call), guarded=isinstance(call.callee, Transform))

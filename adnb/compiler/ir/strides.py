@@ -31,20 +31,22 @@ UNKNOWN = 0
 
 
 def known_strides(body: Block, given: Sequence[int]) -> dict[Value, int]:
-    """The step of every buffer in a function, from those of its parameters. The empty buffer has any step."""
-    steps = dict(zip(body.params, given, strict=True))
+    """The stride of every buffer in a function, from those of its parameters. The empty buffer has any stride."""
+    strides = dict(zip(body.params, given, strict=True))
     ops = [
         op for op in walk(body) if isinstance(op, ParallelFor) or any(isinstance(r.type, Buffer) for r in op.results)
     ]
     saved = _saved_buffers(body, ops)
     while True:
-        before = dict(steps)
+        before = dict(strides)
         for op in ops:
-            for value, step in [(op.result, steps.get(x)) for x in saved[op]] if op in saved else _flows(op, steps):
-                if step is not None and isinstance(value.type, Buffer):
-                    steps[value] = step if steps.get(value, step) == step else UNKNOWN
-        if steps == before:
-            return steps
+            for value, stride in (
+                [(op.result, strides.get(x)) for x in saved[op]] if op in saved else _flows(op, strides)
+            ):
+                if stride is not None and isinstance(value.type, Buffer):
+                    strides[value] = stride if strides.get(value, stride) == stride else UNKNOWN
+        if strides == before:
+            return strides
 
 
 def _saved_buffers(body: Block, ops: list[Op]) -> dict[Op, list[Value]]:
@@ -61,22 +63,22 @@ def _saved_buffers(body: Block, ops: list[Op]) -> dict[Op, list[Value]]:
     return saved
 
 
-def _flows(op: Op, steps: dict[Value, int]) -> list[tuple[Value, int | None]]:
+def _flows(op: Op, strides: dict[Value, int]) -> list[tuple[Value, int | None]]:
     match op:
         case Alloc() | Table():
             return [(op.result, 1)]
         case View(axes):
-            inner = steps.get(op.args[0])
-            if axes and axes[-1] == op.args[0].buffer.rank - 1 and isinstance(stride := op.steps[-1], Const):
-                return [(op.result, None if inner is None else inner * int(stride.value))]
+            inner = strides.get(op.args[0])
+            if axes and axes[-1] == op.args[0].buffer.rank - 1 and isinstance(factor := op.steps[-1], Const):
+                return [(op.result, None if inner is None else inner * int(factor.value))]
         case Reshape(args=[source, *_]) if source.buffer.rank == 1 or isinstance(source.op, Alloc | Table):
-            return [(op.result, steps.get(source))]
+            return [(op.result, strides.get(source))]
         case If():
-            return [(r, steps.get(y)) for arm in op.blocks for r, y in zip(op.results, arm.yields, strict=True)]
+            return [(r, strides.get(y)) for arm in op.blocks for r, y in zip(op.results, arm.yields, strict=True)]
         case Loop():
             pairs = [(to, source) for to in (op.carried, op.finals) for source in (op.inits, op.nexts)]
-            return [(value, steps.get(x)) for to, source in pairs for value, x in zip(to, source, strict=True)]
-        case ParallelFor():  # A private copy is contiguous, so only a step of 1 holds for both it and the original.
+            return [(value, strides.get(x)) for to, source in pairs for value, x in zip(to, source, strict=True)]
+        case ParallelFor():  # A private copy is contiguous, so only a stride of 1 holds for both it and the original.
             copies = zip(op.body.params[2:], op.sums, strict=True)
-            return [(copy, int(steps[shared] == 1)) for copy, shared in copies if shared in steps]
+            return [(copy, int(strides[shared] == 1)) for copy, shared in copies if shared in strides]
     return [(result, UNKNOWN) for result in op.results]

@@ -42,7 +42,7 @@ class Lazy:
     shape: list[Value]
     formula: Callable[[Reader], Value]
     sources: tuple[Value, ...] = ()
-    doubts: frozenset[Value] = frozenset()
+    maybe_one: frozenset[Value] = frozenset()
     """The lengths of sources that may be 1 at run time where its own is not."""
     depth: int = 0
     """How deep the formula nests: 0 for what is in memory already."""
@@ -71,14 +71,14 @@ def zipped(operands: Sequence[Lazy], element: Scalar, rule: Callable[..., Value]
         operands[0].shape,
         lambda read: rule(*[operand.formula(read) for operand in operands]),
         tuple(dict.fromkeys(source for operand in operands for source in operand.sources)),
-        frozenset().union(*(operand.doubts for operand in operands)),
+        frozenset().union(*(operand.maybe_one for operand in operands)),
         1 + max(operand.depth for operand in operands),
     )
 
 
 def sweep(b: Builder, lazy: Lazy, loops: Callable[[CellAt], Sequence[Value] | None]) -> list[Value]:
     """What `loops` gives, when it is told how to get the cell at any indices."""
-    general = _marked(b, lambda: loops(_cells(b, lazy, lazy.doubts)), rare=not _may_stretch_matrix(b, lazy))
+    general = _marked(b, lambda: loops(_cells(b, lazy, lazy.maybe_one)), rare=not _may_stretch_matrix(b, lazy))
     return b.branch(_unstretched(b, lazy), _marked(b, lambda: loops(_cells(b, lazy))), general)
 
 
@@ -101,7 +101,7 @@ def assign(b: Builder, target: Value, source: Lazy) -> None:
 
     def through_spare() -> None:
         spare = _room_for(b, source)
-        _write(b, spare, _cells(b, source, source.doubts))
+        _write(b, spare, _cells(b, source, source.maybe_one))
         b.copy_into(target, spare)
 
     if not risks:
@@ -134,7 +134,7 @@ def _marked(b: Builder, nest: Nest, rare: bool = False) -> Nest:
 
 def _may_stretch_matrix(b: Builder, lazy: Lazy) -> bool:
     """A column or a row that is passed as a matrix is meant to broadcast. A vector of one element seldom is."""
-    return any(source.buffer.rank > 1 and not lazy.doubts.isdisjoint(b.shape(source)) for source in lazy.sources)
+    return any(source.buffer.rank > 1 and not lazy.maybe_one.isdisjoint(b.shape(source)) for source in lazy.sources)
 
 
 def _broadcast(b: Builder, first: list[Value], second: list[Value]) -> list[Value]:
@@ -156,17 +156,17 @@ def _stretched(b: Builder, lazy: Lazy, shape: list[Value]) -> Lazy:
     pairs = [(x, y) for x, y in zip_longest(lazy.shape[::-1], shape[::-1], fillvalue=ONE) if x != y and y != ONE]
     if lazy.depth >= _MAX_DEPTH or (lazy.depth and any(x == ONE for x, _ in pairs)):
         lazy = stored(b, in_memory(b, lazy))
-    return replace(lazy, shape=shape, doubts=lazy.doubts | {x for x, _ in pairs if not isinstance(x, Const)})
+    return replace(lazy, shape=shape, maybe_one=lazy.maybe_one | {x for x, _ in pairs if not isinstance(x, Const)})
 
 
 def _unstretched(b: Builder, lazy: Lazy) -> Value:
     pairs = [pair for source in lazy.sources for pair in zip(b.shape(source)[::-1], lazy.shape[::-1], strict=False)]
-    return all_of(b, [b.prim("eq", x, y) for x, y in dict.fromkeys(pairs) if x in lazy.doubts])
+    return all_of(b, [b.prim("eq", x, y) for x, y in dict.fromkeys(pairs) if x in lazy.maybe_one])
 
 
-def _cells(b: Builder, lazy: Lazy, doubts: frozenset[Value] = frozenset()) -> CellAt:
+def _cells(b: Builder, lazy: Lazy, maybe_one: frozenset[Value] = frozenset()) -> CellAt:
     def index(k: Value, length: Value) -> Value:
-        if length in doubts:
+        if length in maybe_one:
             return b.mul(k, b.cast(b.prim("ne", length, 1), I64))
         return ZERO if length == ONE else k
 
@@ -176,7 +176,12 @@ def _cells(b: Builder, lazy: Lazy, doubts: frozenset[Value] = frozenset()) -> Ce
             shape = b.shape(source)
             place = list(map(index, at[len(at) - len(shape) :], shape))
             value = b.load(source, place)
-            if not shape or shape[-1] not in doubts or not isinstance(value.type, Scalar) or value.type.kind != "float":
+            if (
+                not shape
+                or shape[-1] not in maybe_one
+                or not isinstance(value.type, Scalar)
+                or value.type.kind != "float"
+            ):
                 return value
             # The adjoint of a stretched row is a sum. At a constant index it is kept in a register, and compensated.
             return b.select(b.prim("eq", shape[-1], 1), b.load(source, [*place[:-1], ZERO]), value)

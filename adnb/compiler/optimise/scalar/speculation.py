@@ -32,7 +32,7 @@ def speculate(context: Context) -> Function:
 
 
 def _gains(op: Op, depth: int) -> bool:
-    """A light loop that fills an array waits for memory: the search for a NaN would cost more than it gained."""
+    """Whether it pays. A light loop that fills an array waits for memory, and gains less than the NaN search costs."""
     inner = [x for block in op.blocks for x in block.ops]
     products = sum(isinstance(x, Prim) and x.name == "chain" for x in within([op])) if isinstance(op, Loop) else 0
     if isinstance(op, Loop) and op.role != "rare" and products:
