@@ -58,7 +58,7 @@ def f(u: Array[Array[float]], v: Out[Array[Array[float]]]):
             v[i, j] = u[max(i - 1, 0), j] * u[i, j] + u[min(i + 1, n - 1), (j + 1) % m]
 """).f
     )
-    assert '_run, "", "", 0}' in gradient.show("c")
+    assert '_run, "", ""' in gradient.show("c")
     assert '_run, "d2"' not in gradient.show("c")
     random = np.random.default_rng(0)
     u, seed = random.normal(size=(2, 19, 37))

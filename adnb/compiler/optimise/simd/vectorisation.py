@@ -152,7 +152,8 @@ class _Vectoriser(Rewriter):
 
         def cell(at: list[Value]) -> None:
             total = self._across("add", b.load(copies, at))
-            b.accumulate(buffer, at, total, b.prim("matters", total) if at else TRUE)
+            nonzero = b.prim("matters", total) if total.scalar.kind == "float" else b.prim("ne", total, 0)
+            b.accumulate(buffer, at, total, nonzero if at else TRUE)
 
         b.each_cell(b.shape(copies), cell)
 
