@@ -59,6 +59,13 @@ def _noting_passes(names):
     return mock.patch.object(pipeline.Pipeline, "run", run)
 
 
+def _is_borderline(given, *answers):
+    """Whether rounding decided if a matrix is singular, which it does for one whose cells are all equal."""
+    arrays = [x for x in given.values if isinstance(x, numpy.ndarray) and x.dtype.kind == "f"]
+    is_constant = any(x.size > 1 and numpy.isfinite(x).all() and numpy.ptp(x) == 0 for x in arrays)
+    return is_constant and any(isinstance(answer.error, numpy.linalg.LinAlgError) for answer in answers)
+
+
 class _Trial:
     def __init__(self, mutant, checks, announce, disabled):
         self.mutant, self.checks, self._announce, self.disabled = mutant, checks, announce, disabled
@@ -105,9 +112,9 @@ class _Trial:
 
     def _compare(self, order, given, build, reference, expected):
         try:
-            build.answer(order, given).assert_agrees(expected, reference.tolerance)
+            (found := build.answer(order, given)).assert_agrees(expected, reference.tolerance)
         except Mismatch:
-            if not self._is_delicate(order, given, reference):
+            if not (_is_borderline(given, found, expected) or self._is_delicate(order, given, reference)):
                 raise
             self.events["delicate"] += 1
         else:

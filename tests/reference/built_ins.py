@@ -6,6 +6,7 @@ import math
 import operator
 
 from . import duals, linear_algebra
+from .conditioning import NOT_FINITE
 from .duals import primal
 from .loma_types import FLOAT, ArrayType
 from .values import Array, Struct, convert, copy_array, is_floating, map_floats, truncate, wrap, zero
@@ -116,7 +117,7 @@ def built_in_functions(types, doubts, fuel):
     def length(numbers):
         squared = _sum_of_squares(numbers)
         if any(primal(number) != 0 for number in numbers):
-            in_range = 1e-290 < primal(squared) < math.inf
+            in_range = 1e-290 < primal(squared) < math.inf or math.isnan(primal(squared))
             return duals.sqrt(squared) if in_range else functools.reduce(duals.hypot, numbers, 0.0)
         for number in numbers:
             doubts.kink(number, 0.0)
@@ -125,6 +126,11 @@ def built_in_functions(types, doubts, fuel):
     def squared_length(numbers):
         size = length([primal(number) for number in numbers]) if any(map(primal, numbers)) else 0.0
         return duals.revalued(_sum_of_squares(numbers), size * size)
+
+    def square_root(x):
+        if type(x) is duals.Dual and primal(x) == 0:
+            doubts.reasons.add(NOT_FINITE)  # Whether its infinite slope meets a zero depends on the mode.
+        return duals.sqrt(x)
 
     def absolute(x):
         if not is_floating(x):
@@ -166,6 +172,7 @@ def built_in_functions(types, doubts, fuel):
         return matrix
 
     table = {name: _on_floats(getattr(duals, name)) for name in SMOOTH}
+    table["sqrt"] = _on_floats(square_root)
     table |= {name: functools.partial(convert, annotated=scalar) for name, scalar in types.named.items()}
     table |= {name: to_int(types.named[name], checked=True) for name in ("int", "int32", "int64")}
     table |= {

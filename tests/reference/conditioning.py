@@ -23,10 +23,10 @@ class Doubts:
     def __init__(self):
         self.reasons = set()
         self.margin = 1e-7
-        self.huge = 1e5
+        self.huge, self.tiny = 1e5, 0.0
 
     def expect_single_precision(self):
-        self.margin, self.huge = 2e-4, 1e3
+        self.margin, self.huge, self.tiny = 2e-4, 1e3, 1e-30
 
     def _near(self, a, b):
         return abs(a - b) < self.margin * (1.0 + abs(a))
@@ -53,5 +53,7 @@ class Doubts:
             self.reasons.add("near a printed digit")
 
     def size(self, x):
+        if 0 < abs(primal(x)) < self.tiny:
+            self.reasons.add("tiny value")
         if not abs(primal(x)) < self.huge:
             self.reasons.add("huge value" if math.isfinite(primal(x)) else NOT_FINITE)

@@ -22,13 +22,20 @@ _CONTINUOUS = {
 def fusable_products(body: Block, aliases: Aliases) -> set[Op]:
     """Needs the chain rule's products as `chain`, so it comes before their guards are dropped."""
     slicer = Slicer(body, aliases)
-    chains = {op for op in slicer.ops if isinstance(op, Prim) and op.name == "chain"}
+    chains = set(_named(slicer, "chain"))
     if not chains:
         return set()
     decisive = slicer.slice(item for op in slicer.ops for item in _sensitive(op))
     results = slicer.slice(body.yields, filter(is_memory, [*body.params, *body.yields]), without=chains)
-    products = chains.union(op for op in slicer.ops if isinstance(op, Prim) and op.name == "mul")
+    # At 0 a root has an infinite slope, which only an exact zero of the user's own arithmetic can cancel.
+    divisors = slicer.slice(op.args[1] for op in _named(slicer, "div"))
+    is_steep = bool(_named(slicer, "pow")) or not divisors.isdisjoint(_named(slicer, "sqrt"))
+    products = chains.union([] if is_steep else _named(slicer, "mul"))
     return {op for op in products if op not in decisive and op not in results and not op.pinned}
+
+
+def _named(slicer: Slicer, name: str) -> list[Op]:
+    return [op for op in slicer.ops if isinstance(op, Prim) and op.name == name]
 
 
 def _sensitive(op: Op) -> list[Op | Value]:

@@ -280,7 +280,8 @@ class Plan:
         inner = replace(context, storage="array", in_branch=False, recomputes=parallel and not context.fused)
         if loop.counted and outer and not context.in_branch and loop.limit not in self.tree.nodes[outer[0]].local:
             return replace(inner, loops=(*outer, loop))
-        if loop.counted and (context.storage == "scope" or (parallel and not context.fused)):
+        # An array for each run of an inner loop is dear, and pays only by keeping some loop of the nest parallel.
+        if loop.counted and (context.storage == "scope" or (parallel and not context.fused and _in_parallel(node))):
             return replace(inner, loops=(loop,))
         return replace(inner, storage="stack", loops=())
 
@@ -403,3 +404,7 @@ class Plan:
         decisions = [op for op in self.linearised.decisions if op in again]
         if decisions:
             pin(Slicer(self.linearised.function.body, self.aliases).slice(decisions) & again)
+
+
+def _in_parallel(node: LoopNode | None) -> bool:
+    return node is not None and (seems_parallel(node) or _in_parallel(node.parent))

@@ -16,11 +16,11 @@ from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Unproved, is_plausible
 from adnb.compiler.ir.costs import is_slow
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Accumulate, Alloc, Block, If, Load, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Accumulate, Alloc, Block, Const, If, Load, Loop, Op, Prim, Value, walk
 from adnb.compiler.ir.uses import base, defined_in
 
 _MOST_SCATTERS, _MOST_RECOMPUTED, _MOST_INPUTS = 32, 24, 100
-_SPARE_CELLS, _MOST_SKIPPED_TRIPS = 8, 32
+_SPARE_CELLS, _FEW_TRIPS = 8, 32
 
 
 @dataclass
@@ -166,13 +166,17 @@ class _Planner:
             # The gather makes its tests innermost, so it runs the loops that a branch or an empty loop would skip.
             if tests and not all(map(_is_of_ints, tests)):
                 raise Unproved
-            self.prover.require(*[-self.prover.trips(step) + _MOST_SKIPPED_TRIPS] * bool(tests))
+            self.prover.require(*[-self.prover.trips(step) + _FEW_TRIPS] * bool(tests))
             self.prover.require(*(self.prover.trips(outer) - 1 for outer in loops))
             loops.append(step)
         scatter.axes = {k: self._axis(index, loops) for k, index in enumerate(op.indices) if index in self.node.local}
         solved = [axis.loop for axis in scatter.axes.values()]
         used = self.affine.atoms_of(*(axis.offset for axis in scatter.axes.values()))
         if self.node.loop not in solved or len(set(solved)) < len(solved) or any(x.index in used for x in solved):
+            raise Unproved
+        # A short loop outside a window of unknown length would all but surely fail the test.
+        short = any(isinstance(loop.limit, Const) and loop.limit.value <= _FEW_TRIPS for loop in solved)
+        if short and not all(isinstance(loop.limit, Const) for loop in scatter.windows):
             raise Unproved
         return scatter
 
