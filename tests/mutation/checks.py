@@ -114,6 +114,9 @@ class _Trial:
         try:
             (found := build.answer(order, given)).assert_agrees(expected, reference.tolerance)
         except Mismatch:
+            # The tape of a loop is allocated before the iteration that fails.
+            if order != "value" and expected.error and isinstance(found.error, MemoryError):
+                return
             if not (_is_borderline(given, found, expected) or self._is_delicate(order, given, reference)):
                 raise
             self.events["delicate"] += 1
@@ -126,12 +129,17 @@ class _Trial:
             self.counted.budget = _ENDLESS_TRIPS // 5
             with contextlib.suppress(OverBudget):
                 self.counted.answer(order, given)
-                try:
-                    self._interpret("value", given, _PATIENT_FUEL)
-                except TooLong as error:
-                    if error.while_trips > _ENDLESS_TRIPS and "near tie" not in self.interpreted.doubts:
-                        raise Mismatch("ended", f"the {order} of a loop that goes on and on") from None
+                # A chaotic iteration ends by chance, so inputs nearby must go on and on too.
+                if all(map(self._goes_on, [given, *(given.nudged(1e-12, turn) for turn in range(4))])):
+                    raise Mismatch("ended", f"the {order} of a loop that goes on and on")
         self.events["endless"] += 1
+
+    def _goes_on(self, given):
+        try:
+            self._interpret("value", given, _PATIENT_FUEL)
+        except TooLong as error:
+            return error.while_trips > _ENDLESS_TRIPS and "near tie" not in self.interpreted.doubts
+        return False
 
     def against_interpreter(self):
         fuel = _MUTANT_FUEL

@@ -1,4 +1,4 @@
-"""Before reverse mode: a loop that takes a minimum or maximum notes only which iteration won, and that one runs again.
+"""The argmin rule: a loop that takes a minimum or maximum notes only which iteration won, and that one runs again.
 
     for c in range(k):                      for c in range(k):
         best = min(best, distance(c))   ->      d = stop_gradient(distance(c))
@@ -26,12 +26,12 @@ from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.language.types import I64
 
-_NOBODY = Const(I64, -1)
+_NO_INDEX = Const(I64, -1)
 _TILE = 128
 
 
 @dataclass
-class _Contest:
+class _Extremum:
     position: int
     """Among the carried values."""
     step: Prim
@@ -41,24 +41,24 @@ class _Contest:
     tiled: bool
 
 
-def note_winners(function: Function, aliases: Aliases, active: Activity) -> Function:
+def apply_argmin_rule(function: Function, aliases: Aliases, active: Activity) -> Function:
     """Gives `function` itself if there is nothing to do."""
     if not any(isinstance(op, Loop) and any(map(_is_extreme, op.nexts)) for op in walk(function.body)):
         return function
     tree = LoopTree(function.body, aliases)
-    contests: dict[Op, list[_Contest]] = {}
+    extrema: dict[Op, list[_Extremum]] = {}
     for loop, node in tree.nodes.items():
-        found = (_contest(node, k) for k, value in enumerate(loop.nexts) if _is_extreme(value) and active.has(value))
+        found = (_extremum(node, k) for k, value in enumerate(loop.nexts) if _is_extreme(value) and active.has(value))
         if own := list(filter(None, found)):
-            contests[loop] = own
-    return _Rewriter(contests).function(function) if contests else function
+            extrema[loop] = own
+    return _Rewriter(extrema).function(function) if extrema else function
 
 
 def _is_extreme(value: Value) -> bool:
     return isinstance(value.op, Prim) and value.op.name in ("min", "max")
 
 
-def _contest(node: LoopNode, position: int) -> _Contest | None:
+def _extremum(node: LoopNode, position: int) -> _Extremum | None:
     loop, aliases, step = node.loop, node.tree.aliases, node.loop.nexts[position].op
     assert isinstance(step, Prim)
     best = loop.carried[position]
@@ -76,7 +76,7 @@ def _contest(node: LoopNode, position: int) -> _Contest | None:
         if touch.op in inputs and (touch.kind != "read" or any(aliases.may_change(w, touch.buffer) for w in writes)):
             return None
     short = isinstance(loop.limit, Const) and loop.limit.value <= _TILE
-    return _Contest(position, step, entry, inputs, tiled=node.parent is None and not short)
+    return _Extremum(position, step, entry, inputs, tiled=node.parent is None and not short)
 
 
 def _is_nan_test(op: Prim) -> bool:
@@ -95,67 +95,67 @@ class _Slice(Rewriter):
 
 
 class _Rewriter(Rewriter):
-    def __init__(self, contests: dict[Op, list[_Contest]]) -> None:
+    def __init__(self, extrema: dict[Op, list[_Extremum]]) -> None:
         super().__init__()
-        self.contests = contests
-        self.steps = {contest.step: contest for own in contests.values() for contest in own}
+        self.extrema = extrema
+        self.steps = {extremum.step: extremum for own in extrema.values() for extremum in own}
 
     def op(self, op: Op) -> Sequence[Value]:
         if op in self.steps:
             return self.copy(op, [self.b.prim("stop_gradient", arg) for arg in self.values(op.args)])
-        if not isinstance(op, Loop) or op not in self.contests:
+        if not isinstance(op, Loop) or op not in self.extrema:
             return super().op(op)
-        b, contests = self.b, self.contests[op]
-        with b.inside(Block([*fresh(op.body.params), *(Value(I64, "winner") for _ in contests)])) as body:
+        b, extrema = self.b, self.extrema[op]
+        with b.inside(Block([*fresh(op.body.params), *(Value(I64, "winner") for _ in extrema)])) as body:
             body.yields = self.splice(op.body, body.params[: len(op.body.params)])
-            for contest, winner in zip(contests, body.params[len(op.body.params) :], strict=True):
-                wins = self._wins(contest, self.values(contest.step.args), contest.step.args.index(contest.entry))
+            for extremum, winner in zip(extrema, body.params[len(op.body.params) :], strict=True):
+                wins = self._wins(extremum, self.values(extremum.step.args), extremum.step.args.index(extremum.entry))
                 body.yields.append(b.select(wins, body.params[0], winner))
-        results = b.loop_(self[op.limit], TRUE, [*self.values(op.inits), *[_NOBODY] * len(contests)], body, **op.flags)
+        results = b.loop_(self[op.limit], TRUE, [*self.values(op.inits), *[_NO_INDEX] * len(extrema)], body, **op.flags)
         finals = results[1 : len(op.results)]
-        for contest, winner in zip(contests, results[len(op.results) :], strict=True):
-            winner = self._search(op, contest) if contest.tiled else winner
-            finals[contest.position] = self._again(op, contest, winner)
+        for extremum, winner in zip(extrema, results[len(op.results) :], strict=True):
+            winner = self._search(op, extremum) if extremum.tiled else winner
+            finals[extremum.position] = self._again(op, extremum, winner)
         return [results[0], *finals]
 
-    def _wins(self, contest: _Contest, args: list[Value], position: int) -> Value:
-        gate = partial(self.b, contest.step.name, position, args, args[0])
+    def _wins(self, extremum: _Extremum, args: list[Value], position: int) -> Value:
+        gate = partial(self.b, extremum.step.name, position, args, args[0])
         assert gate is not None
         return gate
 
-    def _entry(self, loop: Loop, contest: _Contest, index: Value) -> Value:
-        copier = _Slice(self.b, self.env, contest.inputs)
+    def _entry(self, loop: Loop, extremum: _Extremum, index: Value) -> Value:
+        copier = _Slice(self.b, self.env, extremum.inputs)
         copier.splice(loop.body, [index, *(constant(value.type) for value in loop.carried)])
-        return copier[contest.entry]
+        return copier[extremum.entry]
 
-    def _search(self, loop: Loop, contest: _Contest) -> Value:
-        b, limit, init = self.b, self[loop.limit], self[loop.inits[contest.position]]
-        start, place = b.prim("stop_gradient", init), contest.step.args.index(contest.entry)
+    def _search(self, loop: Loop, extremum: _Extremum) -> Value:
+        b, limit, init = self.b, self[loop.limit], self[loop.inits[extremum.position]]
+        start, place = b.prim("stop_gradient", init), extremum.step.args.index(extremum.entry)
         # Each tile starts from infinity. From `start`, a tile with only worse entries would seem to tie with that.
-        worst = constant(init.type, math.inf if contest.step.name == "min" else -math.inf)
+        worst = constant(init.type, math.inf if extremum.step.name == "min" else -math.inf)
 
         def scan(start: Value, count: Value, entry: Callable[[Value], Value], role: str) -> list[Value]:
             def step(k: Value, best: Value, winner: Value) -> list[Value]:
                 args = [best]
                 args.insert(place, b.prim("stop_gradient", entry(k)))
-                return [*self.copy(contest.step, args), b.select(self._wins(contest, args, place), k, winner)]
+                return [*self.copy(extremum.step, args), b.select(self._wins(extremum, args, place), k, winner)]
 
-            return b.repeat(count, [start, _NOBODY], step, role=role)
+            return b.repeat(count, [start, _NO_INDEX], step, role=role)
 
         def scan_tile(start: Value, tile: Value, exists: Value, role: str) -> list[Value]:
             first = b.mul(tile, _TILE)
             count = b.select(exists, b.prim("min", b.sub(limit, first), _TILE), 0)
-            return scan(start, count, lambda k: self._entry(loop, contest, b.add(first, k)), role)
+            return scan(start, count, lambda k: self._entry(loop, extremum, b.add(first, k)), role)
 
         tiles = b.divide_up(limit, _TILE)
         bests = b.alloc(init.scalar, [tiles], zeroed=False)
         b.repeat(tiles, [], lambda tile: b.store(bests, [tile], scan_tile(worst, tile, TRUE, "")[0]))
         tile = scan(start, tiles, lambda tile: b.load(bests, [tile]), "rare")[1]
         winner = scan_tile(start, tile, b.prim("ge", tile, 0), "rare")[1]
-        return b.select(b.prim("ge", winner, 0), b.add(b.mul(tile, _TILE), winner), _NOBODY)
+        return b.select(b.prim("ge", winner, 0), b.add(b.mul(tile, _TILE), winner), _NO_INDEX)
 
-    def _again(self, loop: Loop, contest: _Contest, winner: Value) -> Value:
-        start = self[loop.inits[contest.position]]
+    def _again(self, loop: Loop, extremum: _Extremum, winner: Value) -> Value:
+        start = self[loop.inits[extremum.position]]
         return self.b.branch(
-            self.b.prim("ge", winner, 0), lambda: [self._entry(loop, contest, winner)], lambda: [start]
+            self.b.prim("ge", winner, 0), lambda: [self._entry(loop, extremum, winner)], lambda: [start]
         )[0]

@@ -17,7 +17,7 @@ from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.analysis.overwrites import Overwrites
 from adnb.compiler.autodiff.algebra_rules import RULES
-from adnb.compiler.autodiff.argmin import note_winners
+from adnb.compiler.autodiff.argmin import apply_argmin_rule
 from adnb.compiler.autodiff.buffers import private_copy, zeros_like
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.partials import partial
@@ -88,7 +88,7 @@ def linearise(
         source = isolate_outputs(source, library)
     lineariser = _Lineariser(library, source, given, wanted)
     overlaps = Aliases(source.body, library.summary, aliased) if aliased else lineariser.aliases
-    if (rewritten := note_winners(source, overlaps, lineariser.activity)) is not source:
+    if (rewritten := apply_argmin_rule(source, overlaps, lineariser.activity)) is not source:
         lineariser = _Lineariser(library, rewritten, given, wanted)
     return lineariser.run(overwritten, aliased, memory)
 

@@ -40,6 +40,8 @@ def _may_raise(context: Context, loop: Op, bodies: Bodies) -> bool:
     """An implicit check that is the same in each iteration is no way out: it fails in the first one or never."""
     varying = set(loop.blocks[0].params)
     for op in walk(loop.blocks[0]):
+        if not varying.isdisjoint(op.args) and any(isinstance(x, Check) for inner in op.blocks for x in walk(inner)):
+            return True  # Under a branch or a loop that varies, a check may first be made in a later iteration.
         if not isinstance(op, Prim | Dim | View) or not varying.isdisjoint(op.args):
             varying.update(op.results, *(block.params for block in op.blocks))
         if isinstance(op, Check) and (

@@ -28,7 +28,7 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import size
 from adnb.language.target import Target
-from adnb.language.types import F32, F64
+from adnb.language.types import F32, F64, I64
 
 _USUAL_TRIPS, _USUAL_TAPS, _MOST_LANES = 24, 7, 32
 _LOOP_ON_LANES = 6.0
@@ -49,16 +49,16 @@ def write_work(rewriter: Rewriter, node: LoopNode, widths: dict[Loop, int], caut
     b, affine = rewriter.b, node.tree.affine
 
     def trips(loop: Loop) -> Value:
-        usual, is_sure = Const(F64, float(_USUAL_TRIPS)), not any(isinstance(op, If) for op, _ in node.path(loop))
         if loop.role in ("rare", "phases"):
             return Const(F64, 2.0 if loop.role == "phases" else 1.0)
-        found: Value = usual
+        is_sure = all(isinstance(op, Loop) and op.counted and op.limit not in node.local for op, _ in node.path(loop))
+        found = usual = b.cast(Const(I64, _USUAL_TRIPS), F64)
         if loop.counted and loop.limit not in node.local:
             found = b.cast(rewriter[loop.limit], F64)
         elif loop.counted:
             with suppress(Unproved):
                 most = Estimator(affine, node.local.__contains__).greatest(varying := affine.trip_count(loop))[0]
-                found = b.mul(b.prim("abs", b.cast(affine.write(rewriter, most), F64)), 0.5)
+                found = b.mul(b.prim("max", b.cast(affine.write(rewriter, most), F64), 0), 0.5)
                 is_sure &= all(atom in affine.loops for atom in node.varying(varying))
         return b.prim("min", found, usual) if cautious and not is_sure else found
 
