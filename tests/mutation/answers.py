@@ -55,6 +55,8 @@ class Answer:
             if wanted.dtype.kind == "f":
                 scale = max(_largest(wanted), *[self.largest_term, expected.largest_term] * (name in ORDERS), 1.0)
                 agrees |= numpy.abs(found - wanted) <= tolerance * scale
+            if name in ORDERS:  # Infinite terms of both signs give NaN in one mode, and may cancel first in the other.
+                agrees |= ~numpy.isfinite(found) & ~numpy.isfinite(wanted)
             for index in numpy.flatnonzero(~agrees):
                 raise Mismatch(name, f"[{index}] is {found[index]:.12g}, not {wanted[index]:.12g}")
         return None

@@ -60,10 +60,12 @@ def _noting_passes(names):
 
 
 def _is_borderline(given, *answers):
-    """Whether rounding decided if a matrix is singular, which it does for one whose cells are all equal."""
-    arrays = [x for x in given.values if isinstance(x, numpy.ndarray) and x.dtype.kind == "f"]
-    is_constant = any(x.size > 1 and numpy.isfinite(x).all() and numpy.ptp(x) == 0 for x in arrays)
-    return is_constant and any(isinstance(answer.error, numpy.linalg.LinAlgError) for answer in answers)
+    """Whether rounding decided if an array of equal cells is singular, or, if it is long, whether its variance is 0."""
+    arrays = [x for x in given.values if isinstance(x, numpy.ndarray) and x.dtype.kind == "f" and x.size > 1]
+    longest = max((x.size for x in arrays if numpy.isfinite(x).all() and numpy.ptp(x) == 0), default=0)
+    if any(isinstance(answer.error, numpy.linalg.LinAlgError) for answer in answers):
+        return longest > 0
+    return longest >= 16 and any(numpy.isnan(x).any() for answer in answers for x in answer.numbers.values())
 
 
 class _Trial:

@@ -16,7 +16,7 @@ from unittest import mock
 
 from adnb.compiler.backend import artefact, statements
 from adnb.compiler.backend.code import site_string
-from adnb.compiler.ir.operations import Access, Algebra, Loop, Move, View
+from adnb.compiler.ir.operations import ONE, Access, Algebra, Loop, Move, View
 from adnb.toolchain import c_compiler
 
 
@@ -92,7 +92,8 @@ class _CountedStatements(statements.Statements):
         for axis, start in enumerate(op.starts):
             if axis in op.axes:
                 # A snapshot starts before its memory, so that it can be indexed as its original is.
-                code.line(f"{view}.shape[{op.axes.index(axis)}] -= min_int({code.name(start)}, 0);")
+                if op.steps[own := op.axes.index(axis)] is ONE:
+                    code.line(f"{view}.shape[{own}] -= min_int({code.name(start)}, 0);")
             else:
                 # A row that does not exist may be named, so long as nothing reaches into it.
                 code.line(f"if (!{_within(code, op.args[0], axis, start)}) {view}.data = NOWHERE;")

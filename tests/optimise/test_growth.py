@@ -31,6 +31,7 @@ CALLS = {
     "windows_never_reached": (np.ones(3 * N), ONES, np.zeros(N), 2),
     "reads_in_an_empty_loop": (ONES, 1, 0),
     "scatter_into_part_of_scratch": (ONES, 3),
+    "sums_under_a_branch": (np.ones(4 * N), np.zeros(4 * N, bool)),
 }
 
 

@@ -93,7 +93,7 @@ class _Paralleliser(Rewriter):
     def _parallel_for(self, kernel: Kernel, legal: Legality, first: Value, groups: Value) -> list[Value]:
         b, node, loop = self.b, kernel.node, kernel.node.loop
         widths = {inner: other.width for inner, other in (self.kernels | {loop: kernel}).items() if other.width > 1}
-        each = write_work(self, node, widths, cautious=bool(legal.independence.sums) and node.is_repeated)
+        each = write_work(self, node, widths, cautious=bool(legal.independence.sums))
         work = b.mul(b.cast(groups, F64), b.mul(each, kernel.lanes))
         banded, kinds = legal.independence.banded, tuple(kind or "add" for kind in node.reductions)
         shared = [buffer for buffer in legal.independence.sums if buffer not in banded]
