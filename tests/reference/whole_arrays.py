@@ -49,7 +49,8 @@ def places_of(array):
 
 def view(array, choose):
     """`choose` does to a NumPy array what is to be done to `array`. If that copies, so does this."""
-    if type(array.element) is ArrayType and len(set(map(len, array.cells))) > 1:  # Only its rows can be sliced.
+    if type(array.element) is ArrayType and len({len(row.cells) for row in array.cells}) > 1:
+        # Of a ragged array, only the rows can be sliced.
         return Array([array.cells[row] for row in choose(numpy.arange(len(array.cells)))], array.element)
     places = places_of(array)
     chosen = choose(places)
