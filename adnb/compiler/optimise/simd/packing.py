@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import TypeGuard
 
 from adnb.compiler.analysis.affine import Affine
@@ -36,8 +37,8 @@ class Row:
     """The iteration adds to it, and does not read it."""
     accesses: dict[Access, Value] = field(default_factory=dict)
     """Each with its index into the row."""
-    around: list[Loop] = field(default_factory=list)
-    """The loops around an access of the whole row that no branch guards."""
+    around: list[list[Loop]] = field(default_factory=list)
+    """For each access, the loops of fixed length around it. If every access is in an empty one, nothing is copied."""
 
 
 def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], bool]) -> list[Row]:
@@ -62,14 +63,14 @@ def rows_to_pack(node: LoopNode, prover: Prover, is_gather: Callable[[Access], b
     cells = [row for row in rows.values() if row.length is ONE][:_MOST_CELLS]
     for row in [row for row in rows.values() if row.length is not ONE] + cells:
         paths = [[op for op, _ in node.path(access)[1:]] for access in row.accesses]
-        loops = [[op for op in path if _is_fixed(op, node)] for path in paths]
-        row.around = next((own for own, path in zip(loops, paths, strict=True) if own == path and row not in cells), [])
+        row.around = [[op for op in path if _is_fixed(op, node)] for path in paths]
+        unguarded = any(loops == path for loops, path in zip(row.around, paths, strict=True))
         repeated = len(paths) > 1 or sum(isinstance(op, Loop) for op in paths[0]) > 1
         # A row that may never be reached is packed only if all such rows make up one pass over a matrix.
         disjoint = any(
             node.varying(start) and not slope.terms for start, slope in zip(row.starts, row.slopes, strict=True)
         )
-        bounded = row.around or (disjoint and isinstance(row.length.op, Dim) and not node.is_repeated)
+        bounded = unguarded or (disjoint and isinstance(row.length.op, Dim) and not node.is_repeated)
         if row in cells or (repeated and bounded and is_gather(next(iter(row.accesses)))):
             with prover.attempt():
                 for access in row.accesses:
@@ -97,8 +98,9 @@ def _can_move(op: Op, node: LoopNode) -> TypeGuard[Load | Accumulate]:
 
 def pack(rewriter: Rewriter, affine: Affine, row: Row) -> Value:
     b, length, buffer = rewriter.b, rewriter[row.length], rewriter[row.buffer]
-    for loop in row.around[:-1]:
-        length = b.select(b.prim("gt", rewriter[loop.limit], 0), length, 0)
+    if length is not ONE:
+        runs = (b.all(b.prim("gt", rewriter[loop.limit], 0) for loop in loops[:-1]) for loops in row.around)
+        length = b.select(reduce(partial(b.prim, "or"), runs), length, 0)
     packed = b.alloc(buffer.buffer.element, [length], zeroed=row.summed)
     packed.name = f"row_{buffer.name}"
     if not row.summed:
