@@ -7,10 +7,14 @@ a call in the IR, as a part of a cache key, and as what a handle such as `grad(l
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 DEFAULT_BUDGET = 0
 """The value of `memory` that means the default budget, which is known only at run time."""
+STRETCHED = "Stretched"
+"""The `error` of a check that holds an assumption of `Written.unstretched`."""
+FixedLength = tuple[int, int, int, int]
+"""The position of a parameter, one of its leaves, an axis, and the length of that."""
 TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
 
 
@@ -23,6 +27,11 @@ class Written:
     """What its `Callable` parameters stand for, in order."""
     ragged: tuple[int, ...] = ()
     """The positions of the parameters whose type is `make_ragged` of the declared one."""
+    lengths: tuple[FixedLength, ...] = ()
+    """The lengths of arguments that are constants of the code, in order."""
+    unstretched: bool = False
+    """Its code may assume that two lengths which are broadcast together are equal, unless one is the constant 1.
+    Where they are not, it raises `STRETCHED`, and the caller has to make the call again without that assumption."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,13 @@ class Request:
 def written(recipe: Recipe) -> Written:
     """The source function that a recipe starts from."""
     return recipe if isinstance(recipe, Written) else written(recipe.of)
+
+
+def with_written(recipe: Recipe, **changes: Any) -> Recipe:
+    """The recipe with some fields of its source function changed."""
+    if isinstance(recipe, Written):
+        return replace(recipe, **changes)
+    return replace(recipe, of=with_written(recipe.of, **changes))
 
 
 def budgeted(recipe: Recipe) -> Recipe:

@@ -26,6 +26,8 @@ class Context:
     """Whether no differentiation follows."""
     given_strides: Sequence[int] = ()
     disabled: Collection[str] = ()
+    unstretched: bool = False
+    """See `Written.unstretched`."""
     lowered: bool = False
     """Whether the function may have masks, lanes and threads."""
     unsettled: bool = False

@@ -14,11 +14,12 @@ from adnb.compiler.autodiff.jacobians import jacobian
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import Function, Value
 from adnb.compiler.ir.uses import holds_references
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import leaves
-from adnb.language.recipes import Transform, artefact_name
+from adnb.language.recipes import Transform, Written, artefact_name
 from adnb.language.types import has_floats
 
 
@@ -36,6 +37,8 @@ def transform_function(library: Library, recipe: Transform) -> Function:
         _warn_if_pointless(callee, recipe)
         b.block.yields = (_rev_diff if recipe.kind == "rev_diff" else _fwd_diff)(callee, params)
     else:
+        if isinstance(recipe.of, Written):
+            check_fixed_lengths(b, callee.signature, recipe.of.lengths)
         b.block.yields = _modern(callee, recipe, params)
     return Function(artefact_name(recipe), b.block)
 

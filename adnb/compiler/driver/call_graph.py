@@ -197,8 +197,9 @@ class Functions:
 
     def context(self, recipe: Recipe, aliased: bool, final: bool, strides: Sequence[int] = ()) -> Context:
         """An inlined copy of a function, for the passes to work on."""
-        function = self.inlined(recipe, final)
-        return Context(function, self._target, self.summary, aliased, final, strides, self._pipeline.disabled)
+        function, disabled = self.inlined(recipe, final), self._pipeline.disabled
+        unstretched = written(recipe).unstretched
+        return Context(function, self._target, self.summary, aliased, final, strides, disabled, unstretched)
 
     def cleaned(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
         self._pipeline.clean_up(context := self.context(recipe, aliased, final))

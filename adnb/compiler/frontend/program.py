@@ -81,7 +81,8 @@ class Program:
             message = f"`{written.name}` cannot be built until it is known which function `{wanted[0]}` is"
             raise context.mistake(node, message, "call it from a loma function that passes one")
         self._check_writes(checked, context)
-        return normalise(checked.function, context.site, sharing.private_variables(checked, self._checked))
+        private = sharing.private_variables(checked, self._checked)
+        return normalise(checked.function, context.site, private, written.lengths)
 
     def truncations(self, written: Written) -> set[Site]:
         """The sites of the casts from float to int that the user did not write."""
@@ -201,6 +202,7 @@ class Program:
         return replace(signature, parameters=tuple(parameters))
 
     def _checked(self, written: Written) -> sharing.Checked:
+        written = replace(written, lengths=(), unstretched=False)
         return self._once("body", written, lambda _: functions.check_function(self._header(written.name), written))
 
     def _check_rule(self, name: str) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from adnb.compiler.ir.operations import FALSE, TRUE, Const, Dim, Prim, Value
+from adnb.compiler.ir.operations import FALSE, ONE, TRUE, Const, Dim, Prim, Value
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
 from adnb.language.types import BOOL, I32, I64, Scalar
 
@@ -124,6 +124,8 @@ def _bools(name: str, x: Value, y: Value) -> Value | None:
 def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     if x is y and name in ("eq", "le", "ge", "ne", "lt", "gt", "within"):
         return TRUE if name in ("eq", "le", "ge") else FALSE
+    if name == "common_length" and (x is y or ONE in (x, y)):
+        return y if x is ONE else x
     if x is y and name in ("min", "max", "sub"):
         return Const(x.type, 0) if name == "sub" else x
     if name == "span" and ((_is_small(x) and _is_small(y)) or (_never_negative(x) and _never_negative(y))):

@@ -13,7 +13,7 @@ def f(a: Array[float], x: float) -> float:      def f(a: buffer<float64, 1>, x: 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.arrays import own
@@ -22,18 +22,26 @@ from adnb.compiler.frontend.normalise.frame import Frame, undefined
 from adnb.compiler.frontend.normalise.intrinsics import converted, narrowed
 from adnb.compiler.frontend.shapes import innermost, leaf_types
 from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import TRUE, Block, Extern, Function, Value
+from adnb.language.recipes import FixedLength
 from adnb.language.source import Site
 from adnb.language.types import I64, Scalar
 
 
-def normalise(function: tree.Function, site: Callable[[ast.AST], Site], private: Container[tree.Variable]) -> Function:
+def normalise(
+    function: tree.Function,
+    site: Callable[[ast.AST], Site],
+    private: Container[tree.Variable],
+    lengths: Sequence[FixedLength],
+) -> Function:
     """The IR of a checked function. The `private` parameters and tables are copied before they are used."""
     frame = Frame(Builder(), site, function.signature.result or tree.NOTHING)
     b = frame.at(function.node)
     for parameter, variable in zip(function.signature.parameters, function.parameters, strict=True):
         frame[variable] = [Value(leaf.type, leaf.spelled(parameter.name)) for leaf in parameter.leaves]
         b.block.params += frame[variable]
+    check_fixed_lengths(b, function.signature, lengths)
     if function.library is not None:
         extern = Extern(function.library, function.node.name, args=list(b.block.params))
         b.block.yields = b.emit(extern, leaf_types(frame.result.type))

@@ -138,17 +138,16 @@ def _may_stretch_matrix(b: Builder, lazy: Lazy) -> bool:
 
 
 def _broadcast(b: Builder, first: list[Value], second: list[Value]) -> list[Value]:
-    shape, conditions = [], []
+    pairs, conditions = [], []
     for x, y in zip_longest(first[::-1], second[::-1], fillvalue=ONE):
         if x == ONE or (isinstance(y, Const) and y != ONE):
             x, y = y, x
         if y not in (x, ONE):
-            single = b.prim("eq", x, 1)
-            conditions.append(b.prim("or", b.prim("eq", x, y), b.prim("or", single, b.prim("eq", y, 1))))
-            x = b.select(single, y, x)
-        shape.append(x)
+            single = b.prim("or", b.prim("eq", x, 1), b.prim("eq", y, 1))
+            conditions.append(b.prim("or", b.prim("eq", x, y), single))
+        pairs.append((x, y))
     check_shapes(b, all_of(b, conditions), "the shapes {} and {} cannot be broadcast together", first, second)
-    return shape[::-1]
+    return [b.prim("common_length", x, y) for x, y in reversed(pairs)]
 
 
 def _stretched(b: Builder, lazy: Lazy, shape: list[Value]) -> Lazy:
