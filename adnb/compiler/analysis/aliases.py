@@ -223,6 +223,10 @@ class Aliases:
     def writes(self, ops: Iterable[Op]) -> list[Touch]:
         return [touch for touch in self.touches(ops) if touch.kind != "read"]
 
+    def writes_arguments(self, op: Op) -> bool:
+        """Whether it, or anything in its blocks, writes memory that the caller would see after an exception."""
+        return any(not self.roots(write.buffer).isdisjoint(self.params) for write in self.writes([op]))
+
     def has_output(self, op: Op) -> bool:
         return self.summaries(op.callee).has_output if isinstance(op, Call) else effect(op) == "output"
 

@@ -22,7 +22,7 @@ from adnb.compiler.autodiff.rules import call_reverse_rule
 from adnb.compiler.autodiff.snapshots import read_snapshot, write_snapshot
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.zero_adjoints import worthwhile
-from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.builder import Builder, constant, placeholder
 from adnb.compiler.ir.operations import (
     Algebra,
     Block,
@@ -181,7 +181,7 @@ class Sweeps(Rewriter):
         for arm, own in zip(op.blocks, payloads, strict=True):
             with self.b.inside(Block()) as new:
                 new.yields = self.forward(arm)
-                new.yields += [self[value] if payload is own else constant(value.type) for payload, value in handed]
+                new.yields += [self[value] if payload is own else placeholder(value.type) for payload, value in handed]
             arms.append(new)
         results = self.b.if_(self[op.condition], *arms)
         self.bind([value for _, value in handed], results[len(op.results) :])

@@ -33,6 +33,7 @@ from adnb.compiler.ir.operations import (
     Value,
     View,
     Write,
+    is_undefined,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 
@@ -71,7 +72,7 @@ class ShadowRewriter(Rewriter):
         return self.activity.has(call) or (makes_active and not self.library.is_opaque(call.callee))
 
     def shadow(self, value: Value) -> Value:
-        return self.shadows.get(value) or constant(value.type)
+        return self.shadows.get(value) or (value if is_undefined(value) else constant(value.type))
 
     def active_shadows(self, values: Sequence[Value]) -> list[Value | None]:
         return [self.shadow(value) if self.has_shadow(value) else None for value in values]

@@ -202,7 +202,7 @@ class Functions:
         return Context(function, self._target, self.summary, aliased, final, strides, disabled, unstretched)
 
     def cleaned(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
-        self._pipeline.clean_up(context := self.context(recipe, aliased, final))
+        self._pipeline.prepare(context := self.context(recipe, aliased, final))
         return context.function
 
     def signature(self, recipe: Recipe) -> Signature:

@@ -15,8 +15,9 @@ from dataclasses import dataclass
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.verifier import verify
-from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra
+from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra, expand_small_algebra
 from adnb.compiler.optimise.loops.allocation_merging import merge_allocations
+from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
 from adnb.compiler.optimise.loops.distribution import distribute_loops
 from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
 from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
@@ -24,9 +25,12 @@ from adnb.compiler.optimise.loops.privatisation import privatise_scratch
 from adnb.compiler.optimise.loops.reversal import reverse_triangles
 from adnb.compiler.optimise.loops.scatter_inversion import invert_scatters
 from adnb.compiler.optimise.scalar.check_elimination import eliminate_checks
+from adnb.compiler.optimise.scalar.check_hoisting import hoist_checks
 from adnb.compiler.optimise.scalar.code_motion import hoist, hoist_memory
+from adnb.compiler.optimise.scalar.copy_insertion import insert_copies
 from adnb.compiler.optimise.scalar.dead_code import remove_dead_code
 from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
+from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
 from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
 from adnb.compiler.optimise.scalar.simplification import simplify
@@ -51,8 +55,20 @@ DEAD_CODE = Pass("dead_code", remove_dead_code, in_place=True, takes_lowered=Tru
 HOISTING = Pass("code_motion", hoist, in_place=True, takes_lowered=True)
 MEMORY_HOISTING = Pass("memory_motion", hoist_memory, in_place=True, takes_lowered=True)
 
+LENGTHS = Pass("length_inference", infer_lengths)
+CHECK_HOISTING = Pass("check_hoisting", hoist_checks)
+
+# These settle the shapes of a function that has just been inlined.
+SHAPES = (Pass("broadcast_versioning", version_broadcasts), Pass("small_algebra", expand_small_algebra))
+
 # The clean-up, which is safe anywhere: `FORWARDING`, then `SETTLE` until nothing more turns up, and then `FINISH`.
-SETTLE = (DEAD_CODE, Pass("scalar_replacement", replace_scalars), HOISTING, Pass("simplification", simplify))
+SETTLE = (
+    DEAD_CODE,
+    Pass("copy_insertion", insert_copies),
+    Pass("scalar_replacement", replace_scalars),
+    HOISTING,
+    Pass("simplification", simplify),
+)
 FINISH = (
     Pass("index_cancellation", cancel_indices),
     Pass("check_elimination", eliminate_checks, in_place=True),
@@ -88,7 +104,7 @@ LOWER = (
 # It runs only where the caller can make the call again.
 SPECULATION = Pass("speculation", speculate, takes_lowered=True)
 
-PASSES = (FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER, SPECULATION)
+PASSES = (LENGTHS, CHECK_HOISTING, *SHAPES, FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER, SPECULATION)
 # The last two are steps of `parallelisation` and of `vectorisation`.
 OPTIONAL = (*dict.fromkeys(each.name for each in PASSES), "packing", "predictive_commoning")
 
@@ -126,9 +142,16 @@ class Pipeline:
             finish = (FORWARDING, *FINISH)
         self.run(context, finish)
 
+    def prepare(self, context: Context) -> None:
+        """Makes an inlined function as plain as it can be, whether or not it is to be differentiated."""
+        if self.run(context, [LENGTHS]) and self.run(context, [CHECK_HOISTING]):
+            self.run(context, [LENGTHS])
+        self.run(context, SHAPES)
+        self.clean_up(context)
+
     def optimise(self, context: Context) -> None:
         """Makes an inlined function ready for the back end."""
-        self.clean_up(context)
+        self.prepare(context)
         for each in RESHAPE:
             if self.run(context, [each]):
                 self.clean_up(context)

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from adnb.compiler.ir.algebra import transposed
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import TRUE, ZERO, Value
+from adnb.compiler.ir.operations import TRUE, ZERO, Const, Loop, Value
+from adnb.compiler.ir.uses import within
+
+_SHORT = 8
+
+
+def is_short(length: Value) -> bool:
+    """Whether it is a constant so small that loops over it are unrolled."""
+    return isinstance(length, Const) and length.value <= _SHORT
 
 
 def write_loops(b: Builder, name: str, operands: Sequence[Value]) -> list[Value]:
@@ -44,12 +53,27 @@ def _fold(b: Builder, how: str, like: Value, count: Value, term: Callable[[Value
 
 
 def _multiply(b: Builder, c: Value, x: Value, y: Value, how: str) -> None:
-    def cell(at: list[Value]) -> None:
-        b.accumulate(
-            c, at, _fold(b, how, c, b.dim(x, 1), lambda k: b.mul(b.load(x, [at[0], k]), b.load(y, [k, at[1]])))
-        )
+    """The short loops go innermost, so that the long ones make a nest that can be fused."""
+    start, (rows, columns), depth = len(b.block.ops), b.shape(c), b.dim(x, 1)
 
-    b.each_cell(b.shape(c), cell)
+    def term(i: Value, j: Value, k: Value) -> Value:
+        return b.mul(b.load(x, [i, k]), b.load(y, [k, j]))
+
+    def cell(i: Value, j: Value) -> None:
+        b.accumulate(c, [i, j], _fold(b, how, c, depth, partial(term, i, j)))
+
+    def add_term(k: Value, i: Value, j: Value) -> None:
+        b.accumulate(c, [i, j], term(i, j, k) if how == "add" else b.prim("neg", term(i, j, k)))
+
+    if is_short(rows) and is_short(columns) and not is_short(depth):
+        b.each_cell([depth, rows, columns], lambda at: add_term(*at))
+    elif is_short(rows) and not is_short(columns):
+        b.each_cell([columns, rows], lambda at: cell(*at[::-1]))
+    else:
+        b.each_cell([rows, columns], lambda at: cell(*at))
+    for op in within(b.block.ops[start:]):
+        if isinstance(op, Loop):
+            op.whole_array = True
 
 
 def _substitute(b: Builder, x: Value, triangle: Value, lower: bool, unit: bool = False) -> None:
@@ -121,12 +145,19 @@ def _factor(b: Builder, a: Value, pivots: Value) -> Value:
 
 
 def _swap(b: Builder, matrix: Value, first: Value, second: Value) -> None:
-    def cell(column: Value) -> None:
-        x, y = b.load(matrix, [first, column]), b.load(matrix, [second, column])
-        b.store(matrix, [first, column], y)
-        b.store(matrix, [second, column], x)
+    """`second` is not before `first`. A few rows are each tested in turn, so that all indices are constants."""
+    rows, columns = b.shape(matrix)
 
-    b.repeat(b.dim(matrix, 1), [], cell)
+    def cell(row: Value, column: Value) -> None:
+        x, y, chosen = b.load(matrix, [first, column]), b.load(matrix, [row, column]), b.prim("eq", row, second)
+        b.store(matrix, [first, column], b.select(chosen, y, x))
+        b.store(matrix, [row, column], b.select(chosen, x, y))
+
+    if is_short(rows):
+        after = b.add(first, 1)
+        b.each_cell([b.sub(rows, after), columns], lambda at: cell(b.add(after, at[0]), at[1]))
+    else:
+        b.repeat(columns, [], partial(cell, second))
 
 
 def _nan_unless(b: Builder, matrix: Value, succeeded: Value) -> Value:

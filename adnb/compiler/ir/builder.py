@@ -50,6 +50,11 @@ def constant(type: ValueType, value: Number = 0) -> Const:
     return Const(type, normalised(type, value) if isinstance(type, Scalar) else 0)
 
 
+def placeholder(type: ValueType) -> Const:
+    """A value that no path reads, like LLVM's `undef`. Unlike the empty buffer, it may be taken to have any shape."""
+    return Const(type, 1) if isinstance(type, Buffer) else constant(type)
+
+
 class Builder:
     """Appends operations to `block`, marking each with `site`."""
 

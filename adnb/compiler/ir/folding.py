@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from adnb.compiler.ir.operations import FALSE, ONE, TRUE, Const, Dim, Prim, Value
+from adnb.compiler.ir.operations import FALSE, ONE, TRUE, ZERO, Const, Dim, Prim, Value
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
 from adnb.language.types import BOOL, I32, I64, Scalar
 
@@ -52,6 +52,9 @@ def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -
         # In this form the analyses can bound the index.
         span = b.prim("span", args[1], x) if y.value > 0 else b.prim("span", x, args[1])
         return b.prim("max", b.divide_up(span, abs(y.value)), 0)
+    if name == "stretch":
+        length = args[1]
+        return ZERO if length is ONE or x is ZERO else x if length is y or isinstance(length, Const) else None
     if len(args) != 2:
         return None
     if x.scalar.kind == "float":
@@ -124,8 +127,10 @@ def _bools(name: str, x: Value, y: Value) -> Value | None:
 def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     if x is y and name in ("eq", "le", "ge", "ne", "lt", "gt", "within"):
         return TRUE if name in ("eq", "le", "ge") else FALSE
-    if name == "common_length" and (x is y or ONE in (x, y)):
-        return y if x is ONE else x
+    if name in ("broadcasts", "common_length") and (x is y or ONE in (x, y)):
+        return TRUE if name == "broadcasts" else y if x is ONE else x
+    if name == "common_length":
+        return next((length for length in (x, y) if isinstance(length, Const)), None)
     if x is y and name in ("min", "max", "sub"):
         return Const(x.type, 0) if name == "sub" else x
     if name == "span" and ((_is_small(x) and _is_small(y)) or (_never_negative(x) and _never_negative(y))):

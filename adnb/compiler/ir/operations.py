@@ -60,7 +60,7 @@ class Value:
 
 
 class Const(Value):
-    """A literal, which belongs to no block. Of a buffer, 0 is the empty one.
+    """A literal, which belongs to no block. Of a buffer, 0 is the empty one, and 1 is `builder.placeholder`.
 
     Those with the same bits are one object, so that the passes compare and hash all values by identity, which is quick.
     """
@@ -85,6 +85,10 @@ class Const(Value):
 TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)
 ZERO, ONE = Const(I64, 0), Const(I64, 1)
 FOREVER = Const(I64, 2**63 - 1)
+
+
+def is_undefined(value: Value) -> bool:
+    return isinstance(value, Const) and isinstance(value.type, Buffer) and value.value == 1
 
 
 @dataclass(eq=False)

@@ -81,8 +81,11 @@ PRIMITIVES: dict[str, Primitive] = {
     "span": Primitive(2, "i", fold=lambda x, y: max(1 - 2**63, min(x - y, 2**63 - 1)), partials=_NO_DERIVATIVE),
     # The length of range(x, y, z), or the largest int64 if it is longer. It is 0 for a step of 0.
     "range_length": Primitive(3, "i", fold=_range_length, partials=_NO_DERIVATIVE),
-    # The length that two lengths broadcast to, which a check has shown to be equal unless one is 1.
+    # Broadcasting: whether two lengths are equal or one is 1; the length that they then give; and the index into an
+    # axis of length y, which stands for the index x into one of length z.
+    "broadcasts": Primitive(2, "i", fold=lambda x, y: x == y or 1 in (x, y), partials=_NO_DERIVATIVE, gives="bool"),
     "common_length": Primitive(2, "i", fold=lambda x, y: y if x == 1 else x, partials=_NO_DERIVATIVE),
+    "stretch": Primitive(3, "i", partials=_NO_DERIVATIVE),
     "mul": Primitive(2, "fi", "*", operator.mul, partials=_PRODUCT_RULE, commutes=True),
     "div": Primitive(2, "f", "/", operator.truediv, partials=(lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
     # 1 / p, where p is x ** n. The slope of the quotient, -1 / p ** 2, leaves the range long before that of the power.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from adnb.compiler.frontend.shapes import leaf_types
 from adnb.compiler.frontend.tree import Variable
-from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.builder import Builder, placeholder
 from adnb.compiler.ir.operations import FALSE, TRUE, Block, Const, Value
 from adnb.language.source import Site
 from adnb.language.types import BOOL, Scalar, Type
@@ -30,8 +30,7 @@ class Region:
 
 
 def undefined(type: Type) -> Leaves:
-    """Placeholder leaves for a value that no path reads, like LLVM's `undef`."""
-    return [constant(leaf) for leaf in leaf_types(type)]
+    return [placeholder(leaf) for leaf in leaf_types(type)]
 
 
 class Frame:

@@ -1,15 +1,15 @@
 """Element-wise expressions, kept as formulas until something needs their cells, so that a statement is one loop nest.
 
-A length that turns out to be 1 broadcasts, and an assignment's sides may overlap. Only an index that is the plain loop
-index gives contiguous vector loads, so where either is in doubt the nest is written twice:
+An assignment's sides may overlap, so where that is in doubt the nest is written twice:
 
-    c[:] = a + b        if len(a) == len(c) and len(b) == len(c) and apart(c, a) and apart(c, b):
+    c[:] = a + b        if apart(c, a) and apart(c, b):
                             for k: c[k] = a[k] + b[k]
                         else:
-                            for k: spare[k] = a[k * (len(a) != 1)] + b[k * (len(b) != 1)]
+                            for k: spare[k] = a[k] + b[k]
                             for k: c[k] = spare[k]
 
-The second nest is marked rare, which spares it a fast version, unless programs are apt to rely on it.
+The second nest is marked rare, which spares it a fast version, unless programs are apt to rely on it. A length that
+turns out to be 1 broadcasts, so the index into one that may is `stretch(k, ...)`, which length inference settles.
 """
 
 from __future__ import annotations
@@ -21,10 +21,10 @@ from itertools import zip_longest
 
 from adnb.compiler.frontend.normalise.views import all_of, check_shapes
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, ZERO, Alloc, Const, Loop, Reshape, Table, Value, View
+from adnb.compiler.ir.operations import ONE, Alloc, Loop, Reshape, Table, Value, View
 from adnb.compiler.ir.uses import within
 from adnb.language.layout import Buffer
-from adnb.language.types import I64, Scalar
+from adnb.language.types import Scalar
 
 Reader = Callable[[Value], Value]
 """Gives the current cell of a buffer."""
@@ -42,8 +42,6 @@ class Lazy:
     shape: list[Value]
     formula: Callable[[Reader], Value]
     sources: tuple[Value, ...] = ()
-    maybe_one: frozenset[Value] = frozenset()
-    """The lengths of sources that may be 1 at run time where its own is not."""
     depth: int = 0
     """How deep the formula nests: 0 for what is in memory already."""
 
@@ -71,15 +69,13 @@ def zipped(operands: Sequence[Lazy], element: Scalar, rule: Callable[..., Value]
         operands[0].shape,
         lambda read: rule(*[operand.formula(read) for operand in operands]),
         tuple(dict.fromkeys(source for operand in operands for source in operand.sources)),
-        frozenset().union(*(operand.maybe_one for operand in operands)),
         1 + max(operand.depth for operand in operands),
     )
 
 
 def sweep(b: Builder, lazy: Lazy, loops: Callable[[CellAt], Sequence[Value] | None]) -> list[Value]:
     """What `loops` gives, when it is told how to get the cell at any indices."""
-    general = _marked(b, lambda: loops(_cells(b, lazy, lazy.maybe_one)), rare=not _may_stretch_matrix(b, lazy))
-    return b.branch(_unstretched(b, lazy), _marked(b, lambda: loops(_cells(b, lazy))), general)
+    return list(_marked(b, lambda: loops(_cells(b, lazy)))() or ())
 
 
 def in_memory(b: Builder, lazy: Lazy) -> Value:
@@ -94,14 +90,14 @@ def assign(b: Builder, target: Value, source: Lazy) -> None:
     """`target[...] = source`, as if the source were worked out before anything is written."""
     shape = b.shape(target)
     pairs = zip(source.shape[::-1], shape[::-1], strict=False)
-    fits = all_of(b, [b.prim("or", b.prim("eq", x, y), b.prim("eq", x, 1)) for x, y in pairs if x != y])
+    fits = all_of(b, [test for x, y in pairs for test in _stretches_to(b, x, y)])
     check_shapes(b, fits, "cannot broadcast an array of shape {} into one of shape {}", source.shape, shape)
     source = replace(_stretched(b, source, shape), element=target.buffer.element, depth=1)
     risks = [buffer for buffer in source.sources if _may_clash(target, buffer)]
 
     def through_spare() -> None:
         spare = _room_for(b, source)
-        _write(b, spare, _cells(b, source, source.maybe_one))
+        _write(b, spare, _cells(b, source))
         b.copy_into(target, spare)
 
     if not risks:
@@ -109,9 +105,9 @@ def assign(b: Builder, target: Value, source: Lazy) -> None:
     elif any(_is_shifted(target, buffer) for buffer in risks):
         b.copy_into(target, in_memory(b, source))
     else:
-        direct = all_of(b, [_unstretched(b, source), *(b.apart(target, buffer) for buffer in risks)])
+        direct = all_of(b, [b.apart(target, buffer) for buffer in risks])
         # Parts of one array, such as a block and the column beside it, often lie between each other.
-        usual = _may_stretch_matrix(b, source) or any(_origin(buffer) is _origin(target) for buffer in risks)
+        usual = any(_origin(buffer) is _origin(target) for buffer in risks)
         in_place = _marked(b, lambda: _write(b, target, _cells(b, source)))
         b.branch(direct, in_place, _marked(b, through_spare, rare=not usual))
 
@@ -132,22 +128,15 @@ def _marked(b: Builder, nest: Nest, rare: bool = False) -> Nest:
     return marked
 
 
-def _may_stretch_matrix(b: Builder, lazy: Lazy) -> bool:
-    """A column or a row that is passed as a matrix is meant to broadcast. A vector of one element seldom is."""
-    return any(source.buffer.rank > 1 and not lazy.maybe_one.isdisjoint(b.shape(source)) for source in lazy.sources)
+def _stretches_to(b: Builder, length: Value, full: Value) -> list[Value]:
+    return [b.prim("broadcasts", full, length), b.prim("eq", b.prim("common_length", full, length), full)]
 
 
 def _broadcast(b: Builder, first: list[Value], second: list[Value]) -> list[Value]:
-    pairs, conditions = [], []
-    for x, y in zip_longest(first[::-1], second[::-1], fillvalue=ONE):
-        if x == ONE or (isinstance(y, Const) and y != ONE):
-            x, y = y, x
-        if y not in (x, ONE):
-            single = b.prim("or", b.prim("eq", x, 1), b.prim("eq", y, 1))
-            conditions.append(b.prim("or", b.prim("eq", x, y), single))
-        pairs.append((x, y))
-    check_shapes(b, all_of(b, conditions), "the shapes {} and {} cannot be broadcast together", first, second)
-    return [b.prim("common_length", x, y) for x, y in reversed(pairs)]
+    pairs = list(zip_longest(first[::-1], second[::-1], fillvalue=ONE))[::-1]
+    fits = all_of(b, [b.prim("broadcasts", x, y) for x, y in pairs])
+    check_shapes(b, fits, "the shapes {} and {} cannot be broadcast together", first, second)
+    return [b.prim("common_length", x, y) for x, y in pairs]
 
 
 def _stretched(b: Builder, lazy: Lazy, shape: list[Value]) -> Lazy:
@@ -155,35 +144,15 @@ def _stretched(b: Builder, lazy: Lazy, shape: list[Value]) -> Lazy:
     pairs = [(x, y) for x, y in zip_longest(lazy.shape[::-1], shape[::-1], fillvalue=ONE) if x != y and y != ONE]
     if lazy.depth >= _MAX_DEPTH or (lazy.depth and any(x == ONE for x, _ in pairs)):
         lazy = stored(b, in_memory(b, lazy))
-    return replace(lazy, shape=shape, maybe_one=lazy.maybe_one | {x for x, _ in pairs if not isinstance(x, Const)})
+    return replace(lazy, shape=shape)
 
 
-def _unstretched(b: Builder, lazy: Lazy) -> Value:
-    pairs = [pair for source in lazy.sources for pair in zip(b.shape(source)[::-1], lazy.shape[::-1], strict=False)]
-    return all_of(b, [b.prim("eq", x, y) for x, y in dict.fromkeys(pairs) if x in lazy.maybe_one])
-
-
-def _cells(b: Builder, lazy: Lazy, maybe_one: frozenset[Value] = frozenset()) -> CellAt:
-    def index(k: Value, length: Value) -> Value:
-        if length in maybe_one:
-            return b.mul(k, b.cast(b.prim("ne", length, 1), I64))
-        return ZERO if length == ONE else k
-
+def _cells(b: Builder, lazy: Lazy) -> CellAt:
     def cell(at: list[Value]) -> Value:
         @cache
         def read(source: Value) -> Value:
-            shape = b.shape(source)
-            place = list(map(index, at[len(at) - len(shape) :], shape))
-            value = b.load(source, place)
-            if (
-                not shape
-                or shape[-1] not in maybe_one
-                or not isinstance(value.type, Scalar)
-                or value.type.kind != "float"
-            ):
-                return value
-            # The adjoint of a stretched row is a sum. At a constant index it is kept in a register, and compensated.
-            return b.select(b.prim("eq", shape[-1], 1), b.load(source, [*place[:-1], ZERO]), value)
+            axes = list(zip(at[::-1], b.shape(source)[::-1], lazy.shape[::-1], strict=False))[::-1]
+            return b.load(source, [b.prim("stretch", *axis) for axis in axes])
 
         return lazy.formula(read)
 

@@ -12,18 +12,41 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
-from adnb.compiler.ir.algebra_loops import write_loops
-from adnb.compiler.ir.operations import ONE, Algebra, Const, Function, Loop, Op, Value, pin, walk
+from adnb.compiler.ir.algebra_loops import is_short, write_loops
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import ONE, Algebra, Function, Loop, Op, Value, pin, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import within
 
-_TINY, _SMALL, _THIN = 4, 12, 256
+_SMALL, _THIN = 12, 256
 
 
 def expand_algebra(context: Context) -> Function:
     if not any(isinstance(op, Algebra) for op in walk(context.function.body)):
         return context.function
     return _Expander(context.loops).function(context.function)
+
+
+def expand_small_algebra(context: Context) -> Function:
+    small = {op for op in walk(context.function.body) if isinstance(op, Algebra) and _is_small(op, context.final)}
+    return _SmallExpander(small).function(context.function) if small else context.function
+
+
+def _is_small(op: Algebra, final: bool) -> bool:
+    shapes = [[is_short(length) for length in Builder().shape(arg)] for arg in op.args]
+    if op.name.startswith("multiply"):
+        return shapes[1][1] or all(shapes[0])
+    # The factors of a general matrix carry no derivative, so only the rules can differentiate what uses them.
+    return all(map(all, shapes)) and (final or op.name in ("cholesky", "solve_lower", "solve_upper"))
+
+
+class _SmallExpander(Rewriter):
+    def __init__(self, small: set[Algebra]) -> None:
+        super().__init__()
+        self.small = small
+
+    def op(self, op: Op) -> Sequence[Value]:
+        return as_loops(self, op) if isinstance(op, Algebra) and op in self.small else super().op(op)
 
 
 def as_loops(rewriter: Rewriter, op: Algebra) -> list[Value]:
@@ -43,8 +66,7 @@ class _Expander(Rewriter):
 
     def op(self, op: Op) -> Sequence[Value]:
         if isinstance(op, Algebra):
-            tiny = all(isinstance(length, Const) and length.value <= _TINY for length in self._lengths(op))
-            if tiny or self.small:
+            if self.small:
                 return as_loops(self, op)
             # Another copy of a pinned routine may be in a loop that was expanded, and BLAS would round otherwise.
             if op.pinned and (proof := self._are_small([op], set())):

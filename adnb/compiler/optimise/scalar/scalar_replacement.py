@@ -28,14 +28,14 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import holds_references, users, within
 
-_MOST_CELLS = 64
+MOST_CELLS = 64
 Cell = tuple[Value, ...]
 """A buffer and its indices."""
 
 
 def replace_scalars(context: Context) -> Function:
     function = context.function
-    small = [op.result for op in walk(function.body) if isinstance(op, Alloc) and _is_small(op)]
+    small = [op.result for op in walk(function.body) if isinstance(op, Alloc) and is_small(op)]
     if not small:
         return function
     uses = users(function.body)
@@ -44,9 +44,9 @@ def replace_scalars(context: Context) -> Function:
     return _Promoter(promoted).function(function) if promoted else function
 
 
-def _is_small(op: Alloc) -> bool:
+def is_small(op: Alloc) -> bool:
     cells = math.prod(length.value if isinstance(length, Const) else math.inf for length in op.args)
-    return cells <= _MOST_CELLS and (not op.args or not holds_references(op.result.type))
+    return cells <= MOST_CELLS and (not op.args or not holds_references(op.result.type))
 
 
 def _is_plain(user: Op | Block, buffer: Value) -> bool:

@@ -29,13 +29,11 @@ from adnb.compiler.ir.operations import (
     Op,
     Prim,
     Value,
-    walk,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.uses import size
+from adnb.compiler.optimise.scalar.unrolling import Unrolling
 from adnb.language.types import I64, Scalar
 
-_UNROLL_TRIPS, _UNROLL_OPS, _UNROLL_NEST_OPS = 8, 320, 2000
 _WIDEST_STEP = 2**14
 """A distance saturates at 2**63. With steps up to this, no loop runs long enough for that to show."""
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -50,6 +48,7 @@ class _Simplifier(Rewriter):
         super().__init__()
         self.context = context
         self.facts: dict[Value, Value] = {}
+        self.unrolling = Unrolling()
 
     def op(self, op: Op) -> Sequence[Value]:
         if isinstance(op, If):
@@ -106,7 +105,7 @@ class _Simplifier(Rewriter):
         limit, go, *inits = self.values(op.args)
         if limit == ZERO or go == FALSE:
             return [ZERO, *inits]
-        if op.counted and isinstance(limit, Const) and limit.value <= _UNROLL_TRIPS and _is_small(op, int(limit.value)):
+        if op.counted and isinstance(limit, Const) and self.unrolling.pays(op, int(limit.value), self.env):
             return self._unroll(op, int(limit.value), inits)
         local = {*op.body.params, *(result for inner in op.body.ops for result in inner.results)}
         steps = {} if op.backward else self._induction_steps(op, local)
@@ -188,19 +187,3 @@ class _Simplifier(Rewriter):
         if inclusive:
             distance = b.prim("span", distance, -1)
         return b.prim("max", b.divide_up(distance, stride), 0)
-
-
-def _is_small(loop: Loop, trips: int) -> bool:
-    """Whether to unroll. A copy of an inner loop costs the C compiler more than it gains."""
-    nested = any(isinstance(op, Loop) and not isinstance(op.limit, Const) for op in walk(loop.body))
-    fits = trips * size(loop.body) <= _UNROLL_OPS and trips * _unrolled_size(loop.body) <= _UNROLL_NEST_OPS
-    return trips == 1 or (fits and not nested)
-
-
-def _unrolled_size(block: Block) -> int:
-    """Its operations, if all the short loops in it were unrolled."""
-    total = len(block.ops)
-    for op in block.ops:
-        trips = int(op.limit.value) if isinstance(op, Loop) and isinstance(op.limit, Const) else 1
-        total += (trips if trips <= _UNROLL_TRIPS else 1) * sum(map(_unrolled_size, op.blocks))
-    return total

@@ -1,0 +1,150 @@
+"""Copy insertion: a small array that a branch chooses, or a loop carries, is copied into one array of its own.
+
+    y = zeros(3)                            y = zeros(3); slot = y.copy()
+    for t in range(n):              ->      for t in range(n):
+        z = step(y); y = z                      z = step(slot); slot[:] = z
+
+This is how compilers leave SSA form. `scalar_replacement` then turns the arrays, and the copies, into plain values.
+A copy means the same as a reference unless the memory is written by one name while another is still to be read.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.liveness import Liveness
+from adnb.compiler.ir.builder import Builder
+from adnb.compiler.ir.operations import Alloc, Block, Const, Function, If, Loop, Op, Table, Value, is_undefined, walk
+from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.uses import base, holds_references
+from adnb.compiler.optimise.scalar.scalar_replacement import MOST_CELLS
+from adnb.language.layout import Buffer
+from adnb.language.types import I64
+
+Shapes = dict[Value, list[Value]]
+
+
+def insert_copies(context: Context) -> Function:
+    function, shapes = context.function, Shapes()
+    webs = [(web, shape) for web in _webs(function.body) if (shape := _small_shape(web)) is not None]
+    liveness = Liveness(function.body, context.aliases) if webs else None
+    for web, shape in webs:
+        if liveness and _has_value_semantics(web, liveness):
+            shapes.update(dict.fromkeys(web.merges, shape))
+    context.unsettled |= bool(shapes)
+    return _Inserter(shapes).function(function) if shapes else function
+
+
+class _Web:
+    """The buffers that flow into one another: the `merges`, which are phi nodes, and their other `sources`."""
+
+    def __init__(self) -> None:
+        self.merges: list[Value] = []
+        self.sources: list[Value] = []
+
+
+def _webs(body: Block) -> list[_Web]:
+    incoming: dict[Value, list[Value]] = {}
+    for op in walk(body):
+        if isinstance(op, If):
+            incoming.update((x, pair) for x, *pair in zip(op.results, *(a.yields for a in op.blocks), strict=True))
+        elif isinstance(op, Loop):
+            for carried, final, *pair in zip(op.carried, op.finals, op.inits, op.nexts, strict=True):
+                incoming[carried], incoming[final] = pair, [carried]
+    incoming = {merge: sources for merge, sources in incoming.items() if isinstance(merge.type, Buffer)}
+    neighbours: dict[Value, list[Value]] = defaultdict(list)
+    for merge, sources in incoming.items():
+        for source in filter(incoming.__contains__, sources):
+            neighbours[merge].append(source)
+            neighbours[source].append(merge)
+    webs, seen = [], set[Value]()
+    for start in incoming:
+        if start not in seen:
+            webs.append(web := _Web())
+            web.merges.append(start)
+            seen.add(start)
+            for merge in web.merges:
+                web.merges += [other for other in dict.fromkeys(neighbours[merge]) if other not in seen]
+                seen.update(neighbours[merge])
+                web.sources += [x for x in incoming[merge] if x not in incoming and not is_undefined(x)]
+    return webs
+
+
+def _small_shape(web: _Web) -> list[Value] | None:
+    shapes = {tuple(Builder().shape(source)) for source in web.sources}
+    if len(shapes) != 1 or holds_references(web.merges[0].type) or any(isinstance(x, Const) for x in web.sources):
+        return None
+    (shape,) = shapes
+    cells = math.prod(length.value if isinstance(length, Const) else math.inf for length in shape)
+    return list(shape) if cells <= MOST_CELLS else None
+
+
+def _has_value_semantics(web: _Web, liveness: Liveness) -> bool:
+    aliases, merges = liveness.aliases, set(web.merges)
+    roots = frozenset().union(*map(aliases.roots, web.merges))
+    names = [name for name in liveness.names if not roots.isdisjoint(aliases.roots(name))]
+    # Memory that came from elsewhere, or has gone there, can be reached by names that are not seen here.
+    lent = {name for name in names if name in liveness.escaping}
+    is_closed = not lent and all(isinstance(root.op, Alloc | Table) for root in roots)
+    if not merges.isdisjoint(lent):
+        return False
+    for name in names:
+        for write in liveness.writes.get(name, ()):
+            if name in merges and not is_closed:
+                return False
+            others = names if name in merges else web.merges
+            if any(x is not name and liveness.is_live(x, write) and aliases.may_overlap(x, name) for x in others):
+                return False
+    return not any(base(source) is not source and base(source) in merges for source in web.sources)
+
+
+class _Inserter(Rewriter):
+    def __init__(self, shapes: Shapes) -> None:
+        super().__init__()
+        self.shapes = shapes
+
+    def op(self, op: Op) -> Sequence[Value]:
+        if not isinstance(op, If | Loop) or self.shapes.keys().isdisjoint(op.results):
+            return super().op(op)
+        # A loop's parameters, yields and results line up, as do its operands after the limit.
+        slots = {k: self._slot(result) for k, result in enumerate(op.results) if result in self.shapes}
+
+        def others(values: Sequence[Value]) -> list[Value]:
+            return [value for k, value in enumerate(values) if k not in slots]
+
+        def with_slots(values: Sequence[Value]) -> list[Value]:
+            rest = iter(values)
+            return [slots.get(k) or next(rest) for k in range(len(op.results))]
+
+        args, blocks = self.values(op.args), []
+        if isinstance(op, Loop):
+            self._copy(slots, args[1:])
+        for old in op.blocks:
+            with self.b.inside(Block(fresh(others(old.params)))) as block:
+                yields = self.splice(old, with_slots(block.params) if old.params else [])
+                self._copy(slots, yields)
+                block.yields = others(yields)
+            blocks.append(block)
+        if isinstance(op, If):
+            return with_slots(self.b.if_(args[0], *blocks))
+        go, *inits = others(args[1:])
+        return with_slots(self.b.loop_(args[0], go, inits, blocks[0], **op.flags))
+
+    def _slot(self, merge: Value) -> Value:
+        slot = self.b.alloc(merge.buffer.element, self.shapes[merge])
+        slot.name = merge.name
+        return slot
+
+    def _copy(self, slots: dict[int, Value], sources: list[Value]) -> None:
+        """Reads all before it writes any, since a loop may swap its arrays."""
+        b, cells = self.b, []
+        for k, slot in slots.items():
+            if sources[k] is not slot and not is_undefined(sources[k]):
+                axes = [[Const(I64, i) for i in range(int(n.value))] for n in b.shape(slot) if isinstance(n, Const)]
+                cells += [(slot, at, b.load(sources[k], at)) for at in product(*axes)]
+        for slot, at, value in cells:
+            b.store(slot, at, value)

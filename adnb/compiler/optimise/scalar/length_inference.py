@@ -1,0 +1,220 @@
+"""Length inference: gives lengths that are known to be equal one name, and a constant if there is one.
+
+    check(len(p) == 3)                      check(len(p) == 3)
+    y = zeros(n)                            y = zeros(n)
+    for t in range(steps):          ->      for t in range(steps):
+        z = empty(len(y)); ...                  z = empty(n); ...
+        y = z                                   y = z
+    use(len(p), len(y))                     use(3, n)
+
+It learns from checks, and follows buffers through branches and loops. In `unstretched` code it also assumes that two
+lengths which are broadcast together are equal, and checks that. Loops over equal lengths can then be fused, and those
+over short ones unrolled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from adnb.compiler.analysis.context import Context
+from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.operations import (
+    ONE,
+    ZERO,
+    Algebra,
+    Block,
+    Check,
+    Const,
+    Dim,
+    Function,
+    If,
+    Loop,
+    Op,
+    Value,
+    is_undefined,
+    walk,
+)
+from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.uses import defined_in
+from adnb.language.layout import Buffer
+from adnb.language.recipes import STRETCHED
+from adnb.language.types import I64
+
+Shape = list[Value | None]
+"""With None for a length that is not known."""
+
+
+def infer_lengths(context: Context) -> Function:
+    function = context.function
+    if not any(map(_tells_of_lengths, walk(function.body))):
+        return function
+    return _Inference(context.unstretched).function(function)
+
+
+def _tells_of_lengths(op: Op) -> bool:
+    if isinstance(op, Check):
+        return any(_pairs(op.args[0], "eq")) or any(_pairs(op.args[0], "broadcasts"))
+    return isinstance(op, If | Loop) and any(isinstance(result.type, Buffer) for result in op.results)
+
+
+def _pairs(condition: Value, name: str) -> Iterator[list[Value]]:
+    """The int64s that a conjunction compares by the primitive `name`."""
+    for side in made_by(condition, "and") or ():
+        yield from _pairs(side, name)
+    if (pair := made_by(condition, name)) and pair[0].type == I64:
+        yield pair
+
+
+class _Inference(Rewriter):
+    def __init__(self, unstretched: bool) -> None:
+        super().__init__()
+        self.unstretched = unstretched
+        self.same: dict[Value, Value] = {}
+        """A better name for a new int, as far as the checks in scope go."""
+        self.shapes: dict[Value, Shape] = {}
+        """For the new buffers that branches and loops give."""
+        self.unset: set[Value] = set()
+        """Those of them that no path reads."""
+        self.changing: set[tuple[Value, int]] = set()
+        """The axes of old carried buffers whose lengths differ between iterations."""
+        self.age: dict[Value, int] = {}
+
+    def __getitem__(self, value: Value) -> Value:
+        return self._name(super().__getitem__(value))
+
+    def values(self, values: Iterable[Value]) -> list[Value]:
+        return [self[value] for value in values] if self.same else super().values(values)
+
+    def _name(self, value: Value) -> Value:
+        while value in self.same:
+            value = self.same[value]
+        return value
+
+    def _length(self, buffer: Value, axis: int) -> Value:
+        known = self.shapes[buffer][axis] if buffer in self.shapes else None
+        length = self._name(known or self.b.dim(buffer, axis))
+        self.age.setdefault(length, len(self.age))
+        return length
+
+    def _shape(self, buffer: Value) -> list[Value]:
+        return [self._length(buffer, axis) for axis in range(buffer.buffer.rank)]
+
+    def _is_set(self, value: Value) -> bool:
+        return isinstance(value.type, Buffer) and not is_undefined(value) and value not in self.unset
+
+    def _sized(self, buffer: Value) -> Value:
+        """A view that shows the lengths, for the passes that look at a buffer's own."""
+        if (shape := self._shape(buffer)) == self.b.shape(buffer):
+            return buffer
+        return self.b.view(buffer, [ZERO] * len(shape), range(len(shape)), shape, [ONE] * len(shape))
+
+    def _passed(self, value: Value) -> Value:
+        """What a branch or loop is handed. The constant shape of an argument is made plain to `copy_insertion`."""
+        plain = not self._is_set(value) or value in self.shapes
+        return self._sized(value) if not plain and all(isinstance(n, Const) for n in self._shape(value)) else value
+
+    def function(self, function: Function) -> Function:
+        with self.b.inside(Block(fresh(function.body.params))) as body:
+            for param in filter(self._is_set, body.params):
+                self._shape(param)
+            body.yields = self.splice(function.body, body.params)
+        return Function(function.name, body)
+
+    def op(self, op: Op) -> Sequence[Value]:
+        match op:
+            case Dim(axis):
+                return [self._length(self[op.args[0]], axis)]
+            case Check():
+                super().op(op)
+                self._learn(op.args[0])
+                return []
+            case Algebra():
+                return self.copy(op, [self._sized(arg) for arg in self.values(op.args)])
+            case If():
+                return self._if(op)
+            case Loop():
+                return self._loop(op)
+        results = super().op(op)
+        if results and results[0].type == I64:
+            self.age.setdefault(results[0], len(self.age))
+        return results
+
+    def _learn(self, condition: Value) -> None:
+        for pair in _pairs(condition, "broadcasts") if self.unstretched else ():
+            if ONE not in (lengths := self.values(pair)):
+                self.b.check(self.b.prim("eq", *lengths), STRETCHED, "a length of 1 is broadcast")
+                self._unify(*lengths)
+        for pair in _pairs(condition, "eq"):
+            self._unify(*self.values(pair))
+
+    def _unify(self, x: Value, y: Value) -> None:
+        """The analyses know most of a constant and then of an array's length. An older value is invariant in more."""
+        best, other = sorted(
+            (x, y), key=lambda n: (not isinstance(n, Const), not isinstance(n.op, Dim), self.age.get(n, -1))
+        )
+        if other is not best and not isinstance(other, Const):
+            self.same[other] = best
+
+    @contextmanager
+    def _scope(self, block: Block) -> Iterator[Block]:
+        count = len(self.same)
+        with self.b.inside(block):
+            yield block
+        while len(self.same) > count:
+            self.same.popitem()
+
+    def _if(self, op: If) -> Sequence[Value]:
+        if isinstance(condition := self[op.condition], Const):
+            return self.splice(op.then if condition.value else op.otherwise)
+        arms, shapes = [], []
+        for old in op.blocks:
+            with self._scope(Block()) as arm:
+                arm.yields = list(map(self._passed, self.splice(old)))
+                shapes.append([self._shape(value) if self._is_set(value) else None for value in arm.yields])
+            arms.append(arm)
+        results = self.b.if_(condition, *arms)
+        for result, *pair in zip(results, *shapes, strict=True):
+            if isinstance(result.type, Buffer):
+                self._merge(result, [shape for shape in pair if shape is not None])
+        return results
+
+    def _merge(self, result: Value, shapes: Sequence[Sequence[Value | None]]) -> None:
+        """Notes the lengths that all of a result's sources agree on, if those outlive the branch or loop."""
+        assert result.op is not None
+        if not shapes:
+            self.unset.add(result)
+            return
+        agreed = [lengths[0] if len(set(lengths)) == 1 else None for lengths in zip(*shapes, strict=True)]
+        local = defined_in([result.op]) if not all(isinstance(n, Const) for n in agreed) else set()
+        self.shapes[result] = [None if length in local else length for length in agreed]
+
+    def _loop(self, op: Loop) -> Sequence[Value]:
+        """Supposes that each carried buffer keeps its shape, and tries again without each length that does not."""
+        limit, go, *inits = map(self._passed, self.values(op.args))
+        buffers = [k for k, init in enumerate(inits) if isinstance(init.type, Buffer)]
+        first = {k: self._shape(inits[k]) for k in buffers if self._is_set(inits[k])}
+        while True:
+            supposed: dict[int, Shape] = {
+                k: [None if (op.carried[k], axis) in self.changing else n for axis, n in enumerate(shape)]
+                for k, shape in first.items()
+            }
+            with self._scope(Block(fresh(op.body.params))) as body:
+                carried = body.params[1:]
+                self.shapes.update((carried[k], shape) for k, shape in supposed.items())
+                self.unset.update(carried[k] for k in buffers if k not in first)
+                body.yields = list(map(self._passed, self.splice(op.body, body.params)))
+                last = {k: self._shape(body.yields[1 + k]) for k in buffers if self._is_set(body.yields[1 + k])}
+                wrong = {
+                    (op.carried[k], axis)
+                    for k in supposed.keys() & last.keys()
+                    for axis, length in enumerate(supposed[k])
+                    if length and self._name(length) is not last[k][axis]
+                }
+            if not wrong:
+                break
+            self.changing |= wrong
+        results = self.b.loop_(limit, go, inits, body, **op.flags)
+        for k in buffers:
+            self._merge(results[1 + k], [supposed[k]] if k in supposed else [last[k]] if k in last else [])
+        return results
