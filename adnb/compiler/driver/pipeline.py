@@ -17,8 +17,10 @@ from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.verifier import verify
 from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra, expand_small_algebra
 from adnb.compiler.optimise.loops.allocation_merging import merge_allocations
+from adnb.compiler.optimise.loops.array_contraction import contract_arrays
 from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
 from adnb.compiler.optimise.loops.distribution import distribute_loops
+from adnb.compiler.optimise.loops.fusion import fuse_loops
 from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
 from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
 from adnb.compiler.optimise.loops.privatisation import privatise_scratch
@@ -78,6 +80,9 @@ FINISH = (
 )
 _MOST_ROUNDS = 5
 
+# These cut the passes over memory, before differentiation and again after it.
+FUSE = (Pass("fusion", fuse_loops), Pass("array_contraction", contract_arrays))
+
 # These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
 RESHAPE = (
     Pass("algebra_expansion", expand_algebra),
@@ -104,7 +109,7 @@ LOWER = (
 # It runs only where the caller can make the call again.
 SPECULATION = Pass("speculation", speculate, takes_lowered=True)
 
-PASSES = (LENGTHS, CHECK_HOISTING, *SHAPES, FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER, SPECULATION)
+PASSES = (LENGTHS, CHECK_HOISTING, *SHAPES, FORWARDING, *SETTLE, *FINISH, *FUSE, *RESHAPE, *LOWER, SPECULATION)
 # The last two are steps of `parallelisation` and of `vectorisation`.
 OPTIONAL = (*dict.fromkeys(each.name for each in PASSES), "packing", "predictive_commoning")
 
@@ -148,6 +153,8 @@ class Pipeline:
             self.run(context, [LENGTHS])
         self.run(context, SHAPES)
         self.clean_up(context)
+        if self.run(context, FUSE):
+            self.clean_up(context)
 
     def optimise(self, context: Context) -> None:
         """Makes an inlined function ready for the back end."""
