@@ -1,7 +1,10 @@
 """The C++ from which Enzyme makes a program's gradient: the same loops, so that it differentiates the same work."""
 
 import ast
+import re
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.peers.cpp_functions import definitions, parameters
 from benchmarks.peers.plain import plain_python
@@ -10,9 +13,30 @@ from benchmarks.programs import Arguments, Program
 
 def gradient_source(program: Program, arguments: Arguments) -> str:
     """For enzyme-ad's `cpp_call`: the entry `run` takes the gradients, and then the arrays among `arguments`."""
+    return _written(program, program.cpp, arguments) if program.cpp else _translated(program, arguments)
+
+
+def _objective(module: ast.Module, name: str) -> ast.FunctionDef:
+    [objective] = [node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == name]
+    return objective
+
+
+def _written(program: Program, cpp: str, arguments: Arguments) -> str:
+    names = [parameter.arg for parameter in _objective(ast.parse(program.source), program.name).args.args]
+    macros = [
+        f"#define ARG_{name} ({str(argument).lower()})"
+        for name, argument in zip(names, arguments, strict=True)
+        if not isinstance(argument, np.ndarray)
+    ]
+    # A file that was written to compile alone has these declarations already, and C++ allows no second definition.
+    stands_alone = re.search(r"extern int[^;]*enzyme_dup", cpp)
+    header = "" if stands_alone else Path(__file__).with_name("natural.hpp").read_text()
+    return "\n".join([*macros, header, cpp])
+
+
+def _translated(program: Program, arguments: Arguments) -> str:
     module = plain_python(program)
-    [objective] = [node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == program.name]
-    variables = parameters(objective)
+    variables = parameters(_objective(module, program.name))
     tensors = [f"d_{variables[position].name}" for position in program.wrt]
     setup, passed = [], []
 

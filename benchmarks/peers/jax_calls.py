@@ -22,19 +22,19 @@ def jitted_call(function: Callable[..., Any], arguments: Arguments) -> Call:
 
 def gradient_calls(program: Program) -> dict[str, Call]:
     arguments = program.arguments()
-    return {form.__name__: jitted_call(jax.grad(form, program.wrt), arguments) for form in program.jax_forms}
+    return {name: jitted_call(jax.grad(form, program.wrt), arguments) for name, form in program.in_jax().items()}
 
 
 def hessian_calls(program: Program) -> dict[str, Call]:
-    return {form.__name__: jitted_call(jax.hessian(form), program.arguments()) for form in program.jax_forms}
+    return {name: jitted_call(jax.hessian(form), program.arguments()) for name, form in program.in_jax().items()}
 
 
 def hessian_times(program: Program, vectors: Arguments) -> object:
     """For checking, not for timing."""
-    arguments = program.arguments()
+    arguments, [form, *_] = program.arguments(), program.in_jax().values()
 
     def slope(*point: Any) -> Any:
-        gradients = jax.grad(program.jax_forms[0], program.wrt)(*point)
+        gradients = jax.grad(form, program.wrt)(*point)
         return sum((gradient * vector).sum() for gradient, vector in zip(gradients, vectors, strict=True))
 
     return jitted_call(jax.grad(slope, program.wrt), arguments)()

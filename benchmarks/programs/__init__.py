@@ -1,6 +1,6 @@
-"""The programs that are timed. Each is NAME.loma, in plain loops, and NAME.py, which holds its `PROGRAM`.
+"""The programs that are timed. A scalar one is NAME.loma, in plain loops, and NAME.py, which holds its `PROGRAM`.
 
-A JAX form imports JAX itself, so that a process which measures adnb alone never loads it.
+Its JAX form imports JAX itself, so that a process which measures adnb alone never loads it. The others are in natural/.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ import adnb
 
 Arguments = tuple[Any, ...]
 SIZES = ("small", "medium", "large")
+SCALAR = "scalar"
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,28 @@ class Program:
     wrt: tuple[int, ...] = (0,)
     small: int = 1
     """The size whose gradient takes some ten microseconds. That of `size` takes a few milliseconds."""
+    style: str = SCALAR
+    """Or, for a natural program, "loops" or "arrays"."""
+    group: str = ""
+    """The set that it races in. Programs of different sets may share a name."""
 
     @property
     def source(self) -> str:
         return Path(getfile(self.make_arguments)).with_name(f"{self.name}.loma").read_text()
+
+    @property
+    def by_hand(self) -> str | None:
+        """Another source of the same function, which should be no faster."""
+        return None
+
+    @property
+    def cpp(self) -> str | None:
+        """What Enzyme is given, if that is not translated from the source."""
+        return None
+
+    @property
+    def is_natural(self) -> bool:
+        return self.style != SCALAR
 
     @property
     def is_float32(self) -> bool:
@@ -50,6 +69,9 @@ class Program:
     def arguments(self) -> Arguments:
         """The same in every process."""
         return self.make_arguments(np.random.default_rng(0), self.size)
+
+    def in_jax(self) -> dict[str, Callable[..., Any]]:
+        return {form.__name__: form for form in self.jax_forms}
 
     def function(self) -> adnb.Function:
         return getattr(adnb.compile(self.source), self.name)
