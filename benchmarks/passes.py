@@ -9,8 +9,7 @@ from benchmarks.harness import command
 from benchmarks.harness.agreement import require_agreement
 from benchmarks.harness.tables import print_table, times
 from benchmarks.harness.timing import race_calls
-from benchmarks.programs import Program, program_named
-from benchmarks.programs.sets import SETS
+from benchmarks.programs import Program, sets
 
 
 def slowdowns(program: Program, names: list[str], rounds: int) -> dict[str, float]:
@@ -28,14 +27,15 @@ def slowdowns(program: Program, names: list[str], rounds: int) -> dict[str, floa
 
 
 def main() -> None:
-    parser = command.parser(__doc__, SETS["all"])
+    parser = command.parser(__doc__, None)
+    sets.add_options(parser)
     parser.add_argument("--passes", nargs="+", choices=OPTIONAL, default=list(OPTIONAL))
     options = parser.parse_args()
     ratios: dict[str, dict[str, float]] = defaultdict(dict)
     with command.fresh_cache():
-        for program in map(program_named, options.only or SETS["all"]):
+        for program in sets.chosen(parser, options):
             for name, ratio in slowdowns(program, options.passes, 1 if options.quick else 5).items():
-                ratios[name][program.name] = ratio
+                ratios[name][f"{program.group}/{program.name}"] = ratio
     rows = []
     for name in options.passes:
         own = ratios[name] or {"none": 1.0}

@@ -1,9 +1,11 @@
-"""The parts of the benchmarks that need no peer: GradBench's protocol, the race's bookkeeping, and the programs."""
+"""The benchmarks, less Enzyme and Numba: GradBench's protocol, the race's bookkeeping, and the programs."""
 
 import json
 import os
+import re
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,11 +14,14 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from benchmarks.harness.agreement import difference, digest
+from benchmarks.harness.agreement import Digest, difference, digest
 from benchmarks.harness.workers import Failure, Worker
 from benchmarks.peers.cpp import gradient_source
-from benchmarks.programs import program_named
-from benchmarks.programs.sets import SETS
+from benchmarks.programs import Program, program_named
+from benchmarks.programs.natural import programs_in
+from benchmarks.programs.sets import programs_of
+from benchmarks.racing import contenders, results
+from benchmarks.racing.results import Row
 
 ROOT = Path(__file__).parent.parent
 
@@ -81,10 +86,107 @@ def test_the_mixture_has_its_prior() -> None:
     assert value == pytest.approx(likelihood + prior)
 
 
-@pytest.mark.parametrize("name", SETS["all"])
-def test_each_program_can_be_spelled_in_cpp(name: str) -> None:
-    program = program_named(name).sized("small")
-    assert "__enzyme_autodiff" in gradient_source(program, program.arguments())
+def small(programs: Iterable[Program]) -> list[Any]:
+    return [pytest.param(program.sized("small"), id=f"{program.group}-{program.name}") for program in programs]
+
+
+@pytest.mark.parametrize("program", small(each for each in programs_of("all") if each.style != "arrays"))
+def test_each_program_in_loops_can_be_spelled_in_cpp(program: Program) -> None:
+    source = gradient_source(program, program.arguments())
+    assert "__enzyme_autodiff" in source
+    assert set(re.findall(r"\bARG_\w+", source)) <= set(re.findall(r"#define (ARG_\w+)", source))
+
+
+@pytest.fixture(scope="module")
+def worker() -> Iterator[Worker]:
+    """JAX is set to float64 for the whole of its process."""
+    yield (running := Worker())
+    running.stop()
+
+
+def result_of(contender: str, program: Program, worker: Worker) -> Digest:
+    [form] = worker.ask(contenders.load, contender, program, None)
+    return worker.ask(contenders.first_result, form)
+
+
+@pytest.mark.parametrize("program", small(programs_of("natural")))
+def test_a_natural_program_agrees_with_jax(program: Program, worker: Worker) -> None:
+    assert difference(result_of("JAX", program, worker), digest(program.gradient_call()())) < 1e-6
+
+
+def test_the_inputs_of_natural_programs_are_made_without_jax() -> None:
+    script = (
+        "import sys; from benchmarks.programs.sets import programs_of\n"
+        "for program in programs_of('initial'): program.sized('small').arguments()\n"
+        "sys.exit('jax' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+CUBES = "def cubes(x: Array[float], k: float) -> float:\n    return {} * np.sum(x**3)\n"
+CUBES_MODULE = """
+import numpy as np
+from jax import numpy as jnp
+
+ACTIVE, STYLE, UNIT = 1, "arrays", "300 values"
+POWER = jnp.array(3)
+
+def inputs(scale=1.0):
+    return np.linspace(1, 2, round(300 * scale)), 2.0
+
+def in_jax(x, k):
+    return k * (x**POWER).sum()
+"""
+
+
+@pytest.fixture
+def folder(tmp_path: Path) -> Path:
+    (tmp_path / "cubes.loma").write_text(CUBES.format("k"))
+    (tmp_path / "cubes.py").write_text(CUBES_MODULE)
+    return tmp_path
+
+
+def test_a_folder_from_anywhere_races_with_its_forms_by_hand(folder: Path) -> None:
+    def race(factor: str) -> subprocess.CompletedProcess[str]:
+        (folder / "cubes_by_hand.loma").write_text(CUBES.format(factor))
+        return run("gradients", "--quick", "--no-peers", "--folder", folder, "--output", folder / "race.json")
+
+    assert race("(k + 0.0)").returncode == 0
+    [row] = results.load([folder / "race.json"])
+    assert (row.program, row.style, set(row.seconds)) == ("cubes", "arrays", {"adnb", "one thread", "by hand"})
+    refused = race("(k + 1.0)")
+    assert refused.returncode == 1 and "by hand differs from adnb" in refused.stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"), [('"arrays"', '"array"', "STYLE is 'array'"), ("def inputs", "def data", "inputs")]
+)
+def test_a_mistake_in_a_folder_is_named(folder: Path, old: str, new: str, message: str) -> None:
+    (folder / "cubes.py").write_text(CUBES_MODULE.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        programs_in(folder)
+
+
+def test_inputs_that_are_made_with_jax_are_float64(folder: Path, worker: Worker) -> None:
+    (folder / "cubes.py").write_text(CUBES_MODULE.replace("np.linspace", "jnp.linspace"))
+    [program] = programs_in(folder)
+    assert difference(result_of("JAX", program, worker), digest(program.gradient_call()())) < 1e-12
+
+
+def test_natural_and_scalar_programs_are_summed_up_apart(tmp_path: Path) -> None:
+    rows = [
+        Row("garch", "medium", "", "scalar", "first", seconds={"adnb": 1.0, "JAX": 5.0}),
+        Row("garch", "medium", "", "loops", "new", seconds={"adnb": 1.0, "Enzyme": 0.5, "JAX": 3.0, "by hand": 0.25}),
+        Row("dense", "medium", "", "arrays", "new", seconds={"adnb": 1.0, "JAX": 8.0}),
+        Row("dense", "large", "", "arrays", "new", seconds={"adnb": 12.0}, added_bytes={"adnb": 3e7, "JAX": 1e7}),
+    ]
+    results.save(rows, tmp_path / "race.json")
+    report = " ".join(run("gradients", "--show", tmp_path / "race.json").stdout.split())
+    natural, scalar = report.split("### Summary of")[1:]
+    assert "JAX, geometric mean | 0.50× | 8.00× | 2.00× |" in natural and "JAX, geometric mean | 5.00× |" in scalar
+    assert all(figure in natural for figure in ("4.00× (garch)", "12.0× (dense)", "3.00× (dense)"))
+    labels = {text.text for text in ElementTree.parse(tmp_path / "race.svg").findall(".//{*}text")}
+    assert labels >= {"natural programs", "geometric mean 2.0×", "scalar programs", "geometric mean 5.0×"}
 
 
 def test_a_digest_shows_two_entries_that_changed_places() -> None:

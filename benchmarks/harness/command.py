@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
-def parser(description: str | None, names: Collection[str]) -> ArgumentParser:
+def parser(description: str | None, names: Collection[str] | None) -> ArgumentParser:
+    """Without `names`, the caller checks `--only`."""
     options = ArgumentParser(description=description)
     options.add_argument("--quick", action="store_true", help="check that it runs and agrees; the figures are rough")
     options.add_argument("--only", nargs="+", action="extend", choices=names, help="run these alone")

@@ -9,6 +9,8 @@ from pathlib import Path
 from benchmarks.harness.processes import new_process
 from benchmarks.harness.timing import Call
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 @dataclass(frozen=True)
 class Peak:
@@ -37,6 +39,12 @@ def peak_of(call: Call) -> Peak:
     # Not `getrusage`, whose peak starts at the parent's.
     peak = _status_bytes("VmHWM")
     return Peak(peak, peak - before)
+
+
+def return_freed_memory() -> None:
+    """From now on, and at a cost in speed. Otherwise a thread's heap keeps megabytes that `malloc_trim` leaves."""
+    for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(setting, 64 * 1024)
 
 
 def _status_bytes(field: str) -> int:

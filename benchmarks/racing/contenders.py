@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
+import adnb
 from benchmarks.harness.agreement import Digest, digest
-from benchmarks.harness.memory import peak_of
-from benchmarks.harness.timing import Call, Sampler, sampler
+from benchmarks.harness.memory import peak_of, return_freed_memory
+from benchmarks.harness.timing import Call, Sampler, rest, sampler
 from benchmarks.programs import Program
 
 ADNB, ONE_THREAD, ENZYME, JAX, FUNCTION, NUMBA = "adnb", "one thread", "Enzyme", "JAX", "function", "Numba"
+BY_HAND = "by hand"
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,16 @@ class Contender:
     """The contender whose result this one's must match."""
     margin: float = 1.0
     """A form runs at the later sizes only if it was within this factor of the fastest."""
+    enters: Callable[[Program], bool] = lambda program: True
 
 
 def _gradient(program: Program) -> dict[str, Call]:
     return {"": program.gradient_call()}
+
+
+def _gradient_by_hand(program: Program) -> dict[str, Call]:
+    function = getattr(adnb.compile(program.by_hand), program.name)
+    return {"": partial(adnb.grad(function, program.wrt), *program.arguments())}
 
 
 def _function(program: Program) -> dict[str, Call]:
@@ -35,12 +43,26 @@ def _peer(module: str, function: str, program: Program) -> dict[str, Call]:
     return getattr(import_module(f"benchmarks.peers.{module}"), function)(program)
 
 
-OURS = {ADNB: Contender(_gradient), ONE_THREAD: Contender(_gradient, ADNB), FUNCTION: Contender(_function)}
+def _is_scalar(program: Program) -> bool:
+    return not program.is_natural
+
+
+def _has_cpp(program: Program) -> bool:
+    return _is_scalar(program) or program.cpp is not None
+
+
+OURS = {
+    ADNB: Contender(_gradient),
+    ONE_THREAD: Contender(_gradient, ADNB),
+    BY_HAND: Contender(_gradient_by_hand, ADNB, enters=lambda program: program.by_hand is not None),
+    # Only Numba checks its result.
+    FUNCTION: Contender(_function, enters=_is_scalar),
+}
 PEERS = {
-    ENZYME: Contender(partial(_peer, "enzyme_calls", "gradient_calls"), ADNB),
+    ENZYME: Contender(partial(_peer, "enzyme_calls", "gradient_calls"), ADNB, enters=_has_cpp),
     # Its forms differ in their use of memory, so their order can change with the size.
     JAX: Contender(partial(_peer, "jax_calls", "gradient_calls"), ADNB, margin=2.0),
-    NUMBA: Contender(partial(_peer, "numba_calls", "function_calls"), FUNCTION),
+    NUMBA: Contender(partial(_peer, "numba_calls", "function_calls"), FUNCTION, enters=_is_scalar),
 }
 CONTENDERS = OURS | PEERS
 
@@ -67,6 +89,16 @@ def sample(form: str) -> float:
 
 def added_bytes(form: str) -> int:
     return peak_of(_calls[form]).added
+
+
+def added_by_jax(program: Program, form: str) -> int:
+    """For a new process, since XLA's threads would reuse what they freed while they were timed."""
+    return_freed_memory()
+    call = PEERS[JAX].calls(program)[form]
+    call()
+    # It frees its buffers after the result is ready.
+    rest()
+    return peak_of(call).added
 
 
 def added_by_first_call(program: Program) -> int:

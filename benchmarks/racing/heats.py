@@ -1,7 +1,7 @@
 """One program at one size: everyone compiles, the results are compared, and those that agree are timed in turns."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +12,7 @@ from benchmarks.harness.timing import rest
 from benchmarks.harness.workers import Failure, Worker
 from benchmarks.programs import Program
 from benchmarks.racing import contenders
-from benchmarks.racing.contenders import ADNB, CONTENDERS, ENZYME, FUNCTION, OURS, PEERS
+from benchmarks.racing.contenders import ADNB, CONTENDERS, ENZYME, FUNCTION, JAX, OURS, PEERS
 from benchmarks.racing.results import Row
 
 Entry = tuple[str, str]
@@ -27,13 +27,16 @@ class Heats:
     """The sizes of one program. The first to be run decides which forms go on."""
 
     def __init__(self, program: Program, workers: Mapping[str, Worker], budget_seconds: float) -> None:
-        self._program, self._workers, self._budget_seconds = program, workers, budget_seconds
+        self._program, self._budget_seconds = program, budget_seconds
+        self._workers = {name: worker for name, worker in workers.items() if CONTENDERS[name].enters(program)}
         self._forms: dict[str, list[str]] = {}
 
     def run(self, size: str, earlier: Row | None) -> Row:
         """The peers' figures come from `earlier`, if there is one."""
         program = self._program.sized(size)
-        row = earlier.of_peers() if earlier else Row(program.name, size, program.describe())
+        row = Row(program.name, size, program.describe(), program.style, program.group, list(self._workers))
+        if earlier:
+            row.take_peers(earlier)
         with ThreadPoolExecutor(len(self._workers)) as threads:
             prepared = threads.map(partial(self._prepare, program, row), self._workers)
             digests = {entry: digest for each in prepared for entry, digest in each.items()}
@@ -99,13 +102,19 @@ class Heats:
 
     def _weigh(self, program: Program, row: Row) -> None:
         if ADNB in row.seconds:
-            fresh = Worker()
-            with _noting(row, ADNB):
-                row.added_bytes[ADNB] = fresh.ask(contenders.added_by_first_call, program)
-            fresh.stop()
+            _weigh_in_new_process(row, ADNB, partial(contenders.added_by_first_call, program))
+        if JAX in row.seconds and JAX in self._workers and program.is_natural:
+            _weigh_in_new_process(row, JAX, partial(contenders.added_by_jax, program, row.forms[JAX]))
         if ENZYME in row.seconds and ENZYME in self._workers:
             with _noting(row, ENZYME):
                 row.added_bytes[ENZYME] = self._workers[ENZYME].ask(contenders.added_bytes, row.forms[ENZYME])
+
+
+def _weigh_in_new_process(row: Row, name: str, added_bytes: Callable[[], int]) -> None:
+    fresh = Worker()
+    with _noting(row, name):
+        row.added_bytes[name] = fresh.ask(added_bytes)
+    fresh.stop()
 
 
 @contextmanager

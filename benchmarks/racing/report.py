@@ -1,43 +1,64 @@
-"""The tables of a race. A dash is a contender that failed or disagreed, and the notes say how."""
+"""The tables of a race. A dash is a contender that has no form of the program, or whose failure is in the notes."""
 
 from collections.abc import Callable, Sequence
 from statistics import geometric_mean
 
 from benchmarks.harness.tables import duration, megabytes, print_table, times
-from benchmarks.programs.sets import SETS, SHAPES
-from benchmarks.racing.contenders import ADNB, ENZYME, FUNCTION, JAX, NUMBA, ONE_THREAD
-from benchmarks.racing.results import FASTER_PEER, PLAIN, SINGLE, THREADS, Ratio, Row, judged
+from benchmarks.programs.sets import SHAPES
+from benchmarks.racing.contenders import ADNB, BY_HAND, ENZYME, FUNCTION, JAX, NUMBA, ONE_THREAD
+from benchmarks.racing.results import (
+    FASTER_PEER,
+    PLAIN,
+    RESPELLED,
+    SINGLE,
+    THREADS,
+    Ratio,
+    Row,
+    grouped,
+    judged,
+    natural_and_scalar,
+)
 
+Figures = list[tuple[float, Row]]
+
+_NONE = "–"
 _AGAINST_EACH = [Ratio(f"{peer} ÷ adnb", ADNB, (peer,)) for peer in (ENZYME, JAX)]
 
 
 def print_report(rows: Sequence[Row]) -> None:
-    small = [row for row in rows if row.size == "small"]
-    _print_times("Gradients", judged(rows), [ADNB, ONE_THREAD, ENZYME, JAX], [FASTER_PEER, SINGLE])
-    _print_times("The function itself", judged(rows), [FUNCTION, NUMBA], [PLAIN])
-    _print_times("Gradients at the small size", small, [ADNB, ENZYME, JAX], _AGAINST_EACH)
-    _print_scaling(rows)
+    kinds = natural_and_scalar(rows)
+    for kind, own in kinds.items():
+        gradients = [ADNB, ONE_THREAD, BY_HAND, ENZYME, JAX]
+        _print_times(f"Gradients of {kind}", judged(own), gradients, [FASTER_PEER, SINGLE, RESPELLED])
+        _print_times(f"The functions themselves, of {kind}", judged(own), [FUNCTION, NUMBA], [PLAIN])
+        _print_times(f"Gradients of {kind} at the small size", _at("small", own), [ADNB, ENZYME, JAX], _AGAINST_EACH)
+        _print_scaling(kind, own)
     _print_notes(rows)
-    _print_summary(rows)
+    for kind, own in kinds.items():
+        _print_summary(kind, own)
 
 
 def print_busy_report(rows: Sequence[Row]) -> None:
     _print_times("Two threads against one, beside a busy core", rows, [ADNB, ONE_THREAD], [THREADS])
     _print_notes(rows)
-    print_table(
-        "Summary", [THREADS.title, "geometric mean", "worst"], [["", _mean(THREADS, rows), _worst(THREADS, rows)]]
-    )
+    figures = {kind: THREADS.over(own) for kind, own in natural_and_scalar(rows).items()}
+    lines = [[kind, _mean(own), _extreme(min, times, own)] for kind, own in figures.items()]
+    print_table("Summary", [THREADS.title, "geometric mean", "worst"], lines)
+
+
+def _at(size: str, rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row.size == size]
 
 
 def _cell(spell: Callable[[float], str], value: float | None) -> str:
-    return "–" if value is None else spell(value)
+    return _NONE if value is None else spell(value)
 
 
 def _print_times(title: str, rows: Sequence[Row], names: list[str], ratios: list[Ratio]) -> None:
     names = [name for name in names if any(name in row.seconds for row in rows)]
     ratios = [ratio for ratio in ratios if ratio.over(rows)]
     lines = [
-        [row.program, SHAPES[row.program], row.description]
+        [row.program, row.style if row.is_natural else SHAPES[row.program], row.description]
         + [_cell(duration, row.seconds.get(name)) for name in names]
         + [_cell(times, ratio.of(row)) for ratio in ratios]
         for row in rows
@@ -47,20 +68,31 @@ def _print_times(title: str, rows: Sequence[Row], names: list[str], ratios: list
 
 
 def _growth(row: Row, rows: Sequence[Row]) -> float | None:
-    medium = [each.seconds.get(ADNB) for each in rows if (each.program, each.size) == (row.program, "medium")]
-    return row.seconds[ADNB] / medium[0] if any(medium) and ADNB in row.seconds else None
+    medium = [each.seconds.get(ADNB) for each in _at("medium", rows) if each.key == row.key]
+    return row.seconds[ADNB] / medium[0] if medium and medium[0] and ADNB in row.seconds else None
 
 
-def _print_scaling(rows: Sequence[Row]) -> None:
-    lines = [
-        [row.program, _cell(times, _growth(row, rows))]
-        + [_cell(megabytes, row.added_bytes.get(name)) for name in (ADNB, ENZYME)]
-        for row in rows
-        if row.size == "large"
-    ]
-    if lines:
-        headings = ["program", "time, large ÷ medium", "adnb's memory", "Enzyme's memory"]
-        print_table("Ten times the work, and the peak that a large gradient adds, its result included", headings, lines)
+def _memory_over_jax(row: Row) -> float | None:
+    if not row.added_bytes.keys() >= {ADNB, JAX}:
+        return None
+    # Resident memory is not known more finely than this, and a call may add none.
+    ours, theirs = (max(row.added_bytes[name], 1e6) for name in (ADNB, JAX))
+    return ours / theirs
+
+
+def _memory_above_enzyme(row: Row) -> float | None:
+    return row.added_bytes[ADNB] - row.added_bytes[ENZYME] if row.added_bytes.keys() >= {ADNB, ENZYME} else None
+
+
+def _print_scaling(kind: str, rows: Sequence[Row]) -> None:
+    large = _at("large", rows)
+    columns = {"time, large ÷ medium": [_cell(times, _growth(row, rows)) for row in large]}
+    for name in (ADNB, ENZYME, JAX):
+        columns[f"{name}'s memory"] = [_cell(megabytes, row.added_bytes.get(name)) for row in large]
+    columns["adnb's ÷ JAX's, each at least 1 MB"] = [_cell(times, _memory_over_jax(row)) for row in large]
+    if columns := {heading: cells for heading, cells in columns.items() if set(cells) - {_NONE}}:
+        title = f"Ten times the work for {kind}, and the peak that a large gradient adds, its result included"
+        print_table(title, ["program", *columns], zip([row.program for row in large], *columns.values(), strict=True))
 
 
 def _print_notes(rows: Sequence[Row]) -> None:
@@ -71,39 +103,48 @@ def _print_notes(rows: Sequence[Row]) -> None:
         print_table("Notes. Where Enzyme has no time, the peer is JAX", ["program", "size", "note"], lines)
 
 
-def _mean(ratio: Ratio, rows: Sequence[Row]) -> str:
-    values = [value for value, _ in ratio.over(rows)]
-    return times(geometric_mean(values)) if values else "–"
+def _figures(measure: Callable[[Row], float | None], rows: Sequence[Row]) -> Figures:
+    return [(value, row) for row in rows if (value := measure(row)) is not None]
 
 
-def _extreme(pick: Callable, spell: Callable[[float], str], figures: list[tuple[float, Row]]) -> str:
+def _mean(figures: Figures) -> str:
+    return times(geometric_mean(value for value, _ in figures)) if figures else _NONE
+
+
+def _extreme(pick: Callable, spell: Callable[[float], str], figures: Figures) -> str:
     if not figures:
-        return "–"
+        return _NONE
     value, row = pick(figures, key=lambda figure: figure[0])
     return f"{spell(value)} ({row.program})"
 
 
-def _worst(ratio: Ratio, rows: Sequence[Row]) -> str:
-    return _extreme(min, times, ratio.over(rows))
-
-
 def _summary(rows: Sequence[Row]) -> dict[str, str]:
-    large = [row for row in rows if row.size == "large"]
-    growths = [(growth, row) for row in large if (growth := _growth(row, rows))]
-    excesses = [(row.added_bytes[ADNB] - row.added_bytes[ENZYME], row) for row in large if len(row.added_bytes) == 2]
+    large, against_peers = _at("large", rows), FASTER_PEER.over(judged(rows))
+    growths, memories = _figures(lambda row: _growth(row, rows), large), _figures(_memory_over_jax, large)
+    # A mean that lacks a program must not pass for that of the whole set.
+    failed = dict.fromkeys(row.program for row in rows if ADNB not in row.seconds)
     return {
-        "against the faster of Enzyme and JAX, geometric mean": _mean(FASTER_PEER, judged(rows)),
-        "the worst program": _worst(FASTER_PEER, judged(rows)),
-        "one thread, against Enzyme, geometric mean": _mean(SINGLE, judged(rows)),
-        "the function itself, against Numba, geometric mean": _mean(PLAIN, judged(rows)),
-        "small size, against the faster peer, the worst": _worst(FASTER_PEER, [r for r in rows if r.size == "small"]),
+        "against the faster of Enzyme and JAX, geometric mean": _mean(against_peers),
+        "the worst program": _extreme(min, times, against_peers),
+        "left out, because adnb failed": ", ".join(failed) or _NONE,
+        "one thread, against Enzyme, geometric mean": _mean(SINGLE.over(judged(rows))),
+        "the function itself, against Numba, geometric mean": _mean(PLAIN.over(judged(rows))),
+        "time over that of the form by hand, the most": _extreme(max, times, RESPELLED.over(judged(rows))),
+        "small size, against the faster peer, the worst": _extreme(min, times, FASTER_PEER.over(_at("small", rows))),
+        "ten times the work, the time, geometric mean": _mean(growths),
         "ten times the work, the most time": _extreme(max, times, growths),
-        "peak memory over Enzyme's, the most": _extreme(max, megabytes, excesses),
+        "peak memory over Enzyme's, the most": _extreme(max, megabytes, _figures(_memory_above_enzyme, large)),
+        "peak memory ÷ JAX's, geometric mean": _mean(memories),
+        "peak memory ÷ JAX's, the most": _extreme(max, times, memories),
     }
 
 
-def _print_summary(rows: Sequence[Row]) -> None:
-    groups = {name: [row for row in rows if row.program in programs] for name, programs in SETS.items()}
-    columns = {name: _summary(group) for name, group in groups.items() if group and (name == "all" or group != rows)}
-    lines = [[label, *(column[label] for column in columns.values())] for label in _summary([])]
-    print_table("Summary, of the medium and large sizes unless it says otherwise", ["", *columns], lines)
+def _print_summary(kind: str, rows: Sequence[Row]) -> None:
+    """A column for each set and each style, where there are several."""
+    splits = grouped(rows, lambda row: row.group), grouped(rows, lambda row: row.style)
+    parts = [*(part for split in splits if len(split) > 1 for part in split.items()), ("all", rows)]
+    columns = [_summary(part) for _, part in parts]
+    lines = [[label, *(column[label] for column in columns)] for label in columns[-1] if columns[-1][label] != _NONE]
+    if lines:
+        title = f"Summary of {kind}, at the medium and large sizes unless it says otherwise"
+        print_table(title, ["", *(heading for heading, _ in parts)], lines)
