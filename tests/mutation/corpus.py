@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy
 
 from benchmarks.programs import program_named
+from benchmarks.programs.sets import programs_of
 from tests.reference import interpreter
 from tests.reference.case_files import CASES, checks_of, refused_line
 from tests.reference.derivatives import TRANSFORMS
@@ -89,6 +90,14 @@ def _from_benchmark(path):
     return Original(f"benchmarks.{program.name}", source, program.name, lambda: list(program.arguments()), 4.0)
 
 
+def _from_natural(program):
+    """It is a seed only if the interpreter has its functions, and can run it on a few dozen cells."""
+    # A mutant could read a cell of an empty array before it is written.
+    source = _needed_by(program.name, program.source.replace("np.empty", "np.zeros"))
+    sample = program.sized("small").arguments
+    return Original(f"natural.{program.group}.{program.name}", source, program.name, lambda: list(sample()), 8.0)
+
+
 def _invented(annotated, rank=0):
     if type(annotated) is StructType:
         return {name: _invented(member) for name, member in annotated.members.items()}
@@ -119,6 +128,7 @@ def originals():
         if not refused_line(path.read_text()):
             found += _from_calls(path, weight=1.0)
     found += map(_from_benchmark, sorted(_ROOT.glob("benchmarks/programs/*.loma")))
+    found += map(_from_natural, programs_of("natural"))
     for path in sorted(_ROOT.glob("notebooks/*.ipynb")):
         found += _from_tutorial(path)
     return [original for original in found if not any(word in original.source for word in _UNFIT)]
