@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch
+from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.ir.operations import Access, Loop, Op, Value
 from adnb.compiler.ir.uses import base, defined_in, holds_references
@@ -58,6 +59,10 @@ def alignments(access: Access, loop: Loop, local: Container[Value], affine: Affi
         if slope.constant in (1, -1) and not provisos and not any(atom in local for atom in affine.atoms_of(offset)):
             found.append(Alignment(axis, slope.offset, offset))
     return frozenset(found)
+
+
+def shared_alignments(accesses: Iterable[Access], node: LoopNode) -> frozenset[Alignment]:
+    return frozenset.intersection(*(alignments(x, node.loop, node.local, node.tree.affine) for x in accesses))
 
 
 def footprints(op: Op, aliases: Aliases, affine: Affine) -> Footprints:

@@ -24,6 +24,7 @@ from adnb.compiler.autodiff.min_cut import fewest_to_save
 from adnb.compiler.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
 from adnb.compiler.autodiff.pullbacks import Linearised
 from adnb.compiler.autodiff.snapshots import Snapshot, is_repeated, plan_snapshot
+from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.costs import is_very_slow
 from adnb.compiler.ir.operations import (
     Algebra,
@@ -322,6 +323,8 @@ class Plan:
         loop = node.loop
         if context.replays >= _MOST_REPLAYS or not loop.counted or set(node.reductions) - {"add"}:
             return False
+        if any(isinstance(op, Algebra) and _is_heavy(op) for op in loop.body.ops):
+            return False
         inner = [block for child in node.children for op in within([child.loop]) for block in op.blocks]
         own = self.payloads[loop.body].saved
         if any(self.payloads[block].saved for block in inner if block in self.payloads) or any(map(is_memory, own)):
@@ -404,6 +407,11 @@ class Plan:
         decisions = [op for op in self.linearised.decisions if op in again]
         if decisions:
             pin(Slicer(self.linearised.function.body, self.aliases).slice(decisions) & again)
+
+
+def _is_heavy(op: Algebra) -> bool:
+    """Whether it is likely to take far longer than keeping its result does."""
+    return not any(isinstance(length, Const) for arg in op.args[:2] for length in Builder().shape(arg))
 
 
 def _in_parallel(node: LoopNode | None) -> bool:

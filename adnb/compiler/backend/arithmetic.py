@@ -20,6 +20,7 @@ _ON_LANES = {
     "sign",
     "matters",
     "not",
+    "likely",
     "within",
     "inverse_power",
     "out_of_range",

@@ -194,7 +194,7 @@ def _is_contiguous(code: Code, op: Access) -> bool:
     if op.buffer.lanes > 1 or any(index.lanes > 1 for index in outer) or not ramp or ramp[1] != ONE:
         return False
     assert not isinstance(element, Buffer)
-    return code.strides.get(op.buffer) == 1 and element != BOOL and (op.mask == TRUE or code.is_native(element))
+    return code.strides.get(op.buffer) == 1 and (op.mask == TRUE or (element != BOOL and code.is_native(element)))
 
 
 def _contiguous_access(code: Code, op: Access) -> None:
@@ -202,6 +202,13 @@ def _contiguous_access(code: Code, op: Access) -> None:
     vector, bits = code.type(value.type, 2), value.scalar.bits
     for part in code.parts(op.indices[-1]):
         address = _address(code, op.buffer, [code.lane(index, part, 0) for index in op.indices])
+        if value.type == BOOL:  # In memory a bool is a byte of 0 or 1.
+            narrow = code.vector("__INT8_TYPE__", code.width)
+            if isinstance(op, Load):
+                code.define(value, f"-CONVERT(*({narrow} *)({address}), {vector})", part)
+            else:
+                code.line(f"*({narrow} *)({address}) = CONVERT(-{code.part(value, part)}, {narrow});")
+            continue
         mask = code.part(op.mask, part)
         old = f"*({vector} *)({address})" if op.mask == TRUE else f"({vector})load{bits}({address}, {mask})"
         if isinstance(op, Load):

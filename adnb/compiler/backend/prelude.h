@@ -40,6 +40,7 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define inverse_power_float(p, x, n) (1 / (p))
 #define matters_float(x) ((x) != 0)
 #define not_bool(x) (!(x))
+#define likely_bool(x) (x)
 #define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))
 #define truncdiv_int(x, y) (RARELY((y) == 0) ? 0 : RARELY((y) == -1) ? -(x) : (x) / (y))
 #define REMAINDER(x, y) (RARELY((y) == 0 || (y) == -1) ? 0 : (x) % (y))

@@ -13,6 +13,7 @@ from itertools import groupby
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.backend.arithmetic import fusions, write_primitive
 from adnb.compiler.backend.code import Code, member, site_string, string
+from adnb.compiler.backend.lifetimes import Free, shorten_lifetimes
 from adnb.compiler.backend.memory import (
     apart,
     needed_fields,
@@ -79,6 +80,7 @@ class Statements:
         self.users = users(body)
         self.affine = Affine(body)
         self.escaping = escaping(body)
+        shorten_lifetimes(body)
 
     def write(self) -> None:
         """Writes the body of a C function whose arguments and results are in the array `words`."""
@@ -116,12 +118,13 @@ class Statements:
         mark = code.unique("mark") if "arena" in storage.values() else None
         if mark:
             code.line(f"char *{mark} = t->arena;")
+        freed = {op.args[0] for op in block.ops if isinstance(op, Free)}
         owned = [
             value
             for op in block.ops
             if not isinstance(op, View | Reshape | Table) and not (isinstance(op, Alloc) and storage[op] == "stack")
             for value in op.results
-            if isinstance(value.type, Buffer) or isinstance(op, OpenTape)
+            if (isinstance(value.type, Buffer) and value not in freed) or isinstance(op, OpenTape)
         ]
 
         def write(ops: list[Op]) -> None:
@@ -167,6 +170,8 @@ class Statements:
                 self._algebra(op, op.args[:3] if name.startswith("solve") else op.args)
             case Move():
                 write_move(code, op)
+            case Free():
+                code.line(f"RELEASE({code.name(op.args[0])});")
             case Table():
                 write_table(code, op)
             case If():

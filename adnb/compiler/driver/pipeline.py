@@ -19,7 +19,10 @@ from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra, expan
 from adnb.compiler.optimise.loops.allocation_merging import merge_allocations
 from adnb.compiler.optimise.loops.array_contraction import contract_arrays
 from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
+from adnb.compiler.optimise.loops.column_packing import pack_columns
+from adnb.compiler.optimise.loops.data_layout import transpose_short_rows
 from adnb.compiler.optimise.loops.distribution import distribute_loops
+from adnb.compiler.optimise.loops.forward_substitution import substitute_arrays
 from adnb.compiler.optimise.loops.fusion import fuse_loops
 from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
 from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
@@ -31,6 +34,7 @@ from adnb.compiler.optimise.scalar.check_hoisting import hoist_checks
 from adnb.compiler.optimise.scalar.code_motion import hoist, hoist_memory
 from adnb.compiler.optimise.scalar.copy_insertion import insert_copies
 from adnb.compiler.optimise.scalar.dead_code import remove_dead_code
+from adnb.compiler.optimise.scalar.dead_stores import remove_dead_stores
 from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
 from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
@@ -74,6 +78,7 @@ SETTLE = (
 FINISH = (
     Pass("index_cancellation", cancel_indices),
     Pass("check_elimination", eliminate_checks, in_place=True),
+    Pass("dead_stores", remove_dead_stores, in_place=True),
     DEAD_CODE,
     Pass("privatisation", privatise_scratch),
     HOISTING,
@@ -82,6 +87,8 @@ _MOST_ROUNDS = 5
 
 # These cut the passes over memory, before differentiation and again after it.
 FUSE = (Pass("fusion", fuse_loops), Pass("array_contraction", contract_arrays))
+SUBSTITUTION = Pass("forward_substitution", substitute_arrays)
+LAY_OUT = (Pass("data_layout", transpose_short_rows), Pass("column_packing", pack_columns))
 
 # These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
 RESHAPE = (
@@ -109,7 +116,20 @@ LOWER = (
 # It runs only where the caller can make the call again.
 SPECULATION = Pass("speculation", speculate, takes_lowered=True)
 
-PASSES = (LENGTHS, CHECK_HOISTING, *SHAPES, FORWARDING, *SETTLE, *FINISH, *FUSE, *RESHAPE, *LOWER, SPECULATION)
+PASSES = (
+    LENGTHS,
+    CHECK_HOISTING,
+    *SHAPES,
+    FORWARDING,
+    *SETTLE,
+    *FINISH,
+    SUBSTITUTION,
+    *FUSE,
+    *LAY_OUT,
+    *RESHAPE,
+    *LOWER,
+    SPECULATION,
+)
 # The last two are steps of `parallelisation` and of `vectorisation`.
 OPTIONAL = (*dict.fromkeys(each.name for each in PASSES), "packing", "predictive_commoning")
 
@@ -153,8 +173,11 @@ class Pipeline:
             self.run(context, [LENGTHS])
         self.run(context, SHAPES)
         self.clean_up(context)
+        if self.run(context, [SUBSTITUTION]):
+            self.clean_up(context)
         if self.run(context, FUSE):
             self.clean_up(context)
+        self.run(context, LAY_OUT)
 
     def optimise(self, context: Context) -> None:
         """Makes an inlined function ready for the back end."""

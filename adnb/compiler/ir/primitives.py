@@ -150,6 +150,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "or": Primitive(2, "ib", "|", operator.or_, partials=_NO_DERIVATIVE, commutes=True),
     "xor": Primitive(2, "ib", "^", operator.xor, partials=_NO_DERIVATIVE, commutes=True),
     "not": Primitive(1, "b", fold=operator.not_, partials=_NO_DERIVATIVE),
+    # x, which holds in all but the first or last few iterations of a loop around it.
+    "likely": Primitive(1, "b", fold=bool, partials=_NO_DERIVATIVE),
     # A count that is negative or past the width shifts everything out. `lshr` shifts zeros in.
     "shl": Primitive(2, "i", partials=_NO_DERIVATIVE),
     "shr": Primitive(2, "i", partials=_NO_DERIVATIVE),

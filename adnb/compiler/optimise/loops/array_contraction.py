@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.analysis.footprints import alignments
+from adnb.compiler.analysis.footprints import shared_alignments
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.operations import Access, Alloc, Block, Function, Loop, Op, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
@@ -35,10 +35,7 @@ def _plan(alloc: Alloc, tree: LoopTree) -> Plan | None:
     home, axes = tree.block_of[alloc], list(range(len(alloc.args)))
     while len(holders := {tree.holder(access, home) for access in accesses}) == 1:
         (loop,) = holders
-        if not isinstance(loop, Loop):
-            break
-        shared = frozenset.intersection(*(alignments(x, loop, tree.nodes[loop].local, tree.affine) for x in accesses))
-        if not shared:
+        if not isinstance(loop, Loop) or not (shared := shared_alignments(accesses, tree.nodes[loop])):
             break
         home = loop.body
         axes.remove(min(each.axis for each in shared))

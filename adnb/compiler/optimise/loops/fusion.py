@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.footprints import Footprints, footprints, joined
-from adnb.compiler.ir.operations import Block, Const, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Function, Loop, Op, Prim, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.semantics import effect, is_barrier
 from adnb.compiler.ir.uses import free_values, size, substitute

@@ -49,8 +49,11 @@ class Planner:
             # On an outer axis a clamp costs little, unless it makes written rows look as if they could meet.
             for index in access.indices[-1:] if access.results else access.indices:
                 self._unclamp(index)
+        for op in ops:
+            if isinstance(op, Prim) and op.name == "likely":
+                self._decide(op.args[0], True, None)
         for op in ops if any(self._walks(op.indices[-1]) for op in accesses if op.indices) else ():
-            if isinstance(op, If):
+            if isinstance(op, If) and not _has_hint(op.condition):
                 then, otherwise = map(self._uses_index, op.blocks)
                 is_near = self.near.surely_near if then and otherwise else self.near.likely_near
                 for truth in [True] * then + [False] * otherwise:
@@ -117,7 +120,7 @@ class Planner:
                     x -= y * (y.terms[-1] in x.terms)  # `(i - 1 + n) % n` is in range once `n` is taken off.
                     self._conclude({op: x}, [x, y - x - 1])
 
-    def _decide(self, condition: Value, truth: bool, is_near: Nearness) -> None:
+    def _decide(self, condition: Value, truth: bool, is_near: Nearness | None) -> None:
         if not isinstance(op := condition.op, Prim) or condition not in self.node.local or op in self.known:
             return
         if op.name in ("not", "and" if truth else "or"):
@@ -150,3 +153,10 @@ class Planner:
         self.interior.limits += limits
         self.interior.outcomes |= outcomes
         self.known |= outcomes
+
+
+def _has_hint(condition: Value) -> bool:
+    op = condition.op
+    return isinstance(op, Prim) and (
+        op.name == "likely" or op.name in ("not", "and", "or") and any(map(_has_hint, op.args))
+    )

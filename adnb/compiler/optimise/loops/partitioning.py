@@ -31,7 +31,7 @@ from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.loops.partition_planning import Interior, Outcomes, Planner
 from adnb.language.types import I64
 
-_LONGEST_BODY = 400
+_LONGEST_BODY = 1000
 Plan = Callable[[Planner], Proof[Interior] | None]
 
 

@@ -11,18 +11,17 @@ A copy means the same as a reference unless the memory is written by one name wh
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.liveness import Liveness
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Alloc, Block, Const, Function, If, Loop, Op, Table, Value, is_undefined, walk
+from adnb.compiler.ir.operations import Alloc, Block, Const, Function, If, Loop, Op, Table, Value, is_undefined
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import base, holds_references
+from adnb.compiler.ir.webs import Web, buffer_webs
 from adnb.compiler.optimise.scalar.scalar_replacement import MOST_CELLS
-from adnb.language.layout import Buffer
 from adnb.language.types import I64
 
 Shapes = dict[Value, list[Value]]
@@ -30,7 +29,7 @@ Shapes = dict[Value, list[Value]]
 
 def insert_copies(context: Context) -> Function:
     function, shapes = context.function, Shapes()
-    webs = [(web, shape) for web in _webs(function.body) if (shape := _small_shape(web)) is not None]
+    webs = [(web, shape) for web in buffer_webs(function.body) if (shape := _small_shape(web)) is not None]
     liveness = Liveness(function.body, context.aliases) if webs else None
     for web, shape in webs:
         if liveness and _has_value_semantics(web, liveness):
@@ -39,42 +38,7 @@ def insert_copies(context: Context) -> Function:
     return _Inserter(shapes).function(function) if shapes else function
 
 
-class _Web:
-    """The buffers that flow into one another: the `merges`, which are phi nodes, and their other `sources`."""
-
-    def __init__(self) -> None:
-        self.merges: list[Value] = []
-        self.sources: list[Value] = []
-
-
-def _webs(body: Block) -> list[_Web]:
-    incoming: dict[Value, list[Value]] = {}
-    for op in walk(body):
-        if isinstance(op, If):
-            incoming.update((x, pair) for x, *pair in zip(op.results, *(a.yields for a in op.blocks), strict=True))
-        elif isinstance(op, Loop):
-            for carried, final, *pair in zip(op.carried, op.finals, op.inits, op.nexts, strict=True):
-                incoming[carried], incoming[final] = pair, [carried]
-    incoming = {merge: sources for merge, sources in incoming.items() if isinstance(merge.type, Buffer)}
-    neighbours: dict[Value, list[Value]] = defaultdict(list)
-    for merge, sources in incoming.items():
-        for source in filter(incoming.__contains__, sources):
-            neighbours[merge].append(source)
-            neighbours[source].append(merge)
-    webs, seen = [], set[Value]()
-    for start in incoming:
-        if start not in seen:
-            webs.append(web := _Web())
-            web.merges.append(start)
-            seen.add(start)
-            for merge in web.merges:
-                web.merges += [other for other in dict.fromkeys(neighbours[merge]) if other not in seen]
-                seen.update(neighbours[merge])
-                web.sources += [x for x in incoming[merge] if x not in incoming and not is_undefined(x)]
-    return webs
-
-
-def _small_shape(web: _Web) -> list[Value] | None:
+def _small_shape(web: Web) -> list[Value] | None:
     shapes = {tuple(Builder().shape(source)) for source in web.sources}
     if len(shapes) != 1 or holds_references(web.merges[0].type) or any(isinstance(x, Const) for x in web.sources):
         return None
@@ -83,7 +47,7 @@ def _small_shape(web: _Web) -> list[Value] | None:
     return list(shape) if cells <= MOST_CELLS else None
 
 
-def _has_value_semantics(web: _Web, liveness: Liveness) -> bool:
+def _has_value_semantics(web: Web, liveness: Liveness) -> bool:
     aliases, merges = liveness.aliases, set(web.merges)
     roots = frozenset().union(*map(aliases.roots, web.merges))
     names = [name for name in liveness.names if not roots.isdisjoint(aliases.roots(name))]
