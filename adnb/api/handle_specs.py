@@ -6,7 +6,6 @@ under the current definitions.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from adnb.incremental.manifests import Description
@@ -14,7 +13,7 @@ from adnb.incremental.passes import lacks_functions
 from adnb.incremental.revision import Revision
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import CompileError, Finding
-from adnb.language.recipes import Recipe, Transform, TransformKind, Written, written
+from adnb.language.recipes import Recipe, Transform, TransformKind, with_written
 from adnb.language.signatures import Signature, TransformError, transformed
 from adnb.language.source import Site
 
@@ -85,7 +84,7 @@ def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
     recipe, signature = resolve(spec.of, revision)
     if isinstance(spec, PartialSpec):
         functions = tuple(resolve(function, revision).recipe for function in spec.functions)
-        recipe = with_source(recipe, replace(written(recipe), functions=functions))
+        recipe = with_written(recipe, functions=functions)
     else:
         recipe, signature = _transform(spec, recipe, signature, revision)
         if lacks_functions(recipe, signature):
@@ -93,11 +92,6 @@ def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
     description = revision.describe(recipe)
     revision.warn([description])
     return _resolved(description)
-
-
-def with_source(recipe: Recipe, source: Written) -> Recipe:
-    """`recipe`, with `source` in place of the source function that it is derived from."""
-    return source if isinstance(recipe, Written) else replace(recipe, of=with_source(recipe.of, source))
 
 
 def _resolved(description: Description) -> Resolved:

@@ -6,7 +6,6 @@ import ast
 import inspect
 import linecache
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,21 +18,21 @@ from adnb.api.handle_specs import (
     names,
     resolve,
     to_plain,
-    with_source,
 )
 from adnb.api.source_bundles import SourceBundle, pack, pack_together, unpack
 from adnb.incremental.passes import lacks_functions
 from adnb.incremental.revision import Revision
-from adnb.incremental.workspace import Workspace, build_lock, default_request
+from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language import types
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
 from adnb.language.pickling import Reduction, public, reduction
-from adnb.language.recipes import Request, budgeted, written
+from adnb.language.recipes import Axis, Request, budgeted, with_written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
-from adnb.runtime.caller import Caller, python_signature
+from adnb.runtime.caller import Caller, default_strides, python_signature
 from adnb.runtime.library import Library
+from adnb.runtime.variants import Shape, Variant
 
 
 class _Binding:
@@ -44,7 +43,6 @@ class _Binding:
         self.name = display_name(spec)
         self.known: Resolved | None = None
         self.inspected: inspect.Signature | None = None
-        self.fallback: Caller | None = None
         self.last_revision: Revision | None = None
         """Set by a redefinition. A call that another thread has begun must get the code that fits its signature."""
 
@@ -58,20 +56,29 @@ class _Binding:
             self.known = self.known or resolve(self.spec, revision)
             if not ragged:
                 return self.known
-            recipe = with_source(self.known.recipe, replace(written(self.known.recipe), ragged=ragged))
+            recipe = with_written(self.known.recipe, ragged=ragged)
             return Resolved(recipe, revision.describe(recipe).signature or self.known.signature)
-
-    def recomputing(self) -> Caller:
-        if self.fallback is None:
-            self.fallback = Caller(_Recomputing(self))
-        return self.fallback
 
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature:
         return self.resolved(ragged).signature
 
-    def library(self, ragged: tuple[int, ...], strides: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
+    def source_signature(self, ragged: tuple[int, ...]) -> Signature:
         with build_lock():
-            return self.revision.library(Request(self.resolved(ragged).recipe, strides, aliased, guarded))
+            return self.revision.source_signature(self.resolved(ragged).recipe)
+
+    def scratch_axes(self, ragged: tuple[int, ...]) -> Collection[Axis]:
+        with build_lock():
+            return self.revision.scratch_axes(written(self.resolved(ragged).recipe))
+
+    def request(self, variant: Variant) -> Request:
+        recipe, signature = self.resolved(variant.ragged)
+        recipe = with_written(budgeted(recipe) if variant.recomputing else recipe, lengths=variant.lengths)
+        strides = tuple(0 if variant.aliased else stride for stride in default_strides(signature))
+        return Request(recipe, strides, variant.aliased, variant.guarded, variant.stretched)
+
+    def library(self, variant: Variant, small: bool) -> Library:
+        with build_lock():
+            return self.revision.library(self.request(variant), small)
 
     def locate(self, site: Site) -> tuple[str, int, str]:
         definitions = self.revision.graph.definitions
@@ -81,22 +88,6 @@ class _Binding:
         # the file has been edited since.
         linecache.cache[file] = (len(text), None, [f"{each}\n" for each in text.split("\n")], file)
         return file, line, site.definition
-
-
-class _Recomputing(_Binding):
-    """The same transform within the default memory budget."""
-
-    def __init__(self, original: _Binding) -> None:
-        super().__init__(original.workspace, original.spec)
-        self._original = original
-
-    @property
-    def revision(self) -> Revision:
-        return self._original.revision
-
-    def resolved(self, ragged: tuple[int, ...] = ()) -> Resolved:
-        recipe, signature = self._original.resolved(ragged)
-        return Resolved(budgeted(recipe), signature)
 
 
 class _Docstring:
@@ -134,7 +125,6 @@ class Function(Caller):
         self._current_binding = _Binding(self.workspace, self.spec)
         self._specialised: dict[PartialSpec, tuple[SourceBundle | None, Function]] = {}
         super().__init__(self._current_binding)
-        self.forget()
 
     def derive(self, spec: HandleSpec) -> Function:
         """A handle in the same workspace. A mistake in `spec` is raised now, not at the first call."""
@@ -145,11 +135,12 @@ class Function(Caller):
     def resolved(self) -> Resolved:
         return self._current_binding.known or self._current_binding.resolved()
 
-    def written_leaves(self) -> list[bool]:
-        """For each leaf of the parameters, whether a call writes it or a copy of it. This builds the function."""
-        attributes = self._current_binding.library(
-            (), default_request(*self.resolved()).strides, False, False
-        ).attributes
+    def written_leaves(self, shapes: Sequence[Shape]) -> list[bool]:
+        """For each leaf of the parameters, whether a call writes it or a copy of it.
+
+        This builds the function for leaves of these `shapes`.
+        """
+        attributes = self._library_for(shapes).attributes
         return [written or copied for written, copied in zip(attributes.writes, attributes.exclusive, strict=True)]
 
     def result_shapes(
@@ -164,9 +155,7 @@ class Function(Caller):
 
     def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
         if any(name in affected for name in names(self.spec)):
-            # The fallback refers back to its binding. Breaking that cycle lets the old machine code be unloaded without
-            # waiting for the garbage collector.
-            self._current_binding.last_revision, self._current_binding.fallback = earlier, None
+            self._current_binding.last_revision = earlier
             self._bind()
             # After the rebinding, so that no thread can pair the new version with the old signature.
             self.version += 1
@@ -175,12 +164,16 @@ class Function(Caller):
                 self.on_redefinition.discard(callback)
 
     def show(self, stage: str) -> str:
-        """The function at one stage of the compiler: `normal`, `loops`, `trace`, `reverse` or `c`."""
+        """The function at one stage of the compiler: `normal`, `loops`, `trace`, `reverse` or `c`.
+
+        It is the variant that made the latest call, if there has been one.
+        """
         with build_lock():
-            resolved = self.resolved()
-            if lacks_functions(*resolved):
+            if lacks_functions(*self.resolved()):
                 raise TypeError(f"`{self.__name__}` takes a function, so show a loma function that calls it")
-            return self.workspace.revision.passes.show(default_request(*resolved), stage)
+            revision = self.workspace.revision
+            request = self._current_binding.request(self._latest_variant() or Variant())
+            return revision.passes.show(revision.serving(request), stage)
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -14,6 +14,7 @@ from adnb.batch.notebooks import code_cells, read_notebook
 from adnb.incremental.report import Record, Report
 from adnb.incremental.workspace import Workspace, default_requests
 from adnb.language.errors import CompileError
+from adnb.language.recipes import written
 from adnb.language.source import Definition, Source
 
 
@@ -37,7 +38,12 @@ def build(paths: Sequence[str], precision: int, constants: Mapping[str, object])
 
 
 def _build_ahead(workspace: Workspace, names: Sequence[str]) -> None:
-    workspace.revision.build_ahead(default_requests(workspace.revision.check(names)))
+    revision = workspace.revision
+    requests = default_requests(revision.check(names))
+    revision.build_ahead(requests)
+    for request in requests:
+        if any(request.strides):  # It takes an array, so a call may ask for this manifest.
+            revision.scratch_axes(written(request.recipe))
 
 
 def show(path: str, name: str, stage: str, precision: int, constants: Mapping[str, object]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
@@ -13,7 +13,6 @@ from adnb.cache.store import Store
 from adnb.incremental import ledger
 from adnb.incremental.graph import Graph
 from adnb.incremental.keys import COMPILER, Parts, artefact_parts, key_of
-from adnb.incremental.labels import label
 from adnb.incremental.manifests import Header, decode, encode
 from adnb.incremental.passes import Passes
 from adnb.incremental.progress import Progress
@@ -45,10 +44,16 @@ class Build:
     """One run of the build. It adds to `artefacts`, and follows the links of those that are already there."""
 
     def __init__(
-        self, graph: Graph, passes: Passes, store: Store, history: History, artefacts: dict[Request, Artefact]
+        self,
+        graph: Graph,
+        passes: Passes,
+        store: Store,
+        history: History,
+        artefacts: dict[Request, Artefact],
+        label: Callable[[Request], str],
     ) -> None:
         self._graph, self._passes, self._store, self._history = graph, passes, store, history
-        self._artefacts = artefacts
+        self._artefacts, self._label = artefacts, label
         self._pending: deque[Request] = deque()
         self._seen: dict[Request, None] = {}
         self._cleanup = ExitStack()
@@ -73,6 +78,21 @@ class Build:
                 self._miss[1].wait(_RETRY_SECONDS if elsewhere else None)
                 self._pending += elsewhere
                 elsewhere.clear()
+
+    @property
+    def may_compile(self) -> bool:
+        return not ledger.requires_cached() and self._toolchain.version is not None
+
+    def find(self, request: Request) -> bool:
+        """Whether the cache has an artefact and all that it needs. This compiles nothing, and refuses nothing."""
+        self._want([request])
+        while self._pending:
+            each = self._pending.popleft()
+            if known := self._artefacts.get(each):
+                self._want(known.header.links)
+            elif not self._read(each, artefact_parts(self._graph, each, self._machine, self._toolchain)):
+                return False
+        return True
 
     @cached_property
     def _machine(self) -> Machine:
@@ -136,7 +156,7 @@ class Build:
         if version := self._toolchain.version:
             parts = parts | {COMPILER: version}
         reason = self._history.reason(self._store, request, parts)
-        message = f"`{label(request)}` is not in the cache ({reason}), and --require-cached forbids compiling it"
+        message = f"`{self._label(request)}` is not in the cache ({reason}), and --require-cached forbids compiling it"
         ledger.note(ledger.Event("refused", key_of(parts), message))
         raise ToolchainError(message)
 
@@ -181,7 +201,7 @@ class Build:
             "cached" if reason is None else "compiled",
             reason or "found in the cache",
             time.perf_counter() - start,
-            label(request),
+            self._label(request),
             request,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)

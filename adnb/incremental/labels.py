@@ -2,19 +2,46 @@
 
 from __future__ import annotations
 
-from adnb.language.recipes import DEFAULT_BUDGET, Half, Quiet, Recipe, Request, Tangent, Transform, Written, written
+from collections.abc import Callable, Iterator, Sequence
+
+from adnb.language.recipes import (
+    DEFAULT_BUDGET,
+    FixedLength,
+    Half,
+    Quiet,
+    Recipe,
+    Request,
+    Tangent,
+    Transform,
+    Written,
+    written,
+)
+from adnb.language.signatures import Signature
+from adnb.runtime.shapes import arrays_around
 
 
-def label(request: Request) -> str:
-    """As in `value_and_grad(loss, wrt=1), guarded`."""
-    recipe = request.recipe
+def label(request: Request, source_signature: Callable[[Recipe], Signature]) -> str:
+    """As in `value_and_grad(loss, wrt=1), x: (?, 3), guarded`."""
+    recipe, source = request.recipe, written(request.recipe)
+    shapes = _shapes(source_signature(recipe), source.lengths) if source.lengths else ()
     variants = {
-        "ragged": bool(written(recipe).ragged),
+        "ragged": bool(source.ragged),
         "aliased": request.aliased,
         "guarded": request.guarded,
+        "stretched": request.stretched,
         "recomputing": recomputes(recipe),
     }
-    return ", ".join([_spelling(recipe), *(name for name, applies in variants.items() if applies)])
+    return ", ".join([_spelling(recipe), *shapes, *(name for name, applies in variants.items() if applies)])
+
+
+def _shapes(signature: Signature, lengths: Sequence[FixedLength]) -> Iterator[str]:
+    fixed = {(position, k, axis): length for position, k, axis, length in lengths}
+    for position, k in dict.fromkeys(each[:2] for each in lengths):
+        parameter = signature.parameters[position]
+        leaf = parameter.leaves[k]
+        arrays = arrays_around(parameter.type, leaf)
+        shape = [str(fixed.get((position, k, axis), array.length or "?")) for axis, array in enumerate(arrays)]
+        yield f"{leaf.spelled(parameter.name)}: ({', '.join(shape)}{',' * (len(shape) == 1)})"
 
 
 def recomputes(recipe: Recipe) -> bool:

@@ -26,6 +26,11 @@ def requires_cached() -> bool:
     return os.environ.get(REQUIRE_CACHED_VARIABLE, "") not in ("", "0")
 
 
+def is_kept() -> bool:
+    """Whether this process runs under `adnb run`."""
+    return bool(os.environ.get(PATH_VARIABLE))
+
+
 def note(*events: Event) -> None:
     """Appends events to the ledger, if any. `adnb run` forwards its notebook's, in case another run started it."""
     if path := os.environ.get(PATH_VARIABLE):

@@ -13,7 +13,7 @@ from adnb.incremental.keys import disabled_passes
 from adnb.incremental.manifests import Description
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import BUG_ADVICE, CompileError, Finding, InternalError, Refusal, ToolchainError
-from adnb.language.recipes import Recipe, Request, Transform, Written, artefact_name, written
+from adnb.language.recipes import Axis, Recipe, Request, Transform, Written, artefact_name, written
 from adnb.language.signatures import Signature
 from adnb.language.target import Target, Translation
 from adnb.language.types import Callable
@@ -77,6 +77,10 @@ class Passes:
     def translate(self, request: Request) -> Translation:
         with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
             return memos.compiler(request.recipe).translate(request)
+
+    def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
+        with self._running(f"checking {recipe.name}") as memos:
+            return memos.compiler(recipe).scratch_axes(recipe)
 
     def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
         with self._running(f"finding the shapes of {artefact_name(recipe)}") as memos:

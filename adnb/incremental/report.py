@@ -94,8 +94,12 @@ class History:
     def _first_reason(self, request: Request) -> str:
         if any(other.recipe == request.recipe and other.guarded < request.guarded for other in self._last):
             return "first build with guards against NaN"
+        if any(other.recipe == request.recipe and other.stretched < request.stretched for other in self._last):
+            return "first build for broadcasting a length of 1"
         if recomputes(request.recipe):
             return "first build for tapes that outgrow the memory budget"
+        if written(request.recipe).lengths:
+            return "first build for these lengths"
         if written(request.recipe).ragged or any(other.recipe == request.recipe for other in self._last):
             return "first use with this layout of arguments"
         return "first build"

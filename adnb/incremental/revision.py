@@ -9,9 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from adnb.cache.store import Store
+from adnb.incremental import ledger
 from adnb.incremental.artefacts import Artefact, Build
 from adnb.incremental.graph import Graph, roots
 from adnb.incremental.keys import key_of, source_parts
+from adnb.incremental.labels import label
 from adnb.incremental.loading import load
 from adnb.incremental.manifests import Description, decode, encode
 from adnb.incremental.passes import Passes
@@ -19,7 +21,8 @@ from adnb.incremental.progress import Progress
 from adnb.incremental.report import History, Report
 from adnb.language.diagnostics import locate, render
 from adnb.language.errors import DerivativeWarning
-from adnb.language.recipes import Recipe, Request, artefact_name
+from adnb.language.recipes import Axis, Recipe, Request, Written, artefact_name, with_written, written
+from adnb.language.signatures import Signature
 from adnb.runtime.library import Library
 
 
@@ -30,6 +33,7 @@ class Revision:
         self._open_store, self._history = open_store, history
         self._names: dict[str, Description] = {}
         self._recipes: dict[Recipe, Description] = {}
+        self._scratch_axes: dict[Written, tuple[Axis, ...]] = {}
         self._artefacts: dict[Request, Artefact] = {}
         self._libraries: dict[Request, Library] = {}
         self._inherited: set[Request] = set()
@@ -83,6 +87,19 @@ class Revision:
             )
         return self._recipes[recipe]
 
+    def source_signature(self, recipe: Recipe) -> Signature:
+        """That of the function that a recipe starts from."""
+        signature = self.describe(replace(written(recipe), lengths=())).signature
+        assert signature is not None
+        return signature
+
+    def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
+        if recipe not in self._scratch_axes:
+            self._scratch_axes[recipe] = self._manifest(
+                roots(recipe), f"scratch axes of {recipe!r}", recipe.name, lambda: self.passes.scratch_axes(recipe)
+            )
+        return self._scratch_axes[recipe]
+
     def warn(self, descriptions: Iterable[Description]) -> None:
         definitions = self.graph.definitions
         for finding in dict.fromkeys(finding for each in descriptions for finding in each.warnings):
@@ -93,21 +110,35 @@ class Revision:
     def build(self, requests: Collection[Request]) -> list[Request]:
         """Returns all that `requests` need, themselves included."""
         complete = all(request in self._artefacts for request in requests)
-        needed = Build(self.graph, self.passes, self._open_store(), self._history, self._artefacts).run(requests)
+        needed = self._new_build().run(requests)
         if not complete:
             for request in self._inherited.intersection(needed):
                 self._report_reuse(request)
         return needed
 
     def build_ahead(self, requests: Collection[Request]) -> None:
-        """Builds `requests` and their guarded variants, since any later call may meet a NaN and need one."""
-        self.build(requests)
-        self.build(
-            [replace(each, guarded=True) for each in requests if self._artefacts[each].header.attributes.speculative]
-        )
+        """Builds `requests`, and the variants that make a call again when it meets a NaN or a length of 1."""
+        while requests:
+            self.build(requests)
+            attributes = {each: self._artefacts[each].header.attributes for each in requests}
+            requests = [
+                *(replace(each, guarded=True) for each in requests if attributes[each].speculative),
+                *(replace(each, guarded=False, stretched=True) for each in requests if attributes[each].unstretched),
+            ]
 
-    def library(self, request: Request) -> Library:
+    def serving(self, request: Request) -> Request:
+        """The request, or the one with no fixed lengths if that is all that can be had without compiling."""
+        if request == (general := _general(request)) or request in self._libraries:
+            return request
+        build = self._new_build()
+        return request if build.may_compile or build.find(request) else general
+
+    def library(self, request: Request, small: bool = False) -> Library:
+        """`small` says that the call may be a trial run, for a later one that has other lengths and cannot compile."""
+        request = self.serving(request)
         if request not in self._libraries:
+            if written(request.recipe).lengths and (small or ledger.is_kept()) and self._new_build().may_compile:
+                self._build_with_general(request)
             new = {each: load(self._artefacts[each]) for each in self.build([request]) if each not in self._libraries}
             libraries = self._libraries | new
             for each, library in new.items():
@@ -115,6 +146,21 @@ class Revision:
             # Assigned last, so that an interrupt leaves no library half linked.
             self._libraries = libraries
         return self._libraries[request]
+
+    def _build_with_general(self, request: Request) -> None:
+        general = _general(request)
+        self.build([request, general])
+        # A constant 1 is broadcast by the usual variant, but the same 1 would stop the general one.
+        has_one = any(length == 1 for *_, length in written(request.recipe).lengths)
+        if has_one and self._artefacts[general].header.attributes.unstretched:
+            self.build([replace(general, guarded=False, stretched=True)])
+
+    def _new_build(self) -> Build:
+        store = self._open_store()
+        return Build(self.graph, self.passes, store, self._history, self._artefacts, self._label)
+
+    def _label(self, request: Request) -> str:
+        return label(request, self.source_signature)
 
     def _report_reuse(self, request: Request) -> None:
         artefact = self._artefacts[request]
@@ -131,3 +177,7 @@ class Revision:
             result = run()
         store.write(key, f"manifest of {title}", encode(result))
         return result
+
+
+def _general(request: Request) -> Request:
+    return replace(request, recipe=with_written(request.recipe, lengths=()))

@@ -124,12 +124,10 @@ class FlatFunction:
             self._derivatives[mode, active] = Derivative(self, mode, wrt)
         return self._derivatives[mode, active]
 
-    def build(self) -> list[Callable[[AnyArray], Any]]:
-        """Builds the function. Returns, for each input, what turns an array into the leaf to pass."""
-        function = self.function
-        if self._preparations is None:
-            written = function.written_leaves()
-            self._preparations = [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
+    def build(self, shapes: Sequence[Shape]) -> list[Callable[[AnyArray], Any]]:
+        """Builds the function for inputs of these shapes. Returns, for each, what turns an array into its leaf."""
+        written = self.function.written_leaves(shapes)
+        self._preparations = [_preparation(*each) for each in zip(self.inputs, written, strict=True)]
         return self._preparations
 
     def run(self, arrays: Sequence[AnyArray], depth: int = 0) -> list[AnyArray]:
@@ -137,8 +135,9 @@ class FlatFunction:
 
         An input's batch axes broadcast. The batch must not be empty, since only a call tells the outputs' shapes.
         """
-        preparations = self.build()
         arrays = [self._converted(np.asarray(array), port) for array, port in zip(arrays, self.inputs, strict=True)]
+        self.pin.check()
+        preparations = self._preparations or self.build(item_shapes(arrays, depth))
         if not depth:
             return _separate(self._call(map(operator.call, preparations, arrays)), self.outputs, arrays)
         batch = batch_shape(arrays, depth)

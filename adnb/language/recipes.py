@@ -13,8 +13,10 @@ DEFAULT_BUDGET = 0
 """The value of `memory` that means the default budget, which is known only at run time."""
 STRETCHED = "Stretched"
 """The `error` of a check that holds an assumption of `Written.unstretched`."""
+Axis = tuple[int, int, int]
+"""The position of a parameter, one of its leaves, and an axis of that."""
 FixedLength = tuple[int, int, int, int]
-"""The position of a parameter, one of its leaves, an axis, and the length of that."""
+"""An `Axis` and its length."""
 TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
 
 
@@ -91,6 +93,8 @@ class Request:
     """A cell that is written through one leaf may also be reached through another, or twice through the same."""
     guarded: bool = False
     """Products in the chain rule must guard against zero times infinity: see `CallAttributes.speculative`."""
+    stretched: bool = False
+    """The compiler must not make it `Written.unstretched`: see `CallAttributes.unstretched`."""
 
 
 def written(recipe: Recipe) -> Written:

@@ -32,6 +32,8 @@ class CallAttributes:
     """It, or something that it calls, uses the service `algebra`."""
     speculative: bool = False
     """It has no guard against zero times infinity. If a result holds a NaN, the guarded variant must run instead."""
+    unstretched: bool = False
+    """It may raise `STRETCHED`. The stretched variant must then run instead."""
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,15 @@ class Entry:
         """Takes and gives a number or an array for each leaf. It trusts their shapes, strides and alignment."""
 
 class Dispatcher:
-    """When called, it tries `_shortcut`, and otherwise `self._call_in_full(arguments, keywords or None)`."""
+    """When called, it tries `_shortcut`, `_shortcuts`, and then `self._call_in_full(arguments, keywords or None)`."""
 
     _shortcut: Shortcut | None
+    """The one that was taken last."""
+    _shortcuts: tuple[Shortcut, ...]
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
+
+class Stretched(Exception):
+    """A call broke the assumption of `Written.unstretched`. Users never see it."""
 
 class Bufferless:
     """A base class that hides the buffer protocol of the bases after it."""

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 from adnb.language.layout import Buffer, Leaf, leaves
+from adnb.language.recipes import Axis, FixedLength
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
 from adnb.language.types import Array, Callable, Scalar, Struct, Type, make_ragged
-from adnb.runtime._native import Dispatcher, Entry
+from adnb.runtime._native import Dispatcher, Entry, Stretched
 from adnb.runtime.aliasing import LeafAccess, aliased_groups, find_uses, sharing
 from adnb.runtime.argument_buffers import ArgumentBuffer, Slot
 from adnb.runtime.arguments import NeedsRagged, Splitter
@@ -21,9 +23,12 @@ from adnb.runtime.library import Library
 from adnb.runtime.reports import Reporter
 from adnb.runtime.results import assemble, dereferenced
 from adnb.runtime.shapes import Number, default_strides, types_along
-from adnb.runtime.shortcuts import Shortcut, describe_leaf, make_shortcut, trailing_defaults
+from adnb.runtime.shortcuts import Shortcut, describe_leaf, make_shortcut, trailing_defaults, with_bounds
+from adnb.runtime.variants import Choice, LengthChooser, Shape, Variant, is_small
 
 __all__ = ["Binding", "Caller", "default_strides", "python_signature"]
+
+_MOST_SHORTCUTS = 8
 
 
 class Binding(Protocol):
@@ -32,13 +37,16 @@ class Binding(Protocol):
     @property
     def name(self) -> str: ...
 
-    def recomputing(self) -> Caller:
-        """The same transform, with checkpoints that keep its tape within the default budget."""
-
     def signature(self, ragged: tuple[int, ...] = ()) -> Signature: ...
 
-    def library(self, ragged: tuple[int, ...], strides: tuple[int, ...], aliased: bool, guarded: bool) -> Library:
-        """The machine code for a `Request`, built if need be."""
+    def source_signature(self, ragged: tuple[int, ...]) -> Signature:
+        """That of the function that the user wrote, which `origin`s refer to."""
+
+    def scratch_axes(self, ragged: tuple[int, ...]) -> Collection[Axis]:
+        """The axes of that function's arguments that size an array which is allocated in a loop."""
+
+    def library(self, variant: Variant, small: bool) -> Library:
+        """The machine code, built if need be. `small` says that the call which needs it may be a trial run."""
 
     def locate(self, site: Site) -> tuple[str, int, str]:
         """A file name that linecache knows, the line, and the function."""
@@ -47,73 +55,129 @@ class Binding(Protocol):
 class Caller(Dispatcher):
     """Calls a function. It first consults the binding on the first call, and caches the answers until `forget`."""
 
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: Binding, base: Variant | None = None) -> None:
         # These names are mangled so that they cannot clash with a subclass's.
         self.__binding = binding
-        self.__variants: dict[tuple[int, ...], _Variant] = {}
-        self.__guarded = False
+        self.__base = base or Variant()
+        """What all of its variants have in common."""
+        Caller.forget(self)
 
     def forget(self) -> None:
-        self.__variants = {}
-        self._shortcut = None
+        self.__fallbacks: dict[Variant, Caller] = {}
+        self.__forget_artefacts()
+
+    def __forget_artefacts(self) -> None:
+        self.__layouts: dict[tuple[int, ...], _Layout] = {}
+        self.__latest: Variant | None = None
+        self._shortcut, self._shortcuts = None, ()
+
+    def _latest_variant(self) -> Variant | None:
+        """The one that made the last call."""
+        return shortcut.variant if (shortcut := self._shortcut) else self.__latest
+
+    def _library_for(self, shapes: Sequence[Shape]) -> Library:
+        """Builds what a call on separate arrays tries first, given the shape of each leaf of the arguments."""
+        layout = self.__layout(self.__layouts, ())
+        return layout.artefact(layout.chooser.choose(shapes), shapes).library
+
+    def __layout(self, layouts: dict[tuple[int, ...], _Layout], ragged: tuple[int, ...]) -> _Layout:
+        return layouts.get(ragged) or layouts.setdefault(
+            ragged, _Layout(self.__binding, self.__base._replace(ragged=ragged))
+        )
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
-        variants, ragged = self.__variants, tuple[int, ...]()
-        if not keywords and (variant := variants.get(())) and (filled := variant.default_outputs.filled(arguments)):
+        layouts, ragged = self.__layouts, tuple[int, ...]()
+        if not keywords and (layout := layouts.get(())) and (filled := layout.default_outputs.filled(arguments)):
             result = Dispatcher.__call__(self, *filled[0])
-            return variant.returned(result, [cells if cells.ndim else cells.item() for cells in filled[1]])
+            return layout.returned(result, [cells if cells.ndim else cells.item() for cells in filled[1]])
         while True:
-            variant = variants.get(ragged) or variants.setdefault(
-                ragged, _Variant(self.__binding, ragged, self.__guarded)
-            )
+            layout = self.__layout(layouts, ragged)
             try:
-                values = variant.bind(arguments, keywords or {})
-                return Dispatcher.__call__(self, *values) if keywords else variant.call(values)
+                values = layout.bind(arguments, keywords or {})
+                if keywords:
+                    return Dispatcher.__call__(self, *values)
+                try:
+                    return layout.call(values)
+                finally:
+                    # A redefinition during the call may have made all this stale.
+                    if layouts is self.__layouts and layout.latest:
+                        self.__note(*layout.latest)
+            except Stretched:
+                again = self._call_stretched
             except MemoryError:
-                if keywords or not variant.capped:
+                if keywords or not layout.capped:
                     raise
-                return self._call_recomputing(tuple(values))
+                again = self._call_recomputing
             except FloatingPointError:
-                if keywords or not variant.speculative:
+                if keywords or not layout.speculative:
                     raise
-                return self._call_guarded(tuple(values))
+                again = self._call_guarded
             except ArgumentError as error:
-                origin = variant.origin_to_make_ragged(error.parameter) if isinstance(error, NeedsRagged) else None
+                origin = layout.origin_to_make_ragged(error.parameter) if isinstance(error, NeedsRagged) else None
                 if origin is None:
                     raise error.kind(f"{self.__binding.name}(): {error}") from None
                 ragged = tuple(sorted((*ragged, origin)))
-            finally:
-                # A redefinition during the call may have made all this stale.
-                if not ragged and variants is self.__variants:
-                    self._shortcut = variant.shortcut
+                continue
+            return again(tuple(values))
+
+    def __note(self, variant: Variant, shortcut: Shortcut | None) -> None:
+        self.__latest, self._shortcut = variant, shortcut
+        if shortcut and shortcut not in self._shortcuts:
+            self._shortcuts = (shortcut, *self._shortcuts)[:_MOST_SHORTCUTS]
 
     def _call_guarded(self, arguments: tuple[Any, ...]) -> Any:
         """Repeats a call that gave a NaN, with guards. They change no other result, so later calls keep them."""
-        self.__guarded = True
-        self.forget()
+        self.__base = self.__base._replace(guarded=True)
+        self.__forget_artefacts()
         return Dispatcher.__call__(self, *arguments)
 
     def _call_recomputing(self, arguments: tuple[Any, ...]) -> Any:
         """Repeats, with checkpoints, a call whose tape outgrew the budget. The first try has written nothing yet."""
-        return self.__binding.recomputing()(*arguments)
+        return self.__fall_back(self.__base._replace(guarded=False, recomputing=True), arguments)
+
+    def _call_stretched(self, arguments: tuple[Any, ...]) -> Any:
+        """Repeats a call that broadcasts a length of 1. That variant may round otherwise, so no call starts with it."""
+        return self.__fall_back(self.__base._replace(guarded=False, stretched=True), arguments)
+
+    def __fall_back(self, base: Variant, arguments: tuple[Any, ...]) -> Any:
+        fallbacks = self.__fallbacks
+        fallback = fallbacks.get(base) or fallbacks.setdefault(base, Caller(self.__binding, base))
+        try:
+            return fallback(*arguments)
+        finally:
+            if fallbacks is self.__fallbacks:
+                self.__latest, self._shortcut = fallback._latest_variant(), None
 
 
-class _Variant:
-    """The function, with some parameters ragged or none. It has one artefact for most calls, and one for aliases."""
+class _Artefact(NamedTuple):
+    variant: Variant
+    library: Library
+    entry: Entry
+    accesses: list[LeafAccess]
+    exclusive: list[LeafAccess]
+    shortcut: Shortcut | None
 
-    def __init__(self, binding: Binding, ragged: tuple[int, ...], guarded: bool) -> None:
+
+class _Layout:
+    """The function, with some parameters ragged or none. It has an artefact for each choice of lengths, and one for
+    aliases.
+    """
+
+    def __init__(self, binding: Binding, base: Variant) -> None:
         self._binding = binding
-        self._ragged = ragged
-        self._guarded = guarded
-        self._signature = binding.signature(ragged)
+        self._base = base
+        self._signature = binding.signature(base.ragged)
         self._parameters = {k: p for k, p in enumerate(self._signature.parameters) if not isinstance(p.type, Callable)}
         self._result_leaves = [] if self._signature.result is None else leaves(self._signature.result)
         self._strides = default_strides(self._signature)
-        self._artefacts: dict[bool, tuple[Entry, list[LeafAccess]]] = {}
-        self._exclusive: list[LeafAccess] = []
+        self._artefacts: dict[tuple[FixedLength, ...] | None, _Artefact] = {}
+        """The aliased one is under None."""
+        self._shortcuts: dict[Choice, Shortcut] = {}
         self._only_reads = False
+        scratch_axes = partial(binding.scratch_axes, base.ragged)
+        self.chooser = LengthChooser(self._signature, binding.source_signature(base.ragged), scratch_axes)
         self.default_outputs = FastDefaultOutputs(self._parameters)
-        self.shortcut: Shortcut | None = None
+        self.latest: tuple[Variant, Shortcut | None] | None = None
         self.capped = self.speculative = False
 
     def bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Sequence[Any]:
@@ -135,19 +199,27 @@ class _Variant:
     def origin_to_make_ragged(self, position: int) -> int | None:
         """What to add to `ragged` so that a parameter's rows are passed by reference, if that is possible."""
         parameter = self._parameters[position]
-        helps = parameter.origin not in self._ragged and make_ragged(parameter.type) != parameter.type
+        helps = parameter.origin not in self._base.ragged and make_ragged(parameter.type) != parameter.type
         return parameter.origin if helps else None
 
     def call(self, values: Sequence[Any]) -> Any:
-        splitter = Splitter(self._only_reads)
+        splitter = Splitter(only_reads := self._only_reads)
         given, made = self._split(values, splitter)
-        entry, accesses = self._artefact(aliased=False)
-        transfer, strides = CopyInOut(given, accesses), self._strides
-        if self._exclusive and (groups := aliased_groups(find_uses(given, self._exclusive))):
+        shapes = [leaf.array.shape if isinstance(leaf, ArgumentBuffer) else () for leaf in given]
+        choice = self.chooser.choose(shapes)
+        artefact = self.artefact(choice, shapes)
+        if only_reads and not self._only_reads:
+            return self.call(values)
+        self.latest = artefact.variant, self._shortcut(artefact, choice)
+        transfer, strides = CopyInOut(given, artefact.accesses), self._strides
+        if artefact.exclusive and (groups := aliased_groups(find_uses(given, artefact.exclusive))):
             raise ArgumentError(ValueError, f"{sharing(groups[0])}; pass copies")
         if transfer.groups:
-            entry, strides = self._artefact(aliased=True)[0], (0,) * len(strides)
-        results = entry.run(*transfer.copy_in(strides))
+            usual, artefact, strides = artefact, self._aliased(), (0,) * len(strides)
+            self.latest = artefact.variant, None
+            if artefact.accesses != usual.accesses:
+                transfer = CopyInOut(given, artefact.accesses)
+        results = artefact.entry.run(*transfer.copy_in(strides))
         parts = [dereferenced(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
         transfer.copy_out(splitter.arrays())
         result = self._signature.result and assemble(self._signature.result, iter(parts))
@@ -178,15 +250,23 @@ class _Variant:
                 raise
         return [leaf for each in split.values() for leaf in each], made
 
-    def _artefact(self, aliased: bool) -> tuple[Entry, list[LeafAccess]]:
-        if aliased not in self._artefacts:
-            self._artefacts[aliased] = self._load(aliased)
-        return self._artefacts[aliased]
+    def artefact(self, choice: Choice, shapes: Sequence[Shape]) -> _Artefact:
+        if choice.lengths not in self._artefacts:
+            self._artefacts[choice.lengths] = self._load(self._base._replace(lengths=choice.lengths), is_small(shapes))
+        return self._artefacts[choice.lengths]
 
-    def _load(self, aliased: bool) -> tuple[Entry, list[LeafAccess]]:
-        library = self._binding.library(
-            self._ragged, (0,) * len(self._strides) if aliased else self._strides, aliased, self._guarded
-        )
+    def _aliased(self) -> _Artefact:
+        if None not in self._artefacts:
+            self._artefacts[None] = self._load(self._base._replace(aliased=True), small=False)
+        return self._artefacts[None]
+
+    def _shortcut(self, artefact: _Artefact, choice: Choice) -> Shortcut | None:
+        if artefact.shortcut and choice not in self._shortcuts:
+            self._shortcuts[choice] = with_bounds(artefact.shortcut, choice.bounds)
+        return self._shortcuts.get(choice)
+
+    def _load(self, variant: Variant, small: bool) -> _Artefact:
+        library = self._binding.library(variant, small)
         each_leaf = [(position, p, leaf) for position, p in self._parameters.items() for leaf in p.leaves]
         accesses, descriptions = [], []
         attributes = library.attributes
@@ -196,14 +276,16 @@ class _Variant:
             buffer = leaf.type if isinstance(leaf.type, Buffer) else None
             written = written and buffer is not None
             accesses.append(LeafAccess(position, buffer, written, bool(leaf.path), _is_private(parameter, leaf)))
-            descriptions.append(describe_leaf(parameter.type, leaf, written or alone))
+            descriptions.append(describe_leaf(leaf, written or alone))
         result = self._signature.result
-        results = () if result is None else tuple(describe_leaf(result, leaf) for leaf in self._result_leaves)
+        results = tuple(map(describe_leaf, self._result_leaves))
         reporter = Reporter(self._binding.locate)
+        exclusive = []
         if any(attributes.exclusive):
             flags = zip(accesses, attributes.exclusive, strict=True)
-            self._exclusive = [access._replace(written=alone and not access.private) for access, alone in flags]
-        self._only_reads = not any(access.written for access in accesses) and not self._exclusive
+            exclusive = [access._replace(written=alone and not access.private) for access, alone in flags]
+        only_reads = not any(access.written for access in accesses) and not exclusive
+        self._only_reads = only_reads and (self._only_reads or not self._artefacts)
         self.capped |= attributes.capped
         self.speculative |= attributes.speculative
         entry = Entry(
@@ -216,9 +298,10 @@ class _Variant:
             tuple(descriptions),
             results,
         )
-        if not aliased and not any(access.private and access.written for access in accesses):
-            self.shortcut = make_shortcut(entry, list(self._parameters.values()), result)
-        return entry, accesses
+        shortcut = None
+        if not variant.aliased and not variant.ragged and not any(each.private and each.written for each in accesses):
+            shortcut = make_shortcut(entry, variant, list(self._parameters.values()), result)
+        return _Artefact(variant, library, entry, accesses, exclusive, shortcut)
 
 
 def _is_private(parameter: Parameter, leaf: Leaf) -> bool:

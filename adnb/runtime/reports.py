@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from adnb.language.errors import InternalError
+from adnb.language.recipes import STRETCHED
 from adnb.language.source import Site
+from adnb.runtime._native import Stretched
 
 _NEGATIVE_INDEX = "; only a literal counts from the end, so write `% len(a)` to wrap around"
 
@@ -32,6 +34,8 @@ class Reporter:
 
     def error(self, site: bytes, words: bytes) -> BaseException:
         fields = _parsed(site)
+        if fields["error"] == STRETCHED:
+            return Stretched()
         values = _values(fields, words)
         kind, message = _exception_class(fields["error"]), fields["text"].format(*values)
         if kind is IndexError and fields["values"].startswith("i") and values[0] < 0:

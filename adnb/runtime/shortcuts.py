@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ from adnb.language.signatures import Default, Parameter
 from adnb.language.types import Array, Struct, Tuple, Type, parts
 from adnb.runtime._native import Entry
 from adnb.runtime.results import array_assembler
-from adnb.runtime.shapes import DType, arrays_around, axes, dtype_of, has_objects, members
+from adnb.runtime.shapes import DType, axes, dtype_of, has_objects, members
 from adnb.runtime.structs import struct_class
+from adnb.runtime.variants import Variant
 
 _SCALAR = -1
 
@@ -21,8 +23,6 @@ class LeafDescription(NamedTuple):
     dtype: DType
     rank: int
     written: bool
-    lengths: tuple[int | None, ...] | None
-    """None if no length is fixed."""
 
 
 class Form(NamedTuple):
@@ -40,26 +40,37 @@ class Shortcut(NamedTuple):
     defaults: tuple[Default, ...]
     """The default values of the trailing parameters."""
     result: Form | None
+    bounds: bytes
+    """The `Choice.bounds` of the calls that it takes, as int64s."""
+    variant: Variant
 
 
-def describe_leaf(type: Type, leaf: Leaf, written: bool = False) -> LeafDescription:
+def describe_leaf(leaf: Leaf, written: bool = False) -> LeafDescription:
     if not isinstance(leaf.type, Buffer):
-        return LeafDescription(dtype_of(leaf.type), _SCALAR, False, None)
-    lengths = tuple(array.length for array in arrays_around(type, leaf))
-    fixed = any(length is not None for length in lengths)
-    return LeafDescription(dtype_of(leaf.type.element), leaf.type.rank, written, lengths if fixed else None)
+        return LeafDescription(dtype_of(leaf.type), _SCALAR, False)
+    return LeafDescription(dtype_of(leaf.type.element), leaf.type.rank, written)
 
 
 def trailing_defaults(parameters: Sequence[Parameter]) -> tuple[Default, ...]:
     return tuple(takewhile(lambda default: default is not None, (p.default for p in reversed(parameters))))[::-1]
 
 
-def make_shortcut(entry: Entry, parameters: Sequence[Parameter], result: Type | None) -> Shortcut | None:
-    """The fast path's table. None if the signature has references, which only Python can build and follow."""
+def make_shortcut(
+    entry: Entry, variant: Variant, parameters: Sequence[Parameter], result: Type | None
+) -> Shortcut | None:
+    """The fast path's table, which still lacks its bounds.
+
+    None if the signature has references, which only Python can build and follow.
+    """
     if result is not None and has_objects(result) or any(has_objects(p.type, p.mode == "out") for p in parameters):
         return None
     forms = tuple(_fields(p.type) if p.mode == "out" else _parameter_form(p.type) for p in parameters)
-    return Shortcut(entry, forms, trailing_defaults(parameters), None if result is None else _result_form(result))
+    result_form = None if result is None else _result_form(result)
+    return Shortcut(entry, forms, trailing_defaults(parameters), result_form, b"", variant)
+
+
+def with_bounds(shortcut: Shortcut, bounds: Sequence[int]) -> Shortcut:
+    return shortcut._replace(bounds=struct.pack(f"{len(bounds)}q", *bounds))
 
 
 def _whole(type: Struct | Tuple, form_of: Callable[[Type], Form | None]) -> Form:

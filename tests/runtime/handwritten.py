@@ -37,7 +37,12 @@ class Fixed:
     def signature(self, ragged=()):
         return self.declared
 
-    def library(self, ragged, strides, aliased, guarded):
+    source_signature = signature
+
+    def scratch_axes(self, ragged):
+        return ()
+
+    def library(self, variant, small):
         return self.code
 
     def locate(self, site):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.driver.call_graph import Functions
+from adnb.compiler.ir.operations import Prim, walk
 from adnb.compiler.ir.uses import holds_references
-from adnb.language.recipes import Recipe, Transform, Written, budgeted
+from adnb.language.recipes import Recipe, Transform, Written, budgeted, written
 
 
 def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
@@ -13,6 +16,25 @@ def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
     if not isinstance(recipe, Transform) or functions.summary(recipe).has_output or any(writes(functions, recipe)):
         return False
     return not any(holds_references(value.type) for value in functions.body(recipe).body.yields)
+
+
+def may_assume_unstretched(functions: Functions, recipe: Recipe) -> bool:
+    """Whether it broadcasts, and can be stopped and started again. It looks only at the function that was written."""
+    if not isinstance(recipe, Written | Transform):
+        return False
+    source = replace(written(recipe), lengths=(), unstretched=False)
+    if functions.summary(source).has_output or _may_write(functions, recipe, source):
+        return False
+    ops = (op for entry in functions.reach(source) for op in walk(entry.function.body))
+    return any(isinstance(op, Prim) and op.name == "common_length" for op in ops)
+
+
+def _may_write(functions: Functions, recipe: Recipe, source: Written) -> bool:
+    if not isinstance(recipe, Transform):
+        return bool(functions.summary(source).writes)
+    if recipe.kind == "fwd_diff":
+        return _may_write(functions, recipe.of, source)
+    return recipe.kind == "rev_diff" or any(p.mode == "out" for p in functions.signature(recipe).parameters)
 
 
 def may_outgrow_budget(functions: Functions, recipe: Recipe) -> bool:

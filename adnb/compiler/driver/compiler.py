@@ -6,24 +6,44 @@ import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.contraction import fusable_products
 from adnb.compiler.analysis.remarks import describe_loops
+from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.trace_report import describe_plan
 from adnb.compiler.backend.artefact import PROGRAM_STARTS, write_artefact
-from adnb.compiler.driver.call_attributes import can_run_twice, exclusive, may_outgrow_budget, writes
+from adnb.compiler.driver.call_attributes import (
+    can_run_twice,
+    exclusive,
+    may_assume_unstretched,
+    may_outgrow_budget,
+    writes,
+)
 from adnb.compiler.driver.call_graph import Functions, both_halves
 from adnb.compiler.driver.pipeline import SPECULATION, Pipeline
 from adnb.compiler.driver.result_shapes import Lengths, result_shapes
+from adnb.compiler.driver.scratch_axes import scratch_axes
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
-from adnb.compiler.ir.operations import Algebra, Call, Op, Value, walk
+from adnb.compiler.ir.operations import Algebra, Call, Check, Op, Value, walk
 from adnb.compiler.ir.strides import UNKNOWN
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
-from adnb.language.recipes import Half, Recipe, Request, Transform, budgeted, written
+from adnb.language.recipes import (
+    STRETCHED,
+    Axis,
+    Half,
+    Recipe,
+    Request,
+    Transform,
+    Written,
+    budgeted,
+    with_written,
+    written,
+)
 from adnb.language.source import Site
 from adnb.language.target import CallAttributes, Target, Translation
 
@@ -42,17 +62,56 @@ class Compiler:
 
     def warnings(self, recipe: Recipe) -> list[Finding]:
         """Runs the differentiability check on every derivative that a function is or calls."""
-        self._functions.summary(recipe)
+        if self._has_nothing_to_report(recipe):
+            return []
+        self._functions.summary(recipe := self._speculating(recipe))
         return list(
             dict.fromkeys(finding for entry in self._functions.reach(recipe) for finding in entry.notes.warnings)
         )
+
+    def _has_nothing_to_report(self, recipe: Recipe) -> bool:
+        """A quick test that spares differentiating a transform before its call has chosen the lengths.
+
+        It holds if every operation has a derivative, no float is truncated, and each of `wrt` reaches an output.
+        """
+        if not (isinstance(recipe, Transform) and recipe.wrt and isinstance(recipe.of, Written)):
+            return False
+        functions = self._functions
+        functions.summary(recipe.of)
+        entries = functions.reach(recipe.of)
+        called = [recipe.of, *(callee for entry in entries for callee in entry.callees)]
+        if any(not isinstance(each, Written) or functions.is_opaque(each) for each in called):
+            return False
+        if any(self._program.truncations(each) for each in called if isinstance(each, Written)):
+            return False
+        body = functions.inlined(recipe.of).body
+        parameters = list(by_parameter(functions.signature(recipe.of), body.params))
+        outputs = body.yields[:1]
+        if recipe.kind in ("jvp", "vjp", "jacobian"):
+            outputs = body.yields + [value for p, own in parameters if p.mode == "out" for value in own]
+        activity = Activity(body, Aliases(body, functions.summary), body.params, outputs)
+        return all(any(map(activity.is_useful, parameters[position][1])) for position in recipe.wrt)
+
+    def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
+        return scratch_axes(self._functions, recipe)
+
+    def _speculating(self, recipe: Recipe) -> Recipe:
+        """The recipe, with `Written.unstretched` if that is safe."""
+        if not may_assume_unstretched(self._functions, recipe):
+            return recipe
+        unstretched = with_written(recipe, unstretched=True)
+        # A custom rule may print though the function does not.
+        return recipe if self._functions.summary(unstretched).has_output else unstretched
+
+    def _recipe(self, request: Request) -> Recipe:
+        return request.recipe if request.stretched else self._speculating(request.recipe)
 
     def _optimised(self, recipe: Recipe, strides: tuple[int, ...], aliased: bool) -> Context:
         self._pipeline.optimise(context := self._functions.context(recipe, aliased, True, strides))
         return context
 
     def translate(self, request: Request) -> Translation:
-        recipe, functions = request.recipe, []
+        recipe, functions = self._recipe(request), []
         capped = may_outgrow_budget(self._functions, recipe)
         if capped and self._functions.summary(recipe).has_output:  # It cannot be stopped and started again.
             recipe, capped = budgeted(recipe), False
@@ -72,15 +131,29 @@ class Compiler:
             speculative = can_retry and self._pipeline.run(context, [SPECULATION])
             for op in walk(function.body):
                 if isinstance(op, Call):
-                    calls[op] = links.setdefault(_callee_request(op, strides, aliases), len(links))
+                    calls[op] = links.setdefault(self._callee_request(op, strides, aliases), len(links))
         reached = [entry for each in recipes for entry in self._functions.reach(each)]
         recursive = any(entry.recursive for entry in reached)
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
         declarations, texts, libraries = write_artefact(functions, strides, calls, fusable, recursive, self._target)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
-        attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative)
+        ops = (op for function in functions for op in walk(function.body))
+        unstretched = any(isinstance(op, Check) and op.error == STRETCHED for op in ops)
+        attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched)
         return Translation(declarations, texts, tuple(links), libraries, attributes)
+
+    def _callee_request(self, call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
+        """Nothing repeats a call between artefacts, so the callee may not speculate."""
+        callee = with_written(call.callee, unstretched=False)
+        own = tuple(strides.get(arg, UNKNOWN) if _rank(arg) else UNKNOWN for arg in call.args)
+        if not isinstance(callee, Half):
+            stretched = may_assume_unstretched(self._functions, callee)
+            return Request(callee, own, aliases.args_overlap(call), isinstance(callee, Transform), stretched)
+        # The halves share an artefact but not their parameters, so one step stands for all of them.
+        contiguous = all(step == 1 for step, arg in zip(own, call.args, strict=True) if _rank(arg))
+        aliased = callee.aliased or aliases.args_overlap(call)
+        return Request(replace(callee, backward=False), (int(contiguous),), aliased)
 
     def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
         return result_shapes(lambda each: self._functions.body(each).body, recipe, shapes, known)
@@ -91,29 +164,21 @@ class Compiler:
         return f"line {locate(site, self._program.definitions)[1]} of `{site.definition}`"
 
     def show(self, request: Request, stage: str) -> str:
-        recipe = request.recipe
         if stage == "normal":
-            return printer.show(self._functions.body(written(recipe)))
+            return printer.show(self._functions.body(written(request.recipe)))
+        recipe = self._recipe(request)
         if stage == "loops":
             return describe_loops(self._optimised(recipe, request.strides, request.aliased).remarks, self._line)
         if stage == "c":
             c = self.translate(request)
             return "\n\n".join([c.declarations.partition(PROGRAM_STARTS)[2], *c.functions]).strip()
         if not any(entry.notes.plans for entry in self._functions.reach(recipe)):
-            recipe = Transform("rev_diff", recipe)
+            recipe = Transform("rev_diff", request.recipe)
         if stage == "reverse":
             return printer.show(self._functions.cleaned(recipe, request.aliased, final=True))
         plans = {id(plan): plan for entry in self._functions.reach(recipe) for plan in entry.notes.plans}
         return "\n\n".join(describe_plan(plan, self._line) for plan in plans.values())
 
 
-def _callee_request(call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
-    own = tuple(
-        strides.get(arg, UNKNOWN) if isinstance(arg.type, Buffer) and arg.type.rank else UNKNOWN for arg in call.args
-    )
-    if not isinstance(call.callee, Half):
-        return Request(call.callee, own, aliases.args_overlap(call), guarded=isinstance(call.callee, Transform))
-    # The halves share an artefact but not their parameters, so one step stands for all of them.
-    contiguous = all(step == 1 for step, arg in zip(own, call.args, strict=True) if getattr(arg.type, "rank", 0))
-    aliased = call.callee.aliased or aliases.args_overlap(call)
-    return Request(replace(call.callee, backward=False), (int(contiguous),), aliased)
+def _rank(value: Value) -> int:
+    return value.type.rank if isinstance(value.type, Buffer) else 0

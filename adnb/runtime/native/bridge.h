@@ -22,7 +22,6 @@ typedef struct {
     PyArray_Descr *dtype;
     int rank; /* Or SCALAR. */
     bool written;
-    PyObject *lengths; /* A tuple that has None for each axis of free length, or None if all are free. */
 } leaf;
 
 /* An artefact's entry point, with the layout of its arguments and results: see `Entry` in _native.pyi. */
@@ -37,6 +36,7 @@ typedef struct {
 } entry;
 
 extern PyTypeObject entry_type, dispatcher_type;
+extern PyObject *stretched_error;
 
 static inline int words_of(const leaf *l) { return l->rank == SCALAR ? 1 : SHAPE + 2 * l->rank; }
 

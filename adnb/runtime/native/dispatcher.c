@@ -7,12 +7,12 @@
 enum { MOST_LEAVES = 64, MOST_WORDS = 384 };
 
 /* The items of a `Shortcut` and of a `Form`: see shortcuts.py. */
-enum { ENTRY, PARAMETER_FORMS, DEFAULTS, RESULT_FORM, SHORTCUT_ITEMS };
+enum { ENTRY, PARAMETER_FORMS, DEFAULTS, RESULT_FORM, BOUNDS, VARIANT, SHORTCUT_ITEMS };
 enum { KIND, KEYS, PARTS };
 
 typedef struct {
     PyObject_HEAD
-    PyObject *shortcut;
+    PyObject *shortcut, *shortcuts;
 } dispatcher;
 
 /* The leaves collected so far. This holds references, since another thread may rebind a struct's member during the call. */
@@ -20,6 +20,7 @@ typedef struct {
     const leaf *leaves;
     Py_ssize_t count;
     adnb_word *next_word;
+    const int64_t *next_bounds;
     PyObject *objects[MOST_LEAVES];
     /* Fields of one structured array get the same number here, because their extents overlap but their cells do not. */
     Py_ssize_t origins[MOST_LEAVES];
@@ -31,14 +32,12 @@ static bool is_contiguous(PyObject *value) {
     return PyArray_CheckExact(value) && PyArray_ISCARRAY_RO((PyArrayObject *)value);
 }
 
-static bool suits(const leaf *l, PyArrayObject *array) {
+static bool suits(const leaf *l, PyArrayObject *array, const int64_t *bounds) {
     if (PyArray_TYPE(array) != l->dtype->type_num || (l->written && !PyArray_ISWRITEABLE(array))) return false;
     if (l->rank == 0) return PyArray_SIZE(array) == 1;
     if (PyArray_NDIM(array) != l->rank) return false;
-    for (int axis = 0; l->lengths != Py_None && axis < l->rank; axis++) {
-        PyObject *length = PyTuple_GET_ITEM(l->lengths, axis);
-        if (length != Py_None && PyLong_AsSsize_t(length) != PyArray_DIM(array, axis)) return false;
-    }
+    for (int axis = 0; axis < l->rank; axis++, bounds += 2)
+        if (PyArray_DIM(array, axis) < bounds[0] || PyArray_DIM(array, axis) > bounds[1]) return false;
     return true;
 }
 
@@ -47,7 +46,9 @@ static bool gather_leaf(gathering *g, PyObject *value, Py_ssize_t origin) {
     if (l->rank == SCALAR) {
         if (!number_to_word(l, value, g->next_word)) return false;
     } else {
-        if ((origin == NOT_A_FIELD && !is_contiguous(value)) || !suits(l, (PyArrayObject *)value)) return false;
+        if (origin == NOT_A_FIELD && !is_contiguous(value)) return false;
+        if (!suits(l, (PyArrayObject *)value, g->next_bounds)) return false;
+        g->next_bounds += 2 * l->rank;
         array_to_words((PyArrayObject *)value, l->rank, g->next_word);
     }
     g->next_word += words_of(l);
@@ -137,6 +138,7 @@ static bool take_shortcut(PyObject *shortcut, PyObject *arguments, PyObject **re
     PyObject *results[MOST_LEAVES], **next = results;
     gathering g;
     g.leaves = e->leaves, g.count = 0, g.next_word = words;
+    g.next_bounds = (const int64_t *)PyBytes_AS_STRING(PyTuple_GET_ITEM(shortcut, BOUNDS));
     PyObject *forms = PyTuple_GET_ITEM(shortcut, PARAMETER_FORMS), *form = PyTuple_GET_ITEM(shortcut, RESULT_FORM);
     bool applies = gather_arguments(&g, forms, PyTuple_GET_ITEM(shortcut, DEFAULTS), arguments) && !is_aliased(&g);
     if (applies && run_entry(e, g.objects, words, results)) {
@@ -147,35 +149,59 @@ static bool take_shortcut(PyObject *shortcut, PyObject *arguments, PyObject **re
     return applies;
 }
 
-static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject *keywords) {
-    PyObject *shortcut = self->shortcut, *result = NULL;
-    bool positional = !keywords || !PyDict_GET_SIZE(keywords);
-    if (positional && shortcut && PyTuple_Check(shortcut) && PyTuple_GET_SIZE(shortcut) == SHORTCUT_ITEMS) {
-        /* This reference keeps the machine code loaded, should the function be redefined meanwhile. */
-        Py_INCREF(shortcut);
-        bool applied = take_shortcut(shortcut, arguments, &result);
-        const entry *e = (entry *)PyTuple_GET_ITEM(shortcut, ENTRY);
-        const char *again = !applied || result ? NULL
-                            : e->capped && PyErr_ExceptionMatches(PyExc_MemoryError)          ? "_call_recomputing"
-                            : e->speculative && PyErr_ExceptionMatches(PyExc_FloatingPointError) ? "_call_guarded"
+/* As `take_shortcut`, but another variant makes the call again if it broke an assumption of this one. */
+static bool try_shortcut(dispatcher *self, PyObject *shortcut, PyObject *arguments, PyObject **result) {
+    if (!shortcut || !PyTuple_Check(shortcut) || PyTuple_GET_SIZE(shortcut) != SHORTCUT_ITEMS) return false;
+    /* This reference keeps the machine code loaded, should the function be redefined meanwhile. */
+    Py_INCREF(shortcut);
+    bool applied = take_shortcut(shortcut, arguments, result);
+    const entry *e = (entry *)PyTuple_GET_ITEM(shortcut, ENTRY);
+    const char *again = !applied || *result ? NULL
+                        : PyErr_ExceptionMatches(stretched_error)                            ? "_call_stretched"
+                        : e->capped && PyErr_ExceptionMatches(PyExc_MemoryError)             ? "_call_recomputing"
+                        : e->speculative && PyErr_ExceptionMatches(PyExc_FloatingPointError) ? "_call_guarded"
                                                                                              : NULL;
-        Py_DECREF(shortcut);
-        if (again) {
-            PyErr_Clear();
-            return PyObject_CallMethod((PyObject *)self, again, "(O)", arguments);
-        }
-        if (applied) return result;
+    Py_DECREF(shortcut);
+    if (again) {
+        PyErr_Clear();
+        *result = PyObject_CallMethod((PyObject *)self, again, "(O)", arguments);
     }
+    return applied;
+}
+
+/* Each shortcut becomes the latest before it is tried, so that a redefinition during the call has the last word. */
+static bool try_other_shortcuts(dispatcher *self, PyObject *arguments, PyObject **result) {
+    if (!self->shortcuts || !PyTuple_Check(self->shortcuts)) return false;
+    PyObject *all = Py_NewRef(self->shortcuts), *tried = Py_XNewRef(self->shortcut);
+    bool applied = false;
+    for (Py_ssize_t k = 0; !applied && k < PyTuple_GET_SIZE(all) && all == self->shortcuts; k++) {
+        if (PyTuple_GET_ITEM(all, k) == tried) continue;
+        Py_XSETREF(self->shortcut, Py_NewRef(PyTuple_GET_ITEM(all, k)));
+        applied = try_shortcut(self, self->shortcut, arguments, result);
+    }
+    if (!applied && all == self->shortcuts) Py_XSETREF(self->shortcut, Py_XNewRef(tried));
+    Py_XDECREF(tried);
+    Py_DECREF(all);
+    return applied;
+}
+
+static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject *keywords) {
+    PyObject *result = NULL;
+    bool positional = !keywords || !PyDict_GET_SIZE(keywords);
+    if (positional && try_shortcut(self, self->shortcut, arguments, &result)) return result;
+    if (positional && try_other_shortcuts(self, arguments, &result)) return result;
     return PyObject_CallMethod((PyObject *)self, "_call_in_full", "OO", arguments, positional ? Py_None : keywords);
 }
 
 static int dispatcher_traverse(dispatcher *self, visitproc visit, void *arg) {
     Py_VISIT(self->shortcut);
+    Py_VISIT(self->shortcuts);
     return 0;
 }
 
 static int dispatcher_clear(dispatcher *self) {
     Py_CLEAR(self->shortcut);
+    Py_CLEAR(self->shortcuts);
     return 0;
 }
 
@@ -185,7 +211,11 @@ static void dispatcher_dealloc(dispatcher *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyMemberDef dispatcher_members[] = {{"_shortcut", T_OBJECT, offsetof(dispatcher, shortcut), 0, NULL}, {0}};
+static PyMemberDef dispatcher_members[] = {
+    {"_shortcut", T_OBJECT, offsetof(dispatcher, shortcut), 0, NULL},
+    {"_shortcuts", T_OBJECT, offsetof(dispatcher, shortcuts), 0, NULL},
+    {0},
+};
 
 PyTypeObject dispatcher_type = {
     PyVarObject_HEAD_INIT(NULL, 0)

@@ -143,8 +143,8 @@ static Py_ssize_t read_leaves(PyObject *descriptions, leaf *l) {
     Py_ssize_t words = 0;
     for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(descriptions); k++, l++) {
         int written;
-        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(descriptions, k), "O!ipO", &PyArrayDescr_Type, &l->dtype, &l->rank,
-                              &written, &l->lengths))
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(descriptions, k), "O!ip", &PyArrayDescr_Type, &l->dtype, &l->rank,
+                              &written))
             return -1;
         if (l->rank > MOST_RANK) {
             PyErr_Format(PyExc_ValueError, "NumPy's arrays have at most %d axes", MOST_RANK);

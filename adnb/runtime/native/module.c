@@ -61,13 +61,17 @@ static PyMethodDef functions[] = {
     {0},
 };
 
+PyObject *stretched_error;
+
 /* Called through cffi, and so without the GIL. Returns 0 on success. */
 int adnb_complete_module(void) {
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *module = PyImport_ImportModule("adnb.runtime._native");
     bool failed = !module || PyArray_ImportNumPyAPI() < 0 || PyModule_AddFunctions(module, functions) < 0 ||
                   PyModule_AddType(module, &entry_type) < 0 || PyModule_AddType(module, &dispatcher_type) < 0 ||
-                  PyModule_AddType(module, &bufferless_type) < 0;
+                  PyModule_AddType(module, &bufferless_type) < 0 ||
+                  !(stretched_error = PyErr_NewException("adnb.runtime._native.Stretched", NULL, NULL)) ||
+                  PyModule_AddObjectRef(module, "Stretched", stretched_error) < 0;
     if (failed) PyErr_Print();
     Py_XDECREF(module);
     PyGILState_Release(state);
