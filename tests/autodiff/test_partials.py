@@ -64,7 +64,8 @@ OF_ONE = {
     "lgamma": ("lgamma(x)", lambda x: polygamma(0, x)),
     "polygamma": ("digamma(x)", lambda x: polygamma(1, x)),
     "inverse_power": power_rule(-3),
-    **{f"power {n}": power_rule(n) for n in (-5, -4, -2, -1, 2, 3, 7, 8, 9, -1.5, 0.5, 2.5)},
+    "half_power": power_rule(-1.5),
+    **{f"power {n}": power_rule(n) for n in (-5, -4, -2, -1, 2, 3, 7, 8, 9, -4.5, -3.5, -0.5, 0.5, 1.5, 2.5, 4.5)},
     "variable int power": ("x ** n", lambda x: -6 * x**-7),
 }
 # The code, and then its derivatives by x and by y.
@@ -98,7 +99,7 @@ def in_domain(name, x, y, info):
         return x > 0 and y > 0 and y != 1
     if name in ("asin", "acos"):
         return abs(x) < 1
-    return x > {"log1p": -1}.get(name, 0 if name in ("sqrt", "log") or "." in name else -mp.inf)
+    return x > {"log1p": -1}.get(name, 0 if name in ("sqrt", "log", "half_power") or "." in name else -mp.inf)
 
 
 def allowance(name, x, y, slope):

@@ -45,7 +45,7 @@ def test_cheap_choices_do_not_branch():
 
 
 def test_small_powers_are_products():
-    assert [op.name for op in ops("return x**3 + x**0.5", Prim)] == ["mul", "mul", "pow", "add"]
+    assert [op.name for op in ops("return x**3 + x**0.3", Prim)] == ["mul", "mul", "pow", "add"]
 
 
 def test_a_32_bit_loop_variable_indexes_as_the_loop_index():

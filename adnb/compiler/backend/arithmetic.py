@@ -22,6 +22,8 @@ _ON_LANES = {
     "not",
     "within",
     "inverse_power",
+    "half_power",
+    "radicand",
     "out_of_range",
 }
 _INSTRUCTIONS = {"sqrt": "sqrt", "root": "sqrt", "floor": "floor", "ceil": "ceil"}

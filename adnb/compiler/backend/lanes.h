@@ -31,6 +31,8 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define square_lanes square_float
 #define sign_lanes(x) PICK((x) != (x), x, CONVERT(((x) < 0) - ((x) > 0), __typeof__(x)))
 #define inverse_power_lanes inverse_power_float
+#define half_power_lanes half_power_float
+#define radicand_lanes(x) PICK((x) == -__builtin_inff(), -(x), (x) + 0)
 #define out_of_range_lanes out_of_range_float
 #define matters_lanes(x) ((x) != 0)
 #define not_lanes(x) (~(x))

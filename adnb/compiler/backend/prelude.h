@@ -36,6 +36,8 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define root_float(x, y) (RARELY((y) != 0) ? (y) : sqrt_float(x))
 #define out_of_range_float(x, y) (((x) < (y)) | ((x) == __builtin_inff()))
 #define inverse_power_float(p, x, n) (1 / (p))
+#define half_power_float(p, x, n) (p)
+#define radicand_float(x) (RARELY((x) == -__builtin_inff()) ? -(x) : (x) + 0)
 #define matters_float(x) ((x) != 0)
 #define not_bool(x) (!(x))
 #define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))

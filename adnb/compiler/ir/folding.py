@@ -1,6 +1,7 @@
 """Identities that the builder applies to each new primitive.
 
 Float identities hold for NaN, infinities and both zeros; only adjoints, which `chain` makes, may lose a zero's sign.
+They keep every bit, but for small constant powers, which may differ from `pow` by a few in the last place.
 """
 
 from __future__ import annotations
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # `span` clamps at 2**63, so it may cut a count short. With a step up to this, no loop lives to reach that count.
 _SMALL_STEP = 2**12
+# Each factor adds a rounding error. This covers the powers from -4 to 4, and the slopes of those that have a root.
+_LARGEST_EXPONENT = 4.5
 
 
 def made_by(value: Value, name: str) -> list[Value] | None:
@@ -97,6 +100,9 @@ def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | 
             return b.prim("mul", x, 1 / number, pinned=pinned)
         if name == "pow" and number in (0, 2):
             return b.prim("mul", x, x, pinned=pinned) if number else Const(y.type, 1.0)
+        # Another copy of a pinned power may not know its exponent, and would round otherwise.
+        if name == "pow" and abs(number) <= _LARGEST_EXPONENT and number % 0.5 == 0 and not pinned:
+            return _half_power(b, x, number) if number % 1 else whole_power(b, x, int(number))
     elif name == "mul" and x is y:
         # These squares are smooth at 0, where their roots are not.
         if inner := made_by(x, "abs"):
@@ -109,6 +115,28 @@ def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | 
     elif name in ("add", "sub") and (inner := made_by(y, "neg")):
         return b.prim("sub" if name == "add" else "add", x, inner[0], pinned=pinned)
     return None
+
+
+def whole_power(b: Builder, x: Value, exponent: int) -> Value:
+    """By repeated squaring. The exponent may be negative only for a float."""
+    result: Value = Const(x.type, normalised(x.scalar, 1))
+    for bit in f"{abs(exponent):b}":
+        result = b.mul(result, result)
+        if bit == "1":
+            result = b.mul(result, x)
+    if exponent < -1:
+        return b.prim("inverse_power", result, x, -exponent)
+    return b.prim("div", 1, result) if exponent < 0 else result
+
+
+def _half_power(b: Builder, x: Value, exponent: float) -> Value:
+    """No step overflows or underflows unless the result does."""
+    base = b.prim("radicand", x)
+    factor = b.prim("div", 1, base) if exponent < -1 else base
+    result = b.prim("sqrt", factor)
+    for _ in range(int(abs(exponent))):
+        result = b.mul(result, factor)
+    return b.prim("half_power", b.prim("div", 1, result) if exponent == -0.5 else result, x, exponent)
 
 
 def _bools(name: str, x: Value, y: Value) -> Value | None:

@@ -72,6 +72,11 @@ def _range_length(start: int, stop: int, step: int) -> int:
     return step and max(0, min(-((start - stop) // step), 2**63 - 1))
 
 
+def _half_power_slope(p: Any, x: Any, n: Any, r: Any) -> Any:
+    """The next power down shares its root and its division with this one. Only x ** -1.5 does not with x ** -0.5."""
+    return n * r * r * r if n.value.value == -0.5 else n * x.apply("pow", n - 1)
+
+
 _PRODUCT_RULE = (lambda x, y, r: y, lambda x, y, r: x)
 
 PRIMITIVES: dict[str, Primitive] = {
@@ -87,6 +92,10 @@ PRIMITIVES: dict[str, Primitive] = {
     "div": Primitive(2, "f", "/", operator.truediv, partials=(lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
     # 1 / p, where p is x ** n. The slope of the quotient, -1 / p ** 2, leaves the range long before that of the power.
     "inverse_power": Primitive(3, "f", partials=(None, lambda p, x, n, r: -n * r.apply("div", x), None)),
+    # p, which is x ** n for an n halfway between two ints. By the product rule, x * sqrt(x) would have no slope at 0.
+    "half_power": Primitive(3, "f", fold=lambda p, x, n: p, partials=(None, _half_power_slope, None)),
+    # x, but with -0 and -inf made positive: `pow` takes them so, and `sqrt` does not.
+    "radicand": Primitive(1, "f", fold=lambda x: -x if x == -math.inf else x + 0.0, partials=_NO_DERIVATIVE),
     "neg": Primitive(1, "fi", "-", operator.neg, partials=(lambda x, r: -1,)),
     # The product of the chain rule: zero if either factor is, even where the other is infinite or NaN.
     "chain": Primitive(2, "f", fold=lambda x, y: x * y if x and y else 0.0, partials=_PRODUCT_RULE, commutes=True),

@@ -11,6 +11,7 @@ from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.folding import whole_power
 from adnb.compiler.ir.operations import ZERO, Block, Const, Value
 from adnb.language.layout import scalar_of
 from adnb.language.types import F32, F64, I64, Scalar, Type
@@ -64,14 +65,7 @@ def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     b, (base,), (exponent,) = frame.builder, *values
     if not isinstance(exponent, Const):
         return [_power_loop(b, base, exponent)]
-    result: Value = constant(base.type, 1)
-    for bit in f"{abs(exponent.value):b}":
-        result = b.mul(result, result)
-        if bit == "1":
-            result = b.mul(result, base)
-    if exponent.value < -1:
-        return [b.prim("inverse_power", result, base, -exponent.value)]
-    return [b.prim("div", 1, result) if exponent.value < 0 else result]
+    return [whole_power(b, base, int(exponent.value))]
 
 
 def _power_loop(b: Builder, base: Value, exponent: Value) -> Value:
