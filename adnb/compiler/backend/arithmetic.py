@@ -141,6 +141,8 @@ def _vector(code: Code, op: Prim, part: int) -> str:
         text = f"{name}_lanes({', '.join(args)})"
     elif name == "cast" and (type, op.result.type) == (I64, F64) and native:
         text = f"float_from_int({args[0]})"
+    elif name == "cast" and (type, op.result.type) == (F64, I64) and native:
+        text = f"({result})int_from_float({args[0]})"
     elif name == "cast" and (type.kind, op.result.scalar.kind) != ("float", "int"):
         text = f"{args[0]} != 0" if op.result.type == BOOL else f"CONVERT({'-' * (type == BOOL)}{args[0]}, {result})"
     elif name in _SHIFTS and isinstance(count := op.args[1], Const) and 0 <= count.value < type.bits:

@@ -65,6 +65,8 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #elif VECTOR_BYTES == 64 && defined __AVX512DQ__
 #define fma64(x, y, z) __builtin_ia32_vfmaddpd512_mask(x, y, z, -1, 4)
 #define fma32(x, y, z) __builtin_ia32_vfmaddps512_mask(x, y, z, -1, 4)
+/* Where no int holds the float, the instruction gives the smallest, as `cast` does. */
+#define int_from_float(x) __builtin_ia32_cvttpd2qq512_mask(x, (mask64){0}, -1, 4)
 #define ON64(mask) __builtin_ia32_cvtq2mask512((mask64)(mask))
 #define ON32(mask) __builtin_ia32_cvtd2mask512((mask32)(mask))
 #define ANY(mask) ON32(mask)
@@ -99,6 +101,9 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 
 #ifndef float_from_int
 #define float_from_int(x) CONVERT(x, wide64)
+#endif
+#ifndef int_from_float
+#define int_from_float(x) EACH((mask64){0}, truncate_i64((x)[l]))
 #endif
 
 /* These give y if the two are equal, or either is NaN. */
