@@ -66,8 +66,8 @@ ADVICE = {
         ),
     ),
     "write to a second array": (
-        lambda: function(over_items("assert a[i] > 0.0\na[i] = log(a[i])")),
-        lambda: function(over_items("assert a[i] > 0.0\nb[i] = log(a[i])")),
+        lambda: function(over_items("assert a[i] > 0.0\na[i] = 0.5 * a[i]")),
+        lambda: function(over_items("assert a[i] > 0.0\nb[i] = 0.5 * a[i]")),
     ),
     "write the recursion as a loop": (
         lambda: function(over_items("s += power(a[i], at[i])"), POWER),

@@ -21,6 +21,7 @@ from adnb.compiler.analysis.affine import CLAMPS, Affine, Form
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.ir.operations import FALSE, Loop, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.language.types import F64
 
 Fact = TypeVar("Fact")
 _MOST_STEPS = 320
@@ -32,10 +33,19 @@ class Unproved(Exception):
 
 
 class Test(NamedTuple):
-    """That a bool is true, that two ints differ, or that two buffers do not overlap."""
+    """That a bool is true, that two ints differ, or that two buffers do not overlap.
 
-    kind: Literal["true", "different", "apart"]
+    "fits" takes a buffer, any leading indices and two ints: that part has no more cells than the product of the ints.
+    """
+
+    kind: Literal["true", "different", "apart", "fits"]
     values: tuple[Value, ...]
+
+    def write(self, rewriter: Rewriter) -> Value:
+        b, args = rewriter.b, rewriter.values(self.values)
+        if self.kind == "fits":
+            return b.prim("le", b.cells(b.part(args[0], args[1:-2])), b.mul(*(b.cast(x, F64) for x in args[-2:])))
+        return b.apart(*args) if self.kind == "apart" else b.prim("ne", *args) if self.kind == "different" else args[0]
 
 
 Condition = Polynomial | Test
@@ -56,9 +66,7 @@ class Proof(Generic[Fact]):
     ) -> list[Value]:
         """Loop versioning: writes a branch that runs `fast` if the conditions hold, and else `slow`."""
         b, tests = rewriter.b, self._write_inequalities(rewriter)
-        for kind, values in (condition for condition in self.conditions if isinstance(condition, Test)):
-            args = rewriter.values(values)
-            tests.append(b.apart(*args) if kind == "apart" else b.prim("ne", *args) if kind == "different" else args[0])
+        tests += [condition.write(rewriter) for condition in self.conditions if isinstance(condition, Test)]
         return b.branch(b.all(tests), lambda: fast(self._fact), slow)
 
     def _write_inequalities(self, rewriter: Rewriter) -> list[Value]:

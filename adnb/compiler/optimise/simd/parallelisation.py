@@ -21,6 +21,7 @@ from adnb.compiler.ir.operations import TRUE, ZERO, Block, Confirm, Const, Funct
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.optimise.simd.cost_model import write_work
 from adnb.compiler.optimise.simd.packing import pack, unpack
+from adnb.compiler.optimise.simd.rollback import with_rollback
 from adnb.compiler.optimise.simd.scheduling import Kernel, Legality, Schedule
 from adnb.compiler.optimise.simd.vectorisation import identity
 from adnb.language.types import BOOL, F64, I64
@@ -73,7 +74,7 @@ class _Paralleliser(Rewriter):
             return found if kernel.may_fail else [TRUE, *found[1:]]
 
         def fast(legal: Legality) -> list[Value]:
-            state = advance(kernel, legal, *untouched)
+            state = with_rollback(self, legal.backups, lambda: advance(kernel, legal, *untouched))
             tail = replace(kernel, lanes=kernel.width, masked=True, threads=False)
             return advance(tail, legal, *state) if kernel.tail else state
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.analysis.dependence import Independence, Serial, called, independence
+from adnb.compiler.analysis.dependence import Independence, Serial, independence
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover
 from adnb.compiler.analysis.remarks import Remark
-from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.analysis.uniformity import varying_values
 from adnb.compiler.ir.costs import is_very_slow
 from adnb.compiler.ir.operations import FOREVER, ONE, Const, Dim, Load, Loop, Op, Value, walk
@@ -19,6 +19,7 @@ from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
 from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
 from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
+from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
 
 _LONGEST_BODY, _LONGEST_TAIL = 6000, 300
 _LONGEST_REMAINDER = 8
@@ -44,6 +45,7 @@ class Legality:
     passing: set[Op]
     widened: dict[Op, Polynomial]
     rows: list[Row] = field(default_factory=list)
+    backups: list[Backup] = field(default_factory=list)
 
 
 @dataclass
@@ -64,6 +66,7 @@ class Kernel:
     """Why it cannot go on lanes."""
     cost: float = 0.0
     packs: bool = False
+    backups: list[Backup] = field(default_factory=list)
 
 
 class Schedule:
@@ -103,6 +106,10 @@ class Schedule:
         if isinstance(kernel, Kernel) and len(self.kernels) >= _MOST_KERNELS:
             reason = f"only {_MOST_KERNELS} loops of a function get a fast version"
             kernel = Serial(reason, "move this one to a function of its own")
+        if isinstance(kernel, Kernel) and around:  # A rollback must not undo what other threads have written.
+            kernel = next(
+                (each.refusal() for each in kernel.backups if not around.node.is_private(each.buffer)), kernel
+            )
         if isinstance(kernel, Serial):
             remark.text, remark.advice = f"serial: {kernel}", kernel.advice
             return None
@@ -122,7 +129,12 @@ class Schedule:
         """The outer loop may prove too short for lanes and an inner one long, so its serial version uses those."""
         for child in node.children:
             option = self._option(child)
-            if isinstance(option, Kernel) and option.lanes > 1 and self._may_be_long(child, node):
+            if (
+                isinstance(option, Kernel)
+                and option.lanes > 1
+                and not option.backups
+                and self._may_be_long(child, node)
+            ):
                 self.standbys[child.loop] = replace(option, threads=self.kernels[node.loop].threads)
 
     def _may_be_long(self, child: LoopNode, node: LoopNode) -> bool:
@@ -168,15 +180,11 @@ class Schedule:
         if aliases.aliased and not all(self._context.strides.get(w.buffer) or not w.buffer.buffer.rank for w in writes):
             raise Serial("it writes an argument that overlaps another", "pass arrays that are apart")
         remaining = [op for op in walk(loop.body) if aliases.fails(op) and op not in legal.passing]
-        kernel = Kernel(node, prover.conclude(legal), may_fail=bool(remaining))
         raising = [op for op in remaining if not isinstance(op, Loop)]
         if writes and raising:
-            # After a failure the loop runs again to find the first, which must not be misled by what was written.
-            inputs = Slicer(loop.body, aliases).slice(remaining)
-            for touch in (touch for touch in node.outer_touches if touch.kind == "read" and touch.op in inputs):
-                if any(aliases.may_change(write, touch.buffer) for write in writes):
-                    reason = f"whether it raises depends on {called(touch.buffer)}, which it also writes"
-                    raise Serial(reason, "write to a second array")
+            serial_cost = partial(Estimate(self._context, 1).with_inner_lanes, node, lambda _: None)
+            legal.backups = plan_backups(node, remaining, prover, serial_cost)
+        kernel = Kernel(node, prover.conclude(legal), may_fail=bool(remaining), backups=legal.backups)
         try:
             if moves:
                 raise Serial(_MOVES)
@@ -201,7 +209,7 @@ class Schedule:
         kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
         estimate = Estimate(self._context, width)
         whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
-        if node.is_repeated and not whole and size(loop.body) < _LONGEST_TAIL:
+        if node.is_repeated and not whole and not legal.backups and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
             kernel.tail = bool(node.children) or long
         if "packing" not in self._context.disabled:
