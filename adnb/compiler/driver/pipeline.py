@@ -17,6 +17,7 @@ from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.verifier import verify
 from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra
 from adnb.compiler.optimise.loops.allocation_merging import merge_allocations
+from adnb.compiler.optimise.loops.delayed_updates import delay_updates
 from adnb.compiler.optimise.loops.distribution import distribute_loops
 from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
 from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
@@ -65,6 +66,7 @@ _MOST_ROUNDS = 5
 # These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
 RESHAPE = (
     Pass("algebra_expansion", expand_algebra),
+    Pass("delayed_updates", delay_updates),
     Pass("allocation_merging", merge_allocations),
     Pass("window_partitioning", partition_windows),
     Pass("scatter_inversion", invert_scatters),
