@@ -21,6 +21,7 @@ from adnb.compiler.optimise.loops.array_contraction import contract_arrays
 from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
 from adnb.compiler.optimise.loops.column_packing import pack_columns
 from adnb.compiler.optimise.loops.data_layout import transpose_short_rows
+from adnb.compiler.optimise.loops.delayed_updates import delay_updates
 from adnb.compiler.optimise.loops.distribution import distribute_loops
 from adnb.compiler.optimise.loops.forward_substitution import substitute_arrays
 from adnb.compiler.optimise.loops.fusion import fuse_loops
@@ -93,6 +94,7 @@ LAY_OUT = (Pass("data_layout", transpose_short_rows), Pass("column_packing", pac
 # These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
 RESHAPE = (
     Pass("algebra_expansion", expand_algebra),
+    Pass("delayed_updates", delay_updates),
     Pass("allocation_merging", merge_allocations),
     Pass("window_partitioning", partition_windows),
     Pass("scatter_inversion", invert_scatters),

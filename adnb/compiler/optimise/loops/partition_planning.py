@@ -157,6 +157,6 @@ class Planner:
 
 def _has_hint(condition: Value) -> bool:
     op = condition.op
-    return isinstance(op, Prim) and (
-        op.name == "likely" or op.name in ("not", "and", "or") and any(map(_has_hint, op.args))
-    )
+    if not isinstance(op, Prim):
+        return False
+    return op.name == "likely" or (op.name in ("not", "and", "or") and any(map(_has_hint, op.args)))
