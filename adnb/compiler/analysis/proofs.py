@@ -19,7 +19,8 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from adnb.compiler.analysis.affine import CLAMPS, Affine, Form
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.operations import FALSE, Loop, Prim, Value
+from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.operations import FALSE, Const, Loop, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.language.types import F64
 
@@ -140,8 +141,17 @@ class Prover:
             if low < 0 and not any(self.affine.is_never_negative(condition - fact) for fact in self._given):
                 self._required[condition] = tested = not any(map(self._varies, self.affine.atoms_of(condition)))
                 if not tested:
-                    self.require(*self.least(condition))
+                    self.require(*self.least(self._without_quotient(condition)))
         return True
+
+    def _without_quotient(self, condition: Polynomial) -> Polynomial:
+        """An equivalent condition, if this one bounds a quotient by a constant: `x // 7 < n` is `x < 7 * n`."""
+        for atom in filter(self._varies, self.affine.atoms_of(condition)):
+            if (sides := made_by(atom, "floordiv")) and isinstance(sides[1], Const) and (by := int(sides[1].value)) > 0:
+                slope, rest = self.affine.split(condition, atom) or (Polynomial(), condition)
+                if slope.constant in (1, -1):
+                    return slope * self.exact(sides[0]) + rest * by + (by - 1) * (slope.constant == -1)
+        return condition
 
     def require_within(self, index: Polynomial, length: Value) -> bool:
         return self.require(index, self.exact(length) - index - 1)

@@ -6,7 +6,8 @@
                                             best = distance(winner)
 
 The loop then has no derivative, so it needs no tape and no reverse. Noting the winner makes it serial, so an outermost
-loop first takes the best of each tile, which goes on lanes and threads, and then searches the best tile alone.
+loop first takes the best of each tile, which goes on lanes and threads, and then searches the best tile alone. A row
+of whole-array code is searched in a second loop, which only the reverse sweep needs.
 """
 
 from __future__ import annotations
@@ -39,6 +40,8 @@ class _Extremum:
     inputs: set[Op | Value]
     """All in the loop that `entry` depends on."""
     tiled: bool
+    is_row: bool
+    """It is an innermost loop within another, in which the first of equal entries wins."""
 
 
 def apply_argmin_rule(function: Function, aliases: Aliases, active: Activity) -> Function:
@@ -76,7 +79,8 @@ def _extremum(node: LoopNode, position: int) -> _Extremum | None:
         if touch.op in inputs and (touch.kind != "read" or any(aliases.may_change(w, touch.buffer) for w in writes)):
             return None
     short = isinstance(loop.limit, Const) and loop.limit.value <= _TILE
-    return _Extremum(position, step, entry, inputs, tiled=node.parent is None and not short)
+    is_row = node.parent is not None and not node.children and step.args[0] is best
+    return _Extremum(position, step, entry, inputs, node.parent is None and not short, is_row)
 
 
 def _is_nan_test(op: Prim) -> bool:
@@ -106,6 +110,8 @@ class _Rewriter(Rewriter):
         if not isinstance(op, Loop) or op not in self.extrema:
             return super().op(op)
         b, extrema = self.b, self.extrema[op]
+        if op.whole_array and len(extrema) == 1 and extrema[0].is_row:
+            return self._row(op, extrema[0])
         with b.inside(Block([*fresh(op.body.params), *(Value(I64, "winner") for _ in extrema)])) as body:
             body.yields = self.splice(op.body, body.params[: len(op.body.params)])
             for extremum, winner in zip(extrema, body.params[len(op.body.params) :], strict=True):
@@ -117,6 +123,30 @@ class _Rewriter(Rewriter):
             winner = self._search(op, extremum) if extremum.tiled else winner
             finals[extremum.position] = self._again(op, extremum, winner)
         return [results[0], *finals]
+
+    def _row(self, loop: Loop, extremum: _Extremum) -> list[Value]:
+        """Keeps the entries, and then looks for the first that is the best. Both loops are parallel."""
+        b, limit, init = self.b, self[loop.limit], self[loop.inits[extremum.position]]
+        entries = b.alloc(init.scalar, [limit], zeroed=False)
+
+        def step(index: Value, *carried: Value) -> list[Value]:
+            nexts = self.splice(loop.body, [index, *carried])[1:]
+            b.store(entries, [index], b.prim("stop_gradient", self[extremum.entry]))
+            return nexts
+
+        finals = b.repeat(limit, self.values(loop.inits), step, **loop.flags)
+        best = finals[extremum.position]
+
+        def search(k: Value, first: Value) -> list[Value]:
+            entry = b.load(entries, [k])
+            wins = b.prim("or", b.prim("eq", entry, best), b.prim("ne", entry, entry))
+            return [b.prim("min", first, b.select(wins, k, limit))]
+
+        (first,) = b.repeat(limit, [limit], search)
+        improves = b.prim("and", b.prim("ne", best, init), b.prim("eq", init, init))
+        again = self._again(loop, extremum, b.select(improves, first, _NO_INDEX))
+        finals[extremum.position] = b.prim("follow", best, again)
+        return [limit, *finals]
 
     def _wins(self, extremum: _Extremum, args: list[Value], position: int) -> Value:
         gate = partial(self.b, extremum.step.name, position, args, args[0])

@@ -28,6 +28,7 @@ from adnb.compiler.optimise.loops.fusion import fuse_loops
 from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
 from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
 from adnb.compiler.optimise.loops.privatisation import privatise_scratch
+from adnb.compiler.optimise.loops.recurrence_forwarding import forward_recurrences
 from adnb.compiler.optimise.loops.reversal import reverse_triangles
 from adnb.compiler.optimise.loops.scatter_inversion import invert_scatters
 from adnb.compiler.optimise.scalar.check_elimination import eliminate_checks
@@ -89,7 +90,11 @@ _MOST_ROUNDS = 5
 # These cut the passes over memory, before differentiation and again after it.
 FUSE = (Pass("fusion", fuse_loops), Pass("array_contraction", contract_arrays))
 SUBSTITUTION = Pass("forward_substitution", substitute_arrays)
-LAY_OUT = (Pass("data_layout", transpose_short_rows), Pass("column_packing", pack_columns))
+LAY_OUT = (
+    Pass("data_layout", transpose_short_rows),
+    Pass("column_packing", pack_columns),
+    Pass("recurrence_forwarding", forward_recurrences),
+)
 
 # These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
 RESHAPE = (

@@ -161,6 +161,11 @@ def _swap(b: Builder, matrix: Value, first: Value, second: Value) -> None:
 
 
 def _nan_unless(b: Builder, matrix: Value, succeeded: Value) -> Value:
-    nan = constant(matrix.buffer.element, math.nan)
-    b.branch(b.prim("not", succeeded), lambda: b.each_cell(b.shape(matrix), lambda at: b.store(matrix, at, nan)))
+    """By a product, so that the derivatives are NaN too."""
+    factor = b.select(succeeded, constant(matrix.buffer.element, 1), math.nan)
+
+    def spoil() -> None:
+        b.each_cell(b.shape(matrix), lambda at: b.store(matrix, at, b.mul(b.load(matrix, at), factor)))
+
+    b.branch(TRUE if is_short(b.dim(matrix, 0)) else b.prim("not", succeeded), spoil)
     return succeeded

@@ -141,6 +141,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "erf": _maths(lambda x, r: 2 / math.sqrt(math.pi) * (-(x * x)).apply("exp")),
     "lgamma": _maths(lambda x, r: x.apply("polygamma", 0)),
     "polygamma": Primitive(2, "f", partials=(lambda x, n, r: x.apply("polygamma", n + 1), None), library=True),
+    # x, with the derivative of y, which is the same number but for rounding. It goes once no differentiation follows.
+    "follow": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
     "stop_gradient": Primitive(1, "f", partials=_NO_DERIVATIVE),
     # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.
     "cast": Primitive(1, "fib", partials=(lambda x, r: 1,), gives="any"),

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.dependence import seems_parallel
@@ -17,6 +18,7 @@ from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import ONE, Algebra, Function, Loop, Op, Value, pin, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import within
+from adnb.language.types import I64
 
 _SMALL, _THIN = 12, 256
 
@@ -28,25 +30,33 @@ def expand_algebra(context: Context) -> Function:
 
 
 def expand_small_algebra(context: Context) -> Function:
-    small = {op for op in walk(context.function.body) if isinstance(op, Algebra) and _is_small(op, context.final)}
-    return _SmallExpander(small).function(context.function) if small else context.function
+    small = {op for op in walk(context.function.body) if isinstance(op, Algebra) and _is_small(op)}
+    return _SmallExpander(small, context.final).function(context.function) if small else context.function
 
 
-def _is_small(op: Algebra, final: bool) -> bool:
+def _is_small(op: Algebra) -> bool:
     shapes = [[is_short(length) for length in Builder().shape(arg)] for arg in op.args]
     if op.name.startswith("multiply"):
         return shapes[1][1] or all(shapes[0])
-    # The factors of a general matrix carry no derivative, so only the rules can differentiate what uses them.
-    return all(map(all, shapes)) and (final or op.name in ("cholesky", "solve_lower", "solve_upper"))
+    return all(map(all, shapes))
 
 
 class _SmallExpander(Rewriter):
-    def __init__(self, small: set[Algebra]) -> None:
+    def __init__(self, small: set[Algebra], final: bool) -> None:
         super().__init__()
         self.small = small
+        self.final = final
 
     def op(self, op: Op) -> Sequence[Value]:
-        return as_loops(self, op) if isinstance(op, Algebra) and op in self.small else super().op(op)
+        if not isinstance(op, Algebra) or op not in self.small:
+            return super().op(op)
+        if self.final or op.name not in ("solve", "solve_transposed", "logdet"):
+            return as_loops(self, op)
+        # Its factors carry no derivative, so the matrix is factored again. The two come to share their arithmetic.
+        target, _, _, matrix = self.values(op.args)
+        factors, pivots = self.b.copy(matrix), self.b.alloc(I64, self.b.shape(matrix)[:1])
+        as_loops(Rewriter(self.b), replace(op, name="factor", args=[factors, pivots]))
+        return as_loops(Rewriter(self.b), replace(op, args=[target, factors, pivots]))
 
 
 def as_loops(rewriter: Rewriter, op: Algebra) -> list[Value]:

@@ -11,21 +11,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import takewhile
 
 from adnb.compiler.analysis.context import Context
+from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.algebra_loops import is_short
 from adnb.compiler.ir.operations import (
+    ONE,
+    ZERO,
     Access,
+    Algebra,
     Alloc,
     Block,
-    Const,
     Dim,
     Function,
     Loop,
     Op,
     Value,
+    View,
     walk,
 )
 from adnb.compiler.ir.rewriter import Rewriter
@@ -66,17 +69,24 @@ def _turns(names: list[Value], merges: set[Value], context: Context) -> int:
     counts = {_short_axes(name) for name in names if name not in merges}
     if len(counts) != 1 or not (count := counts.pop()):
         return 0
+    walks = False
     for name in names:
         for user in tree.users[name]:
             if isinstance(user, Access) and name not in user.args[1:]:
-                along = affine.atoms_of(affine.polynomial(user.indices[-count - 1]))
                 node = tree.loop_around[user]
-                looked_up = node and any(atom not in affine.loops and atom in node.local for atom in along)
-                if looked_up or not all(isinstance(index, Const) for index in user.indices[-count:]):
+                along = node.varying(affine.polynomial(user.indices[-count - 1])) if node else []
+                if not all(atom in affine.loops for atom in along) or not all(map(is_short, user.indices[-count:])):
                     return 0
-            elif not isinstance(user, Dim | Loop) and not (isinstance(user, Block) and user in tree.owner):
+                walks |= bool(node and along and all(node.reductions))
+            elif not _takes_any_layout(user, tree):
                 return 0
-    return count
+    return count * walks
+
+
+def _takes_any_layout(user: Op | Block, tree: LoopTree) -> bool:
+    if isinstance(user, View):
+        return all(isinstance(each, Algebra) for each in tree.users[user.result])
+    return user in tree.owner if isinstance(user, Block) else isinstance(user, Dim | Loop | Algebra)
 
 
 class _Transposer(Rewriter):
@@ -88,9 +98,14 @@ class _Transposer(Rewriter):
         args = self.values(op.args)
         if isinstance(op, Alloc) and (count := self.turns.get(op.result)):
             return self.copy(op, args[-count:] + args[:-count])
-        if isinstance(op, Dim) and (count := self.turns.get(op.args[0])):
-            return self.copy(replace(op, axis=(op.axis + count) % op.args[0].buffer.rank), args)
-        if isinstance(op, Access) and (count := self.turns.get(op.buffer)):
-            at = self.values(op.indices)
-            return self.copy(op, [*args[:2], *at[-count:], *at[:-count], *args[2 + len(at) :]])
+        if isinstance(op, Access | Algebra | Dim | View):
+            args = [self._turned_back(new, self.turns.get(old, 0)) for old, new in zip(op.args, args, strict=True)]
         return self.copy(op, args)
+
+    def _turned_back(self, array: Value, count: int) -> Value:
+        """A view of the new array that is indexed like the old one."""
+        if not count:
+            return array
+        rank = array.buffer.rank
+        axes = [*range(count, rank), *range(count)]
+        return self.b.view(array, [ZERO] * rank, axes, [self.b.dim(array, axis) for axis in axes], [ONE] * rank)

@@ -31,8 +31,8 @@ class _Inliner(Rewriter):
             results = self.splice(callee.body, args)
             self.env = outer
             return results
-        if self.final and isinstance(op, Prim) and op.name == "stop_gradient":
-            return self.values(op.args)
+        if self.final and isinstance(op, Prim) and op.name in ("stop_gradient", "follow"):
+            return self.values(op.args[:1])
         if self.final and isinstance(op, Algebra) and op.name == "logdet":
             return as_loops(self, op)
         self.loops += isinstance(op, Loop)

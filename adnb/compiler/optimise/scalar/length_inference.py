@@ -143,10 +143,14 @@ class _Inference(Rewriter):
     def _learn(self, condition: Value) -> None:
         for pair in _pairs(condition, "broadcasts") if self.unstretched else ():
             if ONE not in (lengths := self.values(pair)):
-                self.b.check(self.b.prim("eq", *lengths), STRETCHED, "a length of 1 is broadcast")
-                self._unify(*lengths)
+                self._assume_equal(*lengths)
         for pair in _pairs(condition, "eq"):
             self._unify(*self.values(pair))
+
+    def _assume_equal(self, x: Value, y: Value) -> None:
+        x, y = self._name(x), self._name(y)
+        self.b.check(self.b.prim("eq", x, y), STRETCHED, "two lengths differ")
+        self._unify(x, y)
 
     def _unify(self, x: Value, y: Value) -> None:
         """The analyses know most of a constant and then of an array's length. An older value is invariant in more."""
@@ -190,11 +194,14 @@ class _Inference(Rewriter):
         self.shapes[result] = [None if length in local else length for length in agreed]
 
     def _loop(self, op: Loop) -> Sequence[Value]:
-        """Supposes that each carried buffer keeps its shape, and tries again without each length that does not."""
-        limit, go, *inits = map(self._passed, self.values(op.args))
-        buffers = [k for k, init in enumerate(inits) if isinstance(init.type, Buffer)]
-        first = {k: self._shape(inits[k]) for k in buffers if self._is_set(inits[k])}
+        """Supposes that each carried buffer keeps its shape, and tries again without each length that does not.
+
+        What every iteration shows of lengths from outside is assumed before the loop, where assumptions are allowed.
+        """
         while True:
+            limit, go, *inits = map(self._passed, self.values(op.args))
+            buffers = [k for k, init in enumerate(inits) if isinstance(init.type, Buffer)]
+            first, count = {k: self._shape(inits[k]) for k in buffers if self._is_set(inits[k])}, len(self.same)
             supposed: dict[int, Shape] = {
                 k: [None if (op.carried[k], axis) in self.changing else n for axis, n in enumerate(shape)]
                 for k, shape in first.items()
@@ -211,9 +218,14 @@ class _Inference(Rewriter):
                     for axis, length in enumerate(supposed[k])
                     if length and self._name(length) is not last[k][axis]
                 }
-            if not wrong:
+                learnt = list(self.same.items())[count:] if self.unstretched else []
+            local = defined_in(body.ops).union(body.params) if learnt else set()
+            invariant = [pair for pair in learnt if local.isdisjoint(pair)]
+            if not wrong and not invariant:
                 break
             self.changing |= wrong
+            for pair in invariant if not wrong else ():
+                self._assume_equal(*pair)
         results = self.b.loop_(limit, go, inits, body, **op.flags)
         for k in buffers:
             self._merge(results[1 + k], [supposed[k]] if k in supposed else [last[k]] if k in last else [])
