@@ -83,6 +83,7 @@ class LomaMagics(Magics):
         %loma_show NAME [--stage normal|loops|trace|reverse|c]
 
         NAME is a function, a declared derivative, or a variable that holds a transform such as `grad(loss)`.
+        What is shown is the variant that made its latest call, if there has been one.
         """
         parser = options.MagicParser("%loma_show")
         options.add_view(parser)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import adnb
+from adnb.batch.ahead_of_time import build
 from adnb.incremental import ledger
 from adnb.runtime.caller import Caller
-from tests.incremental.notebook import run_python
+from tests.incremental.notebook import MEETS_A_NAN, run_python
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -62,11 +63,10 @@ def forbid_compiling(request, monkeypatch, tmp_path):
 
 
 def build_ahead(source, folder):
-    from adnb.batch.ahead_of_time import build
-
     path = folder / "model.loma"
     path.write_text(source)
-    return path, build([str(path)], 64, {})
+    build([str(path)], 64, {})
+    return path
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def twice(x: Array[float]) -> Array[float]:
 def repeated(x: Array[float], depth: int) -> Array[float]:
   y = x.copy()
   for i in range(depth):
-    y = twice(repeated(y, i))
+    y = twice(y) + sum(repeated(y, i))
   return y
 """
     f = adnb.compile(f"{helpers}\ndef f(a: Array[float], b: Array[Array[float]]) -> float:\n{lines}").f
@@ -179,6 +179,20 @@ def test_a_function_that_is_passed_has_its_say_in_the_lengths():
     assert labels(module) == ["run[f], a: (2,)"]
 
 
+def test_pytorch_builds_only_the_variants_that_it_calls():
+    torch = pytest.importorskip("torch")
+    module, x = adnb.compile(ROWS), torch.ones(200, 3, dtype=torch.float64, requires_grad=True)
+    adnb.to_torch(module.f)(x).backward()
+    assert (x.grad == 2).all() and all(label.endswith("x: (?, 3)") for label in labels(module))
+
+
+def test_jax_builds_only_the_variants_that_it_calls():
+    jax = pytest.importorskip("jax")
+    module = adnb.compile(ROWS, precision=32)
+    gradient = jax.jit(jax.vmap(jax.grad(adnb.to_jax(module.f))))(np.ones((2, 200, 3), np.float32))
+    assert (gradient == 2).all() and all(label.endswith("x: (?, 3)") for label in labels(module))
+
+
 def test_a_pickle_holds_no_lengths():
     gradient, x = adnb.grad(adnb.compile(ROWS).f), numbers(200, 3)
     before = pickle.dumps(gradient)
@@ -199,7 +213,7 @@ def test_show_follows_the_latest_call():
 
 
 def test_what_was_built_ahead_serves_any_lengths(tmp_path, forbid_compiling):
-    path, _ = build_ahead(ROWS + "back = rev_diff(f)", tmp_path)
+    path = build_ahead(ROWS + "back = rev_diff(f)", tmp_path)
     forbid_compiling()
     module, x = adnb.load(path), numbers(1000, 3)
     assert module.f(x) == pytest.approx(np.sum(x * x))
@@ -290,34 +304,30 @@ def test_a_linked_callee_never_stops_a_caller_that_has_written():
 
 
 def test_a_stretched_call_gets_guards(tmp_path, forbid_compiling):
-    source = """
-def f(x: Array[float], w: Array[float]) -> float:
-    return sum(w * sqrt(x))
-d = grad(f)
-"""
-    path, _ = build_ahead(source, tmp_path)
+    source = MEETS_A_NAN.format(2).replace("]) ->", "], w: Array[float]) ->").replace("n total", "n total + sum(x * w)")
+    path = build_ahead(source + "d = grad(f)", tmp_path)
     forbid_compiling()
     module = adnb.load(path)
     for _ in range(2):
-        assert not module.d(np.zeros(200), np.zeros(1)).any()
+        assert module.d(np.zeros(200), np.ones(1)) == pytest.approx(3)
         assert module.d._latest_variant().stretched and module.d._latest_variant().guarded
 
 
 def test_a_stretched_call_recomputes(configure):
-    configure(MEMORY="100k")
+    configure(MEMORY_LIMIT=4 << 20)
     gradient = adnb.grad(
         adnb.compile("""
         def f(x: Array[float], w: Array[float], steps: int) -> float:
             y = x.copy()
             for _ in range(steps):
-                y = sin(y * w)
-            return sum(y)
+                y = sin(y)
+            return sum(y * w)
         """).f
     )
     x = numbers(200)
-    expected = gradient(x, np.ones(200), 2000)
+    expected = gradient(x, np.ones(200), 20_000)
     for _ in range(2):
-        assert gradient(x, np.ones(1), 2000) == pytest.approx(expected)
+        assert gradient(x, np.ones(1), 20_000) == pytest.approx(expected)
         assert gradient._latest_variant().stretched and gradient._latest_variant().recomputing
 
 
