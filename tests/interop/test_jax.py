@@ -223,7 +223,7 @@ def test_a_redefinition_just_before_the_derivative_runs_is_caught(book):
             return handle(*arguments)
 
     derivative = adnb.to_jax(book.f)._prepare().derivative("vjp", (True,))
-    derivative.build()
+    derivative.build([(), ()])
     handle, derivative._function = derivative.function, Redefining()
     with pytest.raises(RuntimeError, match="redefined"):
         derivative.run([np.array(2.0), np.array(1.0)])
