@@ -25,9 +25,9 @@ MANY = """
 def f(W: Array[Array[float]], xs: Array[Array[float]]) -> float:
     s = 0.0
     for i in range(len(xs)):
-        h = xs[i].copy()
+        h = xs[i] + W[0]
         for t in range(9):
-            h = sin(W @ h)
+            h[:] = sin(W @ h)
         s += (h * h).sum()
     return s
 """
