@@ -103,6 +103,7 @@ enum {
                                All NaN if a pivot is 0. */
     ADNB_SOLVE,             /* (b, factors, pivots): b = inverse(a) b. */
     ADNB_SOLVE_TRANSPOSED,  /* (b, factors, pivots): b = inverse(transpose(a)) b. */
+    ADNB_MULTIPLY,          /* (c, a, b): c = a b, whatever `c` held. */
 };
 
 /* Flags of `allocate`. Under ADNB_REFERENCES the elements are buffers, whose owners are released with the block. */

@@ -17,7 +17,7 @@ from adnb.runtime.caller import Caller
 from adnb.runtime.library import Library
 from tests.runtime.handwritten import Fixed, build
 
-ADD, SUBTRACT, SOLVE_LOWER, SOLVE_UPPER, CHOLESKY, FACTOR, SOLVE, SOLVE_TRANSPOSED = range(8)
+ADD, SUBTRACT, SOLVE_LOWER, SOLVE_UPPER, CHOLESKY, FACTOR, SOLVE, SOLVE_TRANSPOSED, MULTIPLY = range(9)
 ORDERS = [0, 1, 2, 5, 13, 25, 33, 70, 210]
 OPERAND_BYTES = 18 * 8
 NAMES = ("routine", "bits", "repeats", "chunks", "operands")
@@ -101,6 +101,46 @@ def test_products(algebra, random, shape):
         for z in layouts(c):
             algebra(SUBTRACT if turn % 2 else ADD, z, x, y)
             assert_close(z, c + (-1) ** turn * (a @ b))
+
+
+SHAPES = [
+    (33, 47, 1),
+    (1, 64, 64),
+    (16, 333, 1),
+    (7, 5, 67),
+    (13, 211, 17),
+    (400, 9, 40),
+    (9, 700, 50),
+    (5, 0, 5),
+    (2, 2, 2),
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("tile_bytes", [0, 32, 64])
+def test_each_size_of_tile_and_way_to_share_a_product(algebra, random, configure, shape, tile_bytes):
+    configure(TILE_BYTES=tile_bytes, THREAD_WORK=0 if tile_bytes else 100)
+    rows, depth, columns = shape
+    a, b, c = random(rows, depth), random(depth, columns), random(rows, columns)
+    for x, y in itertools.product(layouts(a), [b, b.copy("F")]):
+        for z in layouts(c):
+            algebra(SUBTRACT, z, x, y)
+            assert_close(z, c - a @ b)
+            z[...] = np.nan
+            algebra(MULTIPLY, z, x, y)
+            assert_close(z, a @ b)
+            assert z.base is None or np.count_nonzero(~np.isnan(z.base)) == z.size
+
+
+@pytest.mark.parametrize("shape", [(37, 43, 1), (1, 43, 37), (13, 21, 19)])
+def test_an_infinity_reaches_only_its_own_row(algebra, random, shape):
+    rows, depth, columns = shape
+    for row, term in itertools.product([0, rows - 1], [0, depth - 5, depth - 1]):
+        a, b = random(rows, depth), random(depth, columns)
+        a[row, term] = np.inf
+        for x in layouts(a):
+            algebra(ADD, c := np.zeros((rows, columns), a.dtype), x, b)
+            assert (c[row] == np.inf * b[term]).all() and np.isfinite(np.delete(c, row, 0)).all()
 
 
 @pytest.mark.parametrize("order", [3, 40])

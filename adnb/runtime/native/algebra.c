@@ -63,31 +63,31 @@ static bool is_large_square(matrix a, matrix b) {
            a.down == b.across && a.across == b.down;
 }
 
-static void multiply_large(runner *r, matrix c, matrix a, matrix b, double sign) {
-    bool symmetric = is_large_square(a, b);
-    stand_in x = copied_unless(r, a, suits_blas);
-    stand_in z = suits_blas(c) && !symmetric ? (stand_in){c, NULL} : scratch_like(r, c, ADNB_ZEROED);
+static void multiply_large(runner *r, product p) {
+    matrix c = p.c;
+    bool symmetric = is_large_square(p.a, p.b);
+    stand_in x = copied_unless(r, p.a, suits_blas);
+    stand_in z = suits_blas(c) && !symmetric ? (stand_in){c, NULL} : scratch_like(r, c, symmetric ? ADNB_ZEROED : 0);
     if (symmetric) {
-        square_on_pool(r, z.m, x.m, sign);
+        square_on_pool(r, z.m, x.m, p.sign);
         loops_for(c)->mirror_lower(&z.m);
         if (!is_by_columns(c)) z.m = transposed(z.m);
     } else {
-        stand_in y = copied_unless(r, b, suits_blas);
-        multiply_on_pool(r, z.m, x.m, y.m, sign);
+        stand_in y = copied_unless(r, p.b, suits_blas);
+        multiply_on_pool(r, (product){z.m, x.m, y.m, p.sign, p.replaces || z.owner});
         discard(r, y);
     }
-    if (z.owner) loops_for(c)->add(&c, &z.m);
+    if (z.owner) (p.replaces ? loops_for(c)->copy : loops_for(c)->add)(&c, &z.m);
     discard(r, z);
     discard(r, x);
 }
 
-static void multiply(runner *r, matrix c, matrix a, matrix b, double sign) {
-    if (a.columns == 0) return;
+static void multiply(runner *r, product p) {
     /* Updating a cell costs about one more multiply-add. */
-    if ((a.columns + 1.0) * c.rows * c.columns > SMALL_PRODUCT && engage_blas(r, a) && engage_blas(r, b))
-        multiply_large(r, c, a, b, sign);
-    else
-        loops_for(c)->multiply(&c, &a, &b, sign);
+    bool is_large = p.a.columns > 0 && (p.a.columns + 1.0) * p.c.rows * p.c.columns > SMALL_PRODUCT;
+    if (is_large && engage_blas(r, p.a) && engage_blas(r, p.b)) return multiply_large(r, p);
+    if (p.replaces) loops_for(p.c)->fill(&p.c, -p.c.rows, 0);
+    if (p.a.columns > 0) loops_for(p.c)->multiply(&p.c, &p.a, &p.b, p.sign);
 }
 
 static void solve_triangle(runner *r, matrix b, matrix t, triangle part) {
@@ -151,10 +151,11 @@ int algebra(adnb_thread *t, int routine, int bits, const adnb_word *operands) {
     matrix first = matrix_at(operands, 0, bits);
     if (first.rows == 0 || first.columns == 0) return true;
     switch (routine) {
+    case ADNB_MULTIPLY:
     case ADNB_MULTIPLY_ADD:
     case ADNB_MULTIPLY_SUBTRACT:
-        multiply(r, first, matrix_at(operands, 1, bits), matrix_at(operands, 2, bits),
-                 routine == ADNB_MULTIPLY_ADD ? 1 : -1);
+        multiply(r, (product){first, matrix_at(operands, 1, bits), matrix_at(operands, 2, bits),
+                              routine == ADNB_MULTIPLY_SUBTRACT ? -1 : 1, routine == ADNB_MULTIPLY});
         break;
     case ADNB_SOLVE_LOWER:
     case ADNB_SOLVE_UPPER:

@@ -1,5 +1,6 @@
-/* What the files of the service `algebra` share. Small matrices take plain loops. Larger ones take BLAS, which is held
-   to one thread while our own pool shares out the work: two pools would each spin on the cores that the other needs. */
+/* What the files of the service `algebra` share. Small matrices take plain loops. Larger ones take tiles or BLAS,
+   which is held to one thread while our own pool shares out the work: two pools would each spin on the cores that the
+   other needs. */
 #ifndef ADNB_ALGEBRA_H
 #define ADNB_ALGEBRA_H
 
@@ -35,6 +36,30 @@ static inline matrix some_rows(matrix m, adnb_int begin, adnb_int end) {
 
 static inline matrix some_columns(matrix m, adnb_int begin, adnb_int end) {
     return transposed(some_rows(transposed(m), begin, end));
+}
+
+/* c += sign a b. One that `replaces` takes `c` for zeros, and does not read it. */
+typedef struct {
+    matrix c, a, b;
+    double sign;
+    bool replaces;
+} product;
+
+static inline product transposed_product(product p) {
+    return (product){transposed(p.c), transposed(p.b), transposed(p.a), p.sign, p.replaces};
+}
+
+static inline product product_of_rows(product p, adnb_int begin, adnb_int end) {
+    return (product){some_rows(p.c, begin, end), some_rows(p.a, begin, end), p.b, p.sign, p.replaces};
+}
+
+static inline product product_of_columns(product p, adnb_int begin, adnb_int end) {
+    return transposed_product(product_of_rows(transposed_product(p), begin, end));
+}
+
+/* Some of the terms of each cell's sum. Those after the first add to what it left. */
+static inline product product_of_terms(product p, adnb_int begin, adnb_int end) {
+    return (product){p.c, some_columns(p.a, begin, end), some_rows(p.b, begin, end), p.sign, p.replaces && begin == 0};
 }
 
 /* A matrix cut after the same number of rows and of columns. */
@@ -80,12 +105,15 @@ bool blas_cholesky(matrix);
 enum { PANEL = 64 };
 bool blas_factor(matrix, pivots);
 
+/* tiles.c: on one thread, for matrices like those of blas.c. False means that it leaves the product to BLAS. */
+bool multiply_by_tiles(const product *);
+
 /* blas_threads.c */
 extern bool blas_can_be_held;
 void hold_blas(call *);
 
 /* blocked.c: on the pool, for matrices like those of blas.c. */
-void multiply_on_pool(runner *, matrix c, matrix a, matrix b, double sign);
+void multiply_on_pool(runner *, product);
 /* c += sign a transpose(a), on and below the diagonal. What lies above is left in any state. */
 void square_on_pool(runner *, matrix c, matrix a, double sign);
 void solve_on_pool(runner *, matrix b, matrix t, triangle);

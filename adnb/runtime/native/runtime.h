@@ -101,6 +101,7 @@ static inline bool has_attention(runner *r) { return __atomic_load_n(&r->public.
 /* settings.c */
 typedef struct {
     int threads;
+    int vector_bytes; /* Of the registers that tiles.c may use, or 0. */
     double thread_work;
     size_t memory_limit;
     size_t kept_bytes; /* The limit on the cache of freed blocks, and separately on that of closed tapes. */

@@ -96,12 +96,21 @@ static double usable_memory(void) {
     return bytes;
 }
 
+static int widest_vectors(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return __builtin_cpu_supports("avx512f") ? 64 : 32;
+#endif
+    return 0;
+}
+
 /* This is not thread-safe: the host holds the same lock as for `take_call`. */
 void read_settings(void) {
     if (known) return;
     double threads = from_environment("ADNB_NUM_THREADS", 1, from_environment("OMP_NUM_THREADS", 1, 0));
     double memory = usable_memory();
     settings.threads = least(threads ? threads : usable_cores(), MOST_THREADS);
+    settings.vector_bytes = least(widest_vectors(), from_environment("ADNB_TILE_BYTES", 0, 64));
     settings.thread_work = from_environment("ADNB_THREAD_WORK", 0, DEFAULT_THREAD_WORK);
     settings.memory_limit = least(memory, from_environment("ADNB_MEMORY_LIMIT", MEGABYTE, memory));
     settings.kept_bytes = least(settings.memory_limit / 16, 512 * MEGABYTE);
