@@ -24,6 +24,7 @@ from adnb.compiler.optimise.loops.partitioning import partition_boundaries, part
 from adnb.compiler.optimise.loops.privatisation import privatise_scratch
 from adnb.compiler.optimise.loops.reversal import reverse_triangles
 from adnb.compiler.optimise.loops.scatter_inversion import invert_scatters
+from adnb.compiler.optimise.loops.zero_elision import elide_zeros
 from adnb.compiler.optimise.scalar.check_elimination import eliminate_checks
 from adnb.compiler.optimise.scalar.code_motion import hoist, hoist_memory
 from adnb.compiler.optimise.scalar.dead_code import remove_dead_code
@@ -85,6 +86,7 @@ LOWER = (
     HOISTING,
     DEAD_CODE,
     Pass("idiom_recognition", recognise_idioms, takes_lowered=True),
+    Pass("zero_elision", elide_zeros, in_place=True, takes_lowered=True),
 )
 
 # It runs only where the caller can make the call again.

@@ -3,6 +3,7 @@
 The routines of an `Algebra` operation, which updates its first operand:
 
     multiply_add(c, a, b), multiply_subtract(c, a, b)       c += a b, or c -= a b
+    multiply(c, a, b)                                       c = a b; only in lowered IR
     solve_lower(b, t), solve_upper(b, t)                    b = inverse(t) b, from that triangle of t
     cholesky(a) -> succeeded                                a = its lower factor; NaN on failure
     factor(lu, pivots) -> succeeded                         LU with row swaps; NaN on failure; it has no derivative
