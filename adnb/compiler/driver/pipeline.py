@@ -15,10 +15,16 @@ from dataclasses import dataclass
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.verifier import verify
-from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra
+from adnb.compiler.optimise.loops.algebra_expansion import expand_algebra, expand_small_algebra
 from adnb.compiler.optimise.loops.allocation_merging import merge_allocations
+from adnb.compiler.optimise.loops.array_contraction import contract_arrays
+from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
+from adnb.compiler.optimise.loops.column_packing import pack_columns
+from adnb.compiler.optimise.loops.data_layout import transpose_short_rows
 from adnb.compiler.optimise.loops.delayed_updates import delay_updates
 from adnb.compiler.optimise.loops.distribution import distribute_loops
+from adnb.compiler.optimise.loops.forward_substitution import substitute_arrays
+from adnb.compiler.optimise.loops.fusion import fuse_loops
 from adnb.compiler.optimise.loops.idiom_recognition import recognise_idioms
 from adnb.compiler.optimise.loops.partitioning import partition_boundaries, partition_windows
 from adnb.compiler.optimise.loops.privatisation import privatise_scratch
@@ -26,9 +32,13 @@ from adnb.compiler.optimise.loops.reversal import reverse_triangles
 from adnb.compiler.optimise.loops.scatter_inversion import invert_scatters
 from adnb.compiler.optimise.loops.zero_elision import elide_zeros
 from adnb.compiler.optimise.scalar.check_elimination import eliminate_checks
+from adnb.compiler.optimise.scalar.check_hoisting import hoist_checks
 from adnb.compiler.optimise.scalar.code_motion import hoist, hoist_memory
+from adnb.compiler.optimise.scalar.copy_insertion import insert_copies
 from adnb.compiler.optimise.scalar.dead_code import remove_dead_code
+from adnb.compiler.optimise.scalar.dead_stores import remove_dead_stores
 from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
+from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
 from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
 from adnb.compiler.optimise.scalar.simplification import simplify
@@ -53,16 +63,34 @@ DEAD_CODE = Pass("dead_code", remove_dead_code, in_place=True, takes_lowered=Tru
 HOISTING = Pass("code_motion", hoist, in_place=True, takes_lowered=True)
 MEMORY_HOISTING = Pass("memory_motion", hoist_memory, in_place=True, takes_lowered=True)
 
+LENGTHS = Pass("length_inference", infer_lengths)
+CHECK_HOISTING = Pass("check_hoisting", hoist_checks)
+
+# These settle the shapes of a function that has just been inlined.
+SHAPES = (Pass("broadcast_versioning", version_broadcasts), Pass("small_algebra", expand_small_algebra))
+
 # The clean-up, which is safe anywhere: `FORWARDING`, then `SETTLE` until nothing more turns up, and then `FINISH`.
-SETTLE = (DEAD_CODE, Pass("scalar_replacement", replace_scalars), HOISTING, Pass("simplification", simplify))
+SETTLE = (
+    DEAD_CODE,
+    Pass("copy_insertion", insert_copies),
+    Pass("scalar_replacement", replace_scalars),
+    HOISTING,
+    Pass("simplification", simplify),
+)
 FINISH = (
     Pass("index_cancellation", cancel_indices),
     Pass("check_elimination", eliminate_checks, in_place=True),
+    Pass("dead_stores", remove_dead_stores, in_place=True),
     DEAD_CODE,
     Pass("privatisation", privatise_scratch),
     HOISTING,
 )
 _MOST_ROUNDS = 5
+
+# These cut the passes over memory, before differentiation and again after it.
+FUSE = (Pass("fusion", fuse_loops), Pass("array_contraction", contract_arrays))
+SUBSTITUTION = Pass("forward_substitution", substitute_arrays)
+LAY_OUT = (Pass("data_layout", transpose_short_rows), Pass("column_packing", pack_columns))
 
 # These make more loops parallel, with indices that walk along memory. The clean-up follows each that changes anything.
 RESHAPE = (
@@ -92,7 +120,20 @@ LOWER = (
 # It runs only where the caller can make the call again.
 SPECULATION = Pass("speculation", speculate, takes_lowered=True)
 
-PASSES = (FORWARDING, *SETTLE, *FINISH, *RESHAPE, *LOWER, SPECULATION)
+PASSES = (
+    LENGTHS,
+    CHECK_HOISTING,
+    *SHAPES,
+    FORWARDING,
+    *SETTLE,
+    *FINISH,
+    SUBSTITUTION,
+    *FUSE,
+    *LAY_OUT,
+    *RESHAPE,
+    *LOWER,
+    SPECULATION,
+)
 # The last two are steps of `parallelisation` and of `vectorisation`.
 OPTIONAL = (*dict.fromkeys(each.name for each in PASSES), "packing", "predictive_commoning")
 
@@ -130,9 +171,21 @@ class Pipeline:
             finish = (FORWARDING, *FINISH)
         self.run(context, finish)
 
+    def prepare(self, context: Context) -> None:
+        """Makes an inlined function as plain as it can be, whether or not it is to be differentiated."""
+        if self.run(context, [LENGTHS]) and self.run(context, [CHECK_HOISTING]):
+            self.run(context, [LENGTHS])
+        self.run(context, SHAPES)
+        self.clean_up(context)
+        if self.run(context, [SUBSTITUTION]):
+            self.clean_up(context)
+        if self.run(context, FUSE):
+            self.clean_up(context)
+        self.run(context, LAY_OUT)
+
     def optimise(self, context: Context) -> None:
         """Makes an inlined function ready for the back end."""
-        self.clean_up(context)
+        self.prepare(context)
         for each in RESHAPE:
             if self.run(context, [each]):
                 self.clean_up(context)
