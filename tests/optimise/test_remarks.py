@@ -123,3 +123,24 @@ def test_following_it_puts_the_loop_on_lanes(advice):
     before, after = (make().show("loops").splitlines() for make in ADVICE[advice])
     assert any("to change that:" in line and advice in line for line in before)
     assert re.search(r"on \d+ lanes", next(line for line in after if "C library" not in line))
+
+
+def test_a_derivative_is_named_in_the_users_terms_and_gets_no_advice():
+    text = adnb.grad(function("t = a.copy()\n" + over_items("t[i + 1] = t[i] * t[i + 2]") + "\ns = t[n]")).show("loops")
+    reverse = text[text.index("reverse of the loop at line 4") :]
+    assert "a cell of the derivative of `t` that" in reverse and "write to a second array" not in reverse
+    assert not re.search("`(d|tape|saved|row)_", text)
+
+
+def test_a_variable_of_the_users_keeps_its_name():
+    text = function("d_x = a.copy()\n" + over_items("d_x[i + 1] = d_x[i]") + "\ns = d_x[n]").show("loops")
+    assert "a cell of `d_x` that another uses\n  to change that" in text
+
+
+def test_what_is_said_of_one_line_is_said_once():
+    smooth = (
+        "def smooth(x: Array[float]) -> float:\n    y = 0.0\n    for v in x:\n        y = 0.5 * y + v\n    return y\n"
+    )
+    lines = function("s = smooth(a) * smooth(b) + smooth(m[0])", smooth).show("loops").splitlines()
+    assert lines[0] == "loop at line 3 of `smooth`: serial: each iteration needs `y` from the one before (3 loops)"
+    assert len(lines) == 2

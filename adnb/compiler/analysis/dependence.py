@@ -12,6 +12,7 @@ from adnb.compiler.analysis.aliases import Touch
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover, Test, Unproved, is_plausible
+from adnb.compiler.ir.names import Derived, in_words
 from adnb.compiler.ir.operations import Access, Loop, Pop, Push, Value, walk
 from adnb.compiler.ir.uses import base, holds_references
 
@@ -37,8 +38,10 @@ class Independence:
     """Buffers in which iterations meet only to add, and only if they are fewer than `_REACH` apart."""
 
 
-def called(value: Value) -> str:
-    return f"`{value.name}`" if value.name else "a temporary"
+def because_of(value: Value, reason: str, advice: str) -> Serial:
+    """`reason` has a place for what the value is called. The user can follow advice only about a variable of theirs."""
+    is_users = bool(value.name) and not isinstance(value.name, Derived)
+    return Serial(reason.format(in_words(value.name)), advice * is_users)
 
 
 def is_window(loop: Loop, affine: Affine) -> bool:
@@ -72,8 +75,9 @@ def independence(node: LoopNode) -> Proof[Independence]:
         )
     for value, kind in zip(loop.carried, node.reductions, strict=True):
         if kind is None:
-            raise Serial(
-                f"each iteration needs {called(value)} from the one before",
+            raise because_of(
+                value,
+                "each iteration needs {} from the one before",
                 "iterations can share a value only by `+=`, `min` or `max`, without reading it; "
                 "a true recurrence is serial, but a loop over many of them is not",
             )
@@ -95,7 +99,7 @@ def independence(node: LoopNode) -> Proof[Independence]:
         for other in by_buffer:
             if other is not buffer and aliases.may_change(write, other) and (other, buffer) not in apart:
                 if other in node.local or holds_references(other.type):
-                    raise Serial(f"it reads through a reference to an array, which may be {called(buffer)}", _REGULAR)
+                    raise because_of(buffer, "it reads through a reference to an array, which may be {}", _REGULAR)
                 apart.append((buffer, other))
         kinds = {touch.kind for touch in touches}
         if _are_separate(touches, node, prover, 1) or (loop.promised and "add" not in kinds):
@@ -108,7 +112,7 @@ def independence(node: LoopNode) -> Proof[Independence]:
             found.banded.append(buffer)
         elif buffer not in found.sums:
             advice = "write to a second array, or only add; if no two iterations do meet, say so with `@simd`"
-            raise Serial(f"one iteration may write a cell of {called(buffer)} that another uses", advice)
+            raise because_of(buffer, "one iteration may write a cell of {} that another uses", advice)
     # Sums that threads keep private copies of may overlap, as a vector of parameters does with a reshaped part of it.
     copied = set(found.sums).difference(found.banded)
     prover.require(*(Test("apart", pair) for pair in apart if not copied.issuperset(pair)))

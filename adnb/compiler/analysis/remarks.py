@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from adnb.language.source import Site
 
@@ -18,12 +18,30 @@ class Remark:
     """What to change, where neither the loop nor any within it is on lanes."""
 
 
+@dataclass
+class _Row:
+    """The loops that are described in the same words, within loops that are."""
+
+    count: int = 0
+    advice: tuple[str, str] = ("", "")
+    """A line of source, and what to change there."""
+    inner: dict[str, _Row] = field(default_factory=dict)
+
+
 def describe_loops(remarks: list[Remark], line: Callable[[Site | None], str]) -> str:
-    rows, given = [], set()
+    path = [_Row()]
     for remark in remarks:
-        indent = "    " * remark.depth
-        rows.append(f"{indent}{'reverse of the ' * remark.backward}loop at {line(remark.site)}: {remark.text}")
-        if remark.advice and (remark.site, remark.advice) not in given:
-            given.add((remark.site, remark.advice))
-            rows.append(f"{indent}  to change that: {remark.advice}")
-    return "\n".join(rows) or "no loops"
+        text = f"{'reverse of the ' * remark.backward}loop at {line(remark.site)}: {remark.text}"
+        path[remark.depth + 1 :] = [row := path[remark.depth].inner.setdefault(text, _Row())]
+        row.count += 1
+        row.advice = (line(remark.site), remark.advice) if remark.advice else row.advice
+    return "\n".join(_lines(path[0], "", set())) or "no loops"
+
+
+def _lines(outer: _Row, indent: str, given: set[tuple[str, str]]) -> Iterator[str]:
+    for text, row in outer.inner.items():
+        yield indent + text + f" ({row.count} loops)" * (row.count > 1)
+        if row.advice[1] and row.advice not in given:
+            given.add(row.advice)
+            yield f"{indent}  to change that: {row.advice[1]}"
+        yield from _lines(row, indent + "    ", given)

@@ -23,6 +23,7 @@ from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.partials import partial
 from adnb.compiler.autodiff.rules import isolate_outputs, refuse_if_returns_argument
 from adnb.compiler.autodiff.shadows import ShadowRewriter
+from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import (
     Access,
     Algebra,
@@ -167,7 +168,7 @@ class _Lineariser(ShadowRewriter):
             kept[k] = operand = self[op.args[k]]
             if self.overwrites.changes(op.args[k], op, afterwards=True):
                 kept[k] = copy = self.b.copy(operand)
-                copy.name = f"saved_{base(operand).name}"
+                copy.name = Derived("saved", base(operand).name)
         copied = [k for k in sorted(needed) if kept[k] is not self[op.args[k]]]
         self.result.pullbacks[new] = Pullback([*kept, *shadows], copied=copied)
         return results

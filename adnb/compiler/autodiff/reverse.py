@@ -23,6 +23,7 @@ from adnb.compiler.autodiff.snapshots import read_snapshot, write_snapshot
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.zero_adjoints import worthwhile
 from adnb.compiler.ir.builder import Builder, constant, placeholder
+from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import (
     Algebra,
     Block,
@@ -383,7 +384,7 @@ class Sweeps(Rewriter):
             self.env[op.index] = index
             self._carried.update(state[: len(positions)])
             for adjoint, value in zip(state, carried + around, strict=True):
-                adjoint.name = value.name and f"d_{value.name}"
+                adjoint.name = value.name and Derived("d", value.name)
             inner = dict(zip(around, state[len(positions) :], strict=True))
             for k, seed in zip(positions, state, strict=False):
                 self.add(inner, op.nexts[k], seed)

@@ -14,6 +14,7 @@ from adnb.compiler.autodiff.buffers import zeros_like
 from adnb.compiler.autodiff.differentiability import check_differentiable
 from adnb.compiler.autodiff.library import Library, Mode
 from adnb.compiler.ir.builder import constant
+from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import (
     TRUE,
     Alloc,
@@ -81,7 +82,7 @@ class ShadowRewriter(Rewriter):
         for value, shadow in zip(old, new, strict=True):
             self.shadows[value] = shadow
             if value.name and not shadow.name and shadow.op:
-                shadow.name = f"d_{value.name}"
+                shadow.name = Derived("d", value.name)
 
     def build(self, name: str) -> Function:
         body, inputs = self.source.body, list(filter(self.takes_shadow, self.inputs))
@@ -145,4 +146,4 @@ class ShadowRewriter(Rewriter):
 
 
 def _shadow_params(values: Sequence[Value]) -> list[Value]:
-    return [Value(value.type, value.name and f"d_{value.name}") for value in values]
+    return [Value(value.type, value.name and Derived("d", value.name)) for value in values]

@@ -14,6 +14,7 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
+from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import ONE, ZERO, Alloc, Dim, Load, Loop, Value
 from adnb.compiler.ir.rewriter import Rewriter
 
@@ -47,7 +48,7 @@ def plan_snapshot(buffer: Value, loads: Sequence[Load], node: LoopNode, once: bo
     paid = tree.loop_around[buffer.op] is node.parent if isinstance(buffer.op, Alloc) else once and not node.parent
     if not paid and not all(_outweighs(load, ranges, node) for load in loads):
         return None
-    proof, copy = prover.conclude(ranges), Value(buffer.type, f"saved_{buffer.name}")
+    proof, copy = prover.conclude(ranges), Value(buffer.type, Derived("saved", buffer.name))
     starts = [found[0] for found in ranges if found] + [x for x in proof.conditions if isinstance(x, Polynomial)]
     limits = [[loop.limit for loop in _sure_trips(load, node) if loop.limit not in node.local] for load in loads]
     return Snapshot(buffer, copy, proof, limits, [copy, *affine.atoms_of(*starts)])

@@ -26,6 +26,7 @@ from adnb.compiler.autodiff.pullbacks import Linearised
 from adnb.compiler.autodiff.snapshots import Snapshot, is_repeated, plan_snapshot
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.costs import is_very_slow
+from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import (
     Algebra,
     Alloc,
@@ -166,7 +167,7 @@ class Plan:
 
     def _array(self, value: Value, context: _Context) -> TapeArray:
         assert not isinstance(value.type, Tape)
-        shape, name, source = [loop.limit for loop in context.loops], f"tape_{value.name}".rstrip("_"), value.op
+        shape, name, source = [loop.limit for loop in context.loops], Derived("tape", value.name), value.op
         scratch = value not in self._escaping and not holds_references(value.type) and not context.in_branch
         if isinstance(source, Alloc) and scratch and self.tree.nodes[context.loops[0]].local.isdisjoint(source.args):
             shape += source.args

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from adnb.compiler.analysis.aliases import Touch
-from adnb.compiler.analysis.dependence import Serial, called
+from adnb.compiler.analysis.dependence import Serial, because_of
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Prover, Test, Unproved
 from adnb.compiler.analysis.slicing import Slicer
@@ -35,8 +35,9 @@ class Backup(NamedTuple):
     indices: tuple[Value, ...]
 
     def refusal(self) -> Serial:
-        reason = f"whether it raises depends on {called(self.buffer)}, which it also writes"
-        return Serial(reason, "write to a second array")
+        return because_of(
+            self.buffer, "whether it raises depends on {}, which it also writes", "write to a second array"
+        )
 
 
 def plan_backups(node: LoopNode, failing: list[Op], prover: Prover, nanoseconds: Callable[[], float]) -> list[Backup]:
