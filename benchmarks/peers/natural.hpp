@@ -2,7 +2,7 @@
 extern "C" {
 double exp(double), expm1(double), log(double), log1p(double), lgamma(double), sqrt(double), pow(double, double);
 double sin(double), cos(double), tan(double), asin(double), acos(double), atan(double), atan2(double, double);
-double sinh(double), cosh(double), tanh(double);
+double sinh(double), cosh(double), tanh(double), floor(double), fabs(double);
 void* calloc(unsigned long, unsigned long);
 void free(void*);
 }
@@ -18,3 +18,7 @@ static long opaque(volatile long n) { return n; }
 static double opaque_real(volatile double x) { return x; }
 
 #define UNROLL _Pragma("unroll")
+#define LENGTH(a) opaque(sizeof(a) / sizeof(a[0]))
+#define DUP(a) enzyme_dup, (const double*)&a, zeroed(d_##a)
+#define CONST(a) enzyme_const, (const double*)&a
+typedef const double* __restrict In;
