@@ -172,8 +172,12 @@ class Function(Caller):
             if lacks_functions(*self.resolved()):
                 raise TypeError(f"`{self.__name__}` takes a function, so show a loma function that calls it")
             revision = self.workspace.revision
-            request = self._current_binding.request(self._latest_variant() or Variant())
-            return revision.passes.show(revision.serving(request), stage)
+            request = revision.serving(self._current_binding.request(self._latest_variant() or Variant()))
+            lines = [revision.passes.show(request, stage)]
+            for site, reason in library.skipped() if stage == "loops" and (library := revision.loaded(request)) else ():
+                place = f"line {self._current_binding.locate(site)[1]} of `{site.definition}`"
+                lines.append(f"a call skipped the fast version of the loop at {place}, because {reason}")
+            return "\n".join(dict.fromkeys(lines))
 
     @property
     def __signature__(self) -> inspect.Signature:

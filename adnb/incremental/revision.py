@@ -147,6 +147,9 @@ class Revision:
             self._libraries = libraries
         return self._libraries[request]
 
+    def loaded(self, request: Request) -> Library | None:
+        return self._libraries.get(request)
+
     def _build_with_general(self, request: Request) -> None:
         general = _general(request)
         self.build([request, general])

@@ -1,5 +1,7 @@
 /* The contract between generated code and the runtime. It stands at the top of every generated file, so it includes
-   nothing. Generated code reaches the runtime only through `adnb_thread`, and exports only `adnb_exported`. */
+   nothing. Generated code reaches the runtime only through `adnb_thread`, and exports only `adnb_exported` and
+   `adnb_skipped`. The second, if it is there, is an array of strings that ends with an empty one. Each other is 0 until
+   a loop skips its fast version, and then JSON like a `site`, with a "reason". */
 typedef __INT64_TYPE__ adnb_int;
 
 /* A scalar is one word: ints and bools in `i`, floats of either width in `f`.

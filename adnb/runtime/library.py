@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+import json
 import os
 from collections.abc import Sequence
 
+from adnb.language.source import Site
 from adnb.language.target import CallAttributes
 from adnb.runtime._native import ffi, lib
 
@@ -38,6 +41,16 @@ class Library:
 
             load_blas()
         return int(ffi.cast("uintptr_t", self._artefact.functions[0]))
+
+    def skipped(self) -> list[tuple[Site, str]]:
+        """The loops that have gone without their fast versions in any call so far, here or in a callee, and why."""
+        found, libraries = [], [self]
+        for library in libraries:
+            libraries += [callee for callee in library._callees if callee not in libraries]
+            notes = ffi.cast("char **", lib.dlsym(library._handle, b"adnb_skipped"))
+            texts = (ffi.string(notes[k]) for k in itertools.count() if notes[k]) if notes else ()
+            found += map(json.loads, itertools.takewhile(bool, texts))
+        return [(Site(note["definition"], note["node"]), note["reason"]) for note in found if note["definition"]]
 
     def link(self, callees: Sequence[Library]) -> None:
         """Fills the table of links, in the order of `Translation.links`."""

@@ -3,6 +3,7 @@
 import re
 from textwrap import indent
 
+import numpy as np
 import pytest
 
 import adnb
@@ -144,3 +145,38 @@ def test_what_is_said_of_one_line_is_said_once():
     lines = function("s = smooth(a) * smooth(b) + smooth(m[0])", smooth).show("loops").splitlines()
     assert lines[0] == "loop at line 3 of `smooth`: serial: each iteration needs `y` from the one before (3 loops)"
     assert len(lines) == 2
+
+
+def skips(f):
+    return [line for line in f.show("loops").splitlines() if "skipped" in line]
+
+
+def test_a_fast_version_that_a_call_skips_is_reported():
+    f = function("for i in range(1, m.shape[1]):\n    m[n, i] = m[0, i - 1] + 1.0")
+    vectors, at = (np.ones(99), np.ones(99)), np.zeros(99, int)
+    assert not skips(f)
+    f(*vectors, np.ones((99, 99)), at, 1)
+    f(*vectors, np.ones((99, 30)), at, 0)
+    assert not skips(f)
+    f(*vectors, m := np.ones((99, 99)), at, 0)
+    (line,) = skips(f)
+    assert "loop at line 3 of `f`, because a row that it writes" in line and m[0, -1] == 99
+
+
+def test_so_is_one_in_a_callee_whose_backup_would_not_pay():
+    source = """
+def move(x: Array[float], n: int, depth: int):
+    for p in range(n):
+        x[p] = exp(x[p]) / int(x[p])
+    if depth > 0:
+        move(x, n, depth - 1)
+
+def f(x: Array[float], n: int):
+    move(x, n, 1)
+"""
+    f = adnb.compile(source).f
+    f(np.ones(100), 100)
+    assert not skips(f)
+    f(np.ones(100_000), 100)
+    (line,) = skips(f)
+    assert "line 3 of `move`, because `x` is too large to copy" in line

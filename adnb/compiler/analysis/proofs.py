@@ -65,9 +65,13 @@ class Proof(Generic[Fact]):
         self, rewriter: Rewriter, fast: Callable[[Fact], Sequence[Value]], slow: Callable[[], Sequence[Value]]
     ) -> list[Value]:
         """Loop versioning: writes a branch that runs `fast` if the conditions hold, and else `slow`."""
-        b, tests = rewriter.b, self._write_inequalities(rewriter)
-        tests += [condition.write(rewriter) for condition in self.conditions if isinstance(condition, Test)]
-        return b.branch(b.all(tests), lambda: fast(self._fact), slow)
+        tests = [test for _, test in self.write_tests(rewriter)]
+        return rewriter.b.branch(rewriter.b.all(tests), lambda: fast(self._fact), slow)
+
+    def write_tests(self, rewriter: Rewriter) -> list[tuple[Test | None, Value]]:
+        """Whether each condition holds. None stands for an inequality."""
+        tests: list[tuple[Test | None, Value]] = [(None, test) for test in self._write_inequalities(rewriter)]
+        return tests + [(each, each.write(rewriter)) for each in self.conditions if isinstance(each, Test)]
 
     def _write_inequalities(self, rewriter: Rewriter) -> list[Value]:
         """Also tests that their atoms are too small for these very tests to wrap."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from adnb.compiler.analysis.proofs import Test
+from adnb.compiler.ir.names import in_words
 from adnb.language.source import Site
 
 
@@ -16,6 +18,20 @@ class Remark:
     text: str = ""
     advice: str = ""
     """What to change, where neither the loop nor any within it is on lanes."""
+
+
+def why_skipped(failed: Test | None) -> str:
+    """Why a loop has gone without its fast version, given the test that failed. None stands for an inequality."""
+    match failed:
+        case Test("apart"):
+            return "an array that it writes lies in the same stretch of memory as another that it uses"
+        case Test("different"):
+            return "a row that it writes is one that other iterations use"
+        case Test("fits", (buffer, *_)):
+            return (
+                f"{in_words(buffer.name)} is too large to copy for so few iterations, as it must be in case one raises"
+            )
+    return "the test before it could not rule out an index out of range, an int that wraps, or iterations that meet"
 
 
 @dataclass

@@ -37,6 +37,9 @@ def write_artefact(
             Statements(code, function.body, links, recursive).write()
     exported = f"adnb_artefact adnb_exported = {{{{{', '.join(names)}}}, links}};"
     code.functions[-1] += f'\n\n{table}\n__attribute__((visibility("default"))) {exported}\n'
+    if code.skips:
+        code.declare('extern __attribute__((visibility("default"))) const char *adnb_skipped[];')
+        code.functions[-1] += f'const char *adnb_skipped[] = {{[{len(code.skips)}] = ""}};\n'
     headers = (Path(__file__).with_name(header).read_text() for header in code.headers)
     declarations = [f"#define VECTOR_BYTES {target.vector_bytes}", *headers, PROGRAM_STARTS, *code.declarations]
     return "\n".join(declarations), tuple(code.functions), tuple(code.libraries)

@@ -27,6 +27,8 @@ class Code:
         """The products that need not be rounded before they are added."""
         self.lane_sums: set[Value] = set()
         """The buffers of vectors whose lanes are only ever added together."""
+        self.skips: dict[str, int] = {}
+        """The place of each note in `adnb_skipped`."""
         self.headers = dict.fromkeys(["prelude.h"])
         self.declarations: dict[str, None] = {}
         self.libraries = dict.fromkeys(["m"])

@@ -54,6 +54,7 @@ from adnb.compiler.ir.operations import (
     Push,
     Reshapable,
     Reshape,
+    Skip,
     Table,
     Value,
     View,
@@ -193,6 +194,12 @@ class Statements:
                 code.define(op.results[1], "t->tape_budget")
             case Apart():
                 code.define(op.result, apart(code, *op.args))
+            case Skip(reason):
+                note = site_string(op.site, reason=reason)
+                place = code.skips.setdefault(note, len(code.skips))
+                code.line(
+                    f"if ({code.name(op.args[0])}) __atomic_store_n(&adnb_skipped[{place}], {note}, __ATOMIC_RELAXED);"
+                )
             case Confirm():
                 code.line(f"if (RARELY(!{code.name(op.args[0])})) t->services->fail_again(t);")
             case _:

@@ -412,6 +412,13 @@ class Confirm(Op):
 
 
 @dataclass(eq=False)
+class Skip(Op):
+    """Notes, if `args[0]`, that a loop has gone without its fast version. Only `show("loops")` reads the note."""
+
+    reason: str
+
+
+@dataclass(eq=False)
 class Apart(Op):
     """Whether the memory that two buffers span does not overlap."""
 

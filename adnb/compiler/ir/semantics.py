@@ -171,6 +171,8 @@ SEMANTICS: dict[type[Op], Semantics] = {
     ops.Move: Semantics(_on_buffers, "removable", _move_memory, "lowered"),
     ops.Check: Semantics(_test, "fails", _no_memory, "none"),
     ops.Confirm: Semantics(_test, "fails", _no_memory, "lowered"),
+    # It is no barrier, and stays only because dead code elimination spares it.
+    ops.Skip: Semantics(_test, "removable", _no_memory, "lowered"),
     ops.Print: Semantics(_on_scalars, "output", _no_memory, "none"),
     ops.Extern: Semantics(_on_scalars, "output", _no_memory, "rule"),
     # The verifier sees one function, so the types of a call are the front end's to check.

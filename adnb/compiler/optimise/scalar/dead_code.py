@@ -14,6 +14,7 @@ from adnb.compiler.ir.operations import (
     Pop,
     Prim,
     Push,
+    Skip,
     Tape,
     Value,
 )
@@ -28,7 +29,7 @@ def remove_dead_code(context: Context) -> Function:
         if isinstance(op, Push | Pop):
             return local_slot(op) is None
         moves_tape = isinstance(op, Call) and any(isinstance(arg.type, Tape) for arg in op.args)
-        return moves_tape or aliases.has_output(op) or aliases.fails(op)
+        return moves_tape or isinstance(op, Skip) or aliases.has_output(op) or aliases.fails(op)
 
     effects = [op for op in slicer.ops if not isinstance(op, Prim) and is_effect(op)]
     live = slicer.slice([*effects, *body.yields], memory=[*body.params, *body.yields])

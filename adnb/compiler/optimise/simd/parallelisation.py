@@ -17,7 +17,21 @@ from dataclasses import replace
 from itertools import repeat
 
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.ir.operations import TRUE, ZERO, Block, Confirm, Const, Function, Loop, Op, ParallelFor, Value
+from adnb.compiler.analysis.remarks import why_skipped
+from adnb.compiler.ir.operations import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Block,
+    Confirm,
+    Const,
+    Function,
+    Loop,
+    Op,
+    ParallelFor,
+    Skip,
+    Value,
+)
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.optimise.simd.cost_model import write_work
 from adnb.compiler.optimise.simd.packing import pack, unpack
@@ -25,6 +39,9 @@ from adnb.compiler.optimise.simd.rollback import with_rollback
 from adnb.compiler.optimise.simd.scheduling import Kernel, Legality, Schedule
 from adnb.compiler.optimise.simd.vectorisation import identity
 from adnb.language.types import BOOL, F64, I64
+
+_WORTH_TELLING = 32
+"""The iterations from which the user is told that a fast version was skipped."""
 
 
 def parallelise(context: Context) -> Function:
@@ -78,7 +95,11 @@ class _Paralleliser(Rewriter):
             tail = replace(kernel, lanes=kernel.width, masked=True, threads=False)
             return advance(tail, legal, *state) if kernel.tail else state
 
-        done, first, *totals = kernel.proof.version(self, fast, lambda: untouched)
+        def slow() -> list[Value]:
+            self._note_skip(kernel)
+            return untouched
+
+        done, first, *totals = kernel.proof.version(self, fast, slow)
 
         def serial(index: Value, *carried: Value) -> list[Value]:
             return self.splice(loop.body, [b.add(first, index), *carried])[1:]
@@ -90,6 +111,15 @@ class _Paralleliser(Rewriter):
             b.emit(Confirm(args=[done]))
         # The large total is added last, so that the left-over terms are not each rounded to its size.
         return [limit, *map(b.prim, kinds, finals, totals)]
+
+    def _note_skip(self, kernel: Kernel) -> None:
+        b, tests = self.b, dict[str, list[Value]]()
+        for condition, test in kernel.proof.write_tests(self):
+            tests.setdefault(why_skipped(condition), []).append(test)
+        long = b.prim("ge", self[kernel.node.loop.limit], _WORTH_TELLING)
+        for reason, group in tests.items():
+            if (skipped := b.prim("and", long, b.prim("not", b.all(group)))) is not FALSE:
+                b.emit(Skip(reason, args=[skipped]))
 
     def _parallel_for(self, kernel: Kernel, legal: Legality, first: Value, groups: Value) -> list[Value]:
         b, node, loop = self.b, kernel.node, kernel.node.loop
