@@ -127,14 +127,14 @@ def test_following_it_puts_the_loop_on_lanes(advice):
 
 
 def test_a_derivative_is_named_in_the_users_terms_and_gets_no_advice():
-    text = adnb.grad(function("t = a.copy()\n" + over_items("t[i + 1] = t[i] * t[i + 2]") + "\ns = t[n]")).show("loops")
+    text = adnb.grad(function("t = a.copy()\n" + over_items("t[at[i]] = t[i] * t[i + 2]") + "\ns = t[n]")).show("loops")
     reverse = text[text.index("reverse of the loop at line 4") :]
     assert "a cell of the derivative of `t` that" in reverse and "write to a second array" not in reverse
     assert not re.search("`(d|tape|saved|row)_", text)
 
 
 def test_a_variable_of_the_users_keeps_its_name():
-    text = function("d_x = a.copy()\n" + over_items("d_x[i + 1] = d_x[i]") + "\ns = d_x[n]").show("loops")
+    text = function("d_x = a.copy()\n" + over_items("d_x[at[i]] = d_x[i]") + "\ns = d_x[n]").show("loops")
     assert "a cell of `d_x` that another uses\n  to change that" in text
 
 

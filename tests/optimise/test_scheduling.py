@@ -130,3 +130,21 @@ def test_what_is_off_the_chain_of_a_recurrence_goes_on_lanes(body):
         assert_allclose(mine, b, rtol=1e-11)
     assert "lanes" in f.show("loops")
     assert adnb.gradcheck(f, a, b, at, n)
+
+
+SMALL = {
+    "for i in range(6):\n    v = a[i]\n    for t in range(n):\n        v = 0.5 * v + a[t]\n    b[i] = v": [": on "],
+    "for i in range(3):\n    for j in range(n):\n        s += a[j] * b[j] * i": ["only 3 iterations", "and on threads"],
+    "for i in range(100):\n    s += exp(a[i])": ["lanes; not on threads: it does too little work"],
+    "for i in range(9000):\n    s += exp(a[i]) * exp(b[i]) * exp(a[i] * b[i])": ["lanes and on threads"],
+}
+
+
+@pytest.mark.parametrize("loop", SMALL)
+def test_a_small_loop_has_no_version_for_threads(loop, threads):
+    f = adnb.compile(source(loop)).f
+    for line, expected in zip(f.show("loops").splitlines(), SMALL[loop], strict=False):
+        assert expected in line
+    assert ("kernel" in f.show("c")) == ("range(100)" not in loop)
+    a, b, at = np.linspace(0, 1, 9000), np.linspace(1, 2, 9000), np.arange(9000)
+    assert f(a, b.copy(), at, 500) == pytest.approx(as_python(source(loop))(a, b, at, 500), rel=1e-11)

@@ -17,6 +17,7 @@ from adnb.compiler.ir.operations import FOREVER, ONE, Const, Dim, Load, Loop, Op
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
+from adnb.compiler.optimise.simd.granularity import short_loops_around, why_no_threads
 from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
 from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
 from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
@@ -116,13 +117,15 @@ class Schedule:
         if kernel.lanes > 1 and self._is_better_off_lanes(node, kernel):
             kernel.width, kernel.lanes, kernel.tail = 1, 1, False
             kernel.no_lanes = Serial("an inner loop suits them better") if node.children else Serial(*_SCATTERED)
-        long = bool(node.children) or depth <= 1 or kernel.lanes == 1
-        kernel.threads = around is None and long
+        long = bool(node.children) or depth - short_loops_around(node) <= 1 or kernel.lanes == 1
+        too_small = why_no_threads(node, kernel.width, kernel.lanes) if around is None and long else ""
+        kernel.threads = around is None and long and not too_small
         if kernel.no_lanes:
             remark.text = f"{'on threads' if kernel.threads else 'serial'}; not on lanes: {kernel.no_lanes}"
             remark.advice = kernel.no_lanes.advice
         else:
             remark.text = f"on {kernel.lanes} lanes" + " and on threads" * kernel.threads
+        remark.text += f"; not on threads: {too_small}" * bool(too_small)
         return kernel if kernel.threads or kernel.lanes > 1 else None
 
     def _add_standbys(self, node: LoopNode) -> None:
