@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from adnb.language.source import Site
 from adnb.language.target import CallAttributes
@@ -44,7 +45,7 @@ class Library:
 
     def skipped(self) -> list[tuple[Site, str]]:
         """The loops that have gone without their fast versions in any call so far, here or in a callee, and why."""
-        found, libraries = [], [self]
+        found, libraries = list[Any](), [self]
         for library in libraries:
             libraries += [callee for callee in library._callees if callee not in libraries]
             notes = ffi.cast("char **", lib.dlsym(library._handle, b"adnb_skipped"))

@@ -18,6 +18,7 @@ from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import ONE, Algebra, Function, Loop, Op, Value, pin, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import within
+from adnb.compiler.optimise.loops.delayed_updates import may_be_delayed
 from adnb.language.types import I64
 
 _SMALL, _THIN = 12, 256
@@ -31,6 +32,7 @@ def expand_algebra(context: Context) -> Function:
 
 def expand_small_algebra(context: Context) -> Function:
     small = {op for op in walk(context.function.body) if isinstance(op, Algebra) and _is_small(op)}
+    small = {op for op in small if all(map(is_short, Builder().shape(op.args[0]))) or not may_be_delayed(context, op)}
     return _SmallExpander(small, context.final).function(context.function) if small else context.function
 
 

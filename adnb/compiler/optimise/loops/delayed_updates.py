@@ -20,6 +20,7 @@ from adnb.compiler.ir.algebra import routine, transposed
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import ONE, ZERO, Algebra, Const, Function, Loop, Op, Pop, Push, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.uses import base
 from adnb.language.types import I64
 
 _MOST_ROWS = 64
@@ -33,6 +34,35 @@ def delay_updates(context: Context) -> Function:
         return context.function
     delayer = _Delayer(context.loops)
     return delayer.function(context.function) if delayer.updates else context.function
+
+
+def may_be_delayed(context: Context, op: Algebra) -> bool:
+    """For a pass that comes earlier, when a view of the matrix may not yet have been hoisted."""
+    enabled = context.final and "delayed_updates" not in context.disabled
+    return enabled and any(_loops_to_wait_in(context.loops, op, base(op.args[0])))
+
+
+def _loops_to_wait_in(tree: LoopTree, op: Algebra, matrix: Value) -> Iterator[Loop]:
+    """From the inside out. Panels would make a parallel loop serial, so they stay within one."""
+    node = tree.loop_around[op] if op.name.startswith("multiply") and _may_be_thin(tree, op) else None
+    while node and _only_adds(node, matrix) and not node.loop.is_fallback and not seems_parallel(node):
+        yield node.loop
+        node = node.parent
+
+
+def _may_be_thin(tree: LoopTree, op: Algebra) -> bool:
+    lengths = [tree.affine.length(op.args[k], axis) for k, axis in ((0, 0), (0, 1), (1, 1))]
+    *sides, rank = (length.value if isinstance(length, Const) else None for length in lengths)
+    return _FEWEST_UPDATES * (rank or 1) <= min(side for side in (*sides, _MOST_ROWS) if side is not None)
+
+
+def _only_adds(node: LoopNode, matrix: Value) -> bool:
+    aliases = node.tree.aliases
+    return matrix not in node.local and all(
+        touch.kind == "add" and not touch.op.pinned
+        for touch in aliases.touches(node.loop.body.ops)
+        if not isinstance(touch.op, Push | Pop) and aliases.may_overlap(touch.buffer, matrix)
+    )
 
 
 class _Panels:
@@ -80,35 +110,12 @@ class _Panels:
 class _Delayer(Rewriter):
     def __init__(self, tree: LoopTree) -> None:
         super().__init__()
-        self.tree = tree
         self.updates: dict[Loop, list[Algebra]] = {}
         """Each is under the outermost loop to whose end it can wait."""
         self.panels: dict[Op, _Panels] = {}
         for op in tree.loop_around:
-            if isinstance(op, Algebra) and self._may_be_thin(op) and (loops := list(self._loops_to_wait_in(op))):
+            if isinstance(op, Algebra) and (loops := list(_loops_to_wait_in(tree, op, op.args[0]))):
                 self.updates.setdefault(loops[-1], []).append(op)
-
-    def _may_be_thin(self, op: Algebra) -> bool:
-        if not op.name.startswith("multiply"):
-            return False
-        lengths = [self.tree.affine.length(op.args[k], axis) for k, axis in ((0, 0), (0, 1), (1, 1))]
-        *sides, rank = (length.value if isinstance(length, Const) else None for length in lengths)
-        return _FEWEST_UPDATES * (rank or 1) <= min(side for side in (*sides, _MOST_ROWS) if side is not None)
-
-    def _loops_to_wait_in(self, op: Algebra) -> Iterator[Loop]:
-        """From the inside out. Panels would make a parallel loop serial, so they stay within one."""
-        node = self.tree.loop_around[op]
-        while node and self._only_adds(node, op.args[0]) and not node.loop.is_fallback and not seems_parallel(node):
-            yield node.loop
-            node = node.parent
-
-    def _only_adds(self, node: LoopNode, matrix: Value) -> bool:
-        aliases = self.tree.aliases
-        return matrix not in node.local and all(
-            touch.kind == "add" and not touch.op.pinned
-            for touch in aliases.touches(node.loop.body.ops)
-            if not isinstance(touch.op, Push | Pop) and aliases.may_overlap(touch.buffer, matrix)
-        )
 
     def op(self, op: Op) -> Sequence[Value]:
         if op in self.panels:
