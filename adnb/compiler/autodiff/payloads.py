@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from adnb.compiler.autodiff.carried_shadows import Chain
 from adnb.compiler.autodiff.snapshots import Snapshot
-from adnb.compiler.ir.operations import Loop, Op, Value
+from adnb.compiler.ir.operations import Block, Loop, Op, Value
 
 Storage = Literal["scope", "result", "array", "stack"]
 """Where a payload goes: nowhere, since it is still in scope; into further results of its branch; or into memory."""
@@ -60,3 +61,6 @@ class Trace:
     snapshots: list[Snapshot] = field(default_factory=list)
     replayed: set[Op | Value] = field(default_factory=set)
     checkpoints: Checkpoints | None = None
+    chains: list[Chain] = field(default_factory=list)
+    state: Block | None = None
+    """For a recurrence that is replayed: a block without operations, whose payload is the carried values to keep."""

@@ -17,6 +17,7 @@ from adnb.compiler.autodiff.checkpoints import Checkpointer
 from adnb.compiler.autodiff.early_adjoints import EarlyAdjoints
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.partials import is_zero, plus, times
+from adnb.compiler.autodiff.payloads import Trace
 from adnb.compiler.autodiff.pullbacks import Pullback
 from adnb.compiler.autodiff.rules import call_reverse_rule
 from adnb.compiler.autodiff.snapshots import read_snapshot, write_snapshot
@@ -63,6 +64,8 @@ class Sweeps(Rewriter):
         self.recording = True
         self._early: dict[Op, Adjoints] = {}
         """What each operation that was reversed at once has to add to the adjoints of the values around it."""
+        self._handed: dict[Op, Value] = {}
+        """While an iteration is replayed, the shadows that the reverse sweep carries, by their allocations."""
         self._carried: set[Value] = set()
         self._chained: dict[Value, tuple[Value, Value]] = {}
         self._numbers = {block: k for k, block in enumerate(plan.payloads)}
@@ -152,6 +155,8 @@ class Sweeps(Rewriter):
     def op(self, op: Op) -> Sequence[Value]:
         if self.replayed is not None and op not in self.replayed:
             return [constant(result.type) for result in op.results]
+        if op in self._handed:
+            return [self._handed[op]]
         if isinstance(op, Call):
             return self._forward_call(op)
         pullback = self.pullbacks.get(op) if self.recording else None
@@ -192,7 +197,7 @@ class Sweeps(Rewriter):
         trace = self.plan.traces[op]
         for snapshot in trace.snapshots:
             self.env[snapshot.copy] = write_snapshot(self, self.plan.tree.affine, snapshot)
-        if trace.how == "replay":
+        if trace.how == "replay" and not trace.state:
             with self.not_recording():
                 return super().op(op)
         if trace.checkpoints:
@@ -203,8 +208,15 @@ class Sweeps(Rewriter):
             self.bind([array.value], [self.b.alloc(array.value.buffer.element, shape, array.zeroed)])
         with self.b.inside(Block(fresh(op.body.params))) as body:
             self.bind(op.body.params, body.params)
-            body.yields = self.forward(op.body)
-        return self.b.emit(replace(op, args=self.values(op.args), blocks=[body]), [r.type for r in op.results])
+            body.yields = self.forward(trace.state or op.body)
+            if trace.state:
+                with self.not_recording():
+                    body.yields = self.splice(op.body, body.params)
+        results = list(self.b.emit(replace(op, args=self.values(op.args), blocks=[body]), [r.type for r in op.results]))
+        for chain in trace.chains:
+            for link, k in enumerate(chain.positions):
+                results[1 + k] = chain.write(self, link, results[0])
+        return results
 
     # Both sweeps at once.
 
@@ -281,7 +293,7 @@ class Sweeps(Rewriter):
             for k, value in reversed(list(enumerate(payload.saved))):
                 self.bind([value], self.b.emit(Pop(f"{self.slot(block)}.{k}", args=[self.tape]), [value.type]))
         for op in payload.recomputed:
-            self.bind(op.results, self.copy(op, self.values(op.args)))
+            self.bind(op.results, Rewriter(self.b, self.env).op(op))
         self._pull_back_all([op for op in block.ops if op in self.pullbacks], adjoints)
 
     def _pull_back_all(self, ops: list[Op], adjoints: Adjoints) -> None:
@@ -378,9 +390,12 @@ class Sweeps(Rewriter):
         b, trace, around = self.b, self.plan.traces[op], self._around(op)
         positions = [k for k, value in enumerate(op.carried) if self._active_scalars([value])]
         carried = [op.carried[k] for k in positions]
-        starts = [*(seeds[k] for k in positions), *_values(adjoints, around)]
+        chained = [k for chain in trace.chains for k in chain.positions]
+        starts = [*(seeds[k] for k in positions), *_values(adjoints, around), *(self[op.finals[k]] for k in chained)]
+        count = len(starts) - len(chained)
 
-        def iteration(index: Value, *state: Value) -> list[Value]:
+        def iteration(index: Value, *everything: Value) -> list[Value]:
+            state = everything[:count]
             self.env[op.index] = index
             self._carried.update(state[: len(positions)])
             for adjoint, value in zip(state, carried + around, strict=True):
@@ -391,11 +406,14 @@ class Sweeps(Rewriter):
             if trace.how == "replay":
                 self._forget(op.body)
                 self.bind(op.carried, _values({}, op.carried))
-                with self.replaying(trace.replayed):
-                    self._both(op.body, inner)
+            self.bind([op.nexts[k] for k in chained], everything[count:])
+            self.env.update((chain.names[0], chain.write(self, 0, index)) for chain in trace.chains)
+            shadows = [self[op.carried[k]] for k in chained]
+            if trace.how == "replay":
+                self._replay(op, trace, inner)
             else:
                 self.backward(op.body, inner)
-            return _values(inner, carried + around)
+            return _values(inner, carried + around) + shadows
 
         def sweep() -> list[Value]:
             if trace.checkpoints:
@@ -410,9 +428,17 @@ class Sweeps(Rewriter):
         test = worthwhile(b, self.plan, [op], starts[: len(positions)])
         results = sweep() if test is None else b.branch(test, sweep, lambda: starts)
         self.env.update(originals)
-        adjoints.update(zip(around, results[len(positions) :], strict=True))
+        adjoints.update(zip(around, results[len(positions) : count], strict=True))
         for k, term in zip(positions, results, strict=False):
             self.add(adjoints, op.inits[k], term)
+
+    def _replay(self, loop: Loop, trace: Trace, adjoints: Adjoints) -> None:
+        if trace.state:
+            self.backward(trace.state, adjoints)
+        outer, self._handed = self._handed, self._handed | {x.alloc: self[x.alloc.result] for x in trace.chains}
+        with self.replaying(trace.replayed):
+            self._both(loop.body, adjoints)
+        self._handed = outer
 
     def _forget(self, block: Block) -> None:
         """Drops the first sweep's values, so that `_ahead` cannot mistake them for the replay's."""

@@ -41,7 +41,7 @@ def _block(plan: Plan, block: Block, line: Line, indent: str) -> Iterator[str]:
         if isinstance(op, If):
             text = f"branch at {line(op.site)}: its arms store {' and '.join(map(_stored, payloads))}"
         else:
-            text = f"loop at {line(op.site)}: each iteration stores {_stored(payloads[0])}"
+            text = f"loop at {line(op.site)}: each iteration stores {_stored(plan.payloads[trace.state or op.body])}"
             text += ", and what the loops within it do" * _has_inner_tape(plan, op)
         yield (
             indent

@@ -5,7 +5,7 @@ payload, innermost first, cuts it down from all that its pullbacks capture to th
 be recomputed; what is invariant or still in scope is left to the block around. Better still is to have no payload:
 
     at once    the adjoints are known beforehand, so each iteration or arm is reversed as soon as it has run
-    replay     the reverse sweep runs each iteration again and reverses it at once
+    replay     the reverse sweep runs each iteration again and reverses it at once; a recurrence keeps only its state
     store      the payload goes to an array with a cell for each iteration, or else onto a stack
 """
 
@@ -19,6 +19,7 @@ from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
 from adnb.compiler.analysis.overwrites import Overwrites
 from adnb.compiler.analysis.slicing import Slicer
+from adnb.compiler.autodiff.carried_shadows import Chain, shadow_chains
 from adnb.compiler.autodiff.early_adjoints import EarlyAdjoints
 from adnb.compiler.autodiff.min_cut import fewest_to_save
 from adnb.compiler.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
@@ -141,7 +142,7 @@ class Plan:
             op = value.op
             if op is None or self.tree.block_of[op] is not block or not self._is_cheap(op, context):
                 return None
-            return [arg for arg in op.args if arg in local]
+            return [arg for arg in _inputs(op) if arg in local]
 
         remade: set[Op] = set()
         pending = list(needs)
@@ -155,7 +156,7 @@ class Plan:
         for value in pending:
             if value in local and value not in saved and value.op and value.op not in remade:
                 remade.add(value.op)
-                pending += value.op.args
+                pending += _inputs(value.op)
         payload.saved = [value for value in local if value in saved]
         payload.recomputed = [op for op in block.ops if op in remade]
         if context.storage == "array":
@@ -188,6 +189,12 @@ class Plan:
             return context.recomputes or not is_very_slow(op)
         if isinstance(op, Load):
             return op.buffer in context.copied or self._is_stable(op, context)
+        if isinstance(op, If):  # One that only chooses which cell to read.
+            inner = [each for arm in op.blocks for each in arm.ops]
+            computes = any(isinstance(each, Prim) and each.result.scalar.kind == "float" for each in inner)
+            return (
+                not computes and not any(map(is_memory, op.results)) and all(self._is_cheap(x, context) for x in inner)
+            )
         return isinstance(op, Dim | View | Reshape | Table)
 
     def _is_stable(self, load: Load, context: _Context) -> bool:
@@ -234,6 +241,7 @@ class Plan:
         snapshots = self._snapshots(node, context) if parallel else []
         outer = context
         context = replace(context, copied=context.copied | {snapshot.buffer for snapshot in snapshots})
+        chains = shadow_chains(node, self.linearised.shadows)
         arrays_before = [(self.traces[root].arrays, len(self.traces[root].arrays)) for root in context.loops[:1]]
 
         def plan(trace: Trace, inner: _Context) -> Needs:
@@ -241,24 +249,35 @@ class Plan:
             for arrays, count in arrays_before:
                 del arrays[count:]
             self.traces[loop] = trace
-            return self._block(loop.body, inner, free=[loop.index])
+            trace.chains = [] if trace.checkpoints else chains
+            return self._block(loop.body, inner, free=[loop.index, *(x for chain in trace.chains for x in chain.names)])
+
+        def replay(replayed: set[Op | Value], fused: bool) -> Needs:
+            """Gives all that an iteration needs which it does not compute."""
+            inner = _Context("scope", Overwrites(loop.body, self.aliases), fused=fused, replays=context.replays + 1)
+            plan(Trace("replay", replayed=replayed), inner)
+            used = (value for op in walk(loop.body) if op in replayed for value in operands(op))
+            captured = (value for value in self._captured(loop.body) if isinstance(value, Value))
+            kept = set(loop.carried).difference(self.linearised.shadows)
+            return {
+                v: None for v in (*used, *captured) if (v in kept or v not in node.local) and not isinstance(v, Const)
+            }
 
         needs = plan(Trace("store"), self._storing(node, parallel, context))
         if self._is_worth_replaying(node, context) and (replayed := self._replay(node, context)):
-            overwrites = Overwrites(loop.body, self.aliases)
-            plan(
-                Trace("replay", replayed=replayed),
-                _Context("scope", overwrites, fused=True, replays=context.replays + 1),
-            )
-            used = (value for op in walk(loop.body) if op in replayed for value in operands(op))
-            captured = (value for value in self._captured(loop.body) if isinstance(value, Value))
-            needs = {v: None for v in (*used, *captured) if v not in node.local and not isinstance(v, Const)}
+            needs = {value: None for value in replay(replayed, fused=True) if value not in loop.carried}
         elif checkpoints := self._checkpoints(node, outer):
             on_stack = replace(outer, storage="stack", loops=(), in_branch=False, recomputes=False)
             needs = plan(Trace("store", checkpoints=checkpoints), on_stack)
             needs.pop(loop.index, None)
             finals = [loop.finals[k] for k in checkpoints.shadows]
             return needs | dict.fromkeys([loop.trips, *finals, *free_values(loop.body), *self._made_for(loop)])
+        elif (
+            not parallel and self._is_state_enough(node, chains, context) and (replayed := self._replay(node, context))
+        ):
+            needs = replay(replayed, context.fused or not chains)
+            self.traces[loop].state = state = Block([value for value in loop.carried if value in needs])
+            needs = self._state(state, needs, self._storing(node, parallel, context))
         elif spare := {s.buffer for s in snapshots if s.buffer in needs and self._is_swept_once(s, node)}:
             # Saving values as the loop goes spares a pass, and does as well if it takes no more memory.
             most = self._saved_count(loop) + len(spare)
@@ -273,8 +292,22 @@ class Plan:
         for snapshot in trace.snapshots:
             del needs[snapshot.buffer]
             needs.update(dict.fromkeys(snapshot.needed))
+        needs.update((x, None) for chain in chains for x in chain.needed if not isinstance(x, Const))
         needs.pop(loop.index, None)
         return {loop.limit if loop.counted else loop.trips: None, **needs}
+
+    def _state(self, state: Block, needs: Needs, context: _Context) -> Needs:
+        self.payloads[state] = payload = Payload(context.storage, loops=context.loops)
+        needs = self._specialise(state, payload, needs, dict.fromkeys(state.params), context)
+        return {value: None for value in needs if value not in state.params}
+
+    def payloads_within(self, ops: Iterable[Op]) -> list[Payload]:
+        """Those of these operations, at any depth."""
+        inner = list(within(ops))
+        states = (self.traces[op].state for op in inner if op in self.traces)
+        return [
+            self.payloads[x] for x in (*(block for op in inner for block in op.blocks), *states) if x in self.payloads
+        ]
 
     def _storing(self, node: LoopNode, parallel: bool, context: _Context) -> _Context:
         """Chooses where a loop's payloads go. Arrays keep iterations independent, but need their shape beforehand."""
@@ -309,13 +342,11 @@ class Plan:
         return [snapshot for snapshot in plans if snapshot]
 
     def _saved_count(self, loop: Loop) -> int:
-        blocks = (block for op in within([loop]) for block in op.blocks)
-        return sum(len(self.payloads[block].saved) for block in blocks if block in self.payloads)
+        return sum(len(payload.saved) for payload in self.payloads_within([loop]))
 
     def _is_swept_once(self, snapshot: Snapshot, node: LoopNode) -> bool:
         """Given the plan to use it: whether it is as large as an array with a cell for each iteration."""
-        payloads = (self.payloads.get(block) for op in within([node.loop]) for block in op.blocks)
-        recomputed = (op for payload in payloads if payload for op in payload.recomputed)
+        recomputed = within(op for payload in self.payloads_within([node.loop]) for op in payload.recomputed)
         loads = [op for op in recomputed if isinstance(op, Load) and op.buffer is snapshot.buffer]
         return not any(is_repeated(load, node) for load in loads)
 
@@ -326,19 +357,29 @@ class Plan:
             return False
         if any(isinstance(op, Algebra) and _is_heavy(op) for op in loop.body.ops):
             return False
-        inner = [block for child in node.children for op in within([child.loop]) for block in op.blocks]
+        inner = self.payloads_within(child.loop for child in node.children)
         own = self.payloads[loop.body].saved
-        if any(self.payloads[block].saved for block in inner if block in self.payloads) or any(map(is_memory, own)):
+        if any(payload.saved for payload in inner) or any(map(is_memory, own)):
             return True
         writes = any(touch.kind != "read" for touch in node.outer_touches)
         return bool(node.children and own) and not context.fused and not (writes and len(own) <= 2)
+
+    def _is_state_enough(self, node: LoopNode, chains: list[Chain], context: _Context) -> bool:
+        """Given the plan to store: whether a recurrence's scratch outweighs its state, and is quick to make again."""
+        loop, shadows = node.loop, self.linearised.shadows
+        chained = {loop.carried[k] for chain in chains for k in chain.positions}
+        if context.replays >= _MOST_REPLAYS or any(x in shadows and x not in chained for x in loop.carried):
+            return False
+        scratch = [value for value in self.payloads[loop.body].saved if is_memory(value) and value not in loop.carried]
+        arrays = [value for value in loop.carried if is_memory(value) and value not in shadows]
+        return len(scratch) > 2 * len(arrays) and not (arrays and any(map(is_very_slow, walk(loop.body))))
 
     def _checkpoints(self, node: LoopNode, context: _Context) -> Checkpoints | None:
         """Given the plan to store: how to keep that within the budget, if there is one and the loop allows."""
         loop, aliases, shadows = node.loop, self.aliases, self.linearised.shadows
         ops = list(within([loop]))
         calls = [op for op in ops if isinstance(op, Call) and op in self.linearised.pullbacks]
-        stores = calls or any(self.payloads[block].saved for op in ops for block in op.blocks if block in self.payloads)
+        stores = calls or self._saved_count(loop)
         if not stores or loop.backward or (isinstance(loop.limit, Const) and loop.limit.value < 4):
             return None
         self.may_outgrow_memory = True
@@ -386,28 +427,34 @@ class Plan:
         pullbacks = (self.linearised.pullbacks.get(op) for op in walk(body) if isinstance(op, Algebra))
         matrices = [value for pullback in pullbacks if pullback for value in pullback.captures if value]
         replayed = Slicer(body, self.aliases).slice(captured, memory=matrices)
-        for touch in node.outer_touches:
-            op, outside = touch.op, self.aliases.roots(touch.buffer).isdisjoint(node.local)
-            if (
-                not outside
-                or isinstance(op, Push | Pop)
-                or (touch.kind != "read" and holds_references(touch.buffer.type))
-            ):
+        # A new array that is carried on is made again with the rest. One that was carried in is like any from outside.
+        new = {op.result for op in body.ops if isinstance(op, Alloc) and op.result in body.yields}
+        touches = [touch for touch in node.outer_touches if base(touch.buffer) not in new]
+        for touch in touches:
+            op, is_read = touch.op, touch.kind == "read"
+            outside = self.aliases.roots(touch.buffer).isdisjoint(node.local)
+            if not (outside or (is_read and base(touch.buffer) in node.loop.carried)) or isinstance(op, Push | Pop):
+                return None
+            if not is_read and holds_references(touch.buffer.type):
                 return None
             if isinstance(op, Load) and op in replayed and not self._is_cheap(op, context):
                 return None
             if isinstance(op, Algebra) and touch.kind == "read" and context.overwrites.changes(touch.buffer, op):
                 return None
-        return replayed - {touch.op for touch in node.outer_touches if touch.kind != "read"}
+        return replayed - {touch.op for touch in touches if touch.kind != "read"}
 
     def _pin(self) -> None:
         """Where the reverse sweep makes a decision again, has it computed from the same bits."""
-        again: set[Op | Value] = {op for payload in self.payloads.values() for op in payload.recomputed}
+        again: set[Op | Value] = {op for payload in self.payloads.values() for op in within(payload.recomputed)}
         again = again.union(*(trace.replayed for trace in self.traces.values()))
         again = again.union(*(trace.checkpoints.replayed for trace in self.traces.values() if trace.checkpoints))
         decisions = [op for op in self.linearised.decisions if op in again]
         if decisions:
             pin(Slicer(self.linearised.function.body, self.aliases).slice(decisions) & again)
+
+
+def _inputs(op: Op) -> list[Value]:
+    return free_values(Block(ops=[op])) if op.blocks else op.args
 
 
 def _is_heavy(op: Algebra) -> bool:

@@ -24,9 +24,8 @@ def worthwhile(b: Builder, plan: Plan, ops: list[Op], seeds: list[Value]) -> Val
 def _is_skippable(plan: Plan, op: Op) -> bool:
     """Whether its reverse does nothing if the adjoints of its results are zero."""
     inside, trace = list(within([op])), plan.traces.get(op)
-    payloads = [plan.payloads.get(block) for inner in inside for block in inner.blocks]
-    stacked = any(payload and payload.storage == "stack" and payload.saved for payload in payloads)
-    if trace and (trace.how == "at once" or (trace.how == "store" and stacked)):
+    stacked = any(payload.storage == "stack" and payload.saved for payload in plan.payloads_within([op]))
+    if trace and (trace.how == "at once" or ((trace.how == "store" or trace.state) and stacked)):
         return False
     if any(plan.traces[inner].checkpoints for inner in inside if inner in plan.traces):
         return False

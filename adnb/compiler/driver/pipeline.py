@@ -186,7 +186,8 @@ class Pipeline:
             self.clean_up(context)
         if self.run(context, FUSE):
             self.clean_up(context)
-        self.run(context, LAY_OUT)
+        if self.run(context, LAY_OUT):
+            self.run(context, [DEAD_CODE])
 
     def optimise(self, context: Context) -> None:
         """Makes an inlined function ready for the back end."""
