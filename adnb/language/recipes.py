@@ -32,8 +32,8 @@ class Written:
     lengths: tuple[FixedLength, ...] = ()
     """The lengths of arguments that are constants of the code, in order."""
     unstretched: bool = False
-    """Its code may assume that two lengths which are broadcast together are equal, unless one is the constant 1.
-    Where they are not, it raises `STRETCHED`, and the caller has to make the call again without that assumption."""
+    """Its code may assume that two lengths which are broadcast together are equal, unless one is the constant 1,
+    and that a short slice lies within its array. Where that is wrong, it raises `STRETCHED`, and the caller has to make the call again without that assumption."""
 
 
 @dataclass(frozen=True)

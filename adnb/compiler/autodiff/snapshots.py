@@ -41,7 +41,7 @@ def plan_snapshot(buffer: Value, loads: Sequence[Load], node: LoopNode, once: bo
     tree, affine, prover = node.tree, node.tree.affine, node.prover()
     if any(not isinstance(user, Load) and tree.holder(user, node.loop.body) for user in tree.users[buffer]):
         return None  # A part cannot stand for the whole in a view or a call.
-    if len(loads) == 1 and not is_repeated(loads[0], node):
+    if len(loads) == 1 and (not is_repeated(loads[0], node) or _is_looked_up(loads[0], node)):
         return None
     ranges = [_range([load.indices[axis] for load in loads], node, prover) for axis in range(buffer.buffer.rank)]
     # Copying all of it is paid for by the size of the arguments, or by clearing the shadow of a new array.
@@ -58,6 +58,11 @@ def is_repeated(load: Load, node: LoopNode) -> bool:
     """Whether some loop reads the same cell in each iteration."""
     atoms = node.varying(*map(node.tree.affine.polynomial, load.indices))
     return any(isinstance(op, Loop) and op.index not in atoms for op, _ in node.path(load))
+
+
+def _is_looked_up(load: Load, node: LoopNode) -> bool:
+    """Whether a single loop reads an index from memory for it, and so may reach only a few of the cells."""
+    return not node.children and any(isinstance(index.op, Load) and index in node.local for index in load.indices)
 
 
 def _range(indices: list[Value], node: LoopNode, prover: Prover) -> Range | None:

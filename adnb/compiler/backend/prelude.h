@@ -28,6 +28,7 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define common_length_int(x, y) ((x) == 1 ? (y) : (x))
 #define broadcasts_int(x, y) ((x) == (y) || (x) == 1 || (y) == 1)
 #define stretch_int(x, y, z) ((y) == 1 ? 0 : (x))
+#define slice_length_int(length, ...) (length)
 #define abs_int(x) ((x) < 0 ? -(x) : (x))
 #define abs_float __builtin_fabs
 #define sign_float(x) ((x) != (x) ? (x) : ((x) > 0) - ((x) < 0))

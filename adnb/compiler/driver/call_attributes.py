@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.driver.call_graph import Functions
-from adnb.compiler.ir.operations import Prim, walk
+from adnb.compiler.ir.operations import Algebra, Prim, walk
 from adnb.compiler.ir.uses import holds_references
 from adnb.language.recipes import Recipe, Transform, Written, budgeted, written
+
+_DOUBTS = ("broadcasts", "slice_length")
 
 
 def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
@@ -19,14 +21,14 @@ def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
 
 
 def may_assume_unstretched(functions: Functions, recipe: Recipe) -> bool:
-    """Whether it broadcasts, and can be stopped and started again. It looks only at the function that was written."""
+    """Whether it has shapes to assume, and can be stopped and started again. It looks only at the written function."""
     if not isinstance(recipe, Written | Transform):
         return False
     source = replace(written(recipe), lengths=(), unstretched=False)
     if functions.summary(source).has_output or _may_write(functions, recipe, source):
         return False
     ops = (op for entry in functions.reach(source) for op in walk(entry.function.body))
-    return any(isinstance(op, Prim) and op.name == "common_length" for op in ops)
+    return any(isinstance(op, Algebra) or (isinstance(op, Prim) and op.name in _DOUBTS) for op in ops)
 
 
 def _may_write(functions: Functions, recipe: Recipe, source: Written) -> bool:

@@ -16,7 +16,7 @@ from adnb.compiler.autodiff.transforms import transform_function
 from adnb.compiler.driver.pipeline import Pipeline
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Call, Extern, Function, Op, Print, Value, walk
+from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.scalar.inlining import inline
@@ -26,8 +26,9 @@ from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.language.target import Target
 
-# In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes.
-_INLINE_SIZE, _INLINE_SIZE_IN_LOOP, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
+# In operations, with the callee's own inlined callees counted. A call in a loop would keep that loop off the lanes,
+# and the arrays that a callee makes could be neither fused nor made scalars.
+_INLINE_SIZE, _LARGE_INLINE_SIZE, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
 _UNROLL_SIZE, _UNROLL_COPIES = 240, 4
 
 
@@ -186,7 +187,8 @@ class Functions:
                 unrolled += max(callee.size, _UNROLL_SIZE // _UNROLL_COPIES)
                 if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:
                     return None
-            if callee.size > min(budget, _INLINE_SIZE_IN_LOOP if in_loop else _INLINE_SIZE):
+            gains = in_loop or any(isinstance(op, Alloc) for op in callee.function.body.ops)
+            if callee.size > min(budget, _LARGE_INLINE_SIZE if gains else _INLINE_SIZE):
                 return None
             budget -= _CALL_SIZE + size(callee.function.body)
             return callee.function

@@ -49,7 +49,7 @@ def write_loops(b: Builder, name: str, operands: Sequence[Value]) -> list[Value]
 
 def _fold(b: Builder, how: str, like: Value, count: Value, term: Callable[[Value], Value]) -> Value:
     """Zero, plus or minus each of `count` terms."""
-    return b.repeat(count, [constant(like.buffer.element)], lambda k, total: [b.prim(how, total, term(k))])[0]
+    return b.repeat(count, [constant(like.buffer.element, -0.0)], lambda k, total: [b.prim(how, total, term(k))])[0]
 
 
 def _multiply(b: Builder, c: Value, x: Value, y: Value, how: str) -> None:

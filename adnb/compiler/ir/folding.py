@@ -55,6 +55,11 @@ def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -
         # In this form the analyses can bound the index.
         span = b.prim("span", args[1], x) if y.value > 0 else b.prim("span", x, args[1])
         return b.prim("max", b.divide_up(span, abs(y.value)), 0)
+    if name == "slice_length":
+        # Where one bound counts from the start and the other from the end, the length is never a constant.
+        first, last = args[2:4]
+        spans_axis = isinstance(first, Const) and y in (last, (made_by(last, "add") or [last])[0])
+        return x if spans_axis or isinstance(x, Const) else None
     if name == "stretch":
         length = args[1]
         return ZERO if length is ONE or x is ZERO else x if length is y or isinstance(length, Const) else None
@@ -96,6 +101,8 @@ def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | 
         if name == "chain" and math.isfinite(number):
             return b.prim("mul", x, y, pinned=pinned)
         if name in ("mul", "div", "pow") and number == 1:
+            return x
+        if name == "add" and number == 0 and (math.copysign(1, number) < 0 or _is_never_minus_zero(x)):
             return x
         if name == "mul" and number == -1:
             return b.prim("neg", x)
@@ -140,6 +147,12 @@ def _half_power(b: Builder, x: Value, exponent: float) -> Value:
     for _ in range(int(abs(exponent))):
         result = b.mul(result, factor)
     return b.prim("half_power", b.prim("div", 1, result) if exponent == -0.5 else result, x, exponent)
+
+
+def _is_never_minus_zero(x: Value) -> bool:
+    """A sum is -0 only if both of its terms are."""
+    factors, terms = made_by(x, "mul"), made_by(x, "add")
+    return bool(factors and factors[0] is factors[1]) or bool(terms and terms[1] is Const(x.type, 0.0))
 
 
 def _bools(name: str, x: Value, y: Value) -> Value | None:

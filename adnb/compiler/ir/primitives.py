@@ -91,6 +91,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "broadcasts": Primitive(2, "i", fold=lambda x, y: x == y or 1 in (x, y), partials=_NO_DERIVATIVE, gives="bool"),
     "common_length": Primitive(2, "i", fold=lambda x, y: y if x == 1 else x, partials=_NO_DERIVATIVE),
     "stretch": Primitive(3, "i", partials=_NO_DERIVATIVE),
+    # The first of: the length and start of a slice, its start and stop before clamping, and the length of its axis.
+    "slice_length": Primitive(5, "i", partials=_NO_DERIVATIVE),
     "mul": Primitive(2, "fi", "*", operator.mul, partials=_PRODUCT_RULE, commutes=True),
     "div": Primitive(2, "f", "/", operator.truediv, partials=(lambda x, y, r: 1 / y, lambda x, y, r: -r.chain(1 / y))),
     # 1 / p, where p is x ** n. The slope of the quotient, -1 / p ** 2, leaves the range long before that of the power.

@@ -12,7 +12,8 @@ from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
 from adnb.language.types import F64, I64, Type
 
-_SMALL_BOUND = 2**20
+_FURTHEST = 2**48
+"""No array is longer."""
 
 
 def sized(b: Builder, type: Type, buffer: Value) -> Value:
@@ -111,18 +112,28 @@ def _window(b: Builder, whole: Value, bounds: dict[str, Value]) -> tuple[Value, 
         if name not in bounds:
             return default
         bound = bounds[name]
-        small = backward == FALSE and isinstance(bound, Const) and abs(bound.value) < _SMALL_BOUND
-        if small and b.prim("ge" if name == "start" else "lt", bound, 0) == TRUE:
-            # Overshooting on this side only empties the slice. Left unclamped, the starts of `a[2:]` and `a[:-2]`
-            # are constants and their lengths are one value, so a stencil needs no test of its shapes.
-            return bound if name == "start" else b.add(whole, bound)
-        from_end = b.prim("max", b.add(whole, bound), low)
-        return b.select(b.prim("lt", bound, 0), from_end, b.prim("min", bound, high))
+        from_start, from_end = b.prim("min", bound, high), b.prim("max", b.add(whole, bound), low)
+        # Overshooting on this side only empties the slice. Left unclamped, the starts of `a[2:]` and `a[:-2]` are
+        # constants and their lengths are one value, so a stencil needs no test of its shapes.
+        if backward == FALSE and name == "start":
+            from_start = b.prim("min", bound, _FURTHEST)
+        elif backward == FALSE:
+            from_end = b.add(whole, b.prim("max", bound, -_FURTHEST))
+        return b.select(b.prim("lt", bound, 0), from_end, from_start)
 
     start, stop = position("start", b.select(backward, high, low)), position("stop", b.select(backward, low, high))
     span = b.select(backward, b.sub(start, stop), b.sub(stop, start))
     stride = b.prim("abs", b.prim("max", step, -FOREVER.value))
-    return start, b.prim("max", b.divide_up(span, stride), 0), step
+    length = b.prim("max", b.divide_up(span, stride), 0)
+    if step is not ONE or isinstance(length, Const):
+        return start, length, step
+
+    def as_written(name: str, default: Value) -> Value:
+        bound = bounds.get(name, default)
+        return b.add(whole, bound) if b.prim("lt", bound, 0) == TRUE else bound
+
+    first, last = as_written("start", ZERO), as_written("stop", whole)
+    return start, b.prim("slice_length", length, start, first, last, whole), step
 
 
 def _new_shape(b: Builder, old: list[Value], asked: list[Value], free: int | None) -> list[Value]:

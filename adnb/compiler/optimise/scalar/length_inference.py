@@ -8,8 +8,8 @@
     use(len(p), len(y))                     use(3, n)
 
 It learns from checks, and follows buffers through branches and loops. In `unstretched` code it also assumes that two
-lengths which are broadcast together are equal, and checks that. Loops over equal lengths can then be fused, and those
-over short ones unrolled.
+lengths which are broadcast together are equal and that a short slice is not cut by the end of its array, and checks
+both. Loops over equal lengths can then be fused, and those over short ones unrolled.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
@@ -31,6 +32,7 @@ from adnb.compiler.ir.operations import (
     If,
     Loop,
     Op,
+    Prim,
     Value,
     is_undefined,
     walk,
@@ -41,6 +43,7 @@ from adnb.language.layout import Buffer
 from adnb.language.recipes import STRETCHED
 from adnb.language.types import I64
 
+_SHORT_SLICE = 16
 Shape = list[Value | None]
 """With None for a length that is not known."""
 
@@ -53,6 +56,8 @@ def infer_lengths(context: Context) -> Function:
 
 
 def _tells_of_lengths(op: Op) -> bool:
+    if isinstance(op, Prim):
+        return op.name == "slice_length"
     if isinstance(op, Check):
         return any(_pairs(op.args[0], "eq")) or any(_pairs(op.args[0], "broadcasts"))
     return isinstance(op, If | Loop) and any(isinstance(result.type, Buffer) for result in op.results)
@@ -79,6 +84,7 @@ class _Inference(Rewriter):
         self.changing: set[tuple[Value, int]] = set()
         """The axes of old carried buffers whose lengths differ between iterations."""
         self.age: dict[Value, int] = {}
+        self.affine = Affine(Block())
 
     def __getitem__(self, value: Value) -> Value:
         return self._name(super().__getitem__(value))
@@ -129,6 +135,8 @@ class _Inference(Rewriter):
                 super().op(op)
                 self._learn(op.args[0])
                 return []
+            case Prim("slice_length"):
+                return [self._slice_length(*self.values(op.args))]
             case Algebra():
                 return self.copy(op, [self._sized(arg) for arg in self.values(op.args)])
             case If():
@@ -146,6 +154,19 @@ class _Inference(Rewriter):
                 self._assume_equal(*lengths)
         for pair in _pairs(condition, "eq"):
             self._unify(*self.values(pair))
+
+    def _slice_length(self, length: Value, start: Value, first: Value, last: Value, whole: Value) -> Value:
+        """A short slice, such as `x[3 * i : 3 * i + 3]`, is assumed to lie within its array."""
+        b, count = self.b, (self.affine.polynomial(last) - self.affine.polynomial(first)).constant
+        if not self.unstretched or isinstance(length, Const) or count is None or not 0 < count <= _SHORT_SLICE:
+            return length
+        for index in (first, b.add(first, count - 1)):
+            b.check(b.prim("within", index, whole), STRETCHED, "a slice is cut short")
+        if not self.affine.differ(last, first):  # A bound of 32 bits may have wrapped.
+            b.check(b.prim("eq", b.sub(last, first), count), STRETCHED, "a slice is cut short")
+        if start is not first and not isinstance(start, Const):
+            self.same[start] = first
+        return Const(I64, count)
 
     def _assume_equal(self, x: Value, y: Value) -> None:
         x, y = self._name(x), self._name(y)

@@ -35,7 +35,9 @@ _WAITS = (
 )
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
-_MOST_KERNELS, _MOST_STANDBYS = 64, 2
+_MOST_STANDBYS = 2
+_MOST_KERNELS, _MOST_NESTED_KERNELS = 128, 400
+"""They bound the C. A loop that runs once, and holds no other, is the first to go without."""
 
 
 @dataclass
@@ -104,8 +106,9 @@ class Schedule:
 
     def _choose(self, node: LoopNode, depth: int, around: Kernel | None, remark: Remark) -> Kernel | None:
         kernel = self._option(node)
-        if isinstance(kernel, Kernel) and len(self.kernels) >= _MOST_KERNELS:
-            reason = f"only {_MOST_KERNELS} loops of a function get a fast version"
+        most = _MOST_NESTED_KERNELS if node.parent or node.children else _MOST_KERNELS
+        if isinstance(kernel, Kernel) and len(self.kernels) >= most:
+            reason = f"the function has {most} loops with a fast version already"
             kernel = Serial(reason, "move this one to a function of its own")
         if isinstance(kernel, Kernel) and around:  # A rollback must not undo what other threads have written.
             kernel = next(
