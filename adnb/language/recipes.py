@@ -33,7 +33,8 @@ class Written:
     """The lengths of arguments that are constants of the code, in order."""
     unstretched: bool = False
     """Its code may assume that two lengths which are broadcast together are equal, unless one is the constant 1,
-    and that a short slice lies within its array. Where that is wrong, it raises `STRETCHED`, and the caller has to make the call again without that assumption."""
+    and that a short slice lies within its array. Where that is wrong, it raises `STRETCHED`, and the caller has to
+    make the call again without those assumptions."""
 
 
 @dataclass(frozen=True)
