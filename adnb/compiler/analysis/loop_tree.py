@@ -141,8 +141,9 @@ class LoopTree:
                 return None
             elif isinstance(holder, Block):
                 return block.yields.index(value)
-            elif isinstance(holder, Prim) and holder.name in _COMBINES and not holder.pinned:
-                if holder.name == "sub" and holder.args[1] is value:
+            elif isinstance(holder, Prim) and holder.name in _COMBINES:
+                is_sum = _COMBINES[holder.name] == "add"  # Only a sum's bits depend on its order.
+                if (is_sum and holder.pinned) or (holder.name == "sub" and holder.args[1] is value):
                     return None
                 kinds.add(_COMBINES[holder.name])
                 value = holder.result

@@ -100,6 +100,13 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define ceil32(x) EACH(x, __builtin_ceilf((x)[l]))
 #endif
 
+/* Masked accesses to elements of another size than the mask's. All lanes are on but at the end of a loop. */
+#define LOAD_SOME(type, p, mask) (RARELY(ANY(~(mask))) ? EACH((type){0}, (mask)[l] ? (p)[l] : 0) : *(type *)(p))
+#define STORE_SOME(type, p, mask, x) { \
+    type some = x; \
+    if (!ANY(~(mask))) *(type *)(p) = some; \
+    else EACH_LANE(sizeof(some) / sizeof(some[0])) if ((mask)[l]) (p)[l] = some[l]; }
+
 #ifndef float_from_int
 #define float_from_int(x) CONVERT(x, wide64)
 #endif

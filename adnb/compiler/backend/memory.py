@@ -190,32 +190,31 @@ def _write_cell(code: Code, op: Write, product: Prim | None) -> None:
 
 def _is_contiguous(code: Code, op: Access) -> bool:
     *outer, last = op.indices
-    ramp, element = made_by(last, "ramp"), op.buffer.buffer.element
+    ramp = made_by(last, "ramp")
     if op.buffer.lanes > 1 or any(index.lanes > 1 for index in outer) or not ramp or ramp[1] != ONE:
         return False
-    assert not isinstance(element, Buffer)
-    return code.strides.get(op.buffer) == 1 and (op.mask == TRUE or (element != BOOL and code.is_native(element)))
+    return code.strides.get(op.buffer) == 1
 
 
 def _contiguous_access(code: Code, op: Access) -> None:
     value = op.value if isinstance(op, Write) else op.result
-    vector, bits = code.type(value.type, 2), value.scalar.bits
+    vector, bits, is_bool = code.type(value.type, 2), value.scalar.bits, value.type == BOOL
+    # In memory a bool is a byte of 0 or 1, and on lanes it is 0 or -1.
+    stored = code.vector("__INT8_TYPE__", code.width) if is_bool else vector
     for part in code.parts(op.indices[-1]):
         address = _address(code, op.buffer, [code.lane(index, part, 0) for index in op.indices])
-        if value.type == BOOL:  # In memory a bool is a byte of 0 or 1.
-            narrow = code.vector("__INT8_TYPE__", code.width)
-            if isinstance(op, Load):
-                code.define(value, f"-CONVERT(*({narrow} *)({address}), {vector})", part)
-            else:
-                code.line(f"*({narrow} *)({address}) = CONVERT(-{code.part(value, part)}, {narrow});")
-            continue
-        mask = code.part(op.mask, part)
-        old = f"*({vector} *)({address})" if op.mask == TRUE else f"({vector})load{bits}({address}, {mask})"
+        mask, whole = code.part(op.mask, part), f"*({stored} *)({address})"
+        if op.mask == TRUE:
+            old, write = whole, f"{whole} = ("
+        elif code.is_native(value.scalar) and not is_bool:
+            old, write = f"({vector})load{bits}({address}, {mask})", f"store{bits}({address}, {mask}, "
+        else:
+            old, write = f"LOAD_SOME({stored}, {address}, {mask})", f"STORE_SOME({stored}, {address}, {mask}, "
         if isinstance(op, Load):
-            code.define(value, old, part)
+            code.define(value, f"-CONVERT({old}, {vector})" if is_bool else old, part)
             continue
         new = f"({old} + {code.part(value, part)})" if isinstance(op, Accumulate) else code.part(value, part)
-        code.line(f"{old} = {new};" if op.mask == TRUE else f"store{bits}({address}, {mask}, {new});")
+        code.line(f"{write}{f'CONVERT(-{new}, {stored})' if is_bool else new});")
 
 
 def _scattered_access(code: Code, op: Access) -> None:

@@ -80,7 +80,7 @@ class _Planner:
         return formula
 
     def _sources(self, buffer: Value) -> set[Value]:
-        return {buffer, *(self.formulas[buffer].sources if buffer in self.formulas else ())}
+        return self.formulas[buffer].sources if buffer in self.formulas else {buffer}
 
     def _weight(self, ops: list[Op]) -> tuple[float, int]:
         inner = [self.formulas[op.buffer] for op in ops if isinstance(op, Load) and op.buffer in self.formulas]

@@ -79,12 +79,15 @@ class _Paralleliser(Rewriter):
         def advance(version: Kernel, legal: Legality, done: Value, first: Value, *totals: Value) -> list[Value]:
             """Runs as many iterations from `first` as fill groups of lanes, unless a check has failed."""
             whole = loop.padded or version.masked
-            groups = b.prim("floordiv", b.add(b.sub(limit, first), (version.lanes - 1) * whole), version.lanes)
+            groups = b.prim(
+                "floordiv", b.add(b.sub(limit, first), (version.lanes - version.fewest) * whole), version.lanes
+            )
 
             def run() -> list[Value]:
                 done, *partials = self._parallel_for(version, legal, first, groups)
                 done = done if kernel.may_fail else TRUE
-                after = [limit if whole else b.mul(groups, version.lanes), *map(b.prim, kinds, totals, partials)]
+                reached = b.prim("min", b.mul(groups, version.lanes), limit) if whole else b.mul(groups, version.lanes)
+                after = [limit if whole and version.fewest == 1 else reached, *map(b.prim, kinds, totals, partials)]
                 return [done, *map(b.select, repeat(done), after, [first, *totals])]
 
             found = b.branch(b.prim("and", done, b.prim("gt", groups, 0)), run, lambda: [done, first, *totals])

@@ -22,7 +22,7 @@ from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
 from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
 from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
 
-_LONGEST_BODY, _LONGEST_TAIL = 6000, 300
+_LONGEST_BODY, _LONGEST_TAIL, _LONGEST_PAIRED = 6000, 300, 100
 _LONGEST_REMAINDER = 8
 _MOVES = "it only copies or clears memory, which the C library does"
 _SCATTERED = (
@@ -35,6 +35,8 @@ _WAITS = (
 )
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
+_ROWS_HANDICAP = 1.6
+"""So is one around whole-array code. A short last axis would have been a constant, so its rows are likely to be long."""
 _MOST_STANDBYS = 2
 _MOST_KERNELS, _MOST_NESTED_KERNELS = 128, 400
 """They bound the C. A loop that runs once, and holds no other, is the first to go without."""
@@ -63,6 +65,8 @@ class Kernel:
     threads: bool = False
     masked: bool = False
     """It takes the left-over iterations too, with some lanes off."""
+    fewest: int = 1
+    """The left-over iterations that are worth a masked group."""
     tail: bool = False
     """A second version, one vector wide and masked, takes the left-over iterations."""
     no_lanes: Serial | None = None
@@ -100,6 +104,8 @@ class Schedule:
         inner = [self._decide(child, depth + 1, around) for child in node.children]
         if kernel and kernel.lanes > 1 and not kernel.tail and len(node.children) <= _MOST_STANDBYS:
             self._add_standbys(node)
+        if kernel and kernel.lanes > 1 and node.children and not any(x.loop in self.standbys for x in node.children):
+            _mask_last_group(kernel)
         if any(inner):
             remark.advice = ""
         return any(inner) or bool(around and around.lanes > 1)
@@ -159,7 +165,9 @@ class Schedule:
         sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in self._trip_atoms(node))
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if kernel.packs else 1)
+        leaves = [each.loop for each in node.nest()[1:] if not each.children]
+        handicap = _ROWS_HANDICAP if any(loop.whole_array for loop in leaves) else _PACKING_HANDICAP**kernel.packs
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * handicap
 
     def _trip_atoms(self, node: LoopNode) -> list[Value]:
         return self._context.affine.atoms_of(self._context.affine.trip_count(node.loop))
@@ -211,17 +219,28 @@ class Schedule:
         while length and parts > 1 and not loop.padded and length % (width * parts):
             parts //= 2
         # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
-        kernel.masked = node.is_repeated and not node.children and any(map(is_very_slow, walk(loop.body)))
-        kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
+        calls_maths = node.is_repeated and not node.children and any(map(is_very_slow, walk(loop.body)))
+        # A short body is one long chain of dependent steps, so a second vector comes almost free.
+        is_paired = calls_maths and size(loop.body) < _LONGEST_PAIRED and length is None and not legal.backups
+        kernel.masked = calls_maths and not is_paired
+        kernel.width, kernel.lanes = width, width * (2 if is_paired else 1 if kernel.masked else parts)
         estimate = Estimate(self._context, width)
         whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
         if node.is_repeated and not whole and not legal.backups and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
-            kernel.tail = bool(node.children) or long
+            kernel.tail = bool(node.children) or long or is_paired
         if "packing" not in self._context.disabled:
             legal.rows = rows_to_pack(node, prover, lambda access: estimate.is_scattered(access, node, varying))
         kernel.proof, kernel.packs = prover.conclude(legal), any(row.length != ONE for row in legal.rows)
         kernel.cost = estimate.on_lanes(node, varying, {op for row in legal.rows for op in row.accesses})
+
+
+def _mask_last_group(kernel: Kernel) -> None:
+    """A few dozen subjects, each with long loops, would leave a good part of the work to the serial loop."""
+    loop = kernel.node.loop
+    is_whole = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
+    if not (is_whole or kernel.tail or kernel.packs or kernel.backups):
+        kernel.masked, kernel.fewest = True, max(1, kernel.lanes // 4)
 
 
 def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
