@@ -36,7 +36,7 @@ _WAITS = (
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
 _ROWS_HANDICAP = 1.6
-"""So is one around whole-array code. A short last axis would have been a constant, so its rows are likely to be long."""
+"""The rows of whole-array code are likely to be long, since a short last axis would have been a constant."""
 _MOST_STANDBYS = 2
 _MOST_KERNELS, _MOST_NESTED_KERNELS = 128, 400
 """They bound the C. A loop that runs once, and holds no other, is the first to go without."""
