@@ -41,6 +41,7 @@ from adnb.compiler.optimise.scalar.dead_stores import remove_dead_stores
 from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
 from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
+from adnb.compiler.optimise.scalar.reshape_elimination import eliminate_reshapes
 from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
 from adnb.compiler.optimise.scalar.simplification import simplify
 from adnb.compiler.optimise.scalar.speculation import speculate
@@ -68,7 +69,11 @@ LENGTHS = Pass("length_inference", infer_lengths)
 CHECK_HOISTING = Pass("check_hoisting", hoist_checks)
 
 # These settle the shapes of a function that has just been inlined.
-SHAPES = (Pass("broadcast_versioning", version_broadcasts), Pass("small_algebra", expand_small_algebra))
+SHAPES = (
+    Pass("broadcast_versioning", version_broadcasts),
+    Pass("reshape_elimination", eliminate_reshapes),
+    Pass("small_algebra", expand_small_algebra),
+)
 
 # The clean-up, which is safe anywhere: `FORWARDING`, then `SETTLE` until nothing more turns up, and then `FINISH`.
 SETTLE = (

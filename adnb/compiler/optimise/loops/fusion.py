@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.footprints import Footprints, footprints, joined
-from adnb.compiler.ir.operations import Block, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import TRUE, Block, Function, Loop, Op, Prim, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.semantics import effect, is_barrier
 from adnb.compiler.ir.uses import free_values, size, substitute
@@ -50,6 +50,8 @@ class _Fuser:
         self.aliases = context.aliases
         self.affine = context.affine
         self.fused: set[Op] = set()
+        self.kinds: dict[Value, str | None] = {}
+        """How each carried value is reduced."""
 
     def block(self, block: Block) -> bool:
         """Fuses in place. It does not look into a fused loop, of which the analyses are out of date."""
@@ -72,6 +74,8 @@ class _Fuser:
         if isinstance(op, Prim):
             return _Statement(op, set(op.args), {}, False, False, False)
         memory, inputs = footprints(op, self.aliases, self.affine), set(free_values(Block(ops=[op])))
+        if isinstance(op, Loop):
+            self.kinds.update(zip(op.carried, self.tree.nodes[op].reductions, strict=True))
         is_parallel = (
             isinstance(op, Loop)
             and self._is_candidate(op)
@@ -116,35 +120,54 @@ class _Fuser:
         return None
 
     def _pays(self, first: _Statement, second: _Statement) -> bool:
-        """Whether both sweep through one array, which one of them writes."""
+        """Whether both sweep through one array, which one of them writes, or are copies that share a sum."""
         both = (one | second.memory[x] for x, one in first.memory.items() if x in second.memory)
-        return any(footprint.is_written and footprint.alignments for footprint in both)
+        copies = first.op.site == second.op.site and not second.inputs.isdisjoint(first.op.results)
+        return copies or any(footprint.is_written and footprint.alignments for footprint in both)
 
     def _is_legal(self, first: _Statement, second: _Statement) -> bool:
         one, other = first.op, second.op
         assert isinstance(one, Loop) and isinstance(other, Loop)
         if one.limit is not other.limit or one.backward != other.backward or self.tree.users[one.trips]:
             return False
-        if size(one.body) + size(other.body) > _LONGEST_BODY or not second.inputs.isdisjoint(one.results):
+        if size(one.body) + size(other.body) > _LONGEST_BODY:
+            return False
+        if not all(self._is_continued(final, first, second) for final in second.inputs.intersection(one.finals)):
             return False
         # The first error must still win, and leave the arguments as it did.
         if first.is_barrier or (second.is_barrier and first.is_visible):
             return False
         return not self._conflict(first.memory, second.memory, in_step=True)
 
+    def _is_continued(self, final: Value, first: _Statement, second: _Statement) -> bool:
+        """Whether the second loop only goes on with a reduction of the first, so that one value can carry both."""
+        one, other = first.op, second.op
+        assert isinstance(one, Loop) and isinstance(other, Loop)
+        if len(self.tree.users[final]) > 1 or final not in other.inits:
+            return False
+        return self.kinds[one.carried[one.finals.index(final)]] == self.kinds[other.carried[other.inits.index(final)]]
+
     def _join(self, first: _Statement, second: _Statement) -> _Statement:
         one, other = first.op, second.op
         assert isinstance(one, Loop) and isinstance(other, Loop)
-        substitute(other.body, {other.index: one.index})
+        firsts = list(zip(one.inits, one.carried, one.nexts, one.finals, strict=True))
+        seconds = list(zip(other.inits, other.carried, other.nexts, other.finals, strict=True))
+        renamed = {other.index: one.index}
+        for init, carried, following, final in list(firsts):
+            for row in [row for row in seconds if row[0] is final]:
+                renamed[row[1]] = following
+                seconds[seconds.index(row)] = init, carried, *row[2:]
+                firsts.remove((init, carried, following, final))
+        rows = firsts + seconds
+        other.args, other.results = [*one.args[:2], *(x[0] for x in rows)], [other.trips, *(x[3] for x in rows)]
+        other.body.params, other.body.yields = [one.index, *(x[1] for x in rows)], [TRUE, *(x[2] for x in rows)]
+        substitute(other.body, renamed)
         other.body.ops[:0] = one.body.ops
-        other.body.params = [*one.body.params, *other.carried]
-        other.body.yields = [*one.body.yields, *other.nexts]
-        other.args, other.results = [*one.args, *other.inits], [other.trips, *one.finals, *other.finals]
         other.whole_array |= one.whole_array
         self.fused.add(other)
         return _Statement(
             other,
-            first.inputs | second.inputs,
+            (first.inputs | second.inputs).difference(one.results),
             joined([first.memory, second.memory]),
             second.is_barrier,
             first.is_visible or second.is_visible,

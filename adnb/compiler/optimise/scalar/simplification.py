@@ -12,18 +12,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
     FALSE,
     FOREVER,
-    ONE,
     TRUE,
     ZERO,
-    Access,
-    Alloc,
     Apart,
     Block,
     Const,
@@ -32,11 +28,9 @@ from adnb.compiler.ir.operations import (
     Loop,
     Op,
     Prim,
-    Reshape,
     Value,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.optimise.scalar.scalar_replacement import is_small
 from adnb.compiler.optimise.scalar.unrolling import Unrolling
 from adnb.language.types import I64, Scalar
 
@@ -63,32 +57,10 @@ class _Simplifier(Rewriter):
             return self._loop(op)
         if isinstance(op, Prim) and op.name == "select" and not op.pinned:
             return [self._select(*self.values(op.args))]
-        if isinstance(op, Reshape) and op.args[0].buffer.rank == 1:
-            self.context.unsettled = True
-            return [self._as_view(*self.values(op.args))]
-        if isinstance(op, Access) and isinstance(reshape := op.buffer.op, Reshape) and _is_of_small_array(reshape):
-            return self._on_source(op, reshape)
         if isinstance(op, Apart) and not self.context.aliases.may_overlap(op.args[0], op.args[1]):
             self.context.unsettled = True
             return [TRUE]
         return super().op(op)
-
-    def _as_view(self, row: Value, *shape: Value) -> Value:
-        """A row that is reshaped, such as a part of a vector of parameters. The analyses see through a view."""
-        steps = [reduce(self.b.mul, [ONE, *shape[axis + 1 :]]) for axis in range(len(shape))]
-        return self.b.view(row, [ZERO], [0] * len(shape), shape, steps)
-
-    def _on_source(self, access: Access, reshape: Reshape) -> Sequence[Value]:
-        """The same access without the reshape, which would keep a small array in memory."""
-        b, (source, *shape), at = self.b, self.values(reshape.args), list[Value]()
-        place: Value = ZERO
-        for index, length in zip(self.values(access.indices), shape, strict=True):
-            place = b.add(b.mul(place, length), index)
-        for length in reversed(b.shape(source)):
-            at.insert(0, b.prim("mod", place, length))
-            place = b.prim("floordiv", place, length)
-        self.context.unsettled = True
-        return self.copy(access, [source, self[access.mask], *at, *self.values(access.args[2 + len(shape) :])])
 
     def _select(self, condition: Value, x: Value, y: Value) -> Value:
         """Writes a conditional update as a plain sum, minimum or maximum, which a loop can reduce."""
@@ -215,8 +187,3 @@ class _Simplifier(Rewriter):
         if inclusive:
             distance = b.prim("span", distance, -1)
         return b.prim("max", b.divide_up(distance, stride), 0)
-
-
-def _is_of_small_array(reshape: Reshape) -> bool:
-    source = reshape.args[0].op
-    return isinstance(source, Alloc) and len(source.args) > 1 and is_small(source)

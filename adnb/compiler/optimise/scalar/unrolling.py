@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from adnb.compiler.ir.operations import Access, Alloc, Block, Const, Loop, Prim, Value, walk
+from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.scalar.scalar_replacement import is_small
 
 _TRIPS, _OPS = 8, 320
 _ARRAY_TRIPS, _ARRAY_OPS = 16, 2400
 """For a loop that indexes a small array, or comes from whole-array code."""
+_JAMMED_TRIPS = 4
+"""For whole-array code around a long loop, as over the 3 of a `(3, n)`. Fusion joins the copies: unroll-and-jam."""
 _BUDGET = 20_000
 """For all such loops of a function, in one pass."""
 
@@ -19,13 +22,13 @@ class Unrolling:
         self._budget = _BUDGET
 
     def pays(self, loop: Loop, trips: int, env: Mapping[Value, Value]) -> bool:
-        """`env` gives the values that have become constants. A copy of an inner loop costs more than it gains."""
+        """`env` gives the values that have become constants."""
         if trips > _ARRAY_TRIPS or trips == 1:
             return trips == 1
         known = {loop.index: trips}
         each = _unrolled_size(loop.body, known, env)
         if each is None:
-            return False
+            return loop.whole_array and not loop.role and trips <= _JAMMED_TRIPS and trips * size(loop.body) <= _OPS
         if trips <= _TRIPS and trips * each <= _OPS:
             return True
         indexes = any(_indexes_small_array(op, known) for op in walk(loop.body) if isinstance(op, Access))

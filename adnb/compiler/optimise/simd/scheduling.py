@@ -165,8 +165,8 @@ class Schedule:
         sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in self._trip_atoms(node))
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        leaves = [each.loop for each in node.nest()[1:] if not each.children]
-        handicap = _ROWS_HANDICAP if any(loop.whole_array for loop in leaves) else _PACKING_HANDICAP**kernel.packs
+        of_rows = node.children and all(each.loop.whole_array for each in node.nest()[1:])
+        handicap = _ROWS_HANDICAP if of_rows else _PACKING_HANDICAP**kernel.packs
         return estimate.with_inner_lanes(node, inner) < kernel.cost * handicap
 
     def _trip_atoms(self, node: LoopNode) -> list[Value]:
@@ -240,7 +240,7 @@ def _mask_last_group(kernel: Kernel) -> None:
     loop = kernel.node.loop
     is_whole = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
     if not (is_whole or kernel.tail or kernel.packs or kernel.backups):
-        kernel.masked, kernel.fewest = True, max(1, kernel.lanes // 4)
+        kernel.masked, kernel.fewest = True, max(1, kernel.lanes // 4, kernel.lanes - 2 * kernel.width)
 
 
 def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
