@@ -47,10 +47,12 @@ class _Formula:
 
 def substitute_arrays(context: Context) -> Function:
     function, planner = context.function, _Planner(context)
-    for op in walk(function.body):
-        if isinstance(op, Alloc) and op.args and not holds_references(op.result.type):
+    # In the order of their last stores, so that an array is planned after all those that its formula reads.
+    latest_first = dict.fromkeys(op.buffer for op in reversed([*walk(function.body)]) if isinstance(op, Store))
+    for array in reversed(latest_first):
+        if isinstance(array.op, Alloc) and array.op.args and not holds_references(array.type):
             with suppress(Unproved):
-                planner.formulas[op.result] = planner.plan(op)
+                planner.formulas[array] = planner.plan(array.op)
     return _Substituter(planner.formulas, context).function(function) if planner.formulas else function
 
 

@@ -29,9 +29,12 @@ Shapes = dict[Value, list[Value]]
 
 def insert_copies(context: Context) -> Function:
     function, shapes = context.function, Shapes()
-    webs = [(web, shape) for web in buffer_webs(function.body) if (shape := _small_shape(web)) is not None]
-    liveness = Liveness(function.body, context.aliases) if webs else None
-    for web, shape in webs:
+    webs = buffer_webs(function.body)
+    # A view that flows on, into any web, may outlive the copy that next overwrites what it shows.
+    viewed = {base(source) for web in webs for source in web.sources if base(source) is not source}
+    small = [(web, shape) for web in webs if viewed.isdisjoint(web.merges) and (shape := _small_shape(web)) is not None]
+    liveness = Liveness(function.body, context.aliases) if small else None
+    for web, shape in small:
         if liveness and _has_value_semantics(web, liveness):
             shapes.update(dict.fromkeys(web.merges, shape))
     context.unsettled |= bool(shapes)
@@ -63,7 +66,7 @@ def _has_value_semantics(web: Web, liveness: Liveness) -> bool:
             others = names if name in merges else web.merges
             if any(x is not name and liveness.is_live(x, write) and aliases.may_overlap(x, name) for x in others):
                 return False
-    return not any(base(source) is not source and base(source) in merges for source in web.sources)
+    return True
 
 
 class _Inserter(Rewriter):
