@@ -1,7 +1,6 @@
 """The C++ from which Enzyme makes a program's gradient: the same loops, so that it differentiates the same work."""
 
 import ast
-import re
 from pathlib import Path
 
 import numpy as np
@@ -28,9 +27,7 @@ def _written(program: Program, cpp: str, arguments: Arguments) -> str:
         for name, argument in zip(names, arguments, strict=True)
         if not isinstance(argument, np.ndarray)
     ]
-    # A file that was written to compile alone has these declarations already, and C++ allows no second definition.
-    stands_alone = re.search(r"extern int[^;]*enzyme_dup", cpp)
-    header = "" if stands_alone else Path(__file__).with_name("natural.hpp").read_text()
+    header = Path(__file__).with_name("natural.hpp").read_text()
     return "\n".join([*macros, header, cpp])
 
 

@@ -88,7 +88,7 @@ class _Uniformity:
             case Algebra():
                 raise Serial(
                     "it calls BLAS on matrices that are large, or whose sizes change",
-                    "give small matrices fixed sizes, as in `Array[Array[float, 3], 3]`",
+                    "if they are small, give them the same sizes in every iteration",
                 )
             case Apart() | Reshapable() | Reshape() if any(flags[1 + isinstance(op, Apart) :]):
                 raise Serial("its iterations reshape arrays differently", "reshape before the loop")

@@ -1,7 +1,9 @@
 """The order of all the passes.
 
-    source ─ normalise ─ inline ─ CLEAN-UP ─ differentiate ─ inline ─ CLEAN-UP ─ RESHAPE ─ LOWER ─ C
-                         └────── once for each derivative ─┘
+    source ─ normalise ─ inline ─ prepare ─ differentiate ─ inline ─ prepare ─ RESHAPE ─ LOWER ─ C
+                         └─── once for each derivative ───┘
+
+    prepare = LENGTHS ─ SHAPES ─ clean-up ─ SUBSTITUTION ─ FUSE ─ LAY_OUT
 
 A pass takes a `Context` and gives a function: the same one if it changed nothing, or else a new one.
 `ADNB_DISABLE_PASSES` turns off those that it names, which may change the speed of a program but never its meaning.

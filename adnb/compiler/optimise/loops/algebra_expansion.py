@@ -1,6 +1,7 @@
 """Inline expansion of linear algebra: as loops, where the sizes are small constants or a loop could go on lanes.
 
-In the second case the loop is versioned on the sizes, and its other version calls BLAS.
+The first comes before differentiation, so that the loops can be unrolled or fused with their neighbours. In the second
+the loop is versioned on the sizes, and its other version calls BLAS.
 """
 
 from __future__ import annotations
