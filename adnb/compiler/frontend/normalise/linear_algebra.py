@@ -106,9 +106,13 @@ def _logdet(b: Builder, matrix: Value) -> tuple[Value, ...]:
 
 
 def _signed_logdet(b: Builder, matrix: Value) -> tuple[Value, ...]:
-    """Like NumPy's `slogdet` it never fails: a singular matrix gives 0 and minus infinity."""
+    """Like NumPy's `slogdet` it never fails: a singular matrix gives 0 and minus infinity, with a slope of NaN."""
     sign, size, regular = algebra.signed_logdet(b, matrix)
-    return b.select(regular, sign, constant(sign.type)), b.select(regular, size, -math.inf), TRUE
+    return (
+        b.select(regular, sign, constant(sign.type)),
+        b.prim("follow", b.select(regular, size, -math.inf), size),
+        TRUE,
+    )
 
 
 _DIAGONALS: dict[str, Callable[..., Value]] = {"diagonal": _diagonal, "diagonal_matrix": _diagonal_matrix}

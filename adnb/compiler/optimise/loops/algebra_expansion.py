@@ -6,6 +6,7 @@ the loop is versioned on the sizes, and its other version calls BLAS.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,13 +17,15 @@ from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
 from adnb.compiler.ir.algebra_loops import is_short, write_loops
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, Algebra, Function, Loop, Op, Value, pin, walk
+from adnb.compiler.ir.operations import ONE, Algebra, Const, Function, Loop, Op, Value, pin, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import within
 from adnb.compiler.optimise.loops.delayed_updates import may_be_delayed
 from adnb.language.types import I64
 
 _SMALL, _THIN = 12, 256
+_MOST_TERMS = 150
+"""Past so many multiply-adds, straight-line code is slow to compile, and beats the runtime's only on lanes."""
 
 
 def expand_algebra(context: Context) -> Function:
@@ -32,16 +35,23 @@ def expand_algebra(context: Context) -> Function:
 
 
 def expand_small_algebra(context: Context) -> Function:
-    small = {op for op in walk(context.function.body) if isinstance(op, Algebra) and _is_small(op)}
+    small = {op for op in walk(context.function.body) if isinstance(op, Algebra) and _is_small(op, context)}
     small = {op for op in small if all(map(is_short, Builder().shape(op.args[0]))) or not may_be_delayed(context, op)}
     return _SmallExpander(small, context.final).function(context.function) if small else context.function
 
 
-def _is_small(op: Algebra) -> bool:
-    shapes = [[is_short(length) for length in Builder().shape(arg)] for arg in op.args]
-    if op.name.startswith("multiply"):
-        return shapes[1][1] or all(shapes[0])
-    return all(map(all, shapes))
+def _is_small(op: Algebra, context: Context) -> bool:
+    shapes = [Builder().shape(arg) for arg in op.args]
+    is_product = op.name.startswith("multiply")
+    sizes = [*shapes[0], shapes[1][1]] if is_product else [*shapes[op.name == "logdet"], shapes[op.name == "logdet"][0]]
+    if not all(map(is_short, sizes)):
+        return is_product and (is_short(sizes[2]) or all(map(is_short, sizes[:2])))
+    if math.prod(size.value for size in sizes if isinstance(size, Const)) <= _MOST_TERMS:
+        return True
+    node = context.loops.loop_around[op]
+    while node and not seems_parallel(node):
+        node = node.parent
+    return node is not None
 
 
 class _SmallExpander(Rewriter):
