@@ -1,4 +1,7 @@
-"""Reads what `ir.printer` writes, so that a test can give a pass its input as IR. It knows scalar IR, with masks."""
+"""Reads what `ir.printer` writes, so that a test can give a pass its input as IR. It knows scalar IR, with masks.
+
+An `array loop` comes from whole-array code, which the printer does not show.
+"""
 
 import ast
 import re
@@ -12,7 +15,7 @@ from adnb.language.types import BOOL, F32, F64, I32, I64
 
 SCALARS = {str(type): type for type in (BOOL, F32, F64, I32, I64)}
 OPERATIONS = {name.lower(): kind for name, kind in vars(operations).items() if isinstance(kind, type)}
-LOOP = r"(rare |outer )?(backward )?loop (\S+)(?: < (\S+))?(?: while (\S+))?(?: carrying (.*))?:"
+LOOP = r"(rare |outer )?(backward )?(array )?loop (\S+)(?: < (\S+))?(?: while (\S+))?(?: carrying (.*))?:"
 
 
 def parse(text):
@@ -45,7 +48,7 @@ class _Parser:
             self.define([name for name, _ in parameters], block.params)
             while self.lines and self.lines[0].startswith("    " * depth):
                 line = self.lines.pop(0).strip()
-                if found := re.fullmatch("(?:yield|return)(.*)", line):
+                if found := re.fullmatch(r"(?:yield|return)\b(.*)", line):
                     block.yields = [self.value(item) for item in _items(found[1].strip())]
                     continue
                 targets, text = re.fullmatch(r"(?:([^=(]*) = )?(.*)", line).groups()
@@ -70,13 +73,14 @@ class _Parser:
     def operation(self, text, types, depth):
         b = self.b
         if found := re.fullmatch(LOOP, text):
-            role, backward, index, limit, go, carrying = found.groups()
+            role, backward, whole_array, index, limit, go, carrying = found.groups()
             pairs = [item.split(" = ") for item in _items(carrying)]
             inits = [self.value(init) for _, init in pairs]
             carried = [(name, init.type) for (name, _), init in zip(pairs, inits, strict=True)]
             limit, go = self.value(limit) if limit else FOREVER, self.value(go) if go else TRUE
             body = self.block(depth + 1, [(index, I64), *carried])
-            return b.loop_(limit, go, inits, body, backward=bool(backward), role=(role or "").strip())
+            flags = {"backward": bool(backward), "whole_array": bool(whole_array), "role": (role or "").strip()}
+            return b.loop_(limit, go, inits, body, **flags)
         if found := re.fullmatch(r"if (\S+):", text):
             then, has_else = self.block(depth + 1), self.lines[:1] == ["    " * depth + "else:"]
             return b.if_(

@@ -1,6 +1,7 @@
 """Each pass on its own: IR in, IR out.
 
 A file in golden/ is named for its pass, and holds the input, a line `# after PASS, ...`, and the expected output.
+A line such as `# given unstretched=True` sets that field of the pass's context.
 `ADNB_RENEW=1 pytest tests/optimise/test_golden.py` writes the outputs anew; read the difference before you commit it.
 """
 
@@ -25,6 +26,8 @@ def output(source, names, disabled=()):
     target, strides = Target(32, fma=True, vector_maths=frozenset()), [1] * len(function.body.params)
     context = Context(function, target, summaries=None, aliased=False, final=True, given_strides=strides)
     context.disabled = runner.disabled
+    for field, value in re.findall(r"^# given (\w+)=(True|False)$", source, flags=re.MULTILINE):
+        setattr(context, field, value == "True")
     for each in map(PASSES.get, names):
         context.lowered |= each in pipeline.LOWER and each not in pipeline.SETTLE
         runner.run(context, [each])
