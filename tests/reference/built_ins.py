@@ -5,18 +5,26 @@ import functools
 import math
 import operator
 
+import numpy
+
 from . import duals, linear_algebra
 from .conditioning import NOT_FINITE
 from .duals import primal
-from .loma_types import FLOAT, ArrayType
+from .loma_types import FLOAT, INT, ArrayType
 from .values import Array, Struct, convert, copy_array, is_floating, map_floats, truncate, wrap, zero
-from .whole_arrays import elementwise, reduced, view
+from .whole_arrays import elementwise, from_grid, grid_of, innermost, reduced, view
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 SMOOTH = ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh")
 SMOOTH += ("exp", "expm1", "log", "log1p", "sqrt", "hypot", "erf", "lgamma")
 OTHER_SPELLINGS = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "fabs": "abs"}
-OTHER_SPELLINGS |= {"power": "pow", "int2float": "float"}
+OTHER_SPELLINGS |= {
+    "power": "pow",
+    "int2float": "float",
+    "empty": "zeros",
+    "empty_like": "zeros_like",
+    "identity": "eye",
+}
 
 # For each operator: the method of a struct, the meaning on ints, and the meaning on floats.
 OPERATORS = {
@@ -37,9 +45,15 @@ OPERATORS = {
 COMPARISONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 COMPARISONS |= {ast.Eq: operator.eq, ast.NotEq: operator.ne}
 
-_NEIGHBOURS = ((..., slice(1, None)), (..., slice(-1)))
 _MASK = (1 << 64) - 1
 _GOLDEN = 0x9E3779B97F4A7C15
+
+
+def rounds_to_int(call):
+    match call.func:
+        case ast.Attribute(ast.Name("math"), "floor" | "ceil"):
+            return True
+    return False
 
 
 def _mix(z):
@@ -88,6 +102,17 @@ def _filled(shape, element, make):
 def _zeros_like(array):
     cells = [_zeros_like(cell) if type(cell) is Array else zero(array.element) for cell in array.cells]
     return Array(cells, array.element, array.row_shape)
+
+
+def _diff(array, axis=-1):
+    before = (slice(None),) * (axis % len(array.shape))
+    ends = [view(array, operator.itemgetter((*before, part))) for part in (slice(1, None), slice(-1))]
+    return elementwise(duals.subtract, *ends)
+
+
+def _linspace(start, stop, count):
+    step = duals.divide(duals.subtract(stop, start), max(count - 1, 1))
+    return from_grid([duals.add(start, duals.multiply(float(k), step)) for k in range(count)], FLOAT)
 
 
 def built_in_functions(types, doubts, fuel):
@@ -165,6 +190,10 @@ def built_in_functions(types, doubts, fuel):
 
         return array
 
+    def astype(array, dtype):
+        cast = to_int(dtype, checked=False) if dtype.kind == "int" else lambda x: x
+        return from_grid(grid_of(elementwise(cast, array)), dtype)
+
     def eye(size):
         matrix = allocate(zero)(size, size)
         for index, row in enumerate(matrix.cells):
@@ -192,6 +221,9 @@ def built_in_functions(types, doubts, fuel):
         "ones": allocate(lambda element: convert(1, element)),
         "full": lambda shape, value: allocate(lambda element: convert(value, element))(shape),
         "zeros_like": _zeros_like,
+        "ones_like": lambda array: table["ones"](array.shape, dtype=innermost(array)),
+        "arange": lambda *bounds: Array(list(range(*bounds)), INT),
+        "linspace": _linspace,
         "eye": eye,
         "array": lambda array: copy_array(array, array.element),
         "stop_gradient": lambda x: map_floats(primal, x),
@@ -202,9 +234,9 @@ def built_in_functions(types, doubts, fuel):
     table |= linear_algebra.FUNCTIONS | {
         "copy": lambda array: copy_array(array, array.element),
         "reshape": lambda array, *shape: view(array, lambda places: places.reshape(*shape)),
-        "diff": lambda array: elementwise(
-            duals.subtract, *(view(array, operator.itemgetter(part)) for part in _NEIGHBOURS)
-        ),
+        "ravel": lambda array: view(array, numpy.ravel),
+        "astype": astype,
+        "diff": _diff,
         "minimum": table["min"],
         "maximum": table["max"],
         "clip": lambda x, low, high: table["min"](table["max"](x, low), high),

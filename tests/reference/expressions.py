@@ -7,7 +7,7 @@ import math
 import numpy
 
 from . import duals, linear_algebra
-from .built_ins import COMPARISONS, CONSTANTS, OPERATORS
+from .built_ins import COMPARISONS, CONSTANTS, OPERATORS, rounds_to_int
 from .duals import primal
 from .loma_types import FLOAT, ArrayType, Scalar, StructType
 from .values import Array, OutOfRange, Place, Struct, convert, copy_array, is_floating, own, type_of, wrap
@@ -210,6 +210,8 @@ class Evaluator:
             if type(value) is Array:
                 return self.combine(ast.Mult, -1, value)
             return duals.negate(value) if is_floating(value) else wrap(-value, self.program.precision)
+        if type(node.op) is ast.Invert and type(value) is Array:
+            return elementwise(lambda x: not x if type(x) is bool else ~x, value)
         return ~value if type(node.op) is ast.Invert else value
 
     def _boolean(self, node):
@@ -250,8 +252,11 @@ class Evaluator:
     def _call(self, node):
         if type(node.func) is ast.Attribute:
             if self._is_library(node.func.value):
-                return self._call_built_in(node.func.attr, node)
+                result = self._call_built_in(node.func.attr, node)
+                return int(result) if rounds_to_int(node) else result
             owner = self.evaluate(node.func.value)
+            if type(owner) is Array and node.func.attr == "astype":
+                return self.program.built_ins["astype"](owner, self.program.types.read(node.args[0], {}))
             if type(owner) is Struct:
                 return self._call_function(owner.type.methods[node.func.attr], node, [owner])
             return self._call_built_in(node.func.attr, node, owner)

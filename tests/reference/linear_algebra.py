@@ -111,5 +111,17 @@ def logdet(matrix, check=True):
     return duals.log(functools.reduce(duals.multiply, a.diagonal(), sign)) if sign else _failed((), check)
 
 
-FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, logdet)}
+def inv(matrix):
+    return solve(matrix, from_grid(numpy.eye(len(matrix.cells)).astype(object)))
+
+
+def slogdet(matrix):
+    a = _square(matrix)
+    if not (sign := _eliminate(a, a[:, :0])):
+        return 0.0, -math.inf
+    determinant = functools.reduce(duals.multiply, a.diagonal(), sign)
+    return float(numpy.sign(primal(determinant))), duals.log(duals.absolute(determinant))
+
+
+FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, inv, logdet, slogdet)}
 FUNCTIONS |= {"dot": product, "matmul": product}

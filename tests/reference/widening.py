@@ -5,7 +5,7 @@ This is the one thing that the interpreter cannot learn by running: the float ma
 
 import ast
 
-from .built_ins import CONSTANTS, OTHER_SPELLINGS, SMOOTH
+from .built_ins import CONSTANTS, OTHER_SPELLINGS, SMOOTH, rounds_to_int
 from .loma_types import FLOAT, ArrayType, StructType, TupleType, is_float
 from .values import type_of
 
@@ -42,6 +42,8 @@ def float_locals(definition, annotated, program):
                 if type(owner) is ArrayType:
                     return owner if name == "T" else None
                 return owner.members.get(name) if type(owner) is StructType else FLOAT if name in CONSTANTS else None
+            case ast.Call() if rounds_to_int(node) or getattr(node.func, "attr", None) == "astype":
+                return None
             case ast.Call(func=ast.Name(id=name)) if name in program.functions:
                 return program.functions[name].result
             case ast.Call(func=ast.Name(id=name)) if type(program.types.lookup(name)) is StructType:
