@@ -45,3 +45,24 @@ def test_second_derivatives():
     x = np.sin(np.arange(300.0))
     expected = np.where(x == x.max(), 6 * x, 0)
     assert adnb.hvp(f)(x, 0.0, np.ones(300)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("name", "sign"), [("max", 1), ("min", -1)])
+def test_the_first_best_of_each_row_wins(name, sign):
+    source = f"def f(m: Array[Array[float]], w: Array[float]) -> float:\n    return sum(w * (2 * m).{name}(axis=1))"
+    f = adnb.compile(source).f
+    gradient, forward = adnb.value_and_grad(f), adnb.jvp(f)
+    for width in (3, 37):
+        for places in ([], [0], [1, 2], [width - 1], [0, width - 1]):
+            for rest, top in [(-1.0, 1.0), (-1.0, np.nan), (-np.inf, 1.0), (-np.inf, -np.inf), (-1.0, np.inf)]:
+                m, w = np.sin(np.arange(19.0 * width)).reshape(19, width), np.arange(1.0, 20)
+                m[4], m[4, places] = rest, top
+                expected = np.zeros_like(m)
+                expected[np.arange(19), m.argmax(axis=1)] = 2 * w
+                value, slopes = gradient(sign * m, w)
+                if m[4].max() == -np.inf:  # No entry beats the start of the search, so only the modes must agree.
+                    expected[4] = slopes[4]
+                np.testing.assert_allclose(value, sign * 2 * w @ m.max(axis=1))
+                np.testing.assert_equal(slopes, expected)
+                along = np.cos(np.arange(m.size)).reshape(m.shape)
+                assert forward(sign * m, w, along)[1] == pytest.approx(np.sum(expected * along))

@@ -1,0 +1,145 @@
+"""Fusion, forward substitution and contraction: fewer arrays, with the same values, errors and writes."""
+
+import numpy as np
+import pytest
+
+import adnb
+from tests.frontend.against_numpy import as_python, source
+from tests.mutation.counting import counted
+
+from .agreement import assert_agrees, wave
+
+LENGTHS = (0, 1, 2, 3, 20)
+VECTORS = [{"x": wave(n), "y": wave(2, n)[0]} for n in LENGTHS]
+HAZARDS = {
+    "a later cell": """
+        n = len(x)
+        e = zeros(n + 1)
+        for i in range(n):
+            e[i] = exp(x[i])
+        s = 0.0
+        for i in range(n):
+            s += e[i + 1] * e[i] * y[i]
+        s""",
+    "a mirrored cell": "e = exp(x); g = sin(e) * e[::-1]; sum(g * y * e)",
+    "a source that is overwritten": "d = 2 * x; e = exp(x); x[:] = y * e[::-1]; y[1:] = d[:-1]; sum(d * e * x + y)",
+    "a sum that the next loop needs": "e = exp(x); p = e / e.sum(); e *= p; sum(e * y * p)",
+    "a write between the loops": "e = exp(x); e[:1] = 3.0; e[1:] += e[:-1]; sum(e * y)",
+    "a second name": "e = x * y; same = e[:]; g = e + 1.0; same *= x; sum(g * e)",
+}
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_dependences_are_kept(name):
+    assert_agrees(HAZARDS[name], *VECTORS)
+
+
+def test_a_chain_of_named_arrays_fuses_whether_or_not_a_length_is_stretched():
+    calls = [{"x": wave(n), "y": wave(2, m)[0]} for n, m in [(20, 20), (20, 1), (1, 20), (0, 1), (20, 3)]]
+    passes = assert_agrees("e = exp(x); g = sin(y); h = tanh(e * g) + e; sum(h * h * g)", *calls)
+    assert {"check_hoisting", "fusion", "array_contraction", "broadcast_versioning"} <= passes
+
+
+def test_arguments_that_overlap():
+    f = adnb.compile(source("d = 2 * x; y[:] = sin(d); sum(d * x)", VECTORS[0], "float")).f
+    x = wave(21)
+    expected = 2 * x[:-1] @ np.r_[x[0], np.sin(2 * x[:-2])]
+    assert f(x[:-1], x[1:]) == pytest.approx(expected)
+
+
+TWO_GATHERS = """
+def f(x: Array[float], first: Array[int], second: Array[int], out: Array[float]):
+    n = len(out)
+    e = zeros(n)
+    for i in range(n):
+        e[i] = x[first[i]]
+    for i in range(n):
+        out[i] = e[i] * x[second[i]]
+"""
+
+
+def test_the_first_loop_s_error_wins_and_the_second_has_written_nothing():
+    first, second, out = np.zeros(40, int), np.zeros(40, int), np.full(40, 5.0)
+    first[37], second[2] = 77, 88
+    with pytest.raises(IndexError, match="index 77 "):
+        adnb.compile(TWO_GATHERS).f(wave(3), first, second, out)
+    assert (out == 5.0).all()
+
+
+@pytest.mark.parametrize("failure", ["x + y", "x[len(y) + 100]", "x[:1] * (len(x) // (len(y) - 3))"])
+def test_a_raise_finds_earlier_writes_made_and_later_ones_not(failure):
+    arguments = {"x": wave(20), "y": wave(3), "z": wave(20)}
+    f = adnb.compile(source(f"x *= 2.0; e = exp(x); g = e + ({failure}); z[:] = g; sum(g)", arguments, "float")).f
+    with pytest.raises((ValueError, IndexError, ZeroDivisionError)):
+        f(*arguments.values())
+    assert (arguments["x"] == 2 * wave(20)).all() and (arguments["z"] == wave(20)).all()
+
+
+def test_a_loop_that_raises_finds_the_one_before_it_complete():
+    body = "for i in range(len(x)):\n    x[i] *= 2.0\nfor i in range(len(x)):\n    assert x[i] < 50.0\n0.0"
+    x = np.arange(40.0)
+    with pytest.raises(AssertionError):
+        adnb.compile(source(body, {"x": x}, "float")).f(x)
+    assert (x == 2 * np.arange(40.0)).all()
+
+
+HELPERS = """
+def roll(a: Array[float], shift: int) -> Array[float]:
+    out = np.zeros_like(a)
+    out[shift:], out[:shift] = a[:-shift], a[-shift:]
+    return out
+
+def pad(a: Array[Array[float]]) -> Array[Array[float]]:
+    out = np.zeros((a.shape[0] + 2, a.shape[1] + 2))
+    out[1:-1, 1:-1] = a
+    return out
+"""
+PIECES = {
+    "rolls": "sum(sin(roll(x, 1) - 2 * roll(x, -1)) * y)",
+    "a roll of a roll, by more than the length": "sum(sin(roll(roll(x, 2), -1)) * y)",
+    "pieces that overlap": "e = x.copy(); e[1:] = x[:-1]; e[:2] = x[-2:]; sum(sin(e) * y)",
+    "an identity": "sum(sin(x[:, None] * y + 2 * eye(len(x))))",
+    "fluxes": "flux = y[1:] * (x[1:] - x[:-1]); change = flux[1:] - flux[:-1]; sum(sin(x[1:-1] + change))",
+}
+
+
+@pytest.mark.parametrize("name", PIECES)
+def test_an_array_in_pieces(name):
+    assert "forward_substitution" in assert_agrees(PIECES[name], *VECTORS, helpers=HELPERS)
+
+
+def test_a_padded_grid():
+    body = "p = pad(m); sum(sin(p[2:, 1:-1] - p[:-2, 1:-1] + p[1:-1, 2:] * p[1:-1, :-2]) * m)"
+    calls = [{"m": wave(*shape)} for shape in [(0, 0), (0, 2), (1, 1), (2, 3), (3, 0), (1, 20), (20, 12)]]
+    assert "forward_substitution" in assert_agrees(body, *calls, helpers=HELPERS)
+
+
+def test_a_stored_mask():
+    body = "low = x < y; high = ~low; sum(where(low[::-1], x * x, y) * where(high, x, 2.0)) + sum(where(low, y, x))"
+    assert_agrees(body, *({"x": wave(n), "y": wave(2, n)[0]} for n in (3, 16, 37)))
+
+
+PAIRS = """
+def f(x: Array[Array[float]], mass: Array[float]) -> float:
+    separation = x[None, :, :] - x[:, None, :]
+    inverse_cube = (np.sum(separation**2, axis=-1) + 0.01) ** -1.5
+    pull = np.sum(separation * (mass * inverse_cube)[:, :, None], axis=1)
+    return np.sum(pull**2)
+"""
+
+
+def test_pairwise_broadcasting_makes_no_square_array():
+    f, n = adnb.compile(PAIRS).f, 800
+    for function in (f, adnb.grad(f, wrt=(0, 1))):
+        with counted() as cost:
+            function(wave(n, 3), wave(n))
+        assert cost.heap_bytes + cost.tape_bytes < 8 * n * n / 4
+
+
+def test_an_array_is_freed_after_its_last_use(configure):
+    """Each array is read from both ends, so all ten are made."""
+    steps = [f"a{k + 1} = sin(a{k}) * tanh(a{k}[::-1])" for k in range(10)]
+    arguments = {"a0": wave(200_000)}
+    text = source("; ".join([*steps, "sum(a10)"]), arguments, "float")
+    configure(MEMORY_LIMIT=4 * arguments["a0"].nbytes)
+    assert adnb.compile(text).f(**arguments) == pytest.approx(as_python(text)["f"](**arguments))

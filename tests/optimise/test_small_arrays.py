@@ -1,0 +1,205 @@
+"""Small arrays become plain values, yet two names for one array still see each other's writes."""
+
+import numpy as np
+import pytest
+
+import adnb
+from tests.frontend.against_numpy import same_as_numpy
+from tests.mutation.counting import counted
+
+from .agreement import assert_agrees, wave
+
+HELPERS = """
+def turned(v: Array[float]) -> Array[float]:
+    return np.array([sin(v[1]), v[2] * v[0], tanh(v[0])])
+
+def larger(a: Array[float], b: Array[float]) -> Array[float]:
+    return a if a[0] > b[0] else b
+"""
+CALLS = [{"m": wave(11, 3), "n": n} for n in (0, 1, 2, 11)]
+COPIED = {
+    "carried": """
+        y = m[0].copy()
+        for i in range(n):
+            y = turned(y) + m[i]
+            y[0] += 0.5
+        y @ y""",
+    "swapped": """
+        u, v = m[0].copy(), turned(m[1])
+        for i in range(n):
+            u, v = v, turned(u) * m[i]
+        u @ turned(v)""",
+    "chosen among rows": """
+        best = m[10]
+        for i in range(n):
+            best = larger(best, m[i])
+        best @ turned(best)""",
+}
+SHARED = {
+    "the start is written later": """
+        start = m[0].copy()
+        y = start
+        for i in range(n):
+            y = turned(y)
+        start[1] = 7.0
+        y @ turned(start)""",
+    "a choice is written": """
+        s = 0.0
+        for i in range(n):
+            a, b = turned(m[i]), m[i].copy()
+            c = larger(a, b)
+            c[1] *= 3.0
+            s += a[1] - 2 * b[1] * c[2]
+        s""",
+    "two carried names meet": """
+        u, v = m[0].copy(), m[1].copy()
+        for i in range(n):
+            u[0] += v[1]
+            v[1] = sin(u[0] * u[1])
+            u = v if m[i, 0] > 0 else turned(u)
+        u @ turned(v)""",
+    "the previous one is written": """
+        y = m[0].copy()
+        before = y
+        for i in range(n):
+            before[2] *= y[0]
+            before, y = y, turned(y) + before
+        y @ before""",
+    "a row is carried and then written": """
+        row = m[10]
+        for i in range(n):
+            row[1] += sin(row[0])
+            row = m[i]
+        row *= 2.0
+        sum(m * m)""",
+    "a carried row sees a write to its matrix": """
+        row, s = m[0], 0.0
+        for i in range(n):
+            m[(i + 10) % 11, 1] = sin(m[i, 2])
+            s += row[1] * row[0]
+            row = m[i]
+        s""",
+    "a view of the carried array": """
+        y = m[0].copy()
+        for i in range(n):
+            tail = y[1:]
+            y = y[::-1]
+            tail[0] += y[0] * m[i, 0]
+        y @ turned(y)""",
+}
+
+
+@pytest.mark.parametrize("name", COPIED)
+def test_an_array_with_one_name_is_copied(name):
+    assert "copy_insertion" in assert_agrees(COPIED[name], *CALLS, helpers=HELPERS)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_an_array_with_two_names_stays_shared(name):
+    assert_agrees(SHARED[name], *CALLS, helpers=HELPERS)
+
+
+def test_a_carried_array_is_returned():
+    same_as_numpy("y = m[0]\nfor i in range(n):\n    y = turned(y)\ny", *CALLS, helpers=HELPERS)
+
+
+def test_a_returned_array_is_still_its_caller_s():
+    helpers = (
+        HELPERS
+        + """
+def advanced(y: Array[float], n: int) -> Array[float]:
+    for i in range(n):
+        y = turned(y)
+    return y
+"""
+    )
+    assert_agrees("z = advanced(m[2], n); z[0] = 3.0; z @ m[2]", *CALLS, helpers=helpers)
+
+
+def _batch(first):
+    """Enough matrices for lanes, each with its rows in another order, so that the lanes pivot differently."""
+    size = len(first)
+    others = [np.random.default_rng(k).permutation(4 * np.eye(size) + wave(k + 1, size, size)[k]) for k in range(18)]
+    return {"a": np.array([*others[:5], first, *others[5:]]), "b": wave(19, size)}
+
+
+def _summed(term):
+    return f"s = 0.0\nfor i in range(len(a)):\n    s += {term}\ns"
+
+
+ZERO_PIVOTS = np.array([[0.0, 2, 1], [0, 0, 3], [-1, 1, 1]])
+SINGULAR = np.array([[1.0, 2, 4], [2, 4, 8], [1, 0, 1]])
+
+
+@pytest.mark.parametrize("term", ["sum(sin(solve(a[i], b[i])))", "sum(sin(inv(a[i])) * b[i])"])
+def test_small_solves_pivot_and_refuse_a_singular_matrix(term):
+    assert "small_algebra" in assert_agrees(_summed(term), _batch(ZERO_PIVOTS), _batch(SINGULAR))
+
+
+def test_small_determinants():
+    body = _summed("slogdet(a[i])[0] * slogdet(a[i])[1] * b[i, 0]")
+    assert "small_algebra" in assert_agrees(body, _batch(ZERO_PIVOTS), _batch(np.array([[0.0, 2], [3, 1]])))
+    same_as_numpy("sign, size = slogdet(a[5]); (float(sign), float(size))", _batch(SINGULAR))
+
+
+def test_a_small_cholesky_factor():
+    body = _summed("sum(sin(cholesky(a[i] @ a[i].T - shift * eye(3)) @ b[i]))")
+    calls = [_batch(ZERO_PIVOTS) | {"shift": shift} for shift in (-0.5, 2.0)]
+    assert "small_algebra" in assert_agrees(body, *calls)
+
+
+RK4 = """
+def rates(y: Array[float], p: Array[float]) -> Array[float]:
+    return np.array([-p[0] * y[0], p[0] * y[0] - p[1] * y[1] * y[2], p[2] * y[1]])
+
+def rk4(y: Array[float], p: Array[float], h: float) -> Array[float]:
+    k1 = rates(y, p)
+    k2 = rates(y + 0.5 * h * k1, p)
+    k3 = rates(y + 0.5 * h * k2, p)
+    k4 = rates(y + h * k3, p)
+    return y + h / 6.0 * (k1 + 2.0 * k2 + 2.0 * k3 + k4)
+
+def f(p: Array[Array[float]], steps: int) -> float:
+    total = 0.0
+    for subject in range(len(p)):
+        y = np.ones(3)
+        for _ in range(steps):
+            y = rk4(y, p[subject], 0.01)
+        total += y @ y
+    return total
+"""
+
+
+def test_a_runge_kutta_step_allocates_nothing_and_its_subjects_are_on_lanes():
+    f, p, steps = adnb.compile(RK4).f, wave(64, 3), 100
+    gradient = adnb.grad(f)
+    with counted() as cost:
+        f(p, steps)
+    assert cost.heap_bytes == 0 and cost.steps < len(p) * steps / 2
+    with counted() as cost:
+        gradient(p, steps)
+    # Each step keeps its state, or a few numbers more.
+    assert cost.heap_bytes + cost.tape_bytes < 8 * 8 * len(p) * steps and cost.steps < len(p) * steps
+    assert "lanes" in f.show("loops").splitlines()[0]
+
+
+SCRATCH = """
+def mixed(h: float, w: Array[float]) -> float:
+    scratch = np.zeros(len(w))
+    for k in range(len(w)):
+        scratch[k] = tanh(w[k] * h + k)
+    return sum(scratch * scratch) / len(w)
+
+def f(w: Array[float], x: Array[float]) -> float:
+    h = 0.5
+    for t in range(len(x)):
+        h = mixed(h, w) + x[t]
+    return h
+"""
+
+
+def test_a_helper_s_scratch_in_a_recurrence_is_not_taped():
+    gradient, w, x = adnb.grad(adnb.compile(SCRATCH).f), wave(30), wave(2000)
+    with counted() as cost:
+        gradient(w, x)
+    assert cost.heap_bytes + cost.tape_bytes < 2 * 8 * len(x)
