@@ -15,6 +15,7 @@ import sys
 import numpy
 
 from adnb.compiler.driver import pipeline
+from tests.passes import tally
 from tests.reference.fuzz import names_from, seed_range
 from tests.reference.shrinking import shrink
 from tests.reference.worker import Workers, sweep
@@ -85,6 +86,7 @@ def _sweep(options):
         f"{runs['returned']} runs agreed on a result, {runs['raised']} on an error, and {runs['delicate']} were too "
         "delicate to compare."
     )
+    print(tally(outcome.passes for outcome in outcomes))
     return int(failed > 0)
 
 

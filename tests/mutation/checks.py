@@ -14,12 +14,12 @@ import contextlib
 import functools
 import warnings
 from dataclasses import dataclass, field
-from unittest import mock
 
 import numpy
 
 from adnb import CompileError
 from adnb.compiler.driver import pipeline
+from tests.passes import noting_passes
 from tests.reference.comparison import Failure, Mismatch, Outcome
 from tests.reference.conditioning import NOT_FINITE
 from tests.reference.fuel import TooLong
@@ -46,17 +46,6 @@ class Verdict(Outcome):
 def checks_for(mutant):
     draws = mutant.random(2 * LONG_INPUTS).random(len(SHARES))
     return tuple(check for check, draw in zip(CHECKS, draws, strict=True) if draw < SHARES[check])
-
-
-def _noting_passes(names):
-    """Within it, the passes that make a new function are added to `names`."""
-
-    def run(self, context, passes, original=pipeline.Pipeline.run):
-        before = context.function
-        names.update(each.name for each in passes if original(self, context, [each]))
-        return context.function is not before
-
-    return mock.patch.object(pipeline.Pipeline, "run", run)
 
 
 def _is_borderline(given, *answers):
@@ -206,7 +195,7 @@ class _Trial:
         self.against_build("growth", plain, [self.counted, self.usual], numbers)
 
     def run(self):
-        with _noting_passes(self.active):
+        with noting_passes() as self.active:
             self.against_interpreter()
         for check in ("passes", "growth"):
             if check in self.checks:
@@ -226,4 +215,4 @@ def judge(implementation, mutant, task, announce):
         kind, detail = error.args if isinstance(error, Mismatch) else (type(error).__name__, error)
         failure = Failure(trial.check, kind, f"{detail} ({trial.where})")
     events = trial.events
-    return Verdict(failure, events["returned"] + events["raised"], events["delicate"], events)
+    return Verdict(failure, events["returned"] + events["raised"], events["delicate"], frozenset(trial.active), events)

@@ -1,4 +1,4 @@
-"""The real programs that are mutated: the cases, the benchmarks, the tutorials' cells and everyday.loma."""
+"""The real programs that are mutated: the cases, the benchmarks, the tutorials' cells and the files here."""
 
 import ast
 import contextlib
@@ -92,9 +92,7 @@ def _from_benchmark(path):
 
 def _from_natural(program):
     """It is a seed only if the interpreter has its functions, and can run it on a few dozen cells."""
-    # A mutant could read a cell of an empty array before it is written.
-    source = _needed_by(program.name, program.source.replace("np.empty", "np.zeros"))
-    sample = program.sized("small").arguments
+    source, sample = _needed_by(program.name, program.source), program.sized("small").arguments
     return Original(f"natural.{program.group}.{program.name}", source, program.name, lambda: list(sample()), 8.0)
 
 
@@ -124,6 +122,7 @@ def _from_tutorial(path):
 @functools.cache
 def originals():
     found = list(_from_calls(Path(__file__).with_name("everyday.loma"), weight=6.0))
+    found += _from_calls(Path(__file__).with_name("arrays.loma"), weight=10.0)
     for path in CASES:
         if not refused_line(path.read_text()):
             found += _from_calls(path, weight=1.0)

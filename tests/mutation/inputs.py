@@ -11,7 +11,7 @@ import numpy
 import adnb
 from tests.reference.loma_types import ArrayType, Scalar
 
-RARITIES = ("aliased", "not finite")
+RARITIES = ("aliased", "not finite", "stretched")
 """Each makes adnb build another version of a function, so only some mutants get them."""
 _SHARED_PARTS = (slice(None), slice(None), slice(None, None, -1), slice(1, None))
 _LAYOUTS = {
@@ -181,6 +181,14 @@ def _aliases(values, types, random):
     return {position: (owner, _SHARED_PARTS[random.integers(len(_SHARED_PARTS))])}
 
 
+def _with_an_axis_of_one(values, types, random):
+    """In one array alone, so that broadcasting stretches it."""
+    arrays = [k for k, value in enumerate(values) if _is_array(value)]
+    axes = [(k, axis) for k in arrays for axis, is_free in enumerate(_axes(types[k])[0]) if is_free]
+    chosen, axis = axes[random.integers(len(axes))] if axes else (None, 0)
+    return [value[(slice(None),) * axis + (slice(1),)] if k == chosen else value for k, value in enumerate(values)]
+
+
 def varied(values, types, rarities, random):
     """Most inputs are ordinary, or odd in one way."""
     if random.random() < 0.25:
@@ -193,6 +201,8 @@ def varied(values, types, rarities, random):
         values = _with_one_changed(
             values, types, "float", lambda bits: [numpy.nan] * 2 + [numpy.inf, -numpy.inf], random
         )
+    if "stretched" in rarities and random.random() < 0.3:
+        values = _with_an_axis_of_one(values, types, random)
     aliases = _aliases(values, types, random) if "aliased" in rarities and random.random() < 0.5 else {}
     layout = str(random.choice(list(_LAYOUTS))) if random.random() < 0.15 and not aliases else None
     return Input(list(map(conformed, values, types)), layout, aliases)

@@ -17,8 +17,11 @@ from .inputs import RARITIES, Input, conformed, length_groups, resized, varied
 from .mutations import mutate
 
 # Around the widths of vectors, and of loops unrolled over several.
-_SHORT = (0, 1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 19, 24, 33, 40)
+_SHORT = (9, 12, 16, 17, 19, 24, 33, 40)
+# Each of these may need a build of its own, so a mutant gets only two.
+_CONSTANT = (1, 1, 2, 3, 4, 5, 7, 8)
 _LONG = (31, 64, 65, 100, 257, 1000, 2048, 4099)
+_VECTOR = 4
 _SAMPLE_FUEL, _SAMPLE_CELLS = 4_000, 400
 LONG_INPUTS = 1000
 """Inputs with this number and above may have lengths in the thousands."""
@@ -63,11 +66,13 @@ class Mutant:
     def input(self, number):
         """The first is the sample itself."""
         random, is_long = self.random(number), number >= LONG_INPUTS
+        constant = numpy.random.default_rng(self.seed).choice(_CONSTANT, 2)
+        choices = _LONG if is_long else (0, *constant, *constant, *_SHORT)
         while True:
-            lengths = [
-                random.choice(_LONG if is_long else _SHORT) if number and random.random() < 0.65 else n
-                for n in self.lengths
-            ]
+            lengths = [random.choice(choices) if number and random.random() < 0.65 else n for n in self.lengths]
+            if number % 2:
+                # A program may need its 3-vectors, whose length is a constant of the build beside an axis over 8.
+                lengths = [old if old <= _VECTOR else new for old, new in zip(self.lengths, lengths, strict=True)]
             if given := self.resized(lengths, random, 50_000 if is_long else 2 * _SAMPLE_CELLS):
                 return varied(given.values, self.types, self.rarities, random) if number else given
 
@@ -98,9 +103,12 @@ def fitted(original):
     types, chooser = [parameter.type for parameter in function.parameters], numpy.random.default_rng(0)
     sample = list(map(conformed, original.sample(), types))
     lengths = [group[0] for group in length_groups(sample, types)]
-    for attempt in range(30):
+    for attempt in range(50):
         # Each group keeps a length of its own, and they stay in order.
         smaller = numpy.minimum(lengths, numpy.cumsum(chooser.integers(2, 6, len(lengths))) + attempt % 2)
+        if attempt >= 30:
+            # Or else short lengths are kept, and the others may fall below them.
+            smaller = [n if n <= _VECTOR + attempt % 2 * 2 else chooser.integers(1, 7) for n in lengths]
         values = resized(sample, types, smaller if attempt else lengths, chooser, _SAMPLE_CELLS)
         if values and _fate(mutant := Mutant(0, original.source, original.entry, values)) == "returns":
             return mutant
@@ -111,8 +119,8 @@ def _ranked(seed):
     """The corpus in a random order that favours small programs. A new program changes only the seeds that it wins."""
 
     def wait(original):
-        lines = original.source.count("\n")
-        weight = original.weight * min(1.0, (12 / lines) ** 2) * (1.0 if "for " in original.source else 0.3)
+        lines, has_loops = original.source.count("\n"), "for " in original.source or "np." in original.source
+        weight = original.weight * min(1.0, (12 / lines) ** 2) * (1.0 if has_loops else 0.3)
         return random.Random(f"{seed} {original.name}").expovariate(weight)
 
     return sorted(originals(), key=wait)

@@ -240,6 +240,27 @@ def rebind_array(site, random):
     site.replace(*_statements(f"{name} = {other}{view}"), site.statement)
 
 
+@_mutation(5)
+def write_in_between(site, random):
+    """To an array between its definition and its use, or to one from which that was computed."""
+    name = _pick(random, [*site.arrays, *(name for name in site.floats if name in site.derived)])
+    forms = ["{0} *= 0.5", "{0}[:1] = 0.25", "{0}[-1:] += 0.5", "{0}[1:] = {0}[:-1]", "{0}[:] = sin({0})"]
+    site.replace(*_statements(random.choice(forms).format(name)), site.statement)
+
+
+@_mutation(2)
+def change_sharing(site, random):
+    """An array that was new becomes a second name, or is written over the old one."""
+    statement = site.statement
+    _require(isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name))
+    name, value = statement.targets[0].id, unparse(statement.value)
+    if value.endswith(".copy()"):
+        _rewrite(statement.value, value.removesuffix(".copy()"))
+    else:
+        _require(name in site.derived and name in (*site.arrays, *site.floats))
+        site.replace(*_statements(f"{name}[:] = {value}"))
+
+
 @_mutation(1)
 def enlarge_array(site, random):
     call = _pick(random, [node for node in site.nodes(ast.Call) if unparse(node.func) == "zeros"])

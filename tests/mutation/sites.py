@@ -15,6 +15,8 @@ class Site:
     floats: list
     arrays: dict
     """The rank of each."""
+    derived: set
+    """The names in the function that seem to be given whole-array expressions, whose ranks may be unknown."""
 
     def replace(self, *statements):
         position = self.block.index(self.statement)
@@ -54,12 +56,34 @@ def _kinds(function):
                 counts += [target, *sequence.args]
             case ast.Assign([target], ast.Call(ast.Name("len")) | ast.Attribute(attr="shape")):
                 counts.append(target)
-            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("zeros"), lengths)):
-                arrays[name] = len(lengths)
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("zeros") | ast.Attribute(attr="zeros"), lengths)):
+                arrays[name] = len(getattr(lengths[0], "elts", lengths))
             case ast.Attribute(ast.Name(name)):
                 others.add(name)
     ints |= {node.id for count in counts for node in ast.walk(count) if isinstance(node, ast.Name)}
     return ints - others - set(arrays), arrays, others
+
+
+def _derived(function, arrays):
+    def is_array(node):
+        match node:
+            case ast.Name(name):
+                return name in arrays or name in found
+            case ast.Subscript(value):
+                return is_array(value) and (
+                    ":" in ast.unparse(node.slice) or len(indices_of(node)) < arrays.get(ast.unparse(value), 0)
+                )
+            case ast.Call(callee) if re.search(r"\b(len|sum|mean|min|max|norm|dot)$", ast.unparse(callee)):
+                return bool(node.keywords)
+            case ast.Call(callee) if re.search(r"\b(zeros|ones|eye|array)$", ast.unparse(callee)):
+                return True
+        return any(map(is_array, ast.iter_child_nodes(node)))
+
+    found = set()
+    for node in ast.walk(function):
+        if isinstance(node, ast.Assign) and is_array(node.value):
+            found.update(_stored(node))
+    return found
 
 
 def _stored(tree):
@@ -68,12 +92,13 @@ def _stored(tree):
 
 def _sites_in(function):
     ints, arrays, others = _kinds(function)
+    derived = _derived(function, arrays)
 
     def visit(block, loops, names):
         for statement in block:
             floats = [name for name in names if name not in {*ints, *arrays, *others}]
             ranks = {name: arrays[name] for name in names if name in arrays}
-            yield Site(block, statement, loops, [name for name in names if name in ints], floats, ranks)
+            yield Site(block, statement, loops, [name for name in names if name in ints], floats, ranks, derived)
             if isinstance(statement, ast.For | ast.While):
                 index = _stored(statement.target) if isinstance(statement, ast.For) else []
                 yield from visit(statement.body, [*loops, statement], names + index)

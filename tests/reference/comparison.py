@@ -49,6 +49,8 @@ class Outcome:
     failure: Failure | None
     compared: int = 0
     doubted: int = 0
+    passes: frozenset = frozenset()
+    """Those that changed the program, if they were noted."""
 
 
 class Mismatch(Exception):

@@ -6,10 +6,13 @@ python -m tests.reference.fuzz --features core --checks value,grad --shrink 17
 """
 
 import argparse
+import dataclasses
 import sys
 
-from .comparison import CHECKS
-from .generator.programs import FEATURES, NESTS, WINDOWS, generate
+from tests.passes import noting_passes, tally
+
+from .comparison import CHECKS, compare
+from .generator.programs import FEATURES, NATURAL, NESTS, WINDOWS, generate
 from .shrinking import shrink
 from .worker import Workers, sweep
 
@@ -31,7 +34,7 @@ def seed_range(text):
 def _parse(arguments):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=seed_range, default=range(100), help="START:STOP; odd seeds force threads")
-    features = (*FEATURES, NESTS, WINDOWS)
+    features = (*FEATURES, NESTS, WINDOWS, NATURAL)
     parser.add_argument("--features", type=names_from(features), default=FEATURES, help=",".join(features))
     parser.add_argument("--checks", type=names_from(CHECKS), default=CHECKS, help=",".join(CHECKS))
     parser.add_argument("--jobs", type=int, default=1)
@@ -59,11 +62,16 @@ def _shrink(options):
     return 1
 
 
+def _compare_noting_passes(*arguments):
+    with noting_passes() as passes:
+        return dataclasses.replace(compare(*arguments), passes=frozenset(passes))
+
+
 def _sweep(options):
     outcomes = sweep(
         options.seeds,
         options.jobs,
-        lambda: Workers(options.implementation, options.timeout),
+        lambda: Workers(options.implementation, options.timeout, _compare_noting_passes),
         lambda workers, seed: workers.compare(generate(seed, options.features), options.checks),
     )
     failed = sum(outcome.failure is not None for outcome in outcomes)
@@ -71,6 +79,7 @@ def _sweep(options):
     print(
         f"{failed} of {len(outcomes)} programs failed; {compared} runs agreed, {doubted} were too delicate to compare"
     )
+    print(tally(outcome.passes for outcome in outcomes))
     return int(failed > 0)
 
 

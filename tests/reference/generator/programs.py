@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy
 
-from . import nests, windows
+from . import natural, nests, windows
 from .array_statements import SOURCES, array_block, array_data_loop, array_steps
 from .data_loops import array_of_structs, data_loop, simd_call, time_stepping
 from .expressions import cell, constant
@@ -17,8 +17,8 @@ from .stencils import stencil
 
 FEATURES = ("core", "everyday", "derivatives", "arrays")
 # With one of these, a program is made of other pieces altogether.
-NESTS, WINDOWS = "nests", "windows"
-_PIECES = {NESTS: nests.PIECES, WINDOWS: windows.PIECES}
+NESTS, WINDOWS, NATURAL = "nests", "windows", "natural"
+_PIECES = {NESTS: nests.PIECES, WINDOWS: windows.PIECES, NATURAL: natural.PIECES}
 # `n` is the length that varies and `d` a small one. Elements of `at` lie within `d`, and of `to` within `n`.
 PARAMETERS = {
     "x": "Array[float]",
@@ -50,7 +50,8 @@ class RandomProgram:
 
     def arguments(self, length):
         generator = numpy.random.default_rng([self.seed, length])
-        width = int(generator.integers(2, 6))
+        # It may be a constant of the build, so it is the same at each length.
+        width = int(numpy.random.default_rng(self.seed).integers(2, 6))
 
         def floats(*shape):
             return generator.uniform(-1.4, 1.4, shape)
@@ -178,6 +179,6 @@ def generate(seed, features=FEATURES):
         # The interpreter is slow on matrices.
         lengths = (0, 1, *lengths[3::2])
     if not features.isdisjoint(_PIECES):
-        lengths = tuple(map(chooser.choice, nests.LENGTHS))
-    source = _with_what_it_uses(main, sources | SOURCES | nests.SOURCES)
+        lengths = tuple(map(chooser.choice, natural.LENGTHS if NATURAL in features else nests.LENGTHS))
+    source = _with_what_it_uses(main, sources | SOURCES | nests.SOURCES | natural.SOURCES)
     return RandomProgram(seed, source, tuple(names), tuple(wrt), lengths)
