@@ -17,11 +17,12 @@ from adnb.compiler.ir.operations import FOREVER, ONE, Const, Dim, Load, Loop, Op
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
+from adnb.compiler.optimise.simd.granularity import short_loops_around, why_no_threads
 from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
 from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
 from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
 
-_LONGEST_BODY, _LONGEST_TAIL = 6000, 300
+_LONGEST_BODY, _LONGEST_TAIL, _LONGEST_PAIRED = 6000, 300, 100
 _LONGEST_REMAINDER = 8
 _MOVES = "it only copies or clears memory, which the C library does"
 _SCATTERED = (
@@ -34,7 +35,11 @@ _WAITS = (
 )
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
-_MOST_KERNELS, _MOST_STANDBYS = 64, 2
+_ROWS_HANDICAP = 1.6
+"""The rows of whole-array code are likely to be long, since a short last axis would have been a constant."""
+_MOST_STANDBYS = 2
+_MOST_KERNELS, _MOST_NESTED_KERNELS = 128, 400
+"""They bound the C. A loop that runs once, and holds no other, is the first to go without."""
 
 
 @dataclass
@@ -60,6 +65,8 @@ class Kernel:
     threads: bool = False
     masked: bool = False
     """It takes the left-over iterations too, with some lanes off."""
+    fewest: int = 1
+    """The left-over iterations that are worth a masked group."""
     tail: bool = False
     """A second version, one vector wide and masked, takes the left-over iterations."""
     no_lanes: Serial | None = None
@@ -97,14 +104,17 @@ class Schedule:
         inner = [self._decide(child, depth + 1, around) for child in node.children]
         if kernel and kernel.lanes > 1 and not kernel.tail and len(node.children) <= _MOST_STANDBYS:
             self._add_standbys(node)
+        if kernel and kernel.lanes > 1 and node.children and not any(x.loop in self.standbys for x in node.children):
+            _mask_last_group(kernel)
         if any(inner):
             remark.advice = ""
         return any(inner) or bool(around and around.lanes > 1)
 
     def _choose(self, node: LoopNode, depth: int, around: Kernel | None, remark: Remark) -> Kernel | None:
         kernel = self._option(node)
-        if isinstance(kernel, Kernel) and len(self.kernels) >= _MOST_KERNELS:
-            reason = f"only {_MOST_KERNELS} loops of a function get a fast version"
+        most = _MOST_NESTED_KERNELS if node.parent or node.children else _MOST_KERNELS
+        if isinstance(kernel, Kernel) and len(self.kernels) >= most:
+            reason = f"the function has {most} loops with a fast version already"
             kernel = Serial(reason, "move this one to a function of its own")
         if isinstance(kernel, Kernel) and around:  # A rollback must not undo what other threads have written.
             kernel = next(
@@ -116,13 +126,15 @@ class Schedule:
         if kernel.lanes > 1 and self._is_better_off_lanes(node, kernel):
             kernel.width, kernel.lanes, kernel.tail = 1, 1, False
             kernel.no_lanes = Serial("an inner loop suits them better") if node.children else Serial(*_SCATTERED)
-        long = bool(node.children) or depth <= 1 or kernel.lanes == 1
-        kernel.threads = around is None and long
+        long = bool(node.children) or depth - short_loops_around(node) <= 1 or kernel.lanes == 1
+        too_small = why_no_threads(node, kernel.width, kernel.lanes) if around is None and long else ""
+        kernel.threads = around is None and long and not too_small
         if kernel.no_lanes:
             remark.text = f"{'on threads' if kernel.threads else 'serial'}; not on lanes: {kernel.no_lanes}"
             remark.advice = kernel.no_lanes.advice
         else:
             remark.text = f"on {kernel.lanes} lanes" + " and on threads" * kernel.threads
+        remark.text += f"; not on threads: {too_small}" * bool(too_small)
         return kernel if kernel.threads or kernel.lanes > 1 else None
 
     def _add_standbys(self, node: LoopNode) -> None:
@@ -153,7 +165,9 @@ class Schedule:
         sparse = node.parent and not node.children and any(isinstance(atom.op, Load) for atom in self._trip_atoms(node))
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
-        return estimate.with_inner_lanes(node, inner) < kernel.cost * (_PACKING_HANDICAP if kernel.packs else 1)
+        leaves = [each.loop for each in node.nest()[1:] if not each.children]
+        handicap = _ROWS_HANDICAP if any(loop.whole_array for loop in leaves) else _PACKING_HANDICAP**kernel.packs
+        return estimate.with_inner_lanes(node, inner) < kernel.cost * handicap
 
     def _trip_atoms(self, node: LoopNode) -> list[Value]:
         return self._context.affine.atoms_of(self._context.affine.trip_count(node.loop))
@@ -205,17 +219,28 @@ class Schedule:
         while length and parts > 1 and not loop.padded and length % (width * parts):
             parts //= 2
         # An inner loop is often short, and then a few calls of libm would take as long as all the rest.
-        kernel.masked = node.is_repeated and not node.children and any(map(is_very_slow, walk(loop.body)))
-        kernel.width, kernel.lanes = width, width * (1 if kernel.masked else parts)
+        calls_maths = node.is_repeated and not node.children and any(map(is_very_slow, walk(loop.body)))
+        # A short body is one long chain of dependent steps, so a second vector comes almost free.
+        is_paired = calls_maths and size(loop.body) < _LONGEST_PAIRED and length is None and not legal.backups
+        kernel.masked = calls_maths and not is_paired
+        kernel.width, kernel.lanes = width, width * (2 if is_paired else 1 if kernel.masked else parts)
         estimate = Estimate(self._context, width)
         whole = kernel.masked or loop.padded or (length is not None and length % kernel.lanes == 0)
         if node.is_repeated and not whole and not legal.backups and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
-            kernel.tail = bool(node.children) or long
+            kernel.tail = bool(node.children) or long or is_paired
         if "packing" not in self._context.disabled:
             legal.rows = rows_to_pack(node, prover, lambda access: estimate.is_scattered(access, node, varying))
         kernel.proof, kernel.packs = prover.conclude(legal), any(row.length != ONE for row in legal.rows)
         kernel.cost = estimate.on_lanes(node, varying, {op for row in legal.rows for op in row.accesses})
+
+
+def _mask_last_group(kernel: Kernel) -> None:
+    """A few dozen subjects, each with long loops, would leave a good part of the work to the serial loop."""
+    loop = kernel.node.loop
+    is_whole = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
+    if not (is_whole or kernel.tail or kernel.packs or kernel.backups):
+        kernel.masked, kernel.fewest = True, max(1, kernel.lanes // 4)
 
 
 def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
