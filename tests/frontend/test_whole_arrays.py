@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import adnb
+from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.operations import Alloc, Apart, Const, If, Loop, walk
+from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
 from tests.frontend.against_numpy import same_as_numpy, same_gradient, source
 from tests.frontend.lowering import lowered
 
@@ -165,4 +167,5 @@ def test_a_long_sum_of_arrays_compiles():
 )
 def test_the_second_nest_is_rare_unless_programs_rely_on_it(body, rare):
     (function,) = lowered(source(body, ARGUMENTS, "float")).values()
+    function = version_broadcasts(Context(function, target=None, summaries=None, aliased=False, final=True))
     assert any(isinstance(op, Loop) and op.role == "rare" for op in walk(function.body)) == rare

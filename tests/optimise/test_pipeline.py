@@ -46,5 +46,5 @@ def test_the_switch_is_part_of_the_key(cache, monkeypatch):
 
 def test_an_unknown_pass_is_refused(monkeypatch):
     monkeypatch.setenv("ADNB_DISABLE_PASSES", "unrolling")
-    with pytest.raises(adnb.ToolchainError, match="'unrolling'; the passes are load_forwarding"):
+    with pytest.raises(adnb.ToolchainError, match="'unrolling'; the passes are .*load_forwarding"):
         adnb.compile("def f(x: float) -> float:\n    return x").f(1.0)

@@ -50,8 +50,8 @@ ADVICE = {
         lambda: function(over_items("v = 0.0\nfor t in range(len(m)):\n    v = 0.5 * v + m[t, i]\ns += v")),
     ),
     "write to a second array, or": (
-        lambda: function(over_items("a[i + 1] = a[i] + a[i + 2]")),
-        lambda: function(over_items("b[i + 1] = a[i] + a[i + 2]")),
+        lambda: function(over_items("a[i + 1] = a[i + 1] + a[i + 2]")),
+        lambda: function(over_items("b[i + 1] = a[i + 1] + a[i + 2]")),
     ),
     "only add": (
         lambda: function(over_items("b[at[i]] = 0.5 * (2.0 * b[at[i]] + a[i])")),
@@ -75,7 +75,7 @@ ADVICE = {
         lambda: function(over_items("p = 1.0\nfor k in range(at[i]):\n    p *= a[i]\ns += p")),
     ),
     "fixed sizes": (
-        lambda: function(over_items("t = zeros(at[i], at[i])\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
+        lambda: function(over_items("t = zeros(20, 20)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
         lambda: function(over_items("t = zeros(3, 3)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
     ),
     "index one whole array": (

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import adnb
+from tests.passes import noting_passes
 
 SOURCE = """
 def f(x: Array[float], w: Array[float], at: Array[int]) -> float:
@@ -34,9 +35,9 @@ FORMS = [
 def test_a_convolution(count, guard, index, gathered, precision):
     source = SOURCE.format(count=count, guard=guard, index=index)
     gradient = adnb.grad(adnb.compile(source, precision=precision).f)
-    # The gather is a second loop, after the one that holds the forward and the backward sweep.
-    nests = [line for line in gradient.show("loops").splitlines() if not line.startswith(" ")]
-    assert len(nests) == 1 + gathered
+    with noting_passes() as passes:
+        gradient.show("loops")
+    assert ("scatter_inversion" in passes) == gathered
     random = np.random.default_rng(0)
     for n, m in [(0, 1), (1, 1), (3, 5), (17, 0), (40, 4), (201, 7)]:
         x, w, at = random.normal(size=n), random.normal(size=m), random.integers(0, max(n, 1), size=n)

@@ -37,7 +37,8 @@ LOOPS = {
     "t = zeros(n % 9)\nfor i in range(n):\n    for j in range(n % 9):\n        t[j] = exp(a[i] * b[j])\n"
     "    for j in range(n % 9):\n        s += t[j] * t[n % 9 - 1 - j]": "lanes",
     "t = zeros(9)\nfor i in range(n):\n    t[i % 9] = a[i]\n    s += t[0]": "cell of `t`",
-    "for i in range(1, n):\n    b[i] = 0.5 * b[i - 1] + a[i]": "cell of `b`",
+    "for i in range(1, n):\n    b[i] = 0.5 * b[i - 1] + a[i]": "needs `b` from the one before",
+    "for i in range(9, n):\n    b[i] = 0.5 * b[i - 9] + a[i]": "cell of `b`",
     "for i in range(n):\n    b[at[i]] = a[i]": "cell of `b`",
     "for i in range(n):\n    s = 0.5 * s + a[i]": "needs `s` from the one before",
     "for i in range(n):\n    if a[i] > 2.0:\n        break\n    s += a[i]": "may stop early",
