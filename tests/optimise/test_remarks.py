@@ -101,8 +101,8 @@ ADVICE = {
         lambda: function(over_items("s += a[i] if at[i] > 0 else b[i]")),
     ),
     "reshape before the loop": (
-        lambda: function(over_items("s += a.reshape(at[i], -1)[0, 1]")),
-        lambda: function("t = a.reshape(n, -1)\n" + over_items("s += t[i, 1]")),
+        lambda: function(over_items("s += m.reshape(at[i], -1)[0, 1]")),
+        lambda: function("t = m.reshape(n, -1)\n" + over_items("s += t[i, 1]")),
     ),
     "as long as the longest": (
         lambda: function(over_items(f"t, u = zeros(at[i]), zeros(at[i])\n{SWAPPING}\ns += len(t)")),

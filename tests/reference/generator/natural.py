@@ -83,8 +83,9 @@ class _Chain:
     def reduction(self, scope):
         array = self._array()
         if len(array.extents) == 1 or scope.chance(0.15):
+            value = self._value(array.extents)
             self.floats.append(name := scope.fresh("t"))
-            return [f"{name} = np.tanh(0.1 * np.sum({self._value(array.extents)}))"]
+            return [f"{name} = np.tanh(0.1 * np.sum({value}))"]
         axis = scope.pick([0, 1, 1])
         name = scope.pick(["sum"] + ["max", "max", "min", "mean"] * (array.extents[axis] != "n"))
         if name == "max" and scope.chance(0.4):
@@ -195,8 +196,8 @@ class _Chain:
         )
 
     def statements(self, scope, count):
-        kinds = [(6, self.elementwise), (3, self.reduction), (1.2, self.pairs), (3, self.pieces), (1, self.columns)]
-        kinds += [(1.5, self.product), (0.6, self.mask), (1.5, self.loop), (1.2, self.recurrence), (2.5, self.update)]
+        kinds = [(6, self.elementwise), (3, self.reduction), (2, self.pairs), (3, self.pieces), (1, self.columns)]
+        kinds += [(1.5, self.product), (0.6, self.mask), (1.5, self.loop), (2.5, self.recurrence), (2.5, self.update)]
         kinds += [(0.6, self.second_name), (1.5 * (scope.depth == 0), self.steps)]
         return [line for _ in range(count) for line in scope.weighted(kinds)]
 
