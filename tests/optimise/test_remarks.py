@@ -74,7 +74,7 @@ ADVICE = {
         lambda: function(over_items("s += power(a[i], at[i])"), POWER),
         lambda: function(over_items("p = 1.0\nfor k in range(at[i]):\n    p *= a[i]\ns += p")),
     ),
-    "fixed sizes": (
+    "the same sizes in every iteration": (
         lambda: function(over_items("t = zeros(20, 20)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
         lambda: function(over_items("t = zeros(3, 3)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
     ),

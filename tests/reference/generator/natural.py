@@ -183,6 +183,17 @@ class _Chain:
         array = self._array()
         return self._new(array.extents, array.name + scope.pick(["", "[::-1]", ".copy()"]))
 
+    def reshaped(self, scope):
+        array = self._array(("n", "d"), ("n", "3"))
+        # Whether NumPy copies depends on the strides, which the interpreter has only for new arrays.
+        flat, width = f"{array.name}.copy().{scope.pick(['ravel()', 'reshape(-1)'])}", array.extents[1]
+        forms = [
+            f"{flat}.reshape({width}, n).T",
+            f"{flat}[::-1].reshape(n, {width})",
+            f"np.sin({flat}).reshape(n, {width})",
+        ]
+        return self._new(array.extents, scope.pick(forms))
+
     def steps(self, scope):
         shape = self._array().extents
         lines = self._new(shape, f"np.sin({self._operand(shape)})")
@@ -198,7 +209,7 @@ class _Chain:
     def statements(self, scope, count):
         kinds = [(6, self.elementwise), (3, self.reduction), (2, self.pairs), (3, self.pieces), (1, self.columns)]
         kinds += [(1.5, self.product), (0.6, self.mask), (1.5, self.loop), (2.5, self.recurrence), (2.5, self.update)]
-        kinds += [(0.6, self.second_name), (1.5 * (scope.depth == 0), self.steps)]
+        kinds += [(0.6, self.second_name), (1.5, self.reshaped), (1.5 * (scope.depth == 0), self.steps)]
         return [line for _ in range(count) for line in scope.weighted(kinds)]
 
     def summed(self):
