@@ -20,6 +20,9 @@ SHARES = {
     # And these each of those of windows, guards and loads ahead of their time.
     "windows": (("windows",), ("value", "grad"), [7, 8, 11, 16, 27, 30, 47, 70]),
     "windows_every_check": (("windows",), CHECKS, [24]),
+    # And these each of those of lengths, small arrays, fusion and layout.
+    "natural": (("natural",), ("value", "grad"), [2, 4, 7, 9, 12, 19]),
+    "natural_every_check": (("natural",), CHECKS, [10]),
 }
 
 
