@@ -144,7 +144,9 @@ adnb_block *allocate(adnb_thread *t, const char *site, int rank, const adnb_int 
 
 /* `t` is NULL for a block that has outlived its call. */
 void release(adnb_thread *t, adnb_block *owner) {
-    if (__atomic_sub_fetch(&owner->references, 1, __ATOMIC_ACQ_REL)) return;
+    /* No other thread can reach a block whose only reference is ours, and a locked instruction is slow. */
+    bool is_last = __atomic_load_n(&owner->references, __ATOMIC_ACQUIRE) == 1;
+    if (!is_last && __atomic_sub_fetch(&owner->references, 1, __ATOMIC_ACQ_REL)) return;
     block *b = (block *)owner;
     for (size_t k = 0; k < b->buffer_count; k++) {
         adnb_block *inner = b->buffers[k * b->buffer_words + OWNER].p;

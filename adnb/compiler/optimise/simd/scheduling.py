@@ -13,7 +13,8 @@ from adnb.compiler.analysis.proofs import Proof, Prover
 from adnb.compiler.analysis.remarks import Remark
 from adnb.compiler.analysis.uniformity import varying_values
 from adnb.compiler.ir.costs import is_very_slow
-from adnb.compiler.ir.operations import FOREVER, ONE, Const, Dim, Load, Loop, Op, Value, walk
+from adnb.compiler.ir.folding import made_by
+from adnb.compiler.ir.operations import FOREVER, ONE, Check, Const, Dim, Load, Loop, Op, Value, walk
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
@@ -21,6 +22,7 @@ from adnb.compiler.optimise.simd.granularity import short_loops_around, why_no_t
 from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
 from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
 from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
+from adnb.language.types import I64
 
 _LONGEST_BODY, _LONGEST_TAIL, _LONGEST_PAIRED = 6000, 300, 100
 _LONGEST_REMAINDER = 8
@@ -247,8 +249,20 @@ def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
     """Whether a check may run after a loop without a limit has ended, even in a later turn of a loop around both."""
     ops = list(walk(node.loop.body))
     for endless in (op for op in ops if isinstance(op, Loop) and op.limit is FOREVER):
+        if any(_runs_off_an_array(node.tree.nodes[endless], op) for op in endless.body.ops if op in raising):
+            continue
         around = [op for op, _ in node.path(endless)[1:] if isinstance(op, Loop)]
         later = ops[ops.index(around[0]) :] if around else ops[ops.index(endless) + 1 + size(endless.body) :]
         if not set(later).isdisjoint(raising):
             return True
     return False
+
+
+def _runs_off_an_array(node: LoopNode, op: Op) -> bool:
+    """Whether a check must fail if its loop goes on, as that of `edges[k]` in `while x > edges[k]: k += 1`."""
+    pair, affine = made_by(op.args[0], "within") if isinstance(op, Check) else None, node.tree.affine
+    if not pair or pair[1] in node.local or pair[0].type != I64:
+        return False
+    index = affine.wrapping(pair[0])
+    line = affine.split(index.polynomial, node.loop.index)
+    return bool(line and line[0].constant and not index.provisos and not node.varying(line[1]))
