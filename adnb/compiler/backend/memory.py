@@ -31,7 +31,7 @@ from adnb.compiler.ir.operations import (
     Write,
 )
 from adnb.language.layout import Buffer, scalar_of
-from adnb.language.types import BOOL
+from adnb.language.types import BOOL, I64
 
 _STACK_CELLS = 64
 
@@ -144,6 +144,8 @@ def write_access(code: Code, op: Access, product: Prim | None) -> None:
     if any(index.lanes > 1 for index in op.indices):
         if _is_contiguous(code, op):
             _contiguous_access(code, op)
+        elif _follows_data_under_a_mask(code, op):
+            _access_by_addresses(code, op)
         else:
             _scattered_access(code, op)
         return
@@ -215,6 +217,30 @@ def _contiguous_access(code: Code, op: Access) -> None:
             continue
         new = f"({old} + {code.part(value, part)})" if isinstance(op, Accumulate) else code.part(value, part)
         code.line(f"{write}{f'CONVERT(-{new}, {stored})' if is_bool else new});")
+
+
+def _follows_data_under_a_mask(code: Code, op: Access) -> bool:
+    is_plain = op.buffer.lanes == 1 and op.buffer.buffer.element != BOOL and code.is_native(I64)
+    loaded = [index for index in op.indices if index.lanes > 1 and not made_by(index, "ramp")]
+    return is_plain and op.mask.lanes > 1 and bool(loaded) and all(index.type == I64 for index in op.indices)
+
+
+def _access_by_addresses(code: Code, op: Access) -> None:
+    """Lanes that are off go to a spare cell. A branch for each lane would be mispredicted wherever lanes diverge."""
+    cell, ints, lanes = _cell(code, op.buffer)[0], code.type(I64, 2), range(code.width)
+    spare = code.unique("spare")
+    code.line(f"{cell} {spare}[{code.width}] = {{0}};")
+    for part in code.parts(op.mask):
+        terms = [f"{code.part(x, part, x)} * {_stride(code, op.buffer, axis)}" for axis, x in enumerate(op.indices)]
+        on = f"(i64){code.name(op.buffer)}.data + ({' + '.join(terms)}) * (i64)sizeof({cell})"
+        off = f"(i64){spare} + ({ints}){{{', '.join(map(str, lanes))}}} * (i64)sizeof({cell})"
+        at = code.unique("at")
+        code.line(f"{ints} {at} = select_lanes({code.part(op.mask, part)}, {on}, ({off}));")
+        if isinstance(op, Write):
+            assign = "+=" if isinstance(op, Accumulate) else "="
+            code.line(f"EACH_LANE({code.width}) *({cell} *){at}[l] {assign} {code.lane(op.value, part, 'l')};")
+        else:
+            code.define(op.result, f"{{{', '.join(f'*({cell} *){at}[{lane}]' for lane in lanes)}}}", part)
 
 
 def _scattered_access(code: Code, op: Access) -> None:
