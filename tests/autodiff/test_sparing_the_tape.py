@@ -118,3 +118,14 @@ def f(w: Array[Array[float]], x: Array[Array[float]]) -> float:
         plain.assert_gradient(normal(rows, width), normal(items, width))
     with pytest.raises(ValueError, match="3.*4"):
         plain.f(normal(2, 3), normal(40, 4))
+
+
+def test_a_step_that_makes_a_new_grid_keeps_no_shadow_of_it():
+    plain = Plain("""
+def f(u: Array[float], steps: int) -> float:
+    for _ in range(steps):
+        u = 0.5 * u / (1 + u * u) + 0.1 * u[::-1]
+    return sum(u * u)
+""")
+    plain.assert_gradient(normal(20), 4)
+    assert "(a reference to u)" in adnb.grad(plain.f).show("trace")

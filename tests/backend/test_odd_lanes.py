@@ -100,3 +100,27 @@ def f(points: Array[Array[Mixed]]) -> Array[Array[Mixed]]:
     for rows, columns in [(0, 2), (3, 2), (3, 2)]:
         expected = [[(i == j, j, i, 0.5) for j in range(columns)] for i in range(rows)]
         assert f(np.zeros((rows, columns), fields)).tolist() == expected
+
+
+SEARCH = """
+def f(table: Array[Array[float]], edges: Array[float], x: Array[float], row: Array[int]) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        k, v = 0, x[i]
+        while x[i] > edges[k]:
+            v = sin(v * table[row[i], k])
+            k += 1
+        total += v * table[row[i], k]
+    return total
+"""
+
+
+def test_lanes_search_a_table_for_different_lengths():
+    plain, table, edges = Plain(SEARCH), normal(3, 6), np.array([-1.0, -0.5, 0, 0.5, 1, 9])
+    for n in (5, 31, 70):
+        arguments = table, edges, normal(n), np.arange(n) % 3
+        plain.assert_value(*arguments)
+        plain.assert_gradient(*arguments)
+    assert "runs within the lanes" in plain.f.show("loops")
+    with pytest.raises(IndexError, match="index 5"):
+        plain.f(table, edges[:5], normal(70), np.arange(70) % 3)

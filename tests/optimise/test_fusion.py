@@ -23,6 +23,14 @@ HAZARDS = {
         s""",
     "a mirrored cell": "e = exp(x); g = sin(e) * e[::-1]; sum(g * y * e)",
     "a source that is overwritten": "d = 2 * x; e = exp(x); x[:] = y * e[::-1]; y[1:] = d[:-1]; sum(d * e * x + y)",
+    "a source of a source is overwritten": """
+        second, first = zeros(len(x)), zeros(len(x))
+        for i in range(len(x)):
+            first[i] = 3 * x[i]
+        for i in range(len(x)):
+            second[i] = first[i] + 1
+        x[:] = 0.0
+        sum(second * y)""",
     "a sum that the next loop needs": "e = exp(x); p = e / e.sum(); e *= p; sum(e * y * p)",
     "a write between the loops": "e = exp(x); e[:1] = 3.0; e[1:] += e[:-1]; sum(e * y)",
     "a second name": "e = x * y; same = e[:]; g = e + 1.0; same *= x; sum(g * e)",
@@ -143,3 +151,21 @@ def test_an_array_is_freed_after_its_last_use(configure):
     text = source("; ".join([*steps, "sum(a10)"]), arguments, "float")
     configure(MEMORY_LIMIT=4 * arguments["a0"].nbytes)
     assert adnb.compile(text).f(**arguments) == pytest.approx(as_python(text)["f"](**arguments))
+
+
+def test_stages_that_are_allocated_last_first_give_code_in_proportion_to_their_number():
+    def lines_of_c(stages):
+        body = [f"a{k} = zeros(len(a0))" for k in range(stages, 0, -1)]
+        for k in range(stages):
+            body.append(f"for i in range(1, len(a0) - 1):\n    a{k + 1}[i] = a{k}[i + 1] - a{k}[i - 1]")
+        text = source("\n".join([*body, f"sum(a{stages})"]), {"a0": wave(9)}, "float")
+        return adnb.compile(text).f.show("c").count("\n")
+
+    assert lines_of_c(10) < 3 * lines_of_c(5)
+
+
+def test_the_rows_of_a_short_and_wide_array_share_a_loop():
+    body = "d = m[:, 1:] - m[:, :-1]; r = sqrt(sum(d * d, axis=0)); sum(sin(d / r))"
+    helpers = "def rows(x: Array[float]) -> Array[Array[float]]:\n    return np.array([x, sin(x), x * x])\n"
+    calls = [{"x": wave(n)} for n in (0, 1, 2, 37)]
+    assert "fusion" in assert_agrees(f"m = rows(x); {body}", *calls, helpers=helpers)

@@ -75,11 +75,11 @@ ADVICE = {
         lambda: function(over_items("p = 1.0\nfor k in range(at[i]):\n    p *= a[i]\ns += p")),
     ),
     "the same sizes in every iteration": (
-        lambda: function(over_items("t = zeros(20, 20)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
+        lambda: function(over_items("t = zeros(at[i], at[i])\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
         lambda: function(over_items("t = zeros(3, 3)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
     ),
     "index one whole array": (
-        lambda: function(over_items("t = m[: at[i], : at[i]]\ns += (t @ t)[0, 0]")),
+        lambda: function(over_items("t = m[: at[i], 0] if a[i] > 0 else m[0, : at[i]]\ns += sum(t * t)")),
         lambda: function(over_items("for k in range(at[i]):\n    s += m[0, k] * m[k, 0]")),
     ),
     "one flat array": (

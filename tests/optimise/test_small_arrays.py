@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import adnb
-from tests.frontend.against_numpy import same_as_numpy
+from tests.frontend.against_numpy import as_python, same_as_numpy, source
 from tests.mutation.counting import counted
 
 from .agreement import assert_agrees, wave
@@ -86,6 +86,19 @@ SHARED = {
             y = y[::-1]
             tail[0] += y[0] * m[i, 0]
         y @ turned(y)""",
+    "a view of the carried array is carried too": """
+        y = turned(m[0])
+        before = m[1, :n]
+        for i in range(n):
+            before = y[:n]
+            y = y * 2.0
+        sum(before)""",
+    "a choice among views of a choice is written": """
+        a = turned(m[0])
+        r = a if n > 0 else ones(3)
+        z = r[:n] if n > 1 else r[n:]
+        z[0] = 7.0
+        a[0] + a[1]""",
 }
 
 
@@ -140,6 +153,27 @@ def test_small_determinants():
     body = _summed("slogdet(a[i])[0] * slogdet(a[i])[1] * b[i, 0]")
     assert "small_algebra" in assert_agrees(body, _batch(ZERO_PIVOTS), _batch(np.array([[0.0, 2], [3, 1]])))
     same_as_numpy("sign, size = slogdet(a[5]); (float(sign), float(size))", _batch(SINGULAR))
+
+
+@pytest.mark.parametrize("kind", ["Array[Array[float, 2], 2]", "Array[Array[float]]"])
+def test_the_slope_of_a_singular_determinant_is_not_finite(kind):
+    f = adnb.compile(f"def f(a: {kind}) -> float:\n    return slogdet(a)[1]").f
+    value, slope = adnb.value_and_grad(f)(np.array([[1.0, 2.0], [2.0, 4.0]]))
+    assert value == -np.inf and np.isnan(slope).all()
+
+
+def test_a_larger_product_is_unrolled_only_in_a_parallel_loop():
+    a = wave(12, 7, 7)
+    serial = "p = a[0]\nfor i in range(len(a)):\n    p = 0.3 * (p @ a[i])\nsum(p)"
+    for body, is_unrolled in [(serial, False), (_summed("sin((a[i] @ a[i])[0, 1])"), True)]:
+        f = adnb.compile(source(body, {"a": a}, "float")).f
+        assert f(a) == pytest.approx(as_python(source(body, {"a": a}, "float"))["f"](a))
+        assert ("ADNB_MULTIPLY" not in f.show("c").rpartition("#define")[2]) == is_unrolled
+
+
+def test_a_short_slice_may_be_cut_by_either_end():
+    body = "s = 0.0\nfor i in range(start, n):\n    v = x[3 * i : 3 * i + 3]\n    s += sin(v @ v) + len(v)\ns"
+    assert_agrees(body, *({"x": wave(size), "start": start, "n": 12} for size in (36, 35, 20) for start in (0, -2)))
 
 
 def test_a_small_cholesky_factor():

@@ -25,6 +25,7 @@ from adnb.compiler.ir.operations import (
     Value,
     View,
     Write,
+    walk,
 )
 from adnb.compiler.ir.uses import holds_references
 
@@ -47,6 +48,11 @@ class _Uniformity:
         self.slots: set[str] = set()
         self.mask_of: dict[Value, Op | None] = {}
         """For each allocation, the innermost divergent branch or loop around it."""
+        if any(isinstance(op, Algebra) for op in walk(node.loop.body)):
+            raise Serial(
+                "it calls BLAS on matrices that are large, or whose sizes change",
+                "if they are small, give them the same sizes in every iteration",
+            )
         size = -1
         while size != len(self.varying) + len(self.slots):
             size = len(self.varying) + len(self.slots)
@@ -84,11 +90,6 @@ class _Uniformity:
                 raise Serial(
                     "it calls a function that is recursive, or too large to inline",
                     "write the recursion as a loop, or split the function and its loop into smaller ones",
-                )
-            case Algebra():
-                raise Serial(
-                    "it calls BLAS on matrices that are large, or whose sizes change",
-                    "if they are small, give them the same sizes in every iteration",
                 )
             case Apart() | Reshapable() | Reshape() if any(flags[1 + isinstance(op, Apart) :]):
                 raise Serial("its iterations reshape arrays differently", "reshape before the loop")
