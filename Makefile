@@ -30,7 +30,7 @@ test: .venv/installed
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv/bin/python -m pytest -n 2
+	.venv/bin/python -m pytest -n 2 --dist worksteal
 	$(MAKE) test-notebooks
 
 # On an empty cache; again on the warm one, with one thread; and once more as batch jobs that may not compile.

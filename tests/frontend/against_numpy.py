@@ -17,7 +17,7 @@ _NAMESPACE = {
     "np": np,
     "scipy": scipy,
     **{name: getattr(np, name) for name in _BARE.split()},
-    **{name: getattr(np.linalg, name) for name in ("norm", "cholesky", "solve", "inv", "slogdet")},
+    **{name: getattr(np.linalg, name) for name in ("norm", "cholesky", "solve", "inv", "det", "slogdet")},
     **{name: getattr(scipy.linalg, name) for name in ("solve_triangular", "cho_solve")},
     "logdet": lambda a: np.log(np.linalg.det(a)),
 }

@@ -169,3 +169,58 @@ def test_the_rows_of_a_short_and_wide_array_share_a_loop():
     helpers = "def rows(x: Array[float]) -> Array[Array[float]]:\n    return np.array([x, sin(x), x * x])\n"
     calls = [{"x": wave(n)} for n in (0, 1, 2, 37)]
     assert "fusion" in assert_agrees(f"m = rows(x); {body}", *calls, helpers=helpers)
+
+
+def test_a_tie_between_two_loops_of_one_maximum_goes_to_the_first():
+    a = np.zeros((20, 3))
+    a[5, 0] = a[2, 1] = 1
+    f = adnb.compile(source("np.max(a.T)", {"a": a}, "float")).f
+    assert np.argwhere(adnb.grad(f)(a)).tolist() == [[5, 0]]
+
+
+def test_iterations_that_skip_an_array_do_not_clear_a_row_of_it():
+    body = """
+        t, s = zeros((n, m)), 0.0
+        for i in range(len(x)):
+            if i < n:
+                for j in range(1, m):
+                    t[i, j] = t[i, j - 1] * 0.5 + x[i]
+            s = 0.5 * s + x[i]
+            if i < n:
+                s += t[i, int(x[i]) % m]
+        s"""
+    assert "array_contraction" not in assert_agrees(body, {"x": 9 * abs(wave(12)), "n": 2, "m": 10})
+
+
+STEPS = """
+def pull(x: Array[Array[float]], mass: Array[float]) -> Array[Array[float]]:
+    d = x[None, :, :] - x[:, None, :]
+    return np.sum(mass[None, :, None] * d / (np.sum(d * d, axis=2) + 0.1)[:, :, None], axis=1)
+
+def f(x: Array[Array[float]], v: Array[Array[float]], mass: Array[float], drag: Array[float], steps: int):
+    for _ in range(steps):
+        x += 0.01 * v
+        v += 0.01 * pull(x, mass)
+    v[:, 0] *= drag
+"""
+
+
+def test_a_function_that_steps_its_arguments_in_place_makes_no_square_array():
+    f, n = adnb.compile(STEPS).f, 800
+    with counted() as cost:
+        f(wave(n, 3), wave(n, 3), wave(n), wave(n), 2)
+    assert cost.heap_bytes < 8 * n * n / 4
+
+
+@pytest.mark.parametrize("masses", [1, 20])
+@pytest.mark.parametrize("drags", [1, 20])
+def test_a_call_that_has_written_an_argument_is_not_started_again(masses, drags):
+    ours, expected = ([wave(20, 3), wave(20, 3) ** 2, wave(masses), wave(drags), 3] for _ in range(2))
+    adnb.compile(STEPS).f(*ours)
+    as_python(STEPS)["f"](*expected)
+    np.testing.assert_allclose(ours[:2], expected[:2], rtol=1e-12)
+
+
+def test_a_slice_that_is_cut_short_after_a_write_does_not_repeat_the_write():
+    body = "s = 0.0\nfor i in range(7):\n    y[i] += 1.0\n    s += sum(x[3 * i : 3 * i + 3] * y[i])\ns"
+    assert_agrees(body, *({"x": wave(n), "y": wave(20)} for n in (21, 20, 11)))

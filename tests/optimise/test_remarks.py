@@ -78,10 +78,6 @@ ADVICE = {
         lambda: function(over_items("t = zeros(at[i], at[i])\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
         lambda: function(over_items("t = zeros(3, 3)\nt[0, 0] = a[i]\ns += (t @ t)[0, 0]")),
     ),
-    "index one whole array": (
-        lambda: function(over_items("t = m[: at[i], 0] if a[i] > 0 else m[0, : at[i]]\ns += sum(t * t)")),
-        lambda: function(over_items("for k in range(at[i]):\n    s += m[0, k] * m[k, 0]")),
-    ),
     "one flat array": (
         lambda: function(
             over_items("s += rows[i].cells[0] * rows[i].cells[1]"),

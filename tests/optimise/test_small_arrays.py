@@ -162,6 +162,18 @@ def test_the_slope_of_a_singular_determinant_is_not_finite(kind):
     assert value == -np.inf and np.isnan(slope).all()
 
 
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 4, 9])
+def test_determinants(size):
+    assert_agrees(_summed("sin(np.linalg.det(a[i]))"), {"a": wave(19, size, size)})
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_the_slope_of_a_determinant_of_zero_is_right_or_nan(size):
+    f, a = adnb.compile("def f(a: Array[Array[float]]) -> float:\n    return det(a)").f, np.diag(np.arange(size) * 1.0)
+    value, slope = adnb.value_and_grad(f)(a)
+    assert value == 0 and (np.array_equal(slope, np.diag([2.0, 0, 0])) if size == 3 else np.isnan(slope).all())
+
+
 def test_a_larger_product_is_unrolled_only_in_a_parallel_loop():
     a = wave(12, 7, 7)
     serial = "p = a[0]\nfor i in range(len(a)):\n    p = 0.3 * (p @ a[i])\nsum(p)"

@@ -123,5 +123,11 @@ def slogdet(matrix):
     return float(numpy.sign(primal(determinant))), duals.log(duals.absolute(determinant))
 
 
-FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, inv, logdet, slogdet)}
+def det(matrix):
+    a = _square(matrix)
+    sign = _eliminate(a, a[:, :0])
+    return functools.reduce(duals.multiply, a.diagonal(), float(sign)) if sign else 0.0
+
+
+FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, inv, det, logdet, slogdet)}
 FUNCTIONS |= {"dot": product, "matmul": product}

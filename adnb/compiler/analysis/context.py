@@ -28,6 +28,8 @@ class Context:
     disabled: Collection[str] = ()
     unstretched: bool = False
     """See `Written.unstretched`."""
+    writes_are_seen: bool = False
+    """Whether a call that has written an argument cannot be made again. A transform works on copies, so its can."""
     lowered: bool = False
     """Whether the function may have masks, lanes and threads."""
     unsettled: bool = False

@@ -21,11 +21,16 @@ def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
 
 
 def may_assume_unstretched(functions: Functions, recipe: Recipe) -> bool:
-    """Whether it has shapes to assume, and can be stopped and started again. It looks only at the written function."""
+    """Whether it has shapes to assume, and can be stopped and started again. It looks only at the written function.
+
+    A function that writes an argument assumes nothing once it has done so: see `length_inference`.
+    """
     if not isinstance(recipe, Written | Transform):
         return False
     source = replace(written(recipe), lengths=(), unstretched=False)
-    if functions.summary(source).has_output or _may_write(functions, recipe, source):
+    if functions.summary(source).has_output or (
+        isinstance(recipe, Transform) and _may_write(functions, recipe, source)
+    ):
         return False
     ops = (op for entry in functions.reach(source) for op in walk(entry.function.body))
     return any(isinstance(op, Algebra) or (isinstance(op, Prim) and op.name in _DOUBTS) for op in ops)

@@ -200,8 +200,8 @@ class Functions:
     def context(self, recipe: Recipe, aliased: bool, final: bool, strides: Sequence[int] = ()) -> Context:
         """An inlined copy of a function, for the passes to work on."""
         function, disabled = self.inlined(recipe, final), self._pipeline.disabled
-        unstretched = written(recipe).unstretched
-        return Context(function, self._target, self.summary, aliased, final, strides, disabled, unstretched)
+        unstretched, seen = written(recipe).unstretched, final and isinstance(recipe, Written)
+        return Context(function, self._target, self.summary, aliased, final, strides, disabled, unstretched, seen)
 
     def cleaned(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
         self._pipeline.prepare(context := self.context(recipe, aliased, final))

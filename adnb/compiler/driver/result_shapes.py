@@ -46,6 +46,7 @@ _FORMULAS: dict[str, Formula] = {
     "log": math.log,
     "shl": lambda x, y: x << min(y, 64),
     "shr": lambda x, y: x >> y,
+    "slice_length": lambda length, *_: length,
 }
 
 

@@ -28,7 +28,7 @@ _SPELLINGS = {
     "double": "float64",
 }
 
-_IN_LINALG = "norm cholesky solve solve_triangular cho_solve inv logdet slogdet matmul outer trace diagonal"
+_IN_LINALG = "norm cholesky solve solve_triangular cho_solve inv det logdet slogdet matmul outer trace diagonal"
 _METHODS = "copy astype reshape ravel flatten transpose sum mean prod min max any all clip dot trace diagonal"
 METHODS = _METHODS.split()
 
@@ -49,7 +49,6 @@ LACKING: dict[str, tuple[str, str]] = {
     **dict.fromkeys(
         ["expand_dims", "squeeze", "newaxis"], ("axes come and go in a subscript", "write `a[:, None]` or `a[:, 0]`")
     ),
-    "det": ("it is not built in", "write `sign, size = slogdet(a)`, and then `sign * exp(size)`"),
     "cho_factor": ("it is not built in", "write `cho_solve((cholesky(a), True), b)`"),
     "flip": ("it is not built in", "write `a[::-1]`"),
     "fill_diagonal": ("it is not built in", "write `m[i, i] = value` in a loop"),

@@ -142,17 +142,17 @@ def _solve(use: Use) -> tree.Expr:
     return _routine(use, use.name, _system(use, *operands))
 
 
-def _logdet(use: Use) -> tree.Expr:
+def _determinant(use: Use) -> tree.Expr:
     operands = _system(use, *use.operands(1, keywords=("check",) * (use.name == "logdet"))[0])
     element = element_of(operands[0].type)
-    return _routine(use, use.name, operands, element if use.name == "logdet" else Tuple((element, element)))
+    return _routine(use, use.name, operands, Tuple((element, element)) if use.name == "slogdet" else element)
 
 
 RULES: dict[str, Callable[[Use], tree.Expr]] = {
     **dict.fromkeys(["dot", "matmul"], _dot),
     **dict.fromkeys(["diag", "diagonal", "trace"], _diagonal),
     **dict.fromkeys(["solve", "inv"], _solve),
-    **dict.fromkeys(["logdet", "slogdet"], _logdet),
+    **dict.fromkeys(["det", "logdet", "slogdet"], _determinant),
     "outer": _outer,
     "cholesky": _cholesky,
     "solve_triangular": _solve_triangular,

@@ -12,9 +12,10 @@ from adnb.compiler.frontend.normalise.fusion import Lazy
 from adnb.compiler.ir import algebra
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import TRUE, Value
-from adnb.language.types import Scalar
+from adnb.language.types import I64, Scalar
 
 _SINGULAR = "the matrix is singular"
+_MOST_BY_COFACTORS = 3
 
 
 def product(b: Builder, left: Lazy, right: Lazy) -> Value:
@@ -115,6 +116,29 @@ def _signed_logdet(b: Builder, matrix: Value) -> tuple[Value, ...]:
     )
 
 
+def _determinant(b: Builder, matrix: Value) -> tuple[Value, ...]:
+    """Up to 3 × 3 it is expanded by cofactors, whose slope is right at a singular matrix too. By LU that is NaN."""
+
+    def minor(rows: range, columns: list[int]) -> Value:
+        total: Value = constant(matrix.buffer.element, -0.0 if columns else 1)
+        for k, column in enumerate(columns):
+            cell = b.load(matrix, [constant(I64, rows[0]), constant(I64, column)])
+            total = b.prim(
+                "sub" if k % 2 else "add", total, b.mul(cell, minor(rows[1:], columns[:k] + columns[k + 1 :]))
+            )
+        return total
+
+    def from_size(size: int) -> list[Value]:
+        if size <= _MOST_BY_COFACTORS:
+            fits = b.prim("eq", b.dim(matrix, 0), size)
+            return b.branch(fits, lambda: [minor(range(size), [*range(size)])], lambda: from_size(size + 1))
+        sign, logarithm, regular = algebra.signed_logdet(b, matrix)
+        value = b.mul(sign, b.prim("exp", logarithm))
+        return [b.prim("follow", b.select(regular, value, 0), value)]
+
+    return *from_size(1), TRUE
+
+
 _DIAGONALS: dict[str, Callable[..., Value]] = {"diagonal": _diagonal, "diagonal_matrix": _diagonal_matrix}
 
 _ROUTINES: dict[str, Callable[..., tuple[Value, ...]]] = {
@@ -123,6 +147,7 @@ _ROUTINES: dict[str, Callable[..., tuple[Value, ...]]] = {
     "solve_upper": lambda b, triangle, right: _substitute(b, triangle, right, lower=False),
     "solve": _solve,
     "inv": _inverse,
+    "det": _determinant,
     "logdet": _logdet,
     "slogdet": _signed_logdet,
 }

@@ -42,11 +42,12 @@ def expand_small_algebra(context: Context) -> Function:
 
 def _is_small(op: Algebra, context: Context) -> bool:
     shapes = [Builder().shape(arg) for arg in op.args]
-    is_product = op.name.startswith("multiply")
-    sizes = [*shapes[0], shapes[1][1]] if is_product else [*shapes[op.name == "logdet"], shapes[op.name == "logdet"][0]]
-    if not all(map(is_short, sizes)):
-        return is_product and (is_short(sizes[2]) or all(map(is_short, sizes[:2])))
-    if math.prod(size.value for size in sizes if isinstance(size, Const)) <= _MOST_TERMS:
+    is_product, (rows, columns) = op.name.startswith("multiply"), shapes[op.name == "logdet"]
+    depth = shapes[1][1] if is_product else rows
+    if not all(map(is_short, (rows, columns, depth))):
+        return is_product and (is_short(depth) or (is_short(rows) and is_short(columns)))
+    cube = math.prod(size.value for size in (rows, columns, depth) if isinstance(size, Const))
+    if (cube / 3 if op.name in ("cholesky", "factor", "logdet") else cube) <= _MOST_TERMS:
         return True
     node = context.loops.loop_around[op]
     while node and not seems_parallel(node):

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.footprints import shared_alignments
-from adnb.compiler.analysis.loop_tree import LoopTree
-from adnb.compiler.ir.operations import Access, Alloc, Block, Function, Loop, Op, Value, walk
+from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
+from adnb.compiler.ir.operations import Access, Alloc, Block, Const, Function, If, Loop, Op, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
 
@@ -37,9 +37,18 @@ def _plan(alloc: Alloc, tree: LoopTree) -> Plan | None:
         (loop,) = holders
         if not isinstance(loop, Loop) or not (shared := shared_alignments(accesses, tree.nodes[loop])):
             break
+        axis = min(each.axis for each in shared)
+        if alloc.zeroed and loop.limit is not alloc.args[axis] and _may_skip(tree.nodes[loop], accesses, alloc, axis):
+            break
         home = loop.body
-        axes.remove(min(each.axis for each in shared))
+        axes.remove(axis)
     return (home, axes) if len(axes) < len(alloc.args) else None
+
+
+def _may_skip(node: LoopNode, accesses: list[Access], alloc: Alloc, axis: int) -> bool:
+    """Whether iterations that never reach the array would each have to clear a long slice of it."""
+    is_short = all(isinstance(length, Const) for k, length in enumerate(alloc.args) if k != axis)
+    return not is_short and all(any(isinstance(op, If) for op, _ in node.path(access)) for access in accesses)
 
 
 class _Contractor(Rewriter):

@@ -49,6 +49,7 @@ class _Fuser:
         self.tree = context.loops
         self.aliases = context.aliases
         self.affine = context.affine
+        self.final = context.final
         self.fused: set[Op] = set()
         self.kinds: dict[Value, str | None] = {}
         """How each carried value is reduced."""
@@ -145,7 +146,9 @@ class _Fuser:
         assert isinstance(one, Loop) and isinstance(other, Loop)
         if len(self.tree.users[final]) > 1 or final not in other.inits:
             return False
-        return self.kinds[one.carried[one.finals.index(final)]] == self.kinds[other.carried[other.inits.index(final)]]
+        kind = self.kinds[one.carried[one.finals.index(final)]]
+        # Interleaving the terms of a maximum would give the derivative to another of two that tie.
+        return (kind == "add" or self.final) and kind == self.kinds[other.carried[other.inits.index(final)]]
 
     def _join(self, first: _Statement, second: _Statement) -> _Statement:
         one, other = first.op, second.op

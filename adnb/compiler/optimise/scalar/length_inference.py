@@ -9,7 +9,8 @@
 
 It learns from checks, and follows buffers through branches and loops. In `unstretched` code it also assumes that two
 lengths which are broadcast together are equal and that a short slice is not cut by the end of its array, and checks
-both. Loops over equal lengths can then be fused, and those over short ones unrolled.
+both. Loops over equal lengths can then be fused, and those over short ones unrolled. A failed check starts the call
+again, so none may follow a write that the caller would see.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from adnb.compiler.analysis.affine import Affine
+from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
@@ -52,7 +54,8 @@ def infer_lengths(context: Context) -> Function:
     function = context.function
     if not any(map(_tells_of_lengths, walk(function.body))):
         return function
-    return _Inference(context.unstretched).function(function)
+    watched = context.aliases if context.unstretched and context.writes_are_seen else None
+    return _Inference(context.unstretched, watched).function(function)
 
 
 def _tells_of_lengths(op: Op) -> bool:
@@ -72,9 +75,11 @@ def _pairs(condition: Value, name: str) -> Iterator[list[Value]]:
 
 
 class _Inference(Rewriter):
-    def __init__(self, unstretched: bool) -> None:
+    def __init__(self, unstretched: bool, watched: Aliases | None) -> None:
         super().__init__()
         self.unstretched = unstretched
+        self.watched = watched
+        """Given if a write to an argument ends the assumptions."""
         self.same: dict[Value, Value] = {}
         """A better name for a new int, as far as the checks in scope go."""
         self.shapes: dict[Value, Shape] = {}
@@ -127,7 +132,14 @@ class _Inference(Rewriter):
             body.yields = self.splice(function.body, body.params)
         return Function(function.name, body)
 
+    def _ends_assumptions(self, op: Op) -> bool:
+        return self.unstretched and self.watched is not None and self.watched.writes_arguments(op)
+
     def op(self, op: Op) -> Sequence[Value]:
+        if not isinstance(op, If) and self._ends_assumptions(op):
+            if isinstance(op, Loop):
+                self._assume_ahead(op)
+            self.unstretched = False
         match op:
             case Dim(axis):
                 return [self._length(self[op.args[0]], axis)]
@@ -214,7 +226,13 @@ class _Inference(Rewriter):
         local = defined_in([result.op]) if not all(isinstance(n, Const) for n in agreed) else set()
         self.shapes[result] = [None if length in local else length for length in agreed]
 
-    def _loop(self, op: Loop) -> Sequence[Value]:
+    def _assume_ahead(self, op: Loop) -> None:
+        """Keeps what would be assumed before a loop if it wrote no argument, and throws that loop away."""
+        watched, self.watched = self.watched, None
+        self._loop(op, is_trial=True)
+        self.watched = watched
+
+    def _loop(self, op: Loop, is_trial: bool = False) -> Sequence[Value]:
         """Supposes that each carried buffer keeps its shape, and tries again without each length that does not.
 
         What every iteration shows of lengths from outside is assumed before the loop, where assumptions are allowed.
@@ -247,6 +265,8 @@ class _Inference(Rewriter):
             self.changing |= wrong
             for pair in invariant if not wrong else ():
                 self._assume_equal(*pair)
+        if is_trial:
+            return []
         results = self.b.loop_(limit, go, inits, body, **op.flags)
         for k in buffers:
             self._merge(results[1 + k], [supposed[k]] if k in supposed else [last[k]] if k in last else [])
