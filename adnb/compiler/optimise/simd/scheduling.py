@@ -38,7 +38,7 @@ _WAITS = (
 _PACKING_HANDICAP = 1.25
 """In a close race, an outer loop whose rows must be packed is likely to be over weights, and so to be short."""
 _ROWS_HANDICAP = 1.6
-"""The rows of whole-array code are likely to be long, since a short last axis would have been a constant."""
+"""Packed rows of whole-array code are likely to be long, since a short last axis would have been a constant."""
 _MOST_STANDBYS = 2
 _MOST_KERNELS, _MOST_NESTED_KERNELS = 128, 400
 """They bound the C. A loop that runs once, and holds no other, is the first to go without."""
@@ -168,7 +168,7 @@ class Schedule:
         if sparse and not kernel.masked and estimate.scatters(node, varying_values(node)):
             return True
         of_rows = node.children and all(each.loop.whole_array for each in node.nest()[1:])
-        handicap = _ROWS_HANDICAP if of_rows else _PACKING_HANDICAP**kernel.packs
+        handicap = (_ROWS_HANDICAP if of_rows else _PACKING_HANDICAP) ** kernel.packs
         return estimate.with_inner_lanes(node, inner) < kernel.cost * handicap
 
     def _trip_atoms(self, node: LoopNode) -> list[Value]:
