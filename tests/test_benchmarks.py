@@ -22,6 +22,7 @@ from benchmarks.programs.natural import programs_in
 from benchmarks.programs.sets import programs_of
 from benchmarks.racing import contenders, results
 from benchmarks.racing.results import Row
+from tests.sizes import size
 
 ROOT = Path(__file__).parent.parent
 
@@ -109,7 +110,8 @@ def result_of(contender: str, program: Program, worker: Worker) -> Digest:
     return worker.ask(contenders.first_result, form)
 
 
-@pytest.mark.parametrize("program", small(programs_of("natural")))
+# The race itself checks them all.
+@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(4, 1)]))
 def test_a_natural_program_agrees_with_jax(program: Program, worker: Worker) -> None:
     assert difference(result_of("JAX", program, worker), digest(program.gradient_call()())) < 1e-6
 

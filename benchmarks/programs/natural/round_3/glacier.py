@@ -10,7 +10,7 @@ def inputs(scale=1.0):
     n = max(6, round(70 * scale**0.5))
     y, x = np.meshgrid(*[np.linspace(-1, 1, n)] * 2, indexing="ij")
     bed = 2500 + 2.0 * n * (y**2 - 2 * x) + 2 * g.standard_normal((n, n))
-    surface0 = bed + 160 * (1 - (x / 0.851) ** 2 - (y / 0.7) ** 2)
+    surface0 = bed + 160 * (1 - (x / 0.85) ** 2 - (y / 0.701) ** 2)
     observed = np.maximum(surface0 - 3, bed) + g.standard_normal((n, n))
     return (
         bed,
