@@ -99,7 +99,8 @@ def main() -> None:
         print_report(rows)
     if results.FASTER_PEER.over(results.judged(rows)):
         output_path(options).with_suffix(".svg").write_text(chart(rows))
-    print(f"The figures are in {output_path(options)}.", file=sys.stderr)
+    if not options.show:
+        print(f"The figures are in {output_path(options)}.", file=sys.stderr)
     failed = {row.program for row in rows if row.has_failed}
     if failed and not options.show:
         raise SystemExit(f"adnb failed or was not confirmed on {', '.join(sorted(failed))}; see the notes.")
