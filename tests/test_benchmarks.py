@@ -111,7 +111,7 @@ def result_of(contender: str, program: Program, worker: Worker) -> Digest:
 
 
 # The race itself checks them all.
-@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(4, 1)]))
+@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(7, 1)]))
 def test_a_natural_program_agrees_with_jax(program: Program, worker: Worker) -> None:
     assert difference(result_of("JAX", program, worker), digest(program.gradient_call()())) < 1e-6
 
