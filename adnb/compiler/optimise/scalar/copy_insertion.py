@@ -10,7 +10,6 @@ A copy means the same as a reference unless the memory is written by one name wh
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from itertools import product
 
@@ -21,7 +20,7 @@ from adnb.compiler.ir.operations import Alloc, Block, Const, Function, If, Loop,
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import base, holds_references
 from adnb.compiler.ir.webs import Web, buffer_webs
-from adnb.compiler.optimise.scalar.scalar_replacement import MOST_CELLS
+from adnb.compiler.optimise.scalar.scalar_replacement import has_few_cells
 from adnb.language.types import I64
 
 Shapes = dict[Value, list[Value]]
@@ -46,8 +45,7 @@ def _small_shape(web: Web) -> list[Value] | None:
     if len(shapes) != 1 or holds_references(web.merges[0].type) or any(isinstance(x, Const) for x in web.sources):
         return None
     (shape,) = shapes
-    cells = math.prod(length.value if isinstance(length, Const) else math.inf for length in shape)
-    return list(shape) if cells <= MOST_CELLS else None
+    return list(shape) if has_few_cells(shape) else None
 
 
 def _has_value_semantics(web: Web, liveness: Liveness) -> bool:

@@ -28,7 +28,7 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import holds_references, users, within
 
-MOST_CELLS = 64
+_MOST_CELLS = 64
 Cell = tuple[Value, ...]
 """A buffer and its indices."""
 
@@ -44,9 +44,12 @@ def replace_scalars(context: Context) -> Function:
     return _Promoter(promoted).function(function) if promoted else function
 
 
+def has_few_cells(shape: Sequence[Value]) -> bool:
+    return math.prod(length.value if isinstance(length, Const) else math.inf for length in shape) <= _MOST_CELLS
+
+
 def is_small(op: Alloc) -> bool:
-    cells = math.prod(length.value if isinstance(length, Const) else math.inf for length in op.args)
-    return cells <= MOST_CELLS and (not op.args or not holds_references(op.result.type))
+    return has_few_cells(op.args) and (not op.args or not holds_references(op.result.type))
 
 
 def _is_plain(user: Op | Block, buffer: Value) -> bool:
