@@ -1,7 +1,6 @@
 """Exact derivatives of plain Python loops, compiled to vectorised C.
 
-    m = adnb.compile(source)
-    adnb.grad(m.loss)(w, x)
+    adnb.grad(loss)(w, x)
 
 In a notebook, `%load_ext adnb` adds the cell magic `%%loma`.
 """
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
     from adnb.api.gradcheck import gradcheck as gradcheck
     from adnb.api.handles import Function as Function
+    from adnb.api.jit import jit as jit
     from adnb.api.modules import Module as Module
     from adnb.api.modules import compile as compile
     from adnb.api.modules import load as load
@@ -31,6 +31,20 @@ if TYPE_CHECKING:
     from adnb.language.errors import DerivativeWarning as DerivativeWarning
     from adnb.language.errors import InternalError as InternalError
     from adnb.language.errors import ToolchainError as ToolchainError
+    from adnb.language.names import Array as Array
+    from adnb.language.names import Diff as Diff
+    from adnb.language.names import In as In
+    from adnb.language.names import Out as Out
+    from adnb.language.names import atomic_add as atomic_add
+    from adnb.language.names import custom_fwd as custom_fwd
+    from adnb.language.names import custom_rev as custom_rev
+    from adnb.language.names import extern as extern
+    from adnb.language.names import make__dfloat as make__dfloat
+    from adnb.language.names import normal as normal
+    from adnb.language.names import simd as simd
+    from adnb.language.names import stop_gradient as stop_gradient
+    from adnb.language.names import thread_id as thread_id
+    from adnb.language.names import uniform as uniform
     from adnb.runtime.structs import flatten as flatten
 
 __version__ = "0.1.0"
@@ -39,6 +53,9 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api.gradcheck": "gradcheck",
     "api.handles": "Function",
+    "api.jit": "jit",
+    "language.names": "Array Diff In Out atomic_add custom_fwd custom_rev extern make__dfloat normal simd stop_gradient "
+    "thread_id uniform",
     "interop": "hessp to_jax to_torch",
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "api.modules": "Module compile load",

@@ -9,13 +9,15 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from adnb.incremental.manifests import Description
-from adnb.incremental.passes import lacks_functions
+from adnb.incremental.passes import awaits_call
 from adnb.incremental.revision import Revision
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import CompileError, Finding
 from adnb.language.recipes import Recipe, Transform, TransformKind, with_written
 from adnb.language.signatures import Signature, TransformError, transformed
 from adnb.language.source import Site
+from adnb.language.types import NONE, UNKNOWN, Callable, Static, Tuple, Type, definitions_in
+from adnb.library import is_library
 
 
 class TransformSpec(NamedTuple):
@@ -34,7 +36,15 @@ class PartialSpec(NamedTuple):
     functions: tuple[HandleSpec, ...]
 
 
-HandleSpec = str | TransformSpec | PartialSpec
+class TypedSpec(NamedTuple):
+    """A generic function, or a transform of one, for the types of a call. No user holds one."""
+
+    of: HandleSpec
+    arguments: tuple[Type, ...]
+    weak: tuple[int, ...]
+
+
+HandleSpec = str | TransformSpec | PartialSpec | TypedSpec
 """A string is the name of a definition."""
 
 
@@ -47,6 +57,9 @@ def names(spec: HandleSpec) -> list[str]:
     """The definitions that a spec mentions. The first is the function that the transforms are applied to."""
     if isinstance(spec, str):
         return [spec]
+    if isinstance(spec, TypedSpec):
+        named = (name.partition(".")[0] for type in spec.arguments for name in definitions_in(type))
+        return [*names(spec.of), *(name for name in named if not is_library(name))]
     functions = spec.functions if isinstance(spec, PartialSpec) else ()
     return [name for part in (spec.of, *functions) for name in names(part)]
 
@@ -83,15 +96,30 @@ def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
         return _resolve_name(spec, revision)
     recipe, signature = resolve(spec.of, revision)
     if isinstance(spec, PartialSpec):
-        functions = tuple(resolve(function, revision).recipe for function in spec.functions)
-        recipe = with_written(recipe, functions=functions)
+        functions = iter(spec.functions)
+        own = revision.source_signature(recipe)
+        given = [_as_type(next(functions)) if isinstance(p.type, Callable) else UNKNOWN for p in own.parameters]
+        recipe = with_written(recipe, arguments=(*given[: len(given) - own.simd], NONE))
+    elif isinstance(spec, TypedSpec):
+        recipe = with_written(recipe, arguments=spec.arguments, weak=spec.weak)
     else:
         recipe, signature = _transform(spec, recipe, signature, revision)
-        if lacks_functions(recipe, signature):
+        if awaits_call(recipe, signature):
             return Resolved(recipe, signature)
     description = revision.describe(recipe)
     revision.warn([description])
     return _resolved(description)
+
+
+def _as_type(spec: HandleSpec) -> Type:
+    return function_type(spec, Static("function", names(spec)[0]))
+
+
+def function_type(spec: HandleSpec, source: Type) -> Type:
+    """The type of a handle as a value, given that of the function that it comes from."""
+    if isinstance(spec, TransformSpec):
+        return Tuple((function_type(spec.of, source),), "transform", (spec.kind, *spec[2:]))
+    return source if isinstance(spec, str) else Static("opaque", "a function with arguments bound to it")
 
 
 def _resolved(description: Description) -> Resolved:

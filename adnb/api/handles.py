@@ -6,13 +6,15 @@ import ast
 import inspect
 import linecache
 from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache, partialmethod
+from typing import TYPE_CHECKING, Any
 
 from adnb.api.handle_specs import (
     HandleSpec,
     PartialSpec,
     Resolved,
+    TypedSpec,
     display_name,
     from_plain,
     names,
@@ -20,7 +22,8 @@ from adnb.api.handle_specs import (
     to_plain,
 )
 from adnb.api.source_bundles import SourceBundle, pack, pack_together, unpack
-from adnb.incremental.passes import lacks_functions
+from adnb.incremental.passes import awaits_call
+from adnb.incremental.report import Report
 from adnb.incremental.revision import Revision
 from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language import types
@@ -32,7 +35,13 @@ from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.runtime.caller import Caller, default_strides, python_signature
 from adnb.runtime.library import Library
+from adnb.runtime.shortcuts import exact_shortcut
 from adnb.runtime.variants import Shape, Variant
+
+if TYPE_CHECKING:
+    from adnb.api.generic_calls import GenericCall
+
+_MOST_SHORTCUTS = 8
 
 
 class _Binding:
@@ -86,8 +95,13 @@ class _Binding:
         text = clean(definitions[site.definition].source.text)
         # An entry with no modification time is never refreshed, so tracebacks show the text that was compiled even if
         # the file has been edited since.
-        linecache.cache[file] = (len(text), None, [f"{each}\n" for each in text.split("\n")], file)
-        return file, line, site.definition
+        if not definitions[site.definition].is_python:
+            linecache.cache[file] = (len(text), None, [f"{each}\n" for each in text.split("\n")], file)
+        return file, line, types.short_name(site.definition)
+
+    def python_class(self, name: str) -> Any:
+        link = self.workspace.link
+        return self.workspace.classes.get(name) or (link and link.capture.objects.get(name))
 
 
 class _Docstring:
@@ -96,7 +110,10 @@ class _Docstring:
     def __get__(self, function: Function | None, owner: type) -> str | None:
         if function is None:
             return "A compiled loma function, or a derivative of one."
-        spec = function.spec
+        spec, link = function.spec, function.workspace.link
+        if link and link.root:
+            own = inspect.getdoc(link.root[0])
+            return own if isinstance(spec, str) else f"`{display_name(spec)}`\n\n{own or ''}".strip()
         definition = function.workspace.revision.graph.definitions.get(names(spec)[0])
         if definition and isinstance(definition.node, ast.Assign):
             return f"`{ast.unparse(definition.node)}`"
@@ -109,6 +126,8 @@ class _Docstring:
 @public
 class Function(Caller):
     __doc__ = _Docstring()
+    py_func: Any = None
+    """The Python function, for one that `jit` gave."""
 
     def __init__(self, workspace: Workspace, spec: HandleSpec) -> None:
         self.workspace, self.spec = workspace, spec
@@ -124,7 +143,27 @@ class Function(Caller):
     def _bind(self) -> None:
         self._current_binding = _Binding(self.workspace, self.spec)
         self._specialised: dict[PartialSpec, tuple[SourceBundle | None, Function]] = {}
+        self._generic: GenericCall | None = None
+        self._typed: dict[tuple[types.Type, ...], Function | None] = {}
+        """The handle for each call's types, or None if those are not enough, without some values or lengths."""
+        self._latest_typed: Function | None = None
+        self._typed_in: Revision | None = None
+        self._generation = 0
         super().__init__(self._current_binding)
+
+    def _refresh(self) -> None:
+        """Follows any change to the Python objects that the workspace has definitions from."""
+        if link := self.workspace.link:
+            guards = link.capture.guards
+            if self._generation != link.generation and self._generic:
+                self._shortcut, self._shortcuts = None, ()
+            self._guards, self._generation = guards.frozen, link.generation
+
+    @property
+    def report(self) -> Report:
+        """What has been built for this function and its kin, and why."""
+        with build_lock():
+            return self.workspace.revision.report
 
     def derive(self, spec: HandleSpec) -> Function:
         """A handle in the same workspace. A mistake in `spec` is raised now, not at the first call."""
@@ -133,6 +172,7 @@ class Function(Caller):
         return function
 
     def resolved(self) -> Resolved:
+        self._refresh()
         return self._current_binding.known or self._current_binding.resolved()
 
     def written_leaves(self, shapes: Sequence[Shape]) -> list[bool]:
@@ -154,6 +194,10 @@ class Function(Caller):
             return self.workspace.revision.passes.result_shapes(self.resolved().recipe, shapes, known)
 
     def invalidate(self, affected: Collection[str], earlier: Revision) -> None:
+        if self._latest_typed and any(
+            x and any(name in affected for name in names(x.spec)) for x in self._typed.values()
+        ):
+            self._shortcut, self._shortcuts = None, ()
         if any(name in affected for name in names(self.spec)):
             self._current_binding.last_revision = earlier
             self._bind()
@@ -169,18 +213,25 @@ class Function(Caller):
         It is the variant that made the latest call, if there has been one.
         """
         with build_lock():
-            if lacks_functions(*self.resolved()):
+            if awaits_call(*self.resolved()):
+                if self._latest_typed:
+                    return self._latest_typed.show(stage)
+                if self.resolved().signature.is_generic:
+                    raise TypeError(f"`{self.__name__}` takes its types from a call, so call it first")
                 raise TypeError(f"`{self.__name__}` takes a function, so show a loma function that calls it")
             revision = self.workspace.revision
             request = revision.serving(self._current_binding.request(self._latest_variant() or Variant()))
             lines = [revision.passes.show(request, stage)]
             for site, reason in library.skipped() if stage == "loops" and (library := revision.loaded(request)) else ():
-                place = f"line {self._current_binding.locate(site)[1]} of `{site.definition}`"
+                place = f"line {self._current_binding.locate(site)[1]} of `{types.short_name(site.definition)}`"
                 lines.append(f"a call skipped the fast version of the loop at {place}, because {reason}")
             return "\n".join(dict.fromkeys(lines))
 
     @property
     def __signature__(self) -> inspect.Signature:
+        if self.py_func:
+            return inspect.signature(self.py_func)
+        self._refresh()
         binding = self._current_binding
         binding.inspected = binding.inspected or python_signature(binding.resolved().signature)
         return binding.inspected
@@ -192,6 +243,10 @@ class Function(Caller):
             return f"<loma function {self.__name__}, which no longer compiles>"
 
     def __reduce__(self) -> Reduction:
+        if (link := self.workspace.link) and link.root:
+            from adnb.api.jit import reduce
+
+            return reduce(self, link.root[0])
         graph = self.workspace.revision.graph
         return reduction("function", pack(graph, names(self.spec)), to_plain(self.spec))
 
@@ -205,11 +260,69 @@ class Function(Caller):
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """The slow path of a call. The fast path in C never accepts a function as an argument, so that is done here."""
         recipe, signature = self.resolved()
-        if not lacks_functions(recipe, signature):
+        if not awaits_call(recipe, signature):
             return super()._call_in_full(arguments, keywords)
-        values = list(zip(self.bind_arguments(arguments, keywords or {}), signature.parameters, strict=True))
-        function = self.specialised([value for value, p in values if isinstance(p.type, types.Callable)])
-        return function(*(value for value, p in values if not isinstance(p.type, types.Callable)))
+        function, values = self.for_call(arguments, keywords or {})
+        result = function(*values)
+        shortcut, generic = function._shortcut, self._generic
+        if shortcut and generic and generic.is_positional and len(values) == len(signature.parameters):
+            known = function.resolved().signature.parameters
+            if exact := exact_shortcut(shortcut, signature.parameters, known, values, generic.defaults):
+                others = [each for each in self._shortcuts if each != exact]
+                self._shortcut, self._shortcuts = exact, (exact, *others)[:_MOST_SHORTCUTS]
+        return result
+
+    def _call_again(self, name: str, arguments: tuple[Any, ...]) -> Any:
+        """A shortcut of a generic function is borrowed, so the handle that it came from repeats the call."""
+        if not awaits_call(*self.resolved()):
+            return getattr(super(), name)(arguments)
+        self._shortcut, self._shortcuts = None, ()
+        return self._call_in_full(arguments, None)
+
+    _call_guarded = partialmethod(_call_again, "_call_guarded")  # type: ignore[assignment]
+    _call_recomputing = partialmethod(_call_again, "_call_recomputing")  # type: ignore[assignment]
+    _call_stretched = partialmethod(_call_again, "_call_stretched")  # type: ignore[assignment]
+
+    def for_call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Function, list[Any]]:
+        """The handle that has the types of a call, and the arguments to give it."""
+        from adnb.api import generic_calls, python_link  # Typed programs need not wait for these.
+
+        with build_lock():
+            link = python_link.link_of(self.workspace)
+            recipe, signature = self.resolved()
+            if self._generic is None:
+                revision = self.workspace.revision
+                precision = revision.graph.definitions[names(self.spec)[0]].source.precision
+                self._generic = generic_calls.GenericCall(
+                    self.__name__, recipe, signature, revision.source_signature(recipe), precision
+                )
+            generic, capture = self._generic, link.capture
+            values = generic.bind(arguments, dict(keywords))
+            general = generic.types(capture, values, "argument")
+            if changes := capture.changes():
+                self.workspace.replace(changes)
+                self._refresh()
+            function = self._typed_as(generic, general, None) or self._typed_as(
+                generic, general, generic.types(capture, values, "exact")
+            )
+            assert function is not None
+            self._latest_typed, pairs = function, zip(values, function.resolved().signature.parameters, strict=True)
+        return function, [
+            generic_calls.taken_apart(capture, x, p.type) for x, p in pairs if not isinstance(p.type, types.Callable)
+        ]
+
+    def _typed_as(
+        self, generic: GenericCall, general: tuple[types.Type, ...], exact: tuple[types.Type, ...] | None
+    ) -> Function | None:
+        typed, key = self._typed, general + (exact or ())
+        if key not in typed or (exact is None and typed[key] is None and self.workspace.revision is not self._typed_in):
+            self._typed_in = revision = self.workspace.revision
+            source = replace(written(self.resolved().recipe), arguments=general, weak=generic.weak(general))
+            found = revision.arguments_for(source, exact)
+            spec = found and TypedSpec(self.spec, found, source.weak)
+            same = (each for each in typed.values() if each and each.spec == spec)
+            typed[key] = next(same, None) or (self.derive(spec) if spec else None)
+        return typed[key]
 
     def bind_arguments(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         """A value for each parameter, in order."""

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from adnb.api.handles import Function
 from adnb.api.source_bundles import SourceBundle, pack, unpack
-from adnb.api.sources import definitions_of, read_text
+from adnb.api.sources import definitions_of, foreign_path, read_text
 from adnb.cache.store import digest
 from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language.pickling import Reduction, public, reduction
-from adnb.language.source import Source
+from adnb.language.source import Definition, Source
 from adnb.language.types import F32, F64, Struct, Type, dual
 from adnb.runtime.structs import struct_class
 
@@ -48,8 +48,17 @@ def load(
 
 
 def _module(source: Source, constants: Mapping[str, object] | None, workspace: Workspace) -> Module:
-    workspace.define(definitions_of(source, constants))
+    define(workspace, definitions_of(source, constants))
     return Module(workspace, source.name, source.precision)
+
+
+def define(workspace: Workspace, definitions: Sequence[Definition]) -> set[str]:
+    """As `Workspace.define`, with the imports of other modules followed."""
+    if not workspace.link and not any(map(foreign_path, definitions)):
+        return workspace.define(definitions)
+    from adnb.api.python_link import link_of  # Other programs need not wait for what reads Python's source.
+
+    return link_of(workspace).define(definitions)
 
 
 @public
@@ -58,7 +67,9 @@ class Module:
 
     # The user's definitions are attributes too, so private attributes are name-mangled to avoid a clash.
     def __init__(self, workspace: Workspace, name: str, precision: int) -> None:
-        vars(self).update(variables(workspace, list(workspace.revision.graph.definitions), precision))
+        vars(self).update(
+            variables(workspace, [name for name in workspace.revision.graph.definitions if ":" not in name], precision)
+        )
         self.__workspace, self.__name, self.__precision = workspace, name, precision
 
     def __getattr__(self, name: str) -> Any:
@@ -105,6 +116,10 @@ def variables(workspace: Workspace, names: Collection[str], precision: int) -> d
         for name in names:
             if definitions[name].kind in ("function", "derivative"):
                 found[name] = Function(workspace, name)
+        if classes := [definitions[name] for name in names if definitions[name].kind == "class"]:
+            from adnb.api.cell_classes import python_classes
+
+            found |= python_classes(workspace, classes)
     return found
 
 

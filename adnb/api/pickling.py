@@ -3,6 +3,7 @@
 The data are built-in values, the user's own values, public names, and other objects in this format:
 
     function      bundle, spec                        see source_bundles.py and handle_specs.py
+    jit           Python function, spec
     module        bundle, name, precision
     struct        type                                a struct's class; see runtime/structs.py
     struct list   class, length                       `Vec * 3`
@@ -33,6 +34,7 @@ from adnb.language.pickling import FORMAT, public
 # Given by name, so that loading a struct instance imports neither the build nor PyTorch.
 _CONSTRUCTORS = {
     "function": "adnb.api.handles:restore_function",
+    "jit": "adnb.api.jit:restore_jit",
     "module": "adnb.api.modules:restore_module",
     "struct": "adnb.runtime.structs:restore_class",
     "struct list": "operator:mul",

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from adnb.api.sources import foreign_path
 from adnb.incremental.graph import Graph
 from adnb.incremental.workspace import Workspace
 from adnb.language.definitions import split
@@ -22,7 +23,8 @@ def pack(graph: Graph, names: Iterable[str]) -> SourceBundle:
     """`names` and all that they depend on."""
     taken: dict[Source, list[str]] = defaultdict(list)
     for name in sorted(graph.reach(graph.nodes.keys() & names)):
-        taken[graph.definitions[name].source].append(name)
+        if ":" not in name:  # What is imported is imported again.
+            taken[graph.definitions[name].source].append(name)
     return tuple((source.name, source.text, source.precision, tuple(its_names)) for source, its_names in taken.items())
 
 
@@ -45,4 +47,8 @@ def unpack(bundle: SourceBundle, cache_dir: str | None = None) -> Workspace:
     workspace = Workspace(cache_dir)
     sources = [(Source(name, text, precision), names) for name, text, precision, names in bundle]
     workspace.adopt([each for source, names in sources for each in split(source) if each.name in names])
+    if any(map(foreign_path, workspace.revision.graph.definitions.values())):
+        from adnb.api.python_link import link_of
+
+        link_of(workspace).capture  # noqa: B018
     return workspace

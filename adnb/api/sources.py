@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import keyword
 import math
 import numbers
@@ -10,7 +11,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from adnb.language.definitions import split
+from adnb import library
+from adnb.language.definitions import imports, split
 from adnb.language.errors import CompileError
 from adnb.language.source import Definition, Source
 
@@ -28,6 +30,14 @@ def definitions_of(source: Source, constants: Mapping[str, object] | None = None
             raise ValueError(f"`{name}` is given as a constant, but the source defines it as a {own.kind}")
         definitions[constant.name] = constant
     return list(definitions.values())
+
+
+def foreign_path(definition: Definition) -> str | None:
+    """What a definition imports, if that is not in the library."""
+    if definition.kind != "import" or not isinstance(definition.node, ast.Import | ast.ImportFrom):
+        return None
+    path = imports(definition.node).get(definition.name.rpartition(":")[2].partition("#")[0], "")
+    return None if not path or library.is_package(path) or path.startswith(".") or path.endswith("*") else path
 
 
 def cell_source(name: str, body: str, precision: int) -> Source:

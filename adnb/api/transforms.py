@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import numbers
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from adnb.api.handle_specs import TransformSpec
 from adnb.api.handles import Function
@@ -20,7 +21,7 @@ Wrt = int | str | Sequence[int | str]
 
 
 @public
-def grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
+def grad(f: Callable[..., Any], wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
     """`grad(f)(*args)` is the gradient of a float result, in the form of the argument.
 
     With `has_aux`, `f` returns `(loss, other)` and this returns `(gradient, other)`.
@@ -29,49 +30,51 @@ def grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None
 
 
 @public
-def value_and_grad(f: Function, wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None) -> Function:
+def value_and_grad(
+    f: Callable[..., Any], wrt: Wrt = 0, *, has_aux: bool = False, memory: int | None = None
+) -> Function:
     """`value_and_grad(f)(*args)` is `(value, gradient)`, or `((loss, other), gradient)` with `has_aux`."""
     return _derive("value_and_grad", f, wrt, has_aux, memory)
 
 
 @public
-def jvp(f: Function, wrt: Wrt = 0) -> Function:
+def jvp(f: Callable[..., Any], wrt: Wrt = 0) -> Function:
     """`jvp(f)(*args, tangent)` is `(outputs, their derivatives)` in the direction `tangent`."""
     return _derive("jvp", f, wrt)
 
 
 @public
-def vjp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+def vjp(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`vjp(f)(*args, cotangent)` is `(outputs, gradient)`, where the outputs are weighted by `cotangent`."""
     return _derive("vjp", f, wrt, memory=memory)
 
 
 @public
-def jacobian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+def jacobian(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`jacobian(f)(*args)` is an array of shape `output.shape + input.shape`, found by the cheaper mode."""
     return _derive("jacobian", f, wrt, memory=memory)
 
 
 @public
-def hessian(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+def hessian(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`hessian(f)(*args)` is an array of shape `input.shape * 2`; for a tuple `wrt`, all the blocks."""
     return _derive("hessian", f, wrt, memory=memory)
 
 
 @public
-def hvp(f: Function, wrt: Wrt = 0, *, memory: int | None = None) -> Function:
+def hvp(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`hvp(f)(*args, vector)` is the Hessian times `vector`. SciPy passes the vector second: give it `hessp(f)`."""
     return _derive("hvp", f, wrt, memory=memory)
 
 
 @public
-def rev_diff(f: Function, *, memory: int | None = None) -> Function:
+def rev_diff(f: Callable[..., Any], *, memory: int | None = None) -> Function:
     """Reverse mode with classic loma's signature: each input is followed by an `Out`, to which its adjoint is added."""
     return _derive("rev_diff", f, None, memory=memory)
 
 
 @public
-def fwd_diff(f: Function) -> Function:
+def fwd_diff(f: Callable[..., Any]) -> Function:
     """Forward mode with classic loma's signature: each type `T` is replaced by `Diff[T]`."""
     return _derive("fwd_diff", f, None)
 
@@ -89,10 +92,14 @@ def _derive(kind: TransformKind, f: object, wrt: object, has_aux: bool = False, 
 
 
 def require_function(f: object, caller_name: str) -> Function:
-    if not isinstance(f, Function):
-        advice = "define it in a `%%loma` cell, or with `adnb.compile`"
-        raise TypeError(f"{caller_name} needs a loma function, not {type(f).__name__}; {advice}")
-    return f
+    """A Python function is compiled, as `jit` would."""
+    if isinstance(f, Function):
+        return f
+    if not callable(f) or isinstance(f, type):
+        raise TypeError(f"{caller_name} needs a function, not {type(f).__name__}")
+    from adnb.api.jit import implied  # Other programs need not wait for what reads Python's source.
+
+    return implied(f)
 
 
 def _parameter(wrt: object) -> int | str:

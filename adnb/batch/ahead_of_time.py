@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from adnb.api import options
 from adnb.api.handles import Function
+from adnb.api.modules import define
 from adnb.api.sources import cell_source, definitions_of, read_text
 from adnb.batch.notebooks import code_cells, read_notebook
 from adnb.incremental.report import Record, Report
@@ -25,10 +26,12 @@ def build(paths: Sequence[str], precision: int, constants: Mapping[str, object])
         workspace = Workspace(scope=os.path.abspath(path))
         for definitions in _parts(path, precision, constants):
             # A notebook may call a function between its redefinitions, so each version is built.
-            affected = workspace.define(definitions)
+            affected = define(workspace, definitions)
             names = [each.name for each in definitions]
             _build_ahead(workspace, names)
             for name in sorted(affected.intersection(workspace.revision.graph.definitions).difference(names)):
+                if ":" in name:
+                    continue
                 # A user of what was redefined may be broken until a later cell, which is no error unless it is called.
                 with suppress(CompileError):
                     _build_ahead(workspace, [name])

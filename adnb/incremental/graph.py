@@ -9,10 +9,12 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from adnb.cache.store import digest
-from adnb.language.definitions import imports, rule_target, uses
+from adnb.language.definitions import TRANSFORMS, imports, rule_target, uses
 from adnb.language.diagnostics import clean
 from adnb.language.recipes import Quiet, Recipe, Written, mentions
 from adnb.language.source import Definition
+from adnb.language.types import Static, Tuple, Type, within
+from adnb.library import Definitions, is_library
 
 
 class Node(NamedTuple):
@@ -22,6 +24,8 @@ class Node(NamedTuple):
     fingerprint: str
     uses: tuple[str, ...]
     rule: tuple[str, str] | None
+    differentiates: bool
+    """It is a rule, or it may name a transform."""
 
 
 class Graph:
@@ -29,7 +33,7 @@ class Graph:
 
     def __init__(self, nodes: Mapping[str, Node] | None = None) -> None:
         self.nodes = nodes or {}
-        self.definitions = {name: node.definition for name, node in self.nodes.items()}
+        self.definitions = Definitions({name: node.definition for name, node in self.nodes.items()})
         self._rules: dict[str, list[str]] = defaultdict(list)
         for name, node in self.nodes.items():
             if node.rule:
@@ -64,7 +68,7 @@ class Graph:
     def is_plain(self, recipe: Recipe) -> bool:
         """Whether it involves no derivative and no rule, however indirectly."""
         if isinstance(recipe, Written):
-            return roots(recipe)[0] not in self._derivative_users and all(map(self.is_plain, recipe.functions))
+            return self._derivative_users.isdisjoint(roots(recipe)) and not any(map(_has_transform, recipe.arguments))
         return isinstance(recipe, Quiet) and self.is_plain(recipe.of)
 
     def seen_by(self, recipe: Recipe) -> Graph:
@@ -82,7 +86,7 @@ class Graph:
     @cached_property
     def _derivative_users(self) -> set[str]:
         """The declared derivatives and the rules, and all that calls them."""
-        declared = [name for name, node in self.nodes.items() if node.rule or node.definition.kind == "derivative"]
+        declared = [name for name, node in self.nodes.items() if node.differentiates]
         return _closure(declared, self._users.__getitem__)
 
     def _dependents(self, name: str) -> list[str]:
@@ -102,15 +106,35 @@ class Graph:
 
 def roots(recipe: Recipe) -> list[str]:
     """The definitions that a recipe names. A method lives in its struct."""
-    return [name.partition(".")[0] for name in mentions(recipe)]
+    return [name.partition(".")[0] for name in mentions(recipe) if not is_library(name)]
 
 
 def precision(definition: Definition) -> int | None:
-    return None if definition.kind == "import" else definition.source.precision
+    return None if definition.kind in ("import", "module", "value") else definition.source.precision
 
 
-def _content(node: Node | None) -> tuple[str, int | None] | None:
-    return None if node is None else (node.fingerprint, precision(node.definition))
+def _content(node: Node | None) -> object:
+    """A global's arrays are not in its fingerprint, but code that is loaded holds their addresses."""
+    arrays = node.definition.value.arrays if node and node.definition.value else ()
+    return node and (node.fingerprint, precision(node.definition), list(map(id, arrays)))
+
+
+def _has_transform(type: Type) -> bool:
+    return any(
+        (isinstance(each, Tuple) and each.form == "transform")
+        or (isinstance(each, Static) and each.kind == "builtin" and each.value.rpartition(".")[2] in TRANSFORMS)
+        for each in within(type)
+    )
+
+
+def _differentiates(definition: Definition) -> bool:
+    if definition.value:
+        return _has_transform(definition.value.type)
+    spelled = (
+        getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "name", "")
+        for node in definition.nodes
+    )
+    return any(name in TRANSFORMS for name in spelled) or rule_target(definition) is not None
 
 
 def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
@@ -128,16 +152,20 @@ def _node(definition: Definition, lines: list[str], earlier: Node | None) -> Nod
     statement = definition.node
     # A decorator's expression may start below its `@`, but nothing other than brackets can come between.
     first = min(part.lineno for part in [statement, *getattr(statement, "decorator_list", [])])
-    text = "\n".join([str(statement.col_offset), *lines[first - 1 : statement.end_lineno]])
+    outside = repr([definition.links, definition.is_python, definition.value and definition.value.type])
+    text = "\n".join([str(statement.col_offset), outside, *lines[first - 1 : statement.end_lineno]])
     if earlier and earlier.text == text:
         return earlier._replace(definition=definition)
-    return Node(definition, text, _fingerprint(definition), tuple(uses(definition)), rule_target(definition))
+    fingerprint = _fingerprint(definition) if definition.links is None else digest(_fingerprint(definition) + outside)
+    return Node(
+        definition, text, fingerprint, tuple(uses(definition)), rule_target(definition), _differentiates(definition)
+    )
 
 
 def _fingerprint(definition: Definition) -> str:
     """A hash of the syntax tree without positions or docstrings. `ast.dump` would overflow the stack."""
     if isinstance(definition.node, ast.Import | ast.ImportFrom):
-        return digest(imports(definition.node).get(definition.name, ""))
+        return digest(imports(definition.node).get(definition.name.rpartition(":")[2], ""))
     words: list[object] = []
     for node in definition.nodes:
         if node not in definition.docstrings:

@@ -20,7 +20,7 @@ Parts = dict[str, str]
 
 COMPILER = "the C compiler"
 _OWN_CODE = "the code of"
-_ROLES = {"function": "callee", "derivative": "callee"}
+_ROLES = {"function": "callee", "derivative": "callee", "value": "global"}
 _MOST_REASONS = 3
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
@@ -37,7 +37,7 @@ def source_parts(graph: Graph, names: Collection[str]) -> Parts:
         node = graph.nodes[name]
         kind = node.definition.kind
         role = _OWN_CODE if name in names else "rule" if node.rule else _ROLES.get(kind, kind)
-        parts[f"{role} `{name}`"] = node.fingerprint
+        parts[f"{role} `{name.replace('/', '.').replace(':', '.')}`"] = node.fingerprint
         if width := precision(node.definition):
             widths[name] = width
     distinct = set(widths.values())
@@ -84,7 +84,7 @@ def own_source() -> str:
     for folder, subfolders, files in os.walk(_PACKAGE):
         subfolders[:] = sorted(set(subfolders) - {"__pycache__", "magics"})
         for name in sorted(files):
-            if name.endswith((".py", ".c", ".h")) and not name.startswith("."):
+            if name.endswith((".py", ".c", ".h", ".loma")) and not name.startswith("."):
                 with open(os.path.join(folder, name), "rb", buffering=0) as file:
                     contents.append(file.read())
     return digest(b"\0".join(contents))

@@ -17,6 +17,7 @@ from adnb.language.recipes import (
     written,
 )
 from adnb.language.signatures import Signature
+from adnb.language.types import DEFAULT, UNKNOWN, short_name
 from adnb.runtime.shapes import arrays_around
 
 
@@ -51,22 +52,23 @@ def recomputes(recipe: Recipe) -> bool:
 
 def _spelling(recipe: Recipe) -> str:
     match recipe:
-        case Written(name, functions):
-            return f"{name}[{', '.join(map(_spelling, functions))}]" if functions else name
+        case Written(name, arguments):
+            given = [str(each).removeprefix("function ") for each in arguments[:-1] if each not in (UNKNOWN, DEFAULT)]
+            return f"{short_name(name)}[{', '.join(given)}]" if given else short_name(name)
         case Quiet(of):
             return f"{_spelling(of)} without prints"
         case Tangent(of, active):
             return f"fwd({_spelling(of)}, {_positions(active)})"
         case Half(of, active, backward=backward):
             return f"{'back' if backward else 'rev'}({_spelling(of)}, {_positions(active)})"
-    arguments = [_spelling(recipe.of)]
+    options = [_spelling(recipe.of)]
     if (wrt := recipe.wrt[0] if recipe.single and recipe.wrt else recipe.wrt) not in (0, ()):
-        arguments.append(f"wrt={wrt}")
+        options.append(f"wrt={wrt}")
     if recipe.has_aux:
-        arguments.append("has_aux=True")
+        options.append("has_aux=True")
     if recipe.memory:
-        arguments.append(f"memory={recipe.memory}")
-    return f"{recipe.kind}({', '.join(arguments)})"
+        options.append(f"memory={recipe.memory}")
+    return f"{recipe.kind}({', '.join(options)})"
 
 
 def _positions(active: tuple[bool, ...]) -> str:

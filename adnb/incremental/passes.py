@@ -14,9 +14,9 @@ from adnb.incremental.manifests import Description
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import BUG_ADVICE, CompileError, Finding, InternalError, Refusal, ToolchainError
 from adnb.language.recipes import Axis, Recipe, Request, Transform, Written, artefact_name, written
-from adnb.language.signatures import Signature
+from adnb.language.signatures import Signature, TransformError
 from adnb.language.target import Target, Translation
-from adnb.language.types import Callable
+from adnb.language.types import Callable, Type
 from adnb.toolchain.machine import current_machine
 
 if TYPE_CHECKING:
@@ -70,6 +70,12 @@ class Passes:
         with self._running(f"checking {artefact_name(recipe)}") as memos:
             return self._describe_recipe(memos, recipe)
 
+    def arguments_for(self, function: Written, exact: tuple[Type, ...] | None) -> tuple[Type, ...] | None:
+        from adnb.compiler.frontend.narrowing import arguments_for
+
+        with self._running(f"checking {artefact_name(function)}") as memos:
+            return arguments_for(memos.program, function, exact)
+
     def constant(self, name: str) -> object:
         with self._running(f"evaluating {name}") as memos:
             return memos.program.constant(name)
@@ -106,8 +112,14 @@ class Passes:
 
     def _describe_recipe(self, memos: _Memos, recipe: Recipe) -> Description:
         assert isinstance(recipe, Written | Transform)
-        signature = memos.program.signature(recipe)
-        if lacks_functions(recipe, signature) or (self._graph.is_plain(recipe) and not written(recipe).functions):
+        if written(recipe).arguments:
+            memos.program.check_call(written(recipe))
+        try:
+            signature = memos.program.signature(recipe)
+        except TransformError as error:
+            message, _, fix = str(error).partition("; ")
+            raise Refusal([Finding(message, memos.program.site(written(recipe).name), fix)]) from None
+        if awaits_call(recipe, signature) or self._graph.is_plain(recipe):
             return Description(recipe, signature)
         compiler = memos.compiler(recipe)
         if recipe == Written(name := roots(recipe)[0]) and (rule := self._graph.nodes[name].rule):
@@ -139,6 +151,7 @@ class Passes:
                 gc.enable()
 
 
-def lacks_functions(recipe: Recipe, signature: Signature) -> bool:
-    """Whether some `Callable` parameters are still unbound, in which case there is nothing to build yet."""
-    return not written(recipe).functions and any(isinstance(p.type, Callable) for p in signature.parameters)
+def awaits_call(recipe: Recipe, signature: Signature) -> bool:
+    """Whether the types of some parameters are still open, in which case there is nothing to build yet."""
+    is_open = signature.is_generic or any(isinstance(p.type, Callable) for p in signature.parameters)
+    return is_open and not written(recipe).arguments

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from adnb.cache.store import Store
@@ -23,6 +24,7 @@ from adnb.language.diagnostics import locate, render
 from adnb.language.errors import DerivativeWarning
 from adnb.language.recipes import Axis, Recipe, Request, Written, artefact_name, with_written, written
 from adnb.language.signatures import Signature
+from adnb.language.types import Type
 from adnb.runtime.library import Library
 
 
@@ -93,6 +95,12 @@ class Revision:
         assert signature is not None
         return signature
 
+    def arguments_for(self, function: Written, exact: tuple[Type, ...] | None) -> tuple[Type, ...] | None:
+        """The types to compile a generic function for: see compiler/frontend/narrowing.py."""
+        subject, run = f"types for {function!r}, {exact!r}", partial(self.passes.arguments_for, function, exact)
+        found: tuple[Type, ...] | None = self._manifest(roots(function), subject, artefact_name(function), run)
+        return found
+
     def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
         if recipe not in self._scratch_axes:
             self._scratch_axes[recipe] = self._manifest(
@@ -143,9 +151,14 @@ class Revision:
             libraries = self._libraries | new
             for each, library in new.items():
                 library.link([libraries[link] for link in self._artefacts[each].header.links])
+                library.bind(self._bound_arrays(library))
             # Assigned last, so that an interrupt leaves no library half linked.
             self._libraries = libraries
         return self._libraries[request]
+
+    def _bound_arrays(self, library: Library) -> list[Any]:
+        values = ((self.graph.definitions[name].value, position) for name, position in library.attributes.bound)
+        return [value.arrays[position] for value, position in values if value]
 
     def loaded(self, request: Request) -> Library | None:
         return self._libraries.get(request)

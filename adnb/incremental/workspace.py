@@ -7,12 +7,12 @@ import threading
 import warnings
 import weakref
 from collections.abc import Collection, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from adnb.cache.store import Store
 from adnb.incremental.graph import Graph
 from adnb.incremental.manifests import Description
-from adnb.incremental.passes import lacks_functions
+from adnb.incremental.passes import awaits_call
 from adnb.incremental.report import History
 from adnb.incremental.revision import Revision
 from adnb.language.recipes import Recipe, Request
@@ -48,15 +48,19 @@ class Workspace:
         self.cache_dir = None if cache_dir is None else Store(cache_dir).folder
         self.revision = Revision(Graph(), self._open_store, History(scope or _working_folder()))
         self.observers: weakref.WeakSet[Observer] = weakref.WeakSet()
+        self.link: Any = None
+        """What keeps the definitions that come from Python's objects current: see api/python_link.py."""
+        self.classes: dict[str, type] = {}
+        """The Python class for each class that is written in loma."""
 
-    def define(self, definitions: Sequence[Definition]) -> set[str]:
+    def define(self, definitions: Sequence[Definition], imported: Sequence[Definition] = ()) -> set[str]:
         """Checks definitions and builds their declared derivatives. They take effect only if all of that succeeds.
 
         Returns the names whose meaning may have changed.
         """
         names = [definition.name for definition in definitions]
         with build_lock():
-            graph = self.revision.graph.updated(definitions)
+            graph = self.revision.graph.updated([*definitions, *imported])
             affected = graph.affected_since(self.revision.graph)
             revision = self.revision.successor(graph, affected, set(names))
             descriptions = revision.check(names)
@@ -75,6 +79,13 @@ class Workspace:
     def adopt(self, definitions: Sequence[Definition]) -> None:
         """Fills an empty workspace with definitions that another has accepted. Each is checked when it is needed."""
         self.revision = self.revision.successor(Graph().updated(definitions), set(), ())
+
+    def replace(self, definitions: Sequence[Definition]) -> None:
+        """Puts definitions in force unchecked. Each is checked when it is needed."""
+        with build_lock():
+            graph = self.revision.graph.updated(definitions)
+            affected = graph.affected_since(self.revision.graph)
+            self._switch(self.revision.successor(graph, affected, ()), list(self.observers), affected)
 
     def _switch(self, revision: Revision, observers: list[Observer], affected: set[str]) -> None:
         for observer in observers:
@@ -97,11 +108,11 @@ def default_request(recipe: Recipe, signature: Signature) -> Request:
 
 
 def default_requests(descriptions: Sequence[Description]) -> list[Request]:
-    """The default request of each function that has no unbound `Callable` parameter."""
+    """The default request of each function that does not wait for a call to give it types."""
     return [
         default_request(recipe, signature)
         for recipe, signature, _, _ in descriptions
-        if recipe and signature and not lacks_functions(recipe, signature)
+        if recipe and signature and not awaits_call(recipe, signature)
     ]
 
 

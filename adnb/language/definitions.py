@@ -13,12 +13,12 @@ from typing import Literal, get_args
 
 from adnb.language.diagnostics import clean, error_at_line
 from adnb.language.recipes import TransformKind
-from adnb.language.source import Definition, Source
+from adnb.language.scopes import local_names
+from adnb.language.source import Definition, Kind, Source
 
 MAX_CHARACTERS = 4_000_000
 TRANSFORMS: tuple[TransformKind, ...] = get_args(TransformKind)
 
-Kind = Literal["function", "struct", "constant", "derivative", "import"]
 Mode = Literal["rev", "fwd"]
 RULE_DECORATORS: dict[str, Mode] = {"custom_rev": "rev", "custom_fwd": "fwd"}
 
@@ -56,8 +56,10 @@ def imports(statement: ast.Import | ast.ImportFrom) -> dict[str, str]:
 def uses(definition: Definition) -> list[str]:
     """Every top-level name that a definition might refer to, whether or not it is defined, in a fixed order."""
     node = definition.node
+    if definition.links is not None:
+        return list(dict.fromkeys(definition.links.values()))
     names: dict[str, None] = {}
-    for part in node.body + node.decorator_list if isinstance(node, ast.ClassDef) else [node]:
+    for part in node.body + node.decorator_list + node.bases if isinstance(node, ast.ClassDef) else [node]:
         for name in _free_names(part, definition.nodes if part is node else list(ast.walk(part))):
             names[name] = None
             while name.startswith("_d") and len(name) > 2:
@@ -72,7 +74,7 @@ def rule_target(definition: Definition) -> tuple[Mode, str] | None:
         for decorator in definition.node.decorator_list:
             match decorator:
                 case ast.Call(ast.Name(name), [ast.Name(target)], []) if name in RULE_DECORATORS:
-                    return RULE_DECORATORS[name], target
+                    return RULE_DECORATORS[name], definition.linked(target) or target
     return None
 
 
@@ -123,6 +125,12 @@ def _separated(statement: ast.stmt) -> list[ast.stmt]:
         case ast.Assign([ast.Tuple([_, *_] as targets)], ast.Tuple(values)) if len(targets) == len(values):
             pairs = zip(targets, values, strict=True)
             return [ast.copy_location(ast.Assign([target], value), statement) for target, value in pairs]
+        case ast.Assign([ast.Tuple([_, *_] as targets)], ast.Call() | ast.Name() | ast.Subscript() as whole) if all(
+            isinstance(target, ast.Name) for target in targets
+        ):
+            items = (ast.Subscript(whole, ast.Constant(k), ast.Load()) for k in range(len(targets)))
+            assignments = (ast.Assign([target], item) for target, item in zip(targets, items, strict=True))
+            return [ast.fix_missing_locations(ast.copy_location(each, statement)) for each in assignments]
     return [statement]
 
 
@@ -130,13 +138,16 @@ def _bindings(statement: ast.stmt) -> list[tuple[str, Kind]]:
     match statement:
         case ast.FunctionDef(name):
             return [(name, "function")]
-        case ast.ClassDef(name):
-            return [(name, "struct")]
+        case ast.ClassDef(name, bases, _, body, decorators):
+            has_init = any(isinstance(each, ast.FunctionDef) and each.name == "__init__" for each in body)
+            return [(name, "class" if bases or decorators or has_init else "struct")]
         case ast.Assign([ast.Name(name)], ast.Call(ast.Name(callee))) if callee in TRANSFORMS:
             return [(name, "derivative")]
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
             return [(name, "constant")]
-        case ast.ImportFrom("math", [ast.alias("*")], 0) | ast.Pass() | ast.Expr(ast.Constant(str())):
+        case ast.ImportFrom("math", [ast.alias("*")], 0) | ast.ImportFrom("__future__") | ast.Pass():
+            return []
+        case ast.Expr(ast.Constant(str())):
             return []
         case ast.Import() | ast.ImportFrom():
             return [(name, "import") for name in imports(statement)]
@@ -147,8 +158,7 @@ def _free_names(root: ast.AST, nodes: list[ast.AST]) -> Iterator[str]:
     """A local hides a top-level name in the function's body, but not in a call or an annotation."""
     local: set[str] = set()
     if isinstance(root, ast.FunctionDef):
-        local = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-        local.update(argument.arg for argument in ast.walk(root.args) if isinstance(argument, ast.arg))
+        local = set(local_names(root))
         yield from _names_in([*root.decorator_list, root.args, root.returns])
     for node in nodes:
         match node:
@@ -156,7 +166,7 @@ def _free_names(root: ast.AST, nodes: list[ast.AST]) -> Iterator[str]:
                 yield name
             case ast.Call(ast.Name(name)):
                 yield name
-            case ast.AnnAssign(annotation=annotation):
+            case ast.AnnAssign(annotation=annotation) | ast.arg(annotation=annotation):
                 yield from _names_in([annotation])
 
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type
+from adnb.language.types import Array, Callable, Scalar, Static, Struct, Tuple, Type
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ def _split(type: Type, rank: int | None, by_reference: bool) -> list[Leaf]:
                 for path, leaf in _split(member, rank, isinstance(member, Array) and member.length is None)
             ]
         case Tuple(items):
-            return [Leaf((k, *path), leaf) for k, item in enumerate(items) for path, leaf in _split(item, rank, False)]
-        case Callable():
+            return [Leaf((k, *path), leaf) for k, item in enumerate(items) for path, leaf in _split(item, rank, True)]
+        case Callable() | Static():
             return []
 
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from adnb.language.types import Type, definitions_in, short_name
+
 DEFAULT_BUDGET = 0
 """The value of `memory` that means the default budget, which is known only at run time."""
 STRETCHED = "Stretched"
@@ -22,11 +24,12 @@ TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp",
 
 @dataclass(frozen=True)
 class Written:
-    """A function in the source. A method is named `Struct.method`."""
+    """A function in the source. A method is `Struct.method`, and a nested function `outer.inner@7`, by its node."""
 
     name: str
-    functions: tuple[Recipe, ...] = ()
-    """What its `Callable` parameters stand for, in order."""
+    arguments: tuple[Type, ...] = ()
+    """The type of each argument, if it is generic. One whose annotation settles it is `UNKNOWN`. After them comes the
+    closure, if there is one."""
     ragged: tuple[int, ...] = ()
     """The positions of the parameters whose type is `make_ragged` of the declared one."""
     lengths: tuple[FixedLength, ...] = ()
@@ -35,6 +38,10 @@ class Written:
     """Its code may assume that two lengths which are broadcast together are equal, unless one is the constant 1,
     and that a short slice lies within its array. Where that is wrong, it raises `STRETCHED`, and the caller has to
     make the call again without those assumptions."""
+    weak: tuple[int, ...] = ()
+    """The positions of the `arguments` that are Python's floats, and so take the width of what they meet."""
+    precision: int | None = None
+    """That of its caller, if it is in the library."""
 
 
 @dataclass(frozen=True)
@@ -118,16 +125,16 @@ def budgeted(recipe: Recipe) -> Recipe:
 
 
 def mentions(recipe: Recipe) -> list[str]:
-    """The functions that a recipe names directly."""
+    """The functions and classes that a recipe names directly."""
     source = written(recipe)
-    return [source.name, *(name for function in source.functions for name in mentions(function))]
+    return [source.name, *(name for type in source.arguments for name in definitions_in(type))]
 
 
 def artefact_name(recipe: Recipe) -> str:
     """The name in reports: `loss`, `_d_rev_loss`, `_d_fwd__d_rev_loss`."""
     match recipe:
         case Written(name):
-            return name
+            return short_name(name)
         case Tangent(of) | Transform("fwd_diff" | "jvp", of):
             return f"_d_fwd_{artefact_name(of)}"
         case Quiet(of):

@@ -7,9 +7,10 @@ from typing import Literal
 
 from adnb.language.layout import Buffer, Leaf, leaves, scalar_of
 from adnb.language.recipes import Transform
-from adnb.language.types import Array, Scalar, Tuple, Type, dual, has_floats
+from adnb.language.types import UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
 
 Default = bool | int | float | None
+EXTRA_PARAMETERS = {"jvp": "tangent", "vjp": "cotangent", "hvp": "vector"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Parameter:
     """The position of the source function's parameter that this one is shaped like, if any."""
     adjoint_of: int | None = None
     """For the adjoint of an input of `rev_diff`: that input's position in this signature."""
+    passing: Literal["either", "keyword", "rest", "options"] = "either"
+    """How its argument is written. The last two are `*args` and `**kwargs`."""
+    optional: bool = False
+    """It has a default, which need not be a number."""
 
     @property
     def leaves(self) -> list[Leaf]:
@@ -38,6 +43,11 @@ class Signature:
     """The last parameter is the number of threads."""
 
     @property
+    def is_generic(self) -> bool:
+        """Whether it waits for the types of a call."""
+        return self.result == UNKNOWN or any(p.type == UNKNOWN for p in self.parameters)
+
+    @property
     def outputs(self) -> list[Type]:
         """The result, then the `Out` parameters."""
         result = [] if self.result is None else [self.result]
@@ -50,6 +60,8 @@ class TransformError(ValueError):
 
 def transformed(signature: Signature, transform: Transform) -> Signature:
     """The signature of `transform`, given that of the function that it applies to."""
+    if signature.is_generic:
+        return _generic(signature, transform)
     if transform.kind == "rev_diff":
         return _reverse(signature)
     if transform.kind == "fwd_diff":
@@ -60,7 +72,8 @@ def transformed(signature: Signature, transform: Transform) -> Signature:
         return types[0] if transform.single else Tuple(tuple(types))
 
     inputs = [_input(signature, position, transform.kind) for position in transform.wrt]
-    gradient = like_wrt([p.type for p in inputs])
+    direction = like_wrt([p.type for p in inputs])
+    gradient = gradient_of(direction)
     origin = inputs[0].origin if transform.single else None
     extra: Parameter | None = None
     result: Type
@@ -73,13 +86,13 @@ def transformed(signature: Signature, transform: Transform) -> Signature:
             result = Tuple((Tuple((loss, auxiliary)) if auxiliary else loss, gradient))
         case "jvp":
             outputs = _bundle(_outputs(signature, transform))
-            extra, result = Parameter("tangent", gradient, origin=origin), Tuple((outputs, outputs))
+            extra, result = Parameter("tangent", direction, origin=origin), Tuple((outputs, outputs))
         case "vjp":
             outputs = _bundle(_outputs(signature, transform))
             extra, result = Parameter("cotangent", outputs), Tuple((outputs, gradient))
         case "hvp":
             _loss(signature, transform)
-            extra, result = Parameter("vector", gradient, origin=origin), gradient
+            extra, result = Parameter("vector", direction, origin=origin), gradient
         case "jacobian":
             result = _bundle([like_wrt([_block(y, p.type) for p in inputs]) for y in _outputs(signature, transform)])
         case "hessian":
@@ -87,9 +100,23 @@ def transformed(signature: Signature, transform: Transform) -> Signature:
             result = like_wrt([like_wrt([_block(p.type, q.type) for q in inputs]) for p in inputs])
     if extra is None:
         return Signature(signature.parameters, result)
+    return Signature(_followed_by(signature, extra), result)
+
+
+def _followed_by(signature: Signature, extra: Parameter) -> tuple[Parameter, ...]:
     # A parameter without a default cannot follow one with a default.
-    parameters = tuple(replace(p, default=None) for p in signature.parameters)
-    return Signature((*parameters, replace(extra, name=_unused(extra.name, parameters))), result)
+    parameters = tuple(replace(p, default=None, optional=False, passing="either") for p in signature.parameters)
+    return (*parameters, replace(extra, name=_unused(extra.name, parameters)))
+
+
+def _generic(signature: Signature, transform: Transform) -> Signature:
+    """Only the parameters' names are known. The rest is checked for the types of each call."""
+    if transform.kind in ("rev_diff", "fwd_diff"):
+        name = next((p.name for p in signature.parameters if p.type == UNKNOWN), "the result")
+        raise TransformError(f"{transform.kind} needs the type of `{name}`; annotate it, or use `vjp` or `jvp`")
+    if transform.kind not in EXTRA_PARAMETERS:
+        return Signature(signature.parameters, UNKNOWN)
+    return Signature(_followed_by(signature, Parameter(EXTRA_PARAMETERS[transform.kind], UNKNOWN)), UNKNOWN)
 
 
 def dense_rank(type: Type) -> int | None:
@@ -154,7 +181,7 @@ def _loss(signature: Signature, transform: Transform) -> tuple[Scalar, Type | No
     match signature.result, transform.has_aux:
         case Scalar("float") as loss, False:
             return loss, None
-        case Tuple((Scalar("float") as loss, auxiliary)), True:
+        case Tuple((Scalar("float") as loss, auxiliary), "tuple"), True:
             return loss, auxiliary
         case result, True:
             raise TransformError(f"has_aux needs a function that returns `tuple[float, ...]`, not {result}")

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from adnb.language.types import Type
+
+Kind = Literal["function", "struct", "class", "constant", "derivative", "import", "module", "value"]
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,31 @@ class Site(NamedTuple):
     node: int
 
 
+class Value(NamedTuple):
+    """An object of Python's, as compiled code sees it."""
+
+    type: Type
+    arrays: tuple[Any, ...] = ()
+    """A C-contiguous NumPy array for each part of the type that is a number or an array, in order."""
+
+
 @dataclass(frozen=True, eq=False)
 class Definition:
     """A name that is bound at the top level of a source, with the statement that binds it."""
 
     name: str
-    kind: Literal["function", "struct", "constant", "derivative", "import"]
+    kind: Kind
     node: ast.stmt
     source: Source
+    links: Mapping[str, str] | None = None
+    """The definitions that its names stand for, if it comes from another module. See api/capture.py."""
+    is_python: bool = False
+    """Its bare names are Python's built-ins, not loma's."""
+    value: Value | None = None
+
+    def linked(self, name: str) -> str | None:
+        """The name of the definition that `name` would stand for here."""
+        return name if self.links is None else self.links.get(name)
 
     @cached_property
     def nodes(self) -> list[ast.AST]:

@@ -34,6 +34,8 @@ class CallAttributes:
     """It has no guard against zero times infinity. If a result holds a NaN, the guarded variant must run instead."""
     unstretched: bool = False
     """It may raise `STRETCHED`. The stretched variant must then run instead."""
+    bound: tuple[tuple[str, int], ...] = ()
+    """The arrays whose addresses the loader puts in `adnb_bound`: a definition, and a position in its `Value`."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from IPython.display import display
 from adnb.api import options
 from adnb.api.cache_actions import ACTIONS
 from adnb.api.handles import Function
-from adnb.api.modules import variables
+from adnb.api.modules import define, variables
 from adnb.api.sources import cell_source, definitions_of
 from adnb.cache.store import Store
 from adnb.incremental.progress import Progress
@@ -64,7 +64,7 @@ class LomaMagics(Magics):
         definitions = definitions_of(source, {name: self.shell.user_ns[name] for name in chosen.const})
         names = [definition.name for definition in definitions]
         with build_lock():
-            affected = self._workspace.define(definitions)
+            affected = define(self._workspace, definitions)
             self._refresh_structs(affected.difference(names), chosen.precision)
             self._export(variables(self._workspace, names, chosen.precision))
         if chosen.report:

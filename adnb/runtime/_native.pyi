@@ -34,6 +34,8 @@ class Dispatcher:
 
     _shortcut: Shortcut | None
     """The one that was taken last."""
+    _guards: tuple[tuple[Any, ...], ...]
+    """Unless these hold, no shortcut is tried."""
     _shortcuts: tuple[Shortcut, ...]
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
 
@@ -42,6 +44,9 @@ class Stretched(Exception):
 
 class Bufferless:
     """A base class that hides the buffer protocol of the bases after it."""
+
+def guards_hold(guards: tuple[tuple[Any, ...], ...], /) -> bool:
+    """Whether Python's objects are as they were: see guards.py."""
 
 def extent(array: NDArray[Any], /) -> tuple[int, int]:
     """The addresses [low, high) between which the cells lie."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnb.language.layout import Buffer, leaves
-from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex
 from adnb.runtime.argument_buffers import ArgumentBuffer, Cell, Link, Numbers, Reference, Slot, Stack
 from adnb.runtime.coercion import (
     ArgumentError,
@@ -58,6 +58,8 @@ class Splitter:
         """The leaves of `language.layout.leaves(type)`."""
         if isinstance(type, Scalar):
             return [as_number(value, type, place)]
+        if isinstance(type, Static):
+            return []
         if isinstance(type, Struct | Tuple):
             return [
                 leaf
@@ -71,6 +73,8 @@ class Splitter:
         value, slot = _unboxed(value, type, slot)
         if isinstance(type, Scalar):
             return [_scalar(value, type, place, slot)]
+        if isinstance(type, Static):
+            return []
         if not isinstance(type, Array):
             value = without_byref(value)
         entries = self._seen.setdefault(id(value), [])
@@ -87,7 +91,7 @@ class Splitter:
             return split_array(as_array(value, type, place), value, type, place)
         arg_buffers = []
         for slot, member, inner in _member_slots(value, type, place):
-            by_reference = isinstance(type, Struct) and isinstance(member, Array) and member.length is None
+            by_reference = isinstance(member, Array) and (isinstance(type, Tuple) or member.length is None)
             arg_buffers += (self._reference if by_reference else self.shared)(slot.get(), member, inner, slot)
         return arg_buffers
 
@@ -102,6 +106,8 @@ class Splitter:
             _check_length(len(value), value, type, place)
             if isinstance(type.element, Scalar) and (numbers := _numbers(value, type.element, place)):
                 return [numbers]
+            if is_complex(type.element) and self._only_reads:
+                return split_array(np.array(value, complex), value, type, place)
             if self._only_reads and (columns := _columns(value, type.element, place)):
                 return columns
             return self._items([Slot(value, k) for k in range(len(value))], type, place)
@@ -146,7 +152,9 @@ def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Sl
     is_record = isinstance(value, np.ndarray | np.void) and value.dtype.names is not None and value.size == 1
     if is_record:
         value = np.asarray(value).reshape(())
-    elif isinstance(type, Tuple) and not (isinstance(value, list | tuple) and len(value) == len(type.items)):
+    elif isinstance(type, Tuple) and type.form in ("dict", "object", "slice") and not isinstance(value, tuple):
+        return _named_slots(value, type, place)
+    elif isinstance(type, Tuple) and not (isinstance(value, list | tuple | range) and len(value) == len(type.items)):
         raise mismatch(TypeError, place, type, description(value))
     has_attributes = isinstance(type, Struct) and not is_record and not isinstance(value, Mapping)
     slots = []
@@ -157,6 +165,18 @@ def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Sl
         except (AttributeError, LookupError, ValueError):
             raise mismatch(TypeError, place, type, f"{description(value)}, which has no `{key}`") from None
         slots.append((slot, member, f"{place}.{key}" if isinstance(key, str) else f"{place}[{key}]"))
+    return slots
+
+
+def _named_slots(value: Any, type: Tuple, place: str) -> list[tuple[Slot, Type, str]]:
+    slots = []
+    for key, member in zip(type.keys or ("start", "stop", "step"), type.items, strict=False):
+        slot = Slot(value, key, not isinstance(value, Mapping))
+        try:
+            slot.get()
+        except (AttributeError, LookupError, TypeError):
+            raise mismatch(TypeError, place, type, f"{description(value)}, which has no `{key}`") from None
+        slots.append((slot, member, f"{place}.{key}" if slot.is_attribute else f"{place}[{key!r}]"))
     return slots
 
 

@@ -11,7 +11,7 @@ from adnb.language.layout import Buffer, Leaf, leaves
 from adnb.language.recipes import Axis, FixedLength
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
-from adnb.language.types import Array, Callable, Scalar, Struct, Type, make_ragged
+from adnb.language.types import UNKNOWN, Array, Callable, Scalar, Struct, Type, make_ragged
 from adnb.runtime._native import Dispatcher, Entry, Stretched
 from adnb.runtime.aliasing import LeafAccess, aliased_groups, find_uses, sharing
 from adnb.runtime.argument_buffers import ArgumentBuffer, Slot
@@ -23,10 +23,10 @@ from adnb.runtime.library import Library
 from adnb.runtime.reports import Reporter
 from adnb.runtime.results import assemble, dereferenced
 from adnb.runtime.shapes import Number, default_strides, types_along
-from adnb.runtime.shortcuts import Shortcut, describe_leaf, make_shortcut, trailing_defaults, with_bounds
+from adnb.runtime.shortcuts import LEFT_OUT, Shortcut, describe_leaf, make_shortcut, trailing_defaults, with_bounds
 from adnb.runtime.variants import Choice, LengthChooser, Shape, Variant, is_small
 
-__all__ = ["Binding", "Caller", "default_strides", "python_signature"]
+__all__ = ["LEFT_OUT", "Binding", "Caller", "default_strides", "python_signature"]
 
 _MOST_SHORTCUTS = 8
 
@@ -50,6 +50,9 @@ class Binding(Protocol):
 
     def locate(self, site: Site) -> tuple[str, int, str]:
         """A file name that linecache knows, the line, and the function."""
+
+    def python_class(self, name: str) -> Any:
+        """The class of an object in a result, or None."""
 
 
 class Caller(Dispatcher):
@@ -222,7 +225,7 @@ class _Layout:
         results = artefact.entry.run(*transfer.copy_in(strides))
         parts = [dereferenced(result, leaf.type) for result, leaf in zip(results, self._result_leaves, strict=True)]
         transfer.copy_out(splitter.arrays())
-        result = self._signature.result and assemble(self._signature.result, iter(parts))
+        result = self._signature.result and assemble(self._signature.result, iter(parts), self._binding.python_class)
         return self.returned(result, [slot.get() for slot in made])
 
     def returned(self, result: Any, made: list[Any]) -> Any:
@@ -300,7 +303,9 @@ class _Layout:
         )
         shortcut = None
         if not variant.aliased and not variant.ragged and not any(each.private and each.written for each in accesses):
-            shortcut = make_shortcut(entry, variant, list(self._parameters.values()), result)
+            shortcut = make_shortcut(
+                entry, variant, list(self._parameters.values()), result, self._binding.python_class
+            )
         return _Artefact(variant, library, entry, accesses, exclusive, shortcut)
 
 
@@ -327,15 +332,32 @@ class _Annotation(str):
         return str, (str(self),)
 
 
+_KINDS = {
+    "either": inspect.Parameter.POSITIONAL_OR_KEYWORD,
+    "keyword": inspect.Parameter.KEYWORD_ONLY,
+    "rest": inspect.Parameter.VAR_POSITIONAL,
+    "options": inspect.Parameter.VAR_KEYWORD,
+}
+
+
 def python_signature(signature: Signature) -> inspect.Signature:
-    required = len(signature.parameters) - len(trailing_defaults(signature.parameters))
+    required, empty = len(signature.parameters) - len(trailing_defaults(signature.parameters)), inspect.Parameter.empty
+
+    def default(position: int, p: Parameter) -> object:
+        if signature.is_generic and (p.optional or p.default is not None):
+            return LEFT_OUT if p.default is None else p.default
+        return empty if position < required else p.default
+
     parameters = [
         inspect.Parameter(
             p.name,
-            inspect.Parameter.POSITIONAL_OR_KEYWORD,
-            default=inspect.Parameter.empty if position < required else p.default,
-            annotation=_Annotation(p.type if p.mode == "plain" else f"{p.mode.title()}[{p.type}]"),
+            _KINDS[p.passing],
+            default=default(position, p),
+            annotation=empty
+            if p.type == UNKNOWN
+            else _Annotation(p.type if p.mode == "plain" else f"{p.mode.title()}[{p.type}]"),
         )
         for position, p in enumerate(signature.parameters)
     ]
-    return inspect.Signature(parameters, return_annotation=signature.result and _Annotation(signature.result))
+    result = signature.result and _Annotation(signature.result)
+    return inspect.Signature(parameters, return_annotation=empty if signature.is_generic else result)

@@ -53,6 +53,13 @@ class Library:
             found += map(json.loads, itertools.takewhile(bool, texts))
         return [(Site(note["definition"], note["node"]), note["reason"]) for note in found if note["definition"]]
 
+    def bind(self, arrays: Sequence[Any]) -> None:
+        """Gives the code the addresses of `CallAttributes.bound`, and keeps those arrays alive."""
+        self._bound = list(arrays)
+        for position, array in enumerate(arrays):
+            table = ffi.cast("uintptr_t *", lib.dlsym(self._handle, b"adnb_bound"))
+            table[position] = array.__array_interface__["data"][0]
+
     def link(self, callees: Sequence[Library]) -> None:
         """Fills the table of links, in the order of `Translation.links`."""
         self._callees += callees

@@ -3,29 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from adnb.language import types
 from adnb.language.layout import Buffer, leaves
-from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex
 from adnb.runtime._native import adopt
 from adnb.runtime.argument_buffers import ArgumentBuffer
 from adnb.runtime.shapes import OBJECT, AnyArray, Number, axes, dtype_of, members
 from adnb.runtime.structs import struct_class
 
+Classes = Callable[[str], Any]
+"""The Python class that a name stands for, or None."""
 
-def assemble(type: Type, parts: Iterator[Any]) -> Any:
+
+def assemble(type: Type, parts: Iterator[Any], classes: Classes | None = None) -> Any:
     """Takes the leaves of one value from `parts`. A leaf of references is an array whose objects are leaves."""
     match type:
-        case Struct():
-            return struct_class(type)(*(assemble(member, parts) for _, member in type.members))
-        case Tuple(items):
-            return tuple(assemble(item, parts) for item in items)
+        case Struct() | Tuple() | Static():
+            return maker(type, classes)(tuple(assemble(part, parts, classes) for part in types.parts(type)))
+        case Array(element, is_list=True):
+            own = list(islice(parts, len(leaves(type))))
+            if isinstance(element, Scalar):
+                return own[0].tolist()
+            return [assemble(element, (_item(leaf, k) for leaf in own), classes) for k in range(len(own[0]))]
         case Array() if not isinstance(axes(type)[1], Scalar):
             return array_assembler(type)(list(islice(parts, len(leaves(type)))))
     return next(parts)
+
+
+def _item(leaf: Any, position: int) -> Any:
+    return item.item() if isinstance(item := leaf[position], np.generic) else item
+
+
+def maker(type: Struct | Tuple | Static, classes: Classes | None) -> Callable[[tuple[Any, ...]], Any]:
+    """What makes a value from its parts. A function or an opaque object comes back as None."""
+    if isinstance(type, Static):
+        value = type.python if type.is_data else np.dtype(str(type.value)) if type.kind == "dtype" else None
+        return lambda _: value
+    if isinstance(type, Struct):
+        make = complex if is_complex(type) else struct_class(type)
+        return lambda items: make(*items)
+    cls = (classes(type.name) if classes and type.form in ("object", "named") else None) or SimpleNamespace
+    match type.form:
+        case "tuple" | "list":
+            return tuple if type.form == "tuple" else lambda items: list(items)
+        case "dict":
+            return lambda items: dict(zip(type.keys, items, strict=True))
+        case "slice":
+            return lambda items: slice(*items)
+        case "named" if cls is not SimpleNamespace:
+            return partial(tuple.__new__, cls)
+        case "object" | "named":
+            return partial(_instance, cls, type.keys)
+    return lambda _: None
+
+
+def _instance(cls: Any, keys: Sequence[str], items: Sequence[Any]) -> Any:
+    """Runs no `__init__`, since a gradient need not be a value that it would accept."""
+    instance = cls.__new__(cls)
+    for key, item in zip(keys, items, strict=True):
+        object.__setattr__(instance, key, item)
+    return instance
 
 
 def array_assembler(type: Array) -> Callable[[Sequence[Any]], Any]:
@@ -36,6 +80,10 @@ def array_assembler(type: Array) -> Callable[[Sequence[Any]], Any]:
     flat = dtype.names if dtype.names and all(dtype[name].kind in "fib" for name in dtype.names) else ()
 
     def make(own: Sequence[Any]) -> Any:
+        if dtype.kind == "c":
+            numbers = np.empty(own[0].shape, dtype)
+            numbers.real, numbers.imag = own
+            return numbers
         array: Any = np.zeros(own[0].shape[: len(lengths)] if own else [length or 0 for length in lengths], dtype)
         for name, leaf in zip(flat, own, strict=False):
             array[name] = leaf
@@ -51,6 +99,8 @@ def _fill(target: AnyArray, type: Type, parts: Iterator[Any]) -> None:
         own = list(islice(parts, len(leaves(type))))
         for index in np.ndindex(target.shape):
             target[index] = assemble(type, (part[index] for part in own))
+    elif is_complex(type):
+        target.real, target.imag = next(parts), next(parts)
     elif isinstance(type, Struct | Tuple):
         for key, member in members(type):
             _fill(target[str(key)], member, parts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from adnb.language.layout import Buffer, Leaf, words
 from adnb.language.signatures import Signature
-from adnb.language.types import Array, Scalar, Struct, Tuple, Type, parts
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type, is_complex, parts
 
 # numpy.typing would add to the time that importing takes.
 AnyArray = np.ndarray[Any, np.dtype[Any]]
@@ -35,6 +35,8 @@ def dtype_of(type: Type | Buffer) -> DType:
         case Array(element, int(length)) if dtype_of(element) != OBJECT:
             inner = dtype_of(element)
             return np.dtype((inner.base, (length, *inner.shape)))
+        case Struct() if is_complex(type):
+            return np.dtype(str(type))
         case Struct() | Tuple():
             fields = np.dtype([(str(key), dtype_of(member)) for key, member in members(type)], align=True)
             # The elements of such an array have their members as attributes, as instances do.
@@ -53,7 +55,7 @@ def axes(type: Array) -> tuple[list[int | None], Type]:
 def has_objects(type: Type, shared: bool = False) -> bool:
     """Whether NumPy would hold some part of it as objects: ragged rows, or unsized members of structs in memory."""
     if isinstance(type, Array):
-        return dtype_of(axes(type)[1]).hasobject
+        return type.ragged or isinstance(axes(type)[1], Tuple) or dtype_of(axes(type)[1]).hasobject
     return dtype_of(type).hasobject if shared else any(map(has_objects, parts(type)))
 
 
@@ -79,4 +81,5 @@ def default_strides(signature: Signature) -> tuple[int, ...]:
 def _last_stride(type: Type, leaf: Leaf) -> int:
     if isinstance(leaf.type, Scalar) or isinstance(leaf.type.element, Buffer) or leaf.type.rank == 0:
         return 0
-    return dtype_of(arrays_around(type, leaf)[-1].element).itemsize // dtype_of(leaf.type.element).itemsize
+    element = arrays_around(type, leaf)[-1].element
+    return 0 if isinstance(element, Tuple) else dtype_of(element).itemsize // dtype_of(leaf.type.element).itemsize

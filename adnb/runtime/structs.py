@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from adnb.language.pickling import Reduction, public, reduction
-from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, parts, with_parts
+from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, is_complex, parts, with_parts
 from adnb.runtime._native import Bufferless
 from adnb.runtime.shapes import OBJECT, AnyArray, DType, axes, dtype_of
 
@@ -195,7 +195,7 @@ def zero(type: Type) -> Any:
         case Scalar():
             return dtype_of(type).type().item()
         case Struct():
-            return struct_class(type)()
+            return 0j if is_complex(type) else struct_class(type)()
         case Tuple(items):
             return tuple(map(zero, items))
         case Array():

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from adnb.language.layout import leaves, scalar_of
-from adnb.language.types import Array, Scalar, Struct, Tuple, Type
+from adnb.language.types import Array, Scalar, Struct, Tuple, Type, is_complex
 from adnb.runtime.argument_buffers import ArgumentBuffer, View
 from adnb.runtime.coercion import ArgumentError, check_fit, converts, description, mismatch
 from adnb.runtime.shapes import AnyArray, axes, dtype_of, members
@@ -46,7 +46,9 @@ class _ArraySplitter(NamedTuple):
                     raise self.error(ValueError)
                 yield from self.split(array, element, outer + 1, place)
             case Struct() | Tuple():
-                if array.dtype.names is None:
+                if is_complex(type):
+                    fields = [array.real, array.imag]
+                elif array.dtype.names is None:
                     fields = plain_fields(array, type, outer, self.error)
                 else:
                     fields = self._named_fields(array, type, outer)

@@ -45,6 +45,9 @@ class Fixed:
     def library(self, variant, small):
         return self.code
 
+    def python_class(self, name):
+        return None
+
     def locate(self, site):
         return __file__, 1, site.definition
 

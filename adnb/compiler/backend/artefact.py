@@ -21,8 +21,8 @@ def write_artefact(
     fusable: set[Op],
     recursive: bool,
     target: Target,
-) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
-    """Returns the C declarations, the C functions, and the libraries to link with.
+) -> tuple[str, tuple[str, ...], tuple[str, ...], tuple[tuple[str, int], ...]]:
+    """Returns the C declarations, the C functions, the libraries to link with, and what `adnb_bound` has to hold.
 
     `functions` is one function, or the forward and backward halves of one. Their IR is changed in place.
     """
@@ -40,6 +40,8 @@ def write_artefact(
     if code.skips:
         code.declare('extern __attribute__((visibility("default"))) const char *adnb_skipped[];')
         code.functions[-1] += f'const char *adnb_skipped[] = {{[{len(code.skips)}] = ""}};\n'
+    if code.bound:
+        code.functions[-1] += f"void *adnb_bound[{len(code.bound)}];\n"
     headers = (Path(__file__).with_name(header).read_text() for header in code.headers)
     declarations = [f"#define VECTOR_BYTES {target.vector_bytes}", *headers, PROGRAM_STARTS, *code.declarations]
-    return "\n".join(declarations), tuple(code.functions), tuple(code.libraries)
+    return "\n".join(declarations), tuple(code.functions), tuple(code.libraries), tuple(code.bound)

@@ -29,6 +29,8 @@ class Code:
         """The buffers of vectors whose lanes are only ever added together."""
         self.skips: dict[str, int] = {}
         """The place of each note in `adnb_skipped`."""
+        self.bound: dict[tuple[str, int], int] = {}
+        """The place of each address in `adnb_bound`."""
         self.headers = dict.fromkeys(["prelude.h"])
         self.declarations: dict[str, None] = {}
         self.libraries = dict.fromkeys(["m"])
@@ -64,6 +66,11 @@ class Code:
 
     def declare(self, text: str) -> None:
         self.declarations[text] = None
+
+    def bound_address(self, what: tuple[str, int]) -> str:
+        """An address that the loader supplies."""
+        self.declare('extern __attribute__((visibility("default"))) void *adnb_bound[];')
+        return f"adnb_bound[{self.bound.setdefault(what, len(self.bound))}]"
 
     def unique(self, hint: str) -> str:
         """A new identifier. It ends in a number, so it cannot clash with a keyword, macro or library function."""

@@ -69,8 +69,11 @@ def _may_blend(use: Op | Block) -> bool:
 
 def write_table(code: Code, op: Table) -> None:
     element, data = op.result.buffer.element, code.unique("table")
-    values = ", ".join(code.name(Const(element, value)) for value in op.values)
-    code.declare(f"static const {code.type(element)} {data}[] = {{{values or 0}}};")
+    if op.bound:
+        data = code.bound_address(op.bound)
+    else:
+        values = ", ".join(code.name(Const(element, value)) for value in op.values)
+        code.declare(f"static const {code.type(element)} {data}[] = {{{values or 0}}};")
     shape = [str(length) for length in op.shape]
     _describe(code, op.result, f"(void *){data}", "0", shape, _contiguous(shape))
 

@@ -21,7 +21,7 @@ from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.scalar.inlining import inline
 from adnb.language.errors import Finding, Refusal
-from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Written, written
+from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Written, artefact_name, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -67,7 +67,9 @@ class Functions:
         if recipe in self._entries:
             return self._entries[recipe]
         if recipe in self._building or len(self._building) > 40:
-            message = f"`{written(recipe).name}` calls its own derivative, which would then have to contain itself"
+            message = (
+                f"`{artefact_name(written(recipe))}` calls its own derivative, which would then have to contain itself"
+            )
             raise Refusal([Finding(message, self.site(recipe), "move what is differentiated into another function")])
         notes = self._building[recipe] = Notes()
         try:
@@ -172,6 +174,8 @@ class Functions:
         self.summary(recipe)
         function, budget = self.body(recipe), _INLINE_BUDGET
         unrolled = 0
+        # Such as `lambda x: loss(x, data)`, which should cost what `loss` does.
+        only_forwards = [call in function.body.ops for call in walk(function.body) if isinstance(call, Call)] == [True]
         if not final and self.is_opaque(recipe):
             b = Builder(fresh(function.body.params))
             b.site = self.site(recipe)
@@ -188,7 +192,8 @@ class Functions:
                 if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:
                     return None
             gains = in_loop or any(isinstance(op, Alloc) for op in callee.function.body.ops)
-            if callee.size > min(budget, _LARGE_INLINE_SIZE if gains else _INLINE_SIZE):
+            limit = _INLINE_BUDGET if only_forwards else _LARGE_INLINE_SIZE if gains else _INLINE_SIZE
+            if callee.size > min(budget, limit):
                 return None
             budget -= _CALL_SIZE + size(callee.function.body)
             return callee.function

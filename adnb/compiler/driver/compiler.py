@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -46,15 +45,13 @@ from adnb.language.recipes import (
 )
 from adnb.language.source import Site
 from adnb.language.target import CallAttributes, Target, Translation
+from adnb.language.types import short_name
 
 STAGES = ("normal", "loops", "trace", "reverse", "c")
-# Passes recurse once for each level of nesting, which the front end and the inliner bound.
-_PYTHON_FRAMES = 10_000
 
 
 class Compiler:
     def __init__(self, program: Program, target: Target, verify: bool, disabled: Collection[str] = ()) -> None:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
         self._program = program
         self._target = target
         self._pipeline = Pipeline(verify, disabled)
@@ -136,11 +133,13 @@ class Compiler:
         recursive = any(entry.recursive for entry in reached)
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
-        declarations, texts, libraries = write_artefact(functions, strides, calls, fusable, recursive, self._target)
+        declarations, texts, libraries, bound = write_artefact(
+            functions, strides, calls, fusable, recursive, self._target
+        )
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         ops = (op for function in functions for op in walk(function.body))
         unstretched = any(isinstance(op, Check) and op.error == STRETCHED for op in ops)
-        attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched)
+        attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched, bound)
         return Translation(declarations, texts, tuple(links), libraries, attributes)
 
     def _callee_request(self, call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
@@ -161,7 +160,7 @@ class Compiler:
     def _line(self, site: Site | None) -> str:
         if site is None:
             return "no line"
-        return f"line {locate(site, self._program.definitions)[1]} of `{site.definition}`"
+        return f"line {locate(site, self._program.definitions)[1]} of `{short_name(site.definition)}`"
 
     def show(self, request: Request, stage: str) -> str:
         if stage == "normal":

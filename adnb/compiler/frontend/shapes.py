@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from adnb.language.layout import Buffer, leaves
-from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts, with_parts
+from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, is_complex, parts, with_parts, within
 
 Lengths = tuple[int | None, ...]
 """A shape, as far as a type fixes it."""
@@ -32,15 +32,17 @@ def owned_leaves(type: Type, member: bool = False) -> tuple[bool, ...]:
     return (member and isinstance(type, Array) and type.length is not None,) * len(leaf_types(type))
 
 
-def fixed_shapes(type: Type, member: bool = False) -> list[tuple[int, ...]]:
+def fixed_shapes(type: Type, by_reference: bool = False, in_memory: bool = False) -> list[tuple[int, ...]]:
     """For each leaf, the axes that one zeroed value of this type adds to the buffer that holds it."""
-    if isinstance(type, Array):
-        if member and type.length is None:
-            return [()] * len(leaf_types(type))
-        return [(type.length or 0, *shape) for shape in fixed_shapes(type.element, member=type.ragged)]
-    if isinstance(type, Struct | Tuple):
-        return [shape for part in parts(type) for shape in fixed_shapes(part, isinstance(type, Struct))]
-    return [()]
+    match type:
+        case Array(element, length, ragged) if not by_reference:
+            return [(length or 0, *shape) for shape in fixed_shapes(element, ragged, in_memory=True)]
+        case Struct():
+            unsized = [isinstance(part, Array) and part.length is None for part in parts(type)]
+            return [shape for pair in zip(parts(type), unsized, strict=True) for shape in fixed_shapes(*pair, True)]
+        case Tuple(items):
+            return [shape for item in items for shape in fixed_shapes(item, in_memory, in_memory)]
+    return [()] * len(leaf_types(type))
 
 
 def axes(type: Type) -> list[Array]:
@@ -94,6 +96,8 @@ def holds_references(type: Type) -> bool:
     """Whether a copy of this type's memory still shares arrays with the original."""
     if isinstance(type, Struct) and any(isinstance(part, Array) and part.length is None for part in parts(type)):
         return True
+    if isinstance(type, Array) and isinstance(type.element, Tuple):
+        return any(isinstance(part, Array) for part in within(type.element))
     return (isinstance(type, Array) and type.ragged) or any(map(holds_references, parts(type)))
 
 
@@ -104,6 +108,24 @@ def outline(type: Type) -> Type:
     if isinstance(type, Callable):
         return Callable(tuple(map(outline, type.parameters)), type.result and outline(type.result))
     return with_parts(type, [outline(part) for part in parts(type)])
+
+
+def is_number(type: Type) -> bool:
+    return isinstance(type, Scalar) or is_complex(type)
+
+
+def is_list(type: Type) -> bool:
+    """Whether it is any of the three forms of a list."""
+    return type.is_list if isinstance(type, Array) else isinstance(type, Tuple) and type.form in ("list", "growing")
+
+
+def is_sequence(type: Type) -> bool:
+    """Whether it is a list or a tuple."""
+    return is_list(type) or (isinstance(type, Tuple) and type.form in ("tuple", "named"))
+
+
+def has_form(type: Type, *forms: str) -> bool:
+    return isinstance(type, Tuple) and type.form in forms
 
 
 def kind(type: Type) -> str:

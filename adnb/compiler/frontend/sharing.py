@@ -6,12 +6,14 @@ skipped if nothing writes it. And the threads of a `@simd` function must not ass
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.shapes import holds_references, owned_leaves
+from adnb.language.errors import Finding
 from adnb.language.recipes import Written
 from adnb.language.source import Site
 from adnb.language.types import Array, Scalar, Struct, Tuple
@@ -32,16 +34,19 @@ class Sharing:
     def __init__(self) -> None:
         self.aliases: dict[tree.Variable, list[tree.Variable]] = defaultdict(list)
         self.passed: dict[tree.Variable, list[tuple[Written, int]]] = defaultdict(list)
-        self.assignments: Counter[tree.Variable] = Counter()
+        self.assignments: dict[tree.Variable, set[ast.AST]] = defaultdict(set)
         self.written: dict[tree.Variable, Site] = {}
         self.escaped: set[tree.Variable] = set()
-        """Returned, or stored in a struct, after which it is not followed."""
+        """Stored in a struct or a list, after which it is not followed."""
+        self.returned: set[tree.Variable] = set()
+        self.copies: dict[tree.Variable, Finding] = {}
+        """Copies that stand for their originals, each with the error to give if it is written."""
         self.overwritten: dict[tree.Variable, Site] = {}
         """The `Out` scalars and structs that are assigned, rather than added to with `atomic_add`."""
         self.forwarded_outs: list[ForwardedOut] = []
 
     def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
-        self.assignments[variable] += 1
+        self.assignments[variable].add(value.node)
         for root in _roots(value):
             self.aliases[root].append(variable)
 
@@ -62,6 +67,15 @@ class Sharing:
     def escape(self, value: tree.Expr) -> None:
         self.escaped.update(_roots(value))
 
+    def give_back(self, value: tree.Expr) -> None:
+        self.returned.update(_roots(value))
+
+    def reaches_result(self, variable: tree.Variable) -> bool:
+        reached = [variable]
+        for each in reached:
+            reached += [alias for alias in self.aliases.get(each, ()) if alias not in reached]
+        return not self.returned.isdisjoint(reached)
+
     def store(self, value: tree.Expr, member: bool = False) -> None:
         """Records a store. The arrays that the value refers to escape, and so does an unsized array as a `member`."""
         if holds_references(value.type) or (member and isinstance(value.type, Array) and value.type.length is None):
@@ -72,6 +86,7 @@ class Checked(NamedTuple):
     function: tree.Function
     sharing: Sharing
     truncations: set[Site]
+    outcome: tree.Outcome
 
 
 class Effects(NamedTuple):
@@ -81,24 +96,26 @@ class Effects(NamedTuple):
 
 def effects_on(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[Written], Checked]) -> Effects:
     """Whether the memory of these variables may be written or escape, through any alias or callee."""
-    pending = [(start, variable) for variable in variables]
-    seen = {variable for _, variable in pending}
+    pending = [(start, variable, True) for variable in variables]
+    seen = {(variable, True) for _, variable, _ in pending}
     escapes = False
     while pending:
-        holder, variable = pending.pop()
-        if not isinstance(variable.type, Scalar) and _is_reassigned(holder, variable):
-            # After `a = a.copy()`, a write to `a` may or may not reach the original.
-            escapes = True
-            continue
-        if site := holder.sharing.written.get(variable):
+        holder, variable, surely = pending.pop()
+        sharing = holder.sharing
+        # After `a = a.copy()`, a write to `a` may or may not reach the original.
+        surely = surely and (isinstance(variable.type, Scalar) or not _is_reassigned(holder, variable))
+        site = sharing.written.get(variable)
+        if site and surely:
             return Effects(site, escapes)
-        escapes = escapes or variable in holder.sharing.escaped
-        reached = [(holder, alias) for alias in holder.sharing.aliases.get(variable, ())]
-        for written, position in holder.sharing.passed.get(variable, ()):
+        # The caller of a generic function follows what that returns.
+        is_lost = variable in sharing.returned and (holder is start or not holder.outcome.returned)
+        escapes = escapes or site is not None or variable in sharing.escaped or is_lost
+        reached = [(holder, alias) for alias in sharing.aliases.get(variable, ())]
+        for written, position in sharing.passed.get(variable, ()):
             callee = checked(written)
             reached.append((callee, callee.function.parameters[position]))
-        pending += [each for each in reached if each[1] not in seen]
-        seen.update(variable for _, variable in reached)
+        pending += [(owner, each, surely) for owner, each in reached if (each, surely) not in seen]
+        seen.update((each, surely) for _, each in reached)
     return Effects(None, escapes)
 
 
@@ -129,7 +146,7 @@ def private_variables(start: Checked, checked: Callable[[Written], Checked]) -> 
 
 
 def _is_reassigned(holder: Checked, variable: tree.Variable) -> bool:
-    return holder.sharing.assignments[variable] + (variable in holder.function.parameters) > 1
+    return len(holder.sharing.assignments[variable]) + (variable in holder.function.parameters) > 1
 
 
 def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
@@ -146,7 +163,12 @@ def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
             yield from _roots(otherwise)
         case tree.Bind(operands=[operand]) | tree.Intrinsic(operands=[operand], name="conform"):
             yield from _roots(operand)
-        case tree.MakeStruct(type=Tuple(), operands=operands):
+        case tree.Compound(value=operand):
+            yield from _roots(operand)
+        case tree.Call(operands=operands, order=order, outcome=tree.Outcome(returned=returned)):
+            for position in returned:
+                yield from _roots(operands[order[position]])
+        case tree.MakeStruct(type=Tuple(), operands=operands) | tree.Intrinsic(operands=operands, name="pair"):
             for operand in operands:
                 yield from _roots(operand)
         case tree.Intrinsic(operands=[operand], name="own") if not isinstance(value.type, Struct) or holds_references(

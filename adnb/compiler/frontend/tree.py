@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from adnb.language.recipes import Recipe
 from adnb.language.signatures import Signature
-from adnb.language.types import Scalar, Tuple, Type
+from adnb.language.types import Scalar, Type
 
-NOTHING = Tuple(())
-"""The type of a call that has no result."""
+Paths = frozenset[tuple[int, ...]]
+"""Parts of a value, each as the positions that lead to it through tuples, dicts and objects."""
 
 
 @dataclass(eq=False, repr=False)
@@ -37,6 +38,24 @@ class Expr:
 class Literal(Expr):
     value: bool | int | float
     """The exact value. It is rounded to `type` only when it is emitted."""
+
+
+@dataclass(eq=False, repr=False)
+class Known(Expr):
+    """The value of a type that has no leaves, such as a `Static`."""
+
+    holder: str | None = None
+    """The local that it was read from."""
+
+
+@dataclass(eq=False, repr=False)
+class Compound(Expr):
+    """Runs statements, which do not jump out of it, and then gives `value`."""
+
+    statements: list[Statement]
+    value: Expr
+    shared: Paths | None = None
+    """The containers in it that have another name, where `value` does not show that."""
 
 
 @dataclass(eq=False, repr=False)
@@ -114,6 +133,9 @@ class Intrinsic(Strict):
 class MakeStruct(Strict):
     """A struct or a tuple, from its parts."""
 
+    is_shared: bool = False
+    """It is not a new object, but one that has another name, such as a global."""
+
 
 @dataclass(eq=False, repr=False)
 class Pack(Strict):
@@ -127,11 +149,41 @@ class Bind(Strict):
     variable: Variable
 
 
+class Change(NamedTuple):
+    """An argument in which a function changes lists, dicts or objects."""
+
+    position: int
+    type: Type
+    paths: Paths
+    """Which of them it changes."""
+    shared: Paths
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a caller needs to know of a function's body. Positions are those of its parameters."""
+
+    result: Type
+    weak: bool = False
+    shared: Paths = frozenset()
+    """The containers in the result that have another name."""
+    lent: tuple[tuple[int, Paths], ...] = ()
+    """The containers in each argument that it may have given another name."""
+    changes: tuple[Change, ...] = ()
+    """It returns these after its result, for the caller to put back."""
+    returned: tuple[int, ...] = ()
+    """The arguments whose memory the result may share."""
+    is_trivial: bool = False
+    """It does nothing but give a result that is known at compile time."""
+
+
 @dataclass(eq=False, repr=False)
 class Call(Strict):
     callee: Recipe
     order: list[int]
-    """For each parameter that has leaves, which operand it takes: keywords are evaluated as they are written."""
+    """For each parameter, which operand it takes: keywords are evaluated as they are written."""
+    outcome: Outcome | None = None
+    """What was inferred of a generic callee."""
 
 
 @dataclass(eq=False, repr=False)
@@ -170,6 +222,18 @@ class Reshape(View):
 @dataclass(eq=False, repr=False)
 class Ravel(View):
     """As in NumPy, it is a copy unless the array is C-contiguous."""
+
+
+@dataclass(eq=False, repr=False)
+class Part(View):
+    """The real or the imaginary parts of an array of complex numbers."""
+
+    position: int
+
+
+@dataclass(eq=False, repr=False)
+class Contents(View):
+    """The items of a growing list, as a plain one."""
 
 
 @dataclass(eq=False, repr=False)
@@ -254,12 +318,18 @@ class Raise(Statement):
 
 
 @dataclass(eq=False, repr=False)
-class Break(Statement):
+class Jump(Statement):
+    before: list[Statement] = field(default_factory=list)
+    """Converts the locals to the types that they have where it lands."""
+
+
+@dataclass(eq=False, repr=False)
+class Break(Jump):
     pass
 
 
 @dataclass(eq=False, repr=False)
-class Continue(Statement):
+class Continue(Jump):
     pass
 
 
@@ -292,8 +362,6 @@ class Loop(Statement):
     index: Variable | None
     body: Suite
     assigns: list[Variable]
-    introduces: list[Variable]
-    """The variables that are unassigned before the loop and surely assigned after it."""
     returns: bool
     goes_on: bool
 
@@ -305,12 +373,14 @@ class Table:
     variable: Variable
     shape: tuple[int, ...]
     values: tuple[bool | int | float, ...]
+    bound: tuple[str, int] | None = None
+    """In place of `values`: the definition whose array the loader supplies, and its position in the `Value`."""
 
 
 @dataclass(eq=False, repr=False)
 class Function:
     name: str
-    node: ast.FunctionDef
+    node: ast.FunctionDef | ast.Lambda
     signature: Signature
     parameters: list[Variable]
     tables: list[Table]

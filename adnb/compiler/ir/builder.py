@@ -148,9 +148,11 @@ class Builder:
     def alloc(self, element: Scalar | Buffer, shape: Sequence[Value], zeroed: bool = True, lanes: int = 1) -> Value:
         return self.emit(Alloc(zeroed, args=list(shape)), [Buffer(element, len(shape))], [lanes])[0]
 
-    def table(self, element: Scalar, shape: tuple[int, ...], values: Sequence[Number]) -> Value:
+    def table(
+        self, element: Scalar, shape: tuple[int, ...], values: Sequence[Number], bound: tuple[str, int] | None = None
+    ) -> Value:
         numbers = tuple(normalised(element, value) for value in values)
-        return self.emit(Table(shape, numbers), [Buffer(element, len(shape))])[0]
+        return self.emit(Table(shape, numbers, bound), [Buffer(element, len(shape))])[0]
 
     def dim(self, buffer: Value, axis: int) -> Value:
         match buffer.op:

@@ -137,6 +137,8 @@ class Table(Op):
 
     shape: tuple[int, ...]
     values: tuple[Number, ...]
+    bound: tuple[str, int] | None = None
+    """In place of `values`, an array of Python's that the loader supplies: see `CallAttributes.bound`."""
 
 
 @dataclass(eq=False)

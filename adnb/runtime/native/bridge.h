@@ -46,6 +46,9 @@ void array_to_words(PyArrayObject *, int rank, adnb_word *words);
 void extent_of(PyArrayObject *, char **low, char **high);
 PyObject *leaf_from_words(const leaf *, const adnb_word *words, PyObject *const *lent, Py_ssize_t lent_count);
 
+/* guards.c */
+bool guards_hold(PyObject *guards);
+
 /* entry.c */
 bool run_entry(entry *, PyObject *const *arguments, adnb_word *words, PyObject **results);
 

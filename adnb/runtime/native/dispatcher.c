@@ -12,7 +12,7 @@ enum { KIND, KEYS, PARTS };
 
 typedef struct {
     PyObject_HEAD
-    PyObject *shortcut, *shortcuts;
+    PyObject *shortcut, *shortcuts, *guards;
 } dispatcher;
 
 /* The leaves collected so far. This holds references, since another thread may rebind a struct's member during the call. */
@@ -57,18 +57,38 @@ static bool gather_leaf(gathering *g, PyObject *value, Py_ssize_t origin) {
     return true;
 }
 
+static bool has_items(PyObject *value) {
+    return PyTuple_CheckExact(value) || PyList_CheckExact(value) || PyDict_CheckExact(value);
+}
+
 static bool has_kind(PyObject *value, PyObject *kind, Py_ssize_t parts) {
     if (PyArray_DescrCheck(kind))
         return is_contiguous(value) && PyArray_EquivTypes(PyArray_DESCR((PyArrayObject *)value), (PyArray_Descr *)kind);
-    return (PyObject *)Py_TYPE(value) == kind && (!PyTuple_CheckExact(value) || PyTuple_GET_SIZE(value) == parts);
+    return (PyObject *)Py_TYPE(value) == kind && (!has_items(value) || PyObject_Length(value) == parts);
+}
+
+static bool is_constant(PyObject *value, PyObject *constant) {
+    bool compares = Py_TYPE(value) == Py_TYPE(constant) && (PyLong_CheckExact(value) || PyUnicode_CheckExact(value));
+    return value == constant || (compares && PyObject_RichCompareBool(value, constant, Py_EQ) == 1);
+}
+
+/* The order of a dict's keys is part of its type. */
+static bool has_keys(PyObject *dict, PyObject *keys) {
+    PyObject *key;
+    for (Py_ssize_t at = 0, k = 0; PyDict_Next(dict, &at, &key, NULL); k++)
+        if (!is_constant(key, PyTuple_GET_ITEM(keys, k))) return false;
+    return true;
 }
 
 static bool gather(gathering *g, PyObject *form, PyObject *value, Py_ssize_t origin) {
     if (form == Py_None) return gather_leaf(g, value, origin);
     PyObject *kind = PyTuple_GET_ITEM(form, KIND), *keys = PyTuple_GET_ITEM(form, KEYS);
+    if (kind == Py_None) return is_constant(value, PyTuple_GET_ITEM(keys, 0));
     if (origin == NOT_A_FIELD && !has_kind(value, kind, PyTuple_GET_SIZE(keys))) return false;
+    if (PyTuple_GET_SIZE(keys) < PyTuple_GET_SIZE(PyTuple_GET_ITEM(form, PARTS))) return gather_leaf(g, value, origin);
+    if (PyDict_CheckExact(value) && !has_keys(value, keys)) return false;
     if (origin == NOT_A_FIELD && PyArray_DescrCheck(kind)) origin = g->count;
-    bool by_item = origin != NOT_A_FIELD || PyTuple_CheckExact(value), well = true;
+    bool by_item = origin == NOT_A_FIELD ? has_items(value) : !PyArray_ISCOMPLEX((PyArrayObject *)value), well = true;
     for (Py_ssize_t k = 0; well && k < PyTuple_GET_SIZE(keys); k++) {
         PyObject *part = (by_item ? PyObject_GetItem : PyObject_GetAttr)(value, PyTuple_GET_ITEM(keys, k));
         if (!part) PyErr_Clear();
@@ -188,20 +208,23 @@ static bool try_other_shortcuts(dispatcher *self, PyObject *arguments, PyObject 
 static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject *keywords) {
     PyObject *result = NULL;
     bool positional = !keywords || !PyDict_GET_SIZE(keywords);
-    if (positional && try_shortcut(self, self->shortcut, arguments, &result)) return result;
-    if (positional && try_other_shortcuts(self, arguments, &result)) return result;
+    bool direct = positional && guards_hold(self->guards);
+    if (direct && try_shortcut(self, self->shortcut, arguments, &result)) return result;
+    if (direct && try_other_shortcuts(self, arguments, &result)) return result;
     return PyObject_CallMethod((PyObject *)self, "_call_in_full", "OO", arguments, positional ? Py_None : keywords);
 }
 
 static int dispatcher_traverse(dispatcher *self, visitproc visit, void *arg) {
     Py_VISIT(self->shortcut);
     Py_VISIT(self->shortcuts);
+    Py_VISIT(self->guards);
     return 0;
 }
 
 static int dispatcher_clear(dispatcher *self) {
     Py_CLEAR(self->shortcut);
     Py_CLEAR(self->shortcuts);
+    Py_CLEAR(self->guards);
     return 0;
 }
 
@@ -214,6 +237,7 @@ static void dispatcher_dealloc(dispatcher *self) {
 static PyMemberDef dispatcher_members[] = {
     {"_shortcut", T_OBJECT, offsetof(dispatcher, shortcut), 0, NULL},
     {"_shortcuts", T_OBJECT, offsetof(dispatcher, shortcuts), 0, NULL},
+    {"_guards", T_OBJECT, offsetof(dispatcher, guards), 0, NULL},
     {0},
 };
 

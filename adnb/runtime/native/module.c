@@ -39,6 +39,8 @@ static PyObject *adopt(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return leaf_from_words(&l, words, NULL, 0);
 }
 
+static PyObject *test_guards(PyObject *Py_UNUSED(module), PyObject *guards) { return PyBool_FromLong(guards_hold(guards)); }
+
 static int refuse_buffer(PyObject *self, Py_buffer *view, int Py_UNUSED(flags)) {
     view->obj = NULL;
     PyErr_Format(PyExc_TypeError, "a bytes-like object is required, not '%s'", Py_TYPE(self)->tp_name);
@@ -57,6 +59,7 @@ static PyTypeObject bufferless_type = {
 static PyMethodDef functions[] = {
     {"extent", extent, METH_O, NULL},
     {"describe", describe, METH_O, NULL},
+    {"guards_hold", test_guards, METH_O, NULL},
     {"adopt", adopt, METH_VARARGS, NULL},
     {0},
 };

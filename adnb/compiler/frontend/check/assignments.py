@@ -1,204 +1,262 @@
-"""Assignment in all its forms. This is where a local gets its type."""
+"""Assignment in all its forms."""
 
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     access,
+    attributes,
+    calls,
+    classes,
+    closures,
+    containers,
     conversions,
     elementwise,
     expressions,
+    flow,
+    joins,
+    lists,
     operators,
-    type_syntax,
+    ownership,
+    statics,
     unsupported,
 )
-from adnb.compiler.frontend.check.context import counted, each, joined, spell
-from adnb.compiler.frontend.check.scope import Binding, Scope
+from adnb.compiler.frontend.check.context import counted, each, spell
+from adnb.compiler.frontend.check.scope import REFUSED, Binding, Holding, Scope
 from adnb.compiler.frontend.check.use import Use
-from adnb.compiler.frontend.shapes import innermost, is_ragged, kind, lengths, outline, rank, shape_text
+from adnb.compiler.frontend.shapes import (
+    has_form,
+    innermost,
+    is_list,
+    is_number,
+    is_ragged,
+    is_sequence,
+    kind,
+    lengths,
+    outline,
+    rank,
+    shape_text,
+    with_innermost,
+)
 from adnb.language import types
 from adnb.language.errors import Refusal
-from adnb.language.types import Array, Scalar, Tuple, Type, make_ragged
+from adnb.language.scopes import assigned_names
+from adnb.language.types import Array, Struct, Tuple, Type, is_complex, make_ragged
 
 Source = ast.expr | tree.Expr
+Statements = list[tree.Statement]
 
 
-class _Target(NamedTuple):
-    """What is assigned to: a name, or else a place. If it is `filled`, the place is an array to copy into."""
-
-    node: ast.expr
-    binding: Binding | None
-    place: tree.Expr | None = None
-    filled: bool = False
-
-    @property
-    def annotation(self) -> Type | None:
-        if self.place:
-            return innermost(self.place.type) if self.filled else self.place.type
-        return self.binding.variable.type if self.binding and self.binding.annotated and self.binding.variable else None
-
-
-def assign(scope: Scope, targets: list[ast.expr], source: Source) -> list[tree.Statement]:
+def assign(scope: Scope, targets: list[ast.expr], source: Source) -> Statements:
     if len(targets) == 1 and not isinstance(targets[0], ast.Tuple | ast.List):
-        return [_single(scope, targets[0], source)]
-    before: list[tree.Statement] = []
+        if isinstance(source, ast.Lambda) and isinstance(targets[0], ast.Name):
+            return store(scope, targets[0], closures.defined(scope, source))
+        return store(scope, targets[0], _value(scope, source, targets[0]))
+    before: Statements = []
     if len(targets) > 1:
-        source = _evaluated_first(scope, _value(scope, source, None), before)
-    stores = [store for target in targets for store in _unpack(scope, target, source, before)]
-    return before + stores
+        source = scope.evaluated(_value(scope, source, None), before)
+    pairs = [pair for target in targets for pair in _unpacked(scope, target, source, before)]
+    for target, value in pairs:
+        before += store(scope, target, value)
+        if len(targets) > 1 and (binding := isinstance(target, ast.Name) and scope.binding(target.id)):
+            ownership.taken(scope, flow.held(scope, binding.name, scope.locals[binding.name], target))
+    return before
 
 
-def declare(scope: Scope, node: ast.AnnAssign) -> list[tree.Statement]:
+def mark_refused(scope: Scope, root: ast.AST) -> None:
+    """Error recovery: the names that a refused statement assigns cause no further errors."""
+    for name, node in assigned_names([root]).items():
+        if binding := scope.binding(name):
+            scope.locals[binding.name] = Holding(binding.fixed or REFUSED, origin=node)
+
+
+def declare(scope: Scope, node: ast.AnnAssign) -> Statements:
     """Checks `x: T` or `x: T = value`. The annotation was read earlier, since it holds for the whole function."""
-    if not isinstance(node.target, ast.Name):
+    if not isinstance(node.target, ast.Name) and scope.is_typed:
         raise scope.mistake(node.annotation, "only a plain name can be annotated here", "remove the annotation")
-    variable = scope.bindings[node.target.id].variable
     if node.value:
         return assign(scope, [node.target], node.value)
-    if variable is None or isinstance(variable.type, types.Callable):
+    fixed = scope.bindings[node.target.id].fixed if isinstance(node.target, ast.Name) else None
+    if fixed == REFUSED:
         raise Refusal([])
-    return assign(scope, [node.target], tree.Intrinsic(variable.type, node, [], "zeros"))
+    return store(scope, node.target, tree.Intrinsic(fixed, node, [], "zeros")) if fixed else []
 
 
-def augment(scope: Scope, node: ast.AugAssign) -> list[tree.Statement]:
-    current = expressions.expression(scope, node.target)
-    if isinstance(current.type, Array):
-        return _in_place(scope, node, current)
-    target, old = _target(scope, node.target), tree.Variable("", tree.NOTHING)
-    if target.place:
-        old.type = current.type
-        current = tree.Local(current.type, node.target, old)
-
-    def combined(truncating: bool) -> tree.Expr:
-        right = expressions.expression(scope, node.value, truncating)
-        return operators.binary(scope, node, node.op, current, right, truncating)
-
-    store = _store(scope, target, expressions.checked_toward(scope, target.annotation, combined))
-    return [tree.Update(node, store.target, store.value, old) if target.place else store]
+def _value(scope: Scope, source: Source, target: ast.expr | None) -> tree.Expr:
+    if isinstance(source, tree.Expr):
+        return source
+    return expressions.toward(scope, source, _annotation(scope, target) if target and scope.classic else None)
 
 
-def _in_place(scope: Scope, node: ast.AugAssign, array: tree.Expr) -> list[tree.Statement]:
-    """`a += b` on an array changes its elements, which every other name for it sees."""
-    access.writable(scope, array, elements=True)
-    before: list[tree.Statement] = []
-    place = _evaluated_first(scope, array, before)
-    value = operators.binary(scope, node, node.op, place, expressions.expression(scope, node.value))
-    conversions.widen_elements(scope, array, innermost(value.type))
-    role = f"`{spell(node.target)}`"
-    if kind(innermost(value.type)) != kind(innermost(array.type)):
-        message = f"{role} is `{scope.show(array.type)}`, so it cannot hold this `{scope.show(value.type)}`"
-        raise scope.mistake(node, message, "give the result a name of its own, or convert it with `.astype(...)`")
-    return [*before, tree.Fill(node, place, _filling(scope, place, value, role))]
+def _annotation(scope: Scope, target: ast.expr) -> Type | None:
+    """What decides the meaning of `int / int` in a classic function."""
+    if isinstance(target, ast.Name):
+        return binding.fixed if (binding := scope.binding(target.id)) else None
+    reported = set(scope.reported)
+    with suppress(Refusal):
+        return innermost(expressions.expression(scope, target).type)
+    scope.reported = reported
+    return scope.int
 
 
-def atomic_add(use: Use) -> tree.Statement:
-    scope, (destination, amount) = use.scope, use.arguments(2)
-    place = expressions.expression(scope, destination)
-    if kind(place.type) not in ("float", "int"):
-        raise scope.mistake(destination, f"`atomic_add` adds to a number, but this is `{scope.show(place.type)}`")
-    binding = scope.binding_of(place)
-    if binding and not binding.annotated:
-        value = expressions.number(scope, amount, use.role)
-        return _store(scope, _Target(destination, binding), operators.binary(scope, use.node, ast.Add(), place, value))
-    access.writable(scope, place, plain=False)
-    value = expressions.toward(scope, amount, place.type)
-    conversions.widen_elements(scope, place, value.type)
-    return tree.AtomicAdd(use.node, place, conversions.convert(scope, value, place.type, f"`{spell(destination)}`"))
-
-
-def _value(scope: Scope, source: Source, wanted: Type | None) -> tree.Expr:
-    return source if isinstance(source, tree.Expr) else expressions.toward(scope, source, wanted)
-
-
-def _single(scope: Scope, node: ast.expr, source: Source) -> tree.Assign:
-    try:
-        target = _target(scope, node)
-    except Refusal as refusal:
-        try:
-            _value(scope, source, scope.int)
-        except Refusal as other:
-            raise joined([refusal, other]) from None
-        raise
-    return _store(scope, target, _value(scope, source, target.annotation))
-
-
-def _evaluated_first(scope: Scope, value: tree.Expr, before: list[tree.Statement]) -> tree.Expr:
-    """Evaluates `value` ahead of any store."""
-    first, again = scope.kept(value)
-    before.append(tree.Evaluate(value.node, first))
-    return again
-
-
-def _unpack(scope: Scope, node: ast.expr, source: Source, before: list[tree.Statement]) -> list[tree.Statement]:
-    """The stores of one target. All values are computed `before` any of them, so that `a, b = b, a` swaps."""
-    if not (isinstance(node, ast.Tuple | ast.List) and node.elts):
-        store = _single(scope, node, source)
-        if isinstance(store, tree.Fill) and isinstance(node, ast.Attribute):
+def _unpacked(scope: Scope, node: ast.expr, source: Source, before: Statements) -> list[tuple[ast.expr, tree.Expr]]:
+    """Each target with its value. All values are computed `before` any store, so that `a, b = b, a` swaps."""
+    if not isinstance(node, ast.Tuple | ast.List):
+        value = conversions.owned(_value(scope, source, node))
+        if isinstance(node, ast.Attribute) and isinstance(value.type, Array) and _is_sized_member(scope, node):
             # A sized member is a value, which an earlier store of this statement must not change.
-            store.value = tree.Intrinsic(store.value.type, store.value.node, [store.value], "copy")
-        store.value = _evaluated_first(scope, conversions.owned(store.value), before)
-        return [store]
-    for element in node.elts:
-        if isinstance(element, ast.Starred):
-            raise unsupported.refusal(scope.context, element)
+            value = tree.Intrinsic(value.type, value.node, [value], "copy")
+        return [(node, scope.evaluated(value, before))]
+    stars = [k for k, element in enumerate(node.elts) if isinstance(element, ast.Starred)]
     items: list[ast.expr] | list[tree.Expr]
-    if isinstance(source, ast.Tuple):
+    if isinstance(source, ast.Tuple) and not stars and not any(isinstance(x, ast.Starred) for x in source.elts):
         items = source.elts
     else:
         value = _value(scope, source, None)
-        if isinstance(value.type, Array) and value.type.length is None:
-            value = conversions.convert(scope, value, Array(value.type.element, len(node.elts), value.type.ragged), "")
-        if not isinstance(value.type, Tuple | Array):
-            raise scope.mistake(value.node, f"this is one `{scope.show(value.type)}`, which cannot be taken apart")
-        if isinstance(value.type, Array) and value.type.length != len(node.elts):
-            raise _miscounted(scope, node, value.type.length or 0)
-        items = conversions.items(scope, value)
+        expressions.refuse_opaque(scope, value)
+        if stars and isinstance(value.type, Array) and value.type.length is None:
+            counts = (conversions.literal(scope, node, n) for n in (stars[0], len(node.elts) - stars[0] - 1))
+            value, stars = calls.library(scope, node, "core.starred", value, *counts), []
+        items = containers.iterated(scope, value, before, len(node.elts))
+        if stars and len(items) >= len(node.elts) - 1:
+            stop = len(items) - (len(node.elts) - stars[0] - 1)
+            items = [*items[: stars[0]], containers.made(scope, node, items[stars[0] : stop], "list"), *items[stop:]]
     if len(items) != len(node.elts):
-        raise _miscounted(scope, node, len(items))
-    stores = each(lambda k: _unpack(scope, node.elts[k], items[k], before), range(len(items)))
-    return [store for group in stores for store in group]
+        message = f"this assigns to {counted(len(node.elts), 'place')}, but the value has {counted(len(items), 'item')}"
+        raise scope.mistake(node, message, "use `_` for an item that you do not need" * (len(items) > len(node.elts)))
+    targets = [element.value if isinstance(element, ast.Starred) else element for element in node.elts]
+    groups = each(lambda k: _unpacked(scope, targets[k], items[k], before), range(len(items)))
+    return [pair for group in groups for pair in group]
 
 
-def _miscounted(scope: Scope, node: ast.Tuple | ast.List, count: int) -> Refusal:
-    message = f"this assigns to {counted(len(node.elts), 'place')}, but the value has {counted(count, 'item')}"
-    return scope.mistake(node, message, "use `_` for an item that you do not need" * (count > len(node.elts)))
+def _is_sized_member(scope: Scope, node: ast.Attribute) -> bool:
+    base = expressions.expression(scope, node.value).type
+    member = dict(base.members).get(node.attr) if isinstance(base, Struct) else None
+    return isinstance(member, Array) and member.length is not None
 
 
-def _target(scope: Scope, node: ast.expr) -> _Target:
+def store(scope: Scope, node: ast.expr, value: tree.Expr) -> Statements:
     match node:
-        case ast.Name(name):
-            binding = scope.bindings[name]
-            type = binding.variable and binding.variable.type
-            if isinstance(type, types.Callable):
-                raise scope.mistake(node, f"the function parameter `{name}` cannot be reassigned", "use another name")
-            if binding.mode == "out" and isinstance(type, Array):
-                message = f"this would make `{name}` name another array, and leave the caller's as it is"
-                raise scope.mistake(node, message, f"write `{name}[:] = ...` to copy the elements into it")
-            return _Target(node, binding)
-        case ast.Subscript():
-            place = access.subscript(scope, node)
-            filled = isinstance(place.type, Array)
+        case ast.Name(name) if binding := scope.binding(name):
+            return _bind(scope, binding, node, value)
         case ast.Attribute():
-            place, filled = expressions.expression(scope, node), False
-        case _:
-            raise unsupported.refusal(scope.context, node)
+            return _set_attribute(scope, node, expressions.expression(scope, node.value), value)
+        case ast.Subscript():
+            return _set_item(scope, node, *access.base_and_index(scope, node), value)
+    raise unsupported.refusal(scope.context, node)
+
+
+def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> Statements:
+    name, fixed = binding.name, binding.fixed
+    closures.refuse_if_captured(scope, name, node)
+    if fixed is None:
+        value = lists.with_room(scope, value)
+        source = lists.holder(scope, value) if is_list(value.type) else None
+        model = Holding(
+            value.type, shared=ownership.taken(scope, value), origin=source.origin if source else value.node
+        )
+        closures.note_stored(scope, value)
+        return flow.bind(scope, name, node, conversions.owned(value), model)
+    if fixed == REFUSED:
+        raise Refusal([])
+    if isinstance(fixed, types.Callable):
+        raise scope.mistake(node, f"the function parameter `{name}` cannot be reassigned", "use another name")
+    if binding.mode == "out" and isinstance(fixed, Array):
+        message = f"this would make `{name}` name another array, and leave the caller's as it is"
+        raise scope.mistake(node, message, f"write `{name}[:] = ...` to copy the elements into it")
+    if (
+        binding.mode == "local"
+        and is_ragged(value.type)
+        and outline(value.type) == outline(fixed)
+        and not is_list(value.type)
+    ):
+        fixed = make_ragged(fixed)
+    value = conversions.convert(scope, value, fixed, f"`{name}`")
+    if not binding.variable(fixed).shared:
+        statements = flow.bind(scope, name, node, conversions.owned(value))
+        scope.locals[name] = scope.locals[name]._replace(weak=False)
+        return statements
+    place = scope.local(name, Holding(fixed), node)
+    access.writable(scope, place)
+    scope.sharing.store(value)
+    return [tree.Assign(node, place, value)]
+
+
+def _set_attribute(scope: Scope, node: ast.Attribute, base: tree.Expr, value: tree.Expr) -> Statements:
+    if has_form(base.type, "object"):
+        owner = classes.class_of(scope, base.type)
+        if owner and classes.attribute(scope, owner, node.attr, ("property",)):
+            raise scope.mistake(
+                node, f"`{node.attr}` is a property, which cannot be set here", "set what it stands for"
+            )
+        return ownership.set_item(scope, node, base, node.attr, value)
+    if not isinstance(base.type, Struct) and not (is_complex(innermost(base.type)) and node.attr in ("real", "imag")):
+        expressions.refuse_opaque(scope, base)
+        fix = "build a new one with `._replace(...)`" if has_form(base.type, "named") else ""
+        attributes.member(scope, node, base, node.attr)
+        raise scope.mistake(
+            node, f"`{spell(node)}` cannot be assigned, since `{spell(node.value)}` is `{scope.show(base.type)}`", fix
+        )
+    place = attributes.member(scope, node, base, node.attr)
+    return [_to_place(scope, node, place, value, filled=isinstance(base.type, Array))]
+
+
+def _set_item(scope: Scope, node: ast.Subscript, base: tree.Expr, index: tree.Expr, value: tree.Expr) -> Statements:
+    type = base.type
+    if has_form(type, "dict"):
+        return ownership.set_item(scope, node, base, containers.key_of(scope, index), value)
+    if isinstance(type, Tuple) and (special := calls.special(scope, node, "__setitem__", base, index, value)):
+        return [tree.Evaluate(node, special)]
+    if has_form(type, "tuple", "named"):
+        raise scope.mistake(node, "the items of a tuple cannot be changed", "build a new tuple")
+    if is_list(type) and has_form(index.type, "slice") and (isinstance(type, Tuple) or not is_number(value.type)):
+        return [tree.Evaluate(node, calls.library(scope, node, "core.set_slice", base, index, value))]
+    if has_form(type, "list") and isinstance(index, tree.Literal):
+        return ownership.set_item(scope, node, base, containers.position_of(scope, base, index), value)
+    if is_list(type) and kind(index.type) and (wanted := _form_to_hold(scope, node, base, value)):
+        before: Statements = []
+        value, index = scope.evaluated(value, before), scope.evaluated(index, before)
+        before += ownership.replaced(scope, node, containers.unsettled(base), conversions.widen(scope, base, wanted))
+        return before + _set_item(scope, node, expressions.expression(scope, node.value), index, value)
+    if access.is_advanced(base, index):
+        indices = index if has_form(index.type, "tuple") else conversions.tuple_of(scope, node, [index])
+        return [tree.Evaluate(node, calls.library(scope, node, "core.put_at", base, indices, value))]
+    place = access.indexed(scope, node, base, index, stores=True)
+    refers = isinstance(type, Array) and type.is_list and kind(index.type) and not is_number(type.element)
+    if refers and not isinstance(place.type, Struct):
+        ownership.taken(scope, value)
+        scope.sharing.escape(value)
+        access.writable(scope, place)
+        return [tree.Assign(node, place, conversions.widen(scope, value, place.type))]
+    return [_to_place(scope, node, place, value, filled=isinstance(place.type, Array))]
+
+
+def _form_to_hold(scope: Scope, node: ast.AST, items: tree.Expr, value: tree.Expr) -> Type | None:
+    """The type that a list has to take first, if any, so that a position that varies can be given this value."""
+    type = items.type
+    if isinstance(type, Array) and (is_number(type.element) or isinstance(type.element, Struct)):
+        return None
+    held = list(type.items) if isinstance(type, Tuple) else [types.parts(type)[0]]
+    length = len(held) if isinstance(type, Tuple) else lengths(type)[0]
+    wanted = joins.list_of(scope, [*held, value.type], length)
+    if wanted is None or ownership.place_of(scope, items) is None and wanted != type:
+        message = f"this is `{scope.show(value.type)}`, which cannot go at any position of `{scope.show(type)}`"
+        raise scope.mistake(node, message, "make the list of one type from the start, or build it with `append`")
+    return None if wanted == type else wanted
+
+
+def _to_place(scope: Scope, node: ast.expr, place: tree.Expr, value: tree.Expr, filled: bool) -> tree.Assign:
+    """If it is `filled`, the place is an array to copy into."""
     access.writable(scope, place, elements=filled)
-    return _Target(node, None, place, filled)
-
-
-def _store(scope: Scope, target: _Target, value: tree.Expr) -> tree.Assign:
-    node, binding, place, filled = target
-    if binding:
-        return _bind(scope, binding, node, value)
-    assert place is not None
-    conversions.widen_elements(scope, place, innermost(value.type))
+    lists.make_room(scope, place, innermost(value.type))
     role = f"`{spell(node)}`"
     if filled:
         return tree.Fill(value.node, place, _filling(scope, place, value, role))
-    value = conversions.convert(scope, value, place.type, role)
+    value = conversions.convert(scope, value, place.type, role, truncates=isinstance(place, tree.Index))
     scope.sharing.store(value, member=True)
     # A struct keeps its own sized array, which the value may be a view of.
     owned = isinstance(place.type, Array) and place.type.length is not None
@@ -206,13 +264,19 @@ def _store(scope: Scope, target: _Target, value: tree.Expr) -> tree.Assign:
 
 
 def _filling(scope: Scope, place: tree.Expr, value: tree.Expr, role: str) -> tree.Expr:
-    array = place.type
+    array, value = place.type, lists.as_array(scope, value)
     element, given = innermost(array), innermost(value.type)
     scope.sharing.store(value)
     if not isinstance(value.type, Array):
-        return conversions.convert(scope, value, element, f"an element of {role}")
+        return conversions.convert(scope, value, element, f"an element of {role}", truncates=True)
+    if is_complex(element) and is_number(given):
+        value, given = conversions.widen(scope, value, with_innermost(value.type, element)), element
     if rank(value.type) < rank(array):
         each(lambda side: elementwise.rectangular(scope, side), [place, value])
+    if rank(value.type) > rank(array) and not is_ragged(value.type) and is_number(given) and not scope.is_typed:
+        value = calls.library(
+            scope, value.node, "core.without_leading_axes", value, conversions.literal(scope, value.node, rank(array))
+        )
     if rank(value.type) > rank(array) or not (element == given or (kind(element) and kind(given))):
         raise conversions.mismatch(scope, value, array, role)
     found, wanted = lengths(value.type), lengths(array)
@@ -224,42 +288,77 @@ def _filling(scope: Scope, place: tree.Expr, value: tree.Expr, role: str) -> tre
     return value
 
 
-def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> tree.Assign:
-    variable = binding.variable
-    if not binding.annotated:
-        variable = _inferred(scope, binding, node, value)
-    elif variable is None:
-        raise Refusal([])
-    elif binding.mode == "local" and is_ragged(value.type) and outline(value.type) == outline(variable.type):
-        scope.retype(binding, make_ragged(variable.type))
-    place = tree.Local(variable.type, node, variable)
-    value = conversions.convert(scope, value, variable.type, f"`{binding.name}`")
-    if variable.shared:
-        access.writable(scope, place)
-        scope.sharing.store(value)
+def augment(scope: Scope, node: ast.AugAssign) -> Statements:
+    target, before = node.target, list[tree.Statement]()
+    put: Callable[[tree.Expr], Statements]
+    is_copy = False
+    if isinstance(target, ast.Subscript):
+        base, index = access.base_and_index(scope, target)
+        is_copy = access.is_advanced(base, index)
+        if is_copy or has_form(base.type, "list"):
+            index = scope.evaluated(index, before)
+        current = access.indexed(scope, target, base, index, stores=not is_copy)
+        is_place = isinstance(base.type, Array) and not is_copy
+        put = lambda value: _set_item(scope, target, base, index, value)  # noqa: E731
     else:
-        value = conversions.owned(value)
-        scope.changes(variable)
-        scope.sharing.alias(variable, value)
-    return tree.Assign(node, place, value)
+        current = expressions.expression(scope, target)
+        is_place = isinstance(current, tree.Member) and isinstance(current.base.type, Struct)
+        put = lambda value: store(scope, target, value)  # noqa: E731
+    if is_list(current.type) or (isinstance(current.type, Array) and not is_copy):
+        right = expressions.expression(scope, node.value)
+        if is_list(current.type) and (changed := _on_list(scope, node, current, right, put)):
+            return before + changed
+        return before + _in_place(scope, node, current, right)
+    old = tree.Variable("", current.type)
+    left = tree.Local(current.type, target, old) if is_place else current
+
+    def combined(truncating: bool) -> tree.Expr:
+        right = expressions.expression(scope, node.value, truncating)
+        return operators.binary(scope, node, node.op, left, right, truncating)
+
+    value = expressions.checked_toward(scope, _annotation(scope, target) if scope.classic else None, combined)
+    if not is_place:
+        return before + put(value)
+    plain = _to_place(scope, target, current, value, filled=False)
+    return [*before, tree.Update(node, plain.target, plain.value, old)]
 
 
-def _inferred(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> tree.Variable:
-    found = value.type, value.weak and kind(value.type) == "float"
-    if isinstance(value.type, Array):
-        binding.is_plain_list = binding.is_plain_list or isinstance(value.node, ast.List)
-        binding.from_list = binding.from_list or isinstance(value, tree.Pack)
-        if source := conversions.holder(scope, value):
-            binding.sources[source] = None
-    if binding.variable is None:
-        type_syntax.check_size(scope.context, value.type, node)
-        return scope.retype(binding, *found)
-    wider = conversions.widest((binding.variable.type, binding.weak), found)
-    if wider is None:
-        old, new = scope.show(binding.variable.type), scope.show(value.type)
-        message = f"`{binding.name}` is `{old}`, so it cannot also be `{new}`"
-        note = f"`{binding.name}` is first assigned here", scope.context.site(binding.node)
-        raise scope.mistake(node, message, "a local has one type in the whole function; use another name", note)
-    if wider != (binding.variable.type, binding.weak) and isinstance(value.type, Scalar):
-        binding.widened_at = node
-    return scope.retype(binding, *wider)
+def _on_list(
+    scope: Scope, node: ast.AugAssign, items: tree.Expr, right: tree.Expr, put: Callable[[tree.Expr], Statements]
+) -> Statements | None:
+    if isinstance(node.op, ast.Add) and is_sequence(right.type):
+        return [tree.Evaluate(node, calls.library(scope, node, "core.list_extend", items, right))]
+    if isinstance(node.op, ast.Mult) and kind(right.type) in ("int", "bool"):
+        return ownership.replaced(scope, node, containers.unsettled(items), lists.repeated(scope, node, items, right))
+    if isinstance(items.type, Tuple) or isinstance(right.type, Array):
+        return put(operators.binary(scope, node, node.op, items, right)) or [tree.Evaluate(node, statics.none(node))]
+    return None
+
+
+def _in_place(scope: Scope, node: ast.AugAssign, array: tree.Expr, right: tree.Expr) -> Statements:
+    """`a += b` on an array changes its elements, which every other name for it sees."""
+    access.writable(scope, array, elements=True)
+    before: Statements = []
+    place = scope.evaluated(array, before)
+    value = operators.binary(scope, node, node.op, access.as_type(place, lists.plain(place.type)), right)
+    lists.make_room(scope, array, innermost(value.type))
+    role, old, new = f"`{spell(node.target)}`", innermost(array.type), innermost(value.type)
+    if (kind(new), is_complex(new)) != (kind(old), is_complex(old)):
+        message = f"{role} is `{scope.show(array.type)}`, so it cannot hold this `{scope.show(value.type)}`"
+        raise scope.mistake(node, message, "give the result a name of its own, or convert it with `.astype(...)`")
+    return [*before, tree.Fill(node, place, _filling(scope, place, value, role))]
+
+
+def atomic_add(use: Use) -> Statements:
+    scope, (place, amount) = use.scope, use.arguments(2)
+    destination = place.node
+    if kind(place.type) not in ("float", "int"):
+        raise scope.mistake(destination, f"`atomic_add` adds to a number, but this is `{scope.show(place.type)}`")
+    binding = scope.binding(destination.id) if isinstance(destination, ast.Name) else None
+    if binding and isinstance(destination, ast.Name) and not binding.fixed:
+        total = operators.binary(scope, use.node, ast.Add(), place, expressions.as_number(scope, amount, use.role))
+        return _bind(scope, binding, destination, total)
+    access.writable(scope, place, plain=False)
+    lists.make_room(scope, place, amount.type)
+    role, is_element = f"`{spell(destination)}`", isinstance(place, tree.Index)
+    return [tree.AtomicAdd(use.node, place, conversions.convert(scope, amount, place.type, role, is_element))]

@@ -1,59 +1,85 @@
-"""The built-in functions. Each has a rule, in one table, that checks a call and gives its tree."""
+"""The built-in functions. The checker has a rule for each primitive, and the library has the rest.
+
+The library may also have a function under a primitive's name. That takes the calls which the rule refuses, such as
+those on complex numbers or on stacks of matrices.
+"""
 
 from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
-    access,
+    arguments,
     calls,
+    containers,
     conversions,
     creation,
+    derivatives,
     elementwise,
     expressions,
-    library,
     linear_algebra,
+    objects,
     operators,
     reductions,
+    specialisation,
+    statics,
     type_syntax,
     views,
 )
-from adnb.compiler.frontend.check.context import each, spell
+from adnb.compiler.frontend.check import names as global_names
+from adnb.compiler.frontend.check.arguments import Given
+from adnb.compiler.frontend.check.context import spell
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.check.use import MANY, Use, is_none
-from adnb.compiler.frontend.shapes import kind
-from adnb.language.types import BOOL, I64, Array, Scalar, Tuple, dual
+from adnb.compiler.frontend.check.use import MANY, Use
+from adnb.compiler.frontend.shapes import innermost, is_number, is_sequence, kind
+from adnb.language.errors import Refusal
+from adnb.language.types import BOOL, I64, NONE, Array, Scalar, Static, dual, is_complex
 
 
-def call(
-    scope: Scope, node: ast.Call, name: str, truncating: bool = False, receiver: tree.Expr | None = None
-) -> tree.Expr:
+def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
+    name, refusals = global_names.primitive(path), list[Refusal]()
     if name in STATEMENTS:
         raise scope.mistake(node, f"`{name}` has no result to use", "call it on a line of its own")
-    if name in library.QUALIFIED_NUMBERS and (name in library.NUMBERS or not isinstance(node.func, ast.Name)):
-        raise scope.mistake(node, f"`{spell(node.func)}` is a number, which cannot be called", "drop the parentheses")
-    if name not in _rules():
-        raise expressions.unknown(scope, node.func, name, called=True)
-    return _rules()[name](Use(scope, node, name, truncating, receiver))
+    if name:
+        use = Use(scope, node, name, module=path.rpartition(".")[0])
+        try:
+            use.positional, use.keywords = arguments.closed(scope, given, use.before)[:2]
+            result = _rules()[name](use)
+            return statics.after(use.before, result)
+        except Refusal as refusal:
+            refusals.append(refusal)
+    for definition in global_names.in_library(path):
+        try:
+            return specialisation.invoke(scope, node, tree.Known(Static("function", definition), node), given)
+        except Refusal as refusal:
+            is_beyond_rule = any(is_complex(innermost(value.type)) for value in given.positional)
+            is_users = any(
+                finding.site != scope.context.site(node) and finding.site.definition[0] != "/"
+                for finding in refusal.findings
+            )
+            refusals.insert(0 if is_beyond_rule or (is_users and given.keywords) else len(refusals), refusal)
+    if refusals:
+        raise refusals[0]
+    callee = node.func if isinstance(node, ast.Call) else node
+    raise scope.mistake(callee, f"`{spell(callee)}` cannot be called here")
 
 
 @cache
 def names() -> frozenset[str]:
-    return frozenset([*_rules(), *STATEMENTS])
+    """The primitives that a program can name."""
+    return frozenset([*_rules(), *STATEMENTS]) - frozenset(OF_THE_LIBRARY)
 
 
-def shape_given(scope: Scope, nodes: list[ast.expr], most: int) -> list[tree.Expr]:
+def shape_given(use: Use, values: Sequence[tree.Expr], most: int) -> list[tree.Expr]:
     """Lengths as int64, from `(n, m)` or from `n, m`."""
-    values = each(lambda x: expressions.expression(scope, x), nodes)
-    match values:
-        case [tree.Expr(Tuple(items))] if len(items) <= most:
-            values = conversions.items(scope, values[0])
-        case [tree.Expr(Array(Scalar(), int(count)))] if 0 < count <= most:
-            values = conversions.items(scope, values[0])
+    scope = use.scope
+    if len(values) == 1 and most and (is_sequence(values[0].type) or isinstance(values[0].type, Array)):
+        if len(values := containers.items(scope, values[0], use.before)) > most:
+            raise scope.mistake(use.node, f"an array has at most {most} axes")
     return conversions.exactly(scope, [expressions.whole_number(scope, value, "a length") for value in values], I64)
 
 
@@ -76,7 +102,7 @@ def _maths(use: Use, name: str, values: list[tree.Expr]) -> tree.Expr:
 
 
 def _of_numbers(use: Use) -> tree.Expr:
-    values = use.values(2 if use.name in ("atan2", "hypot") else 1)
+    values = use.arguments(2 if use.name in ("atan2", "hypot") else 1)
     return use.each_element(values, lambda *numbers: _maths(use, use.name, list(numbers)))
 
 
@@ -85,7 +111,7 @@ def _log(use: Use) -> tree.Expr:
         logarithms = [_maths(use, "log", [number]) for number in numbers]
         return reduce(lambda x, y: operators.binary(use.scope, use.node, ast.Div(), x, y), logarithms)
 
-    return use.each_element(use.values(1, 2 if use.module != "numpy" else 1), rule)
+    return use.each_element(use.arguments(1, 2 if use.module not in ("numpy", "core") else 1), rule)
 
 
 def _rounding(use: Use) -> tree.Expr:
@@ -93,15 +119,19 @@ def _rounding(use: Use) -> tree.Expr:
         if kind(number.type) == "int":
             return number
         rounded = _maths(use, use.name, [number])
+        if isinstance(number, tree.Literal) and math.isfinite(number.value):
+            rounded = tree.Literal(
+                rounded.type, use.node, float(getattr(math, use.name)(number.value)), weak=rounded.weak
+            )
         return _checked_int(use, rounded, use.scope.int) if use.module == "math" else rounded
 
-    return use.each_element(use.values(1), rule)
+    return use.each_element(use.arguments(1), rule)
 
 
 def _abs(use: Use) -> tree.Expr:
-    scope, (value,) = use.scope, use.values(1, truncating=use.truncating and use.name == "abs")
-    if callee := calls.method(scope, value, "__abs__"):
-        return calls.invoke(scope, use.node, callee, [value], [])
+    scope, (value,) = use.scope, use.arguments(1)
+    if special := calls.special(scope, use.node, "__abs__", value):
+        return special
 
     def rule(number: tree.Expr) -> tree.Expr:
         type, weak = _as_floats(use, [number]) if use.name == "fabs" else conversions.promotion([number])
@@ -127,30 +157,29 @@ def _extreme_of(use: Use, name: str, *numbers: tree.Expr) -> tree.Expr:
 
 
 def _extreme(use: Use) -> tree.Expr:
-    if len(use.node.args) == 1 or use.module == "numpy":
+    if len(use.positional) == 1 or use.module in ("numpy", "core"):
         return reductions.reduction(use)
-    values = use.values(2, MANY, use.truncating)
-    if any(isinstance(value.type, Array) for value in values):
+    values = use.arguments(2, MANY)
+    if any(isinstance(value.type, Array) or is_sequence(value.type) for value in values):
         fix = f"write `{use.name}imum(x, y)` to compare elements, or `{use.name}(a, axis=...)` to reduce an axis"
         raise use.scope.mistake(use.node, f"{use.spelled} of several arguments takes numbers, not arrays", fix)
     return use.each_element(values, partial(_extreme_of, use, use.name))
 
 
 def _pairwise_extreme(use: Use) -> tree.Expr:
-    return use.each_element(use.values(2, truncating=use.truncating), partial(_extreme_of, use, use.name[:3]))
+    return use.each_element(use.arguments(2), partial(_extreme_of, use, use.name[:3]))
 
 
 def _clip(use: Use) -> tree.Expr:
-    nodes = use.arguments(2 if use.receiver else 3)
-    value = use.receiver or expressions.expression(use.scope, nodes[0])
-    bounds = {name: node for name, node in zip(("max", "min"), nodes[-2:], strict=True) if not is_none(node)}
+    value, *given = use.arguments(3)
+    bounds = {name: bound for name, bound in zip(("max", "min"), given, strict=True) if bound.type != NONE}
 
     def rule(number: tree.Expr, *limits: tree.Expr) -> tree.Expr:
         for name, limit in zip(bounds, limits, strict=True):
             number = _extreme_of(use, name, number, limit)
         return number
 
-    return use.each_element([value, *each(lambda x: expressions.expression(use.scope, x), bounds.values())], rule)
+    return use.each_element([value, *bounds.values()], rule)
 
 
 def _test(use: Use) -> tree.Expr:
@@ -165,7 +194,7 @@ def _test(use: Use) -> tree.Expr:
             BOOL, node, [size, tree.Literal(type, node, math.inf)], "eq" if use.name == "isinf" else "lt"
         )
 
-    return use.each_element(use.values(1), rule)
+    return use.each_element(use.arguments(1), rule)
 
 
 def _checked_int(use: Use, value: tree.Expr, type: Scalar) -> tree.Expr:
@@ -181,14 +210,15 @@ def _checked_int(use: Use, value: tree.Expr, type: Scalar) -> tree.Expr:
 def _cast(use: Use) -> tree.Expr:
     scope = use.scope
     type = type_syntax.scalar_named(scope.context, {"int2float": "float", "float2int": "int"}.get(use.name, use.name))
-    assert type is not None
-    match use.name, use.arguments(1):
-        case "float", [ast.Constant("inf" | "-inf" | "nan" as text)]:
-            return conversions.literal(scope, use.node, float(text))
-        case "bool", [argument]:
-            return expressions.condition(scope, argument)
-        case _, [argument]:
-            value = expressions.toward(scope, argument, scope.int if use.name == "int2float" else None)
+    (value,) = use.arguments(1)
+    if isinstance(text := statics.python(value), str) and use.name in ("float", "int"):
+        try:
+            return conversions.literal(scope, use.node, float(text) if use.name == "float" else int(text))
+        except ValueError as error:
+            raise scope.mistake(value.node, str(error)) from None
+    if use.name == "bool":
+        return expressions.truth(scope, value)
+    assert isinstance(type, Scalar)
     if isinstance(value.type, Array):
         message = f"{use.spelled} converts one number, but this is `{scope.show(value.type)}`"
         raise scope.mistake(value.node, message, f"write `.astype({scope.show(type)})`, or index it")
@@ -200,30 +230,14 @@ def _cast(use: Use) -> tree.Expr:
     return tree.Primitive(type, use.node, [value], "cast")
 
 
-def _astype(use: Use) -> tree.Expr:
-    array, (node,) = use.operand_and_rest(1, 1)
-    type = use.element_type(node)
-    if not isinstance(type, Scalar):
-        raise use.scope.mistake(node, f"{use.spelled} takes a number type, such as `float` or `int32`")
-    return elementwise.cast(use.scope, use.node, array, type)
-
-
 def _copy(use: Use) -> tree.Expr:
-    return copied(use.scope, use.node, use.array(use.operands(1)[0][0]))
+    (value,) = use.arguments(1)
+    return value if is_number(value.type) else copied(use.scope, use.node, use.array(value))
 
 
 def _random(use: Use) -> tree.Expr:
     keys = [expressions.whole_number(use.scope, value, use.role) for value in use.numbers(1, MANY)]
     return tree.Intrinsic(use.scope.float, use.node, [conversions.cast(use.scope, key, I64) for key in keys], use.name)
-
-
-def _len(use: Use) -> tree.Expr:
-    value = use.value()
-    if callee := calls.method(use.scope, value, "__len__"):
-        return calls.invoke(use.scope, use.node, callee, [value], [])
-    if isinstance(value.type, Tuple):
-        return conversions.literal(use.scope, use.node, len(value.type.items))
-    return access.length(use.scope, use.node, use.array(value), use.scope.int)
 
 
 def _pair(use: Use) -> tree.Expr:
@@ -234,7 +248,7 @@ def _pair(use: Use) -> tree.Expr:
 
 def _stop_gradient(use: Use) -> tree.Expr:
     value = use.value()
-    if isinstance(value, tree.Literal):
+    if isinstance(value, tree.Literal | tree.Known):
         return value
     return tree.Intrinsic(value.type, use.node, [value], "stop_gradient", weak=value.weak)
 
@@ -253,7 +267,7 @@ def _where(use: Use) -> tree.Expr:
         operands = [expressions.truth(use.scope, test), *conversions.exactly(use.scope, arms, type)]
         return tree.Primitive(type, use.node, operands, "select", weak=weak and type.kind == "float")
 
-    return use.each_element(use.values(3), rule)
+    return use.each_element(use.arguments(3), rule)
 
 
 def _square(use: Use) -> tree.Expr:
@@ -269,14 +283,28 @@ def _power(use: Use) -> tree.Expr:
             base.weak = weak
         return operators.binary(use.scope, use.node, ast.Pow(), base, exponent)
 
-    return use.each_element(use.values(2), rule)
+    return use.each_element(use.arguments(2), rule)
 
 
 _OF_NUMBERS = "sin cos tan asin acos atan sinh cosh tanh exp expm1 log1p sqrt erf lgamma atan2 hypot"
 _CASTS = "float int bool float32 float64 int32 int64 int2float float2int"
 
 STATEMENTS = ("print", "atomic_add")
-ITERATORS = ("range", "prange", "enumerate", "zip", "reversed")
+TRUNCATING = ("abs", "min", "max", "minimum", "maximum")
+"""Those that an int passes through, for the sake of classic loma's `int / int`."""
+OF_THE_LIBRARY = (
+    "append",
+    "replace",
+    "pair",
+    "refuse",
+    "is_constant",
+    "text_method",
+    "product_of",
+    "with_members",
+    "members",
+    "is_instance",
+)
+"""The primitives that only the library names, as `core.pair` and so on."""
 
 
 @cache
@@ -295,14 +323,14 @@ def _rules() -> dict[str, Callable[[Use], tree.Expr]]:
         "log": _log,
         "clip": _clip,
         "where": _where,
-        "len": _len,
         "square": _square,
-        "astype": _astype,
         "copy": _copy,
         "make__dfloat": _pair,
         "stop_gradient": _stop_gradient,
         "thread_id": _thread_id,
         **creation.RULES,
+        **objects.RULES,
+        **derivatives.RULES,
         **views.RULES,
         **reductions.RULES,
         **linear_algebra.RULES,

@@ -1,4 +1,4 @@
-"""Type promotion of numbers, the widest type of a local, and implicit conversion to a wanted type."""
+"""Type promotion of numbers, and implicit conversion: to an annotated type, or to the type of a join."""
 
 from __future__ import annotations
 
@@ -7,21 +7,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import elementwise
-from adnb.compiler.frontend.check.scope import Binding, Scope
+from adnb.compiler.frontend.check import access, calls, constants, containers, elementwise, lists, statics
+from adnb.compiler.frontend.check.context import spell
+from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import (
     element_of,
+    has_form,
     innermost,
+    is_list,
+    is_number,
     is_ragged,
+    is_sequence,
     kind,
+    leaf_types,
     outline,
     owned_leaves,
     rank,
     with_innermost,
 )
 from adnb.compiler.ir.primitives import normalised
-from adnb.language.errors import Refusal
-from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, Type, make_ragged, parts
+from adnb.language.errors import Finding, Refusal
+from adnb.language.types import BOOL, I64, Array, Scalar, Static, Struct, Tuple, Type, is_complex, make_ragged, parts
 
 _KINDS = {"bool": 0, "int": 1, "float": 2}
 
@@ -41,11 +47,11 @@ def promotion(values: Sequence[tree.Expr]) -> tuple[Scalar, bool]:
     best, weak = BOOL, True
     for value in values:
         assert isinstance(value.type, Scalar)
-        if _order(value.type, value.weak) > _order(best, weak):
+        if order(value.type, value.weak) > order(best, weak):
             best, weak = value.type, value.weak
     for value in values:
         widens = best.kind == "float" and kind(value.type) == "int"
-        if widens and isinstance(value, tree.Element) and _order(value.as_float, False) > _order(best, weak):
+        if widens and isinstance(value, tree.Element) and order(value.as_float, False) > order(best, weak):
             best, weak = value.as_float, False
     if best.kind == "int" and not all(_fits(x.value, best) for x in values if isinstance(x, tree.Literal)):
         best = I64
@@ -55,7 +61,8 @@ def promotion(values: Sequence[tree.Expr]) -> tuple[Scalar, bool]:
 def cast(scope: Scope, value: tree.Expr, type: Scalar) -> tree.Expr:
     if isinstance(value, tree.Literal):
         if type.kind == "int" and isinstance(value.value, int) and not -(2**63) <= value.value < 2**64:
-            raise _too_large(scope, value.node)
+            if not (isinstance(value.node, ast.Name) and scope.binding(value.node.id)):
+                raise _too_large(scope, value.node)
         return tree.Literal(type, value.node, normalised(type, value.value))
     return value if value.type == type else tree.Primitive(type, value.node, [value], "cast")
 
@@ -68,57 +75,134 @@ def exactly(scope: Scope, values: Sequence[tree.Expr], type: Scalar) -> list[tre
     return [cast(scope, value, type) for value in values]
 
 
-def widest(first: tuple[Type, bool], second: tuple[Type, bool]) -> tuple[Type, bool] | None:
-    """The type that holds values of both types, each given with its weakness; None if there is none."""
-    (x, x_weak), (y, y_weak) = first, second
-    if isinstance(x, Scalar) and isinstance(y, Scalar):
-        return first if _order(x, x_weak) >= _order(y, y_weak) else second
-    if x == y:
-        return x, False
-    if isinstance(x, Array) and isinstance(y, Array):
-        inner = widest((x.element, False), (y.element, False))
-        if inner is None:
-            return None
-        array = Array(inner[0], x.length if x.length == y.length else None)
-        return (make_ragged(array) if x.ragged or y.ragged else array), False
-    if isinstance(x, Tuple) and isinstance(y, Tuple) and len(x.items) == len(y.items):
-        items = [widest((p, False), (q, False)) for p, q in zip(x.items, y.items, strict=True)]
-        return (Tuple(tuple(item[0] for item in items if item)), False) if all(items) else None
-    return (make_ragged(x), False) if make_ragged(x) == make_ragged(y) else None
+def as_number_of(scope: Scope, value: tree.Expr, type: Type) -> tree.Expr:
+    """A number as one of another type, which is complex if the number is."""
+    if isinstance(type, Scalar):
+        return cast(scope, value, type)
+    if value.type == type and not value.weak:
+        return value
+    before: list[tree.Statement] = []
+    halves = [value, literal(scope, value.node, 0)]
+    if is_complex(value.type):
+        whole = value if isinstance(value, tree.MakeStruct) else scope.evaluated(value, before)
+        halves = [containers.part(scope, value.node, whole, k) for k in range(2)]
+    part = parts(type)[0]
+    assert isinstance(part, Scalar)
+    return statics.after(before, tree.MakeStruct(type, value.node, [cast(scope, half, part) for half in halves]))
 
 
-def convert(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> tree.Expr:
-    """`value` as the type `wanted`. `role` names what has that type, as the subject of a message."""
-    found = value.type
+def widen(scope: Scope, value: tree.Expr, wanted: Type) -> tree.Expr:
+    """`value` as a type that `joins.join` gave for its own. An array is copied if its numbers have to change."""
+    node, value = value.node, containers.unsettled(value)
+    if value.type == wanted and not (value.weak and isinstance(value, tree.Literal | tree.MakeStruct)):
+        return value
+    if isinstance(wanted, Static):
+        return statics.instead(value, tree.Known(wanted, node))
+    value = containers.settled(statics.loaded(scope, value))
+    found, before = value.type, list[tree.Statement]()
+    if is_number(wanted) and is_number(found):
+        return as_number_of(scope, value, wanted)
+    if has_form(wanted, "growing"):
+        first, again = scope.kept(widen(scope, value, parts(wanted)[0]))
+        return tree.MakeStruct(wanted, node, [first, tree.Intrinsic(I64, node, [again], "shape")])
+    if isinstance(wanted, Tuple) and isinstance(found, Tuple):
+        pairs = zip(containers.items(scope, value, before), wanted.items, strict=True)
+        return statics.after(before, tree.MakeStruct(wanted, node, [widen(scope, *pair) for pair in pairs]))
+    if isinstance(wanted, Array) and (isinstance(found, Tuple) or isinstance(value, tree.Pack)):
+        items = value.operands if isinstance(value, tree.Pack) else containers.items(scope, value, before)
+        if not items:
+            return tree.Intrinsic(wanted, node, [], "zeros")
+        return statics.after(before, lists.packed(scope, node, items, wanted))
+    if is_complex(innermost(wanted)) and kind(innermost(found)) and not is_ragged(found):
+        value = calls.library(scope, node, "core.real_to_complex", access.as_type(value, lists.plain(found)))
+    if len(leaf_types(value.type)) != len(leaf_types(wanted)) or (is_ragged(value.type) and not is_ragged(wanted)):
+        raise mismatch(scope, value, wanted, "what this has to become")
+    return tree.Intrinsic(wanted, node, [value], "conform" if _conforms(value.type, wanted) else "recast")
+
+
+def convert(scope: Scope, value: tree.Expr, wanted: Type, role: str, truncates: bool = False) -> tree.Expr:
+    """`value` as the annotated type `wanted`. `role` names what has that type, as the subject of a message.
+
+    A float becomes an int only in a classic function, or where NumPy too `truncates` it.
+    """
+    if containers.unsettled(value).type == wanted and not isinstance(wanted, Scalar):
+        return containers.unsettled(value)
+    found, before = value.type, list[tree.Statement]()
     if isinstance(found, Scalar) and isinstance(wanted, Scalar):
         if found.kind == "float" and wanted.kind == "int":
+            if not (truncates or scope.classic):
+                divides = isinstance(value.node, ast.BinOp) and isinstance(value.node.op, ast.Div)
+                fix = "divide with `//`" if divides else "convert it with `int(...)`"
+                raise scope.mistake(
+                    value.node, f"{role} is `{scope.show(wanted)}`, but this is `{scope.show(found)}`", fix
+                )
             scope.truncations.add(scope.context.site(value.node))
         return cast(scope, value, wanted)
     if found == wanted:
         return value
-    if isinstance(found, Tuple) and isinstance(wanted, Tuple) and len(found.items) == len(wanted.items):
-        pairs = enumerate(zip(items(scope, value), wanted.items, strict=True))
+    if is_complex(wanted) and is_number(found):
+        return as_number_of(scope, value, wanted)
+    if isinstance(wanted, Static) and isinstance(value, tree.Literal) and wanted.is_number:
+        return tree.Known(wanted, value.node)
+    if (
+        isinstance(found, Tuple)
+        and isinstance(wanted, Tuple)
+        and (len(found.items), found.keys) == (len(wanted.items), wanted.keys)
+    ):
+        pairs = enumerate(zip(containers.items(scope, value, before), wanted.items, strict=True))
         converted = [owned(convert(scope, item, to, f"item {k} of {role}")) for k, (item, to) in pairs]
-        return tree.MakeStruct(wanted, value.node, converted)
-    if isinstance(value, tree.Pack) and isinstance(wanted, Array) and rank(found) == rank(wanted):
+        return statics.after(before, tree.MakeStruct(wanted, value.node, converted))
+    if (
+        isinstance(wanted, Array)
+        and is_sequence(found)
+        and (isinstance(found, Tuple) or is_ragged(found) > is_ragged(wanted))
+    ):
+        value = _read_only_copy(scope, value, innermost(wanted), role)
+    if isinstance(value, tree.Pack) and isinstance(wanted, Array) and rank(value.type) == rank(wanted):
         value = repacked(scope, value, innermost(wanted), role)
-    elif isinstance(found, Array) and isinstance(wanted, Array) and innermost(found) != innermost(wanted):
-        value = _as_table(scope, value, innermost(wanted)) or _converted_temporary(scope, value, wanted) or value
-        widen_elements(scope, value, innermost(wanted))
+    elif isinstance(value.type, Array) and isinstance(wanted, Array) and innermost(value.type) != innermost(wanted):
+        value = (
+            constants.as_other_table(scope, value, innermost(wanted))
+            or _converted_temporary(scope, value, wanted)
+            or value
+        )
+        lists.make_room(scope, value, innermost(wanted))
     if not _conforms(value.type, wanted):
         raise mismatch(scope, value, wanted, role)
-    if scope.constant or value.type == wanted:
-        return value
-    return tree.Intrinsic(wanted, value.node, [value], "conform")
+    if isinstance(value, tree.Pack) and isinstance(value.type, Array) and lists.plain(value.type) == wanted:
+        return replace(value, type=wanted)
+    return value if value.type == wanted else tree.Intrinsic(wanted, value.node, [value], "conform")
+
+
+def _read_only_copy(scope: Scope, items: tree.Expr, element: Type, role: str) -> tree.Expr:
+    """An array in place of a list of arrays, or of a tuple. A write to it would not reach those."""
+    array = lists.as_array(scope, items)
+    if isinstance(array, tree.Pack):
+        array = repacked(scope, array, element, role)
+    elif (
+        kind(innermost(array.type))
+        and isinstance(element, Scalar)
+        and order(element, False) >= order(element_of(array.type), False)
+    ):
+        array = elementwise.as_elements(scope, array, element)
+    if not isinstance(containers.unsettled(items), tree.Local | tree.Member) or scope.constant:
+        return array
+    first, again = scope.kept(array)
+    assert isinstance(again, tree.Local)
+    message = f"`{spell(items.node)}` is copied into an array here, which is then written"
+    scope.sharing.copies[again.variable] = Finding(
+        message, scope.context.site(items.node), "make it with `np.array(...)`"
+    )
+    return tree.Compound(array.type, items.node, [tree.Evaluate(items.node, first)], again)
 
 
 def repacked(scope: Scope, value: tree.Pack, element: Type, role: str) -> tree.Expr:
     """A list of numbers converted to the type `element`. Any other list is left as it is."""
-    if innermost(value.type) == element or not (kind(element) and kind(innermost(value.type))):
+    if innermost(value.type) == element or not (is_number(element) and kind(innermost(value.type))):
         return value
     type = with_innermost(value.type, element)
     assert isinstance(type, Array)
-    return tree.Pack(type, value.node, [convert(scope, x, type.element, role) for x in value.operands])
+    return tree.Pack(type, value.node, [convert(scope, x, type.element, role, True) for x in value.operands])
 
 
 def viewed(value: tree.Expr) -> tree.Expr:
@@ -128,48 +212,9 @@ def viewed(value: tree.Expr) -> tree.Expr:
     return value
 
 
-def holder(scope: Scope, part: tree.Expr) -> Binding | None:
-    """The variable that an element, a row or a view is taken from."""
-    while isinstance(part := viewed(part), tree.Index):
-        part = part.base
-    return scope.binding_of(part)
-
-
-def widen_elements(scope: Scope, array: tree.Expr, element: Type) -> None:
-    """If `array` is a local that began as a list, lets it hold this type too."""
-    binding = holder(scope, array)
-    if binding is None or binding.annotated or not isinstance(element, Scalar):
-        return
-    reached: dict[Binding, None] = {}
-    pending = [binding]
-    while pending:
-        if (each := pending.pop()) not in reached and not each.annotated:
-            reached[each] = None
-            pending += each.sources
-    for each in reached:
-        if each.from_list and each.variable and isinstance(old := innermost(each.variable.type), Scalar):
-            wider = max(old, element, key=lambda type: _order(type, False))
-            scope.retype(each, with_innermost(each.variable.type, wider))
-
-
-def items(scope: Scope, value: tree.Expr) -> list[tree.Expr]:
-    """The items of a tuple or a sized array. They must be evaluated in order, since the first evaluates `value`."""
-    if isinstance(value, tree.MakeStruct):
-        return value.operands
-    first, again = scope.kept(value)
-    if isinstance(value.type, Array):
-        element, positions = value.type.element, range(value.type.length or 0)
-        return [tree.Index(element, value.node, again if k else first, index(value.node, k), None) for k in positions]
-    return [tree.Member(type, value.node, again if k else first, k) for k, type in enumerate(parts(value.type))]
-
-
-def tuple_of(node: ast.AST, values: list[tree.Expr]) -> tree.Expr:
-    return tree.MakeStruct(Tuple(tuple(value.type for value in values)), node, values)
-
-
-def one_of(node: ast.AST, values: list[tree.Expr], position: int) -> tree.Expr:
-    """One of `values`, after evaluating them all."""
-    return tree.Member(values[position].type, node, tuple_of(node, values), position % len(values))
+def tuple_of(scope: Scope, node: ast.AST, values: list[tree.Expr]) -> tree.Expr:
+    operands = [statics.stored(scope, value) for value in values]
+    return tree.MakeStruct(Tuple(tuple(value.type for value in operands)), node, operands)
 
 
 def index(node: ast.AST, position: int) -> tree.Literal:
@@ -180,7 +225,7 @@ def owned(value: tree.Expr) -> tree.Expr:
     """`value`, with a copy of the sized arrays of any struct in it, unless they are new already."""
     if (
         isinstance(value.type, Scalar)
-        or isinstance(value, tree.Call | tree.MakeStruct)
+        or isinstance(value, tree.Call | tree.MakeStruct | tree.Known)
         or not any(owned_leaves(value.type))
     ):
         return value
@@ -191,11 +236,19 @@ def owned(value: tree.Expr) -> tree.Expr:
 
 def mismatch(scope: Scope, value: tree.Expr, wanted: Type, role: str) -> Refusal:
     found = value.type
+    if isinstance(found, Static) and found.kind == "opaque":
+        return opaque(scope, value)
     if is_ragged(found) and outline(found) == outline(wanted) and not is_ragged(wanted):
         message = f"{role} needs rows of one length, but the rows of this array may differ"
         return scope.mistake(value.node, message, "pass it as an argument instead, or copy it into `zeros(n, m)`")
     message = f"{role} is `{scope.show(wanted)}`, but this is `{scope.show(found)}`"
     return scope.mistake(value.node, message, _fix_for(scope, found, wanted))
+
+
+def opaque(scope: Scope, value: tree.Expr) -> Refusal:
+    assert isinstance(value.type, Static)
+    message = f"`{spell(value.node)}` is {value.type.value}, which compiled code cannot use"
+    return scope.mistake(value.node, message, "work out what is needed of it in Python, and pass numbers or arrays")
 
 
 def _fix_for(scope: Scope, found: Type, wanted: Type) -> str:
@@ -204,9 +257,11 @@ def _fix_for(scope: Scope, found: Type, wanted: Type) -> str:
             return "build the pair with `make__dfloat(val, dval)`"
         case Struct("_dfloat"), Scalar():
             return "take its `.val` or its `.dval`"
+        case Struct(), Scalar() if is_complex(found):
+            return "take its `.real`, or its `abs`"
         case Struct(_, members), Scalar():
             return f"take a member, such as `.{members[0][0]}`"
-        case Tuple(), Scalar():
+        case Tuple(form="tuple"), Scalar():
             return "take it apart first, as in `a, b = ...`"
         case Array(), _ if rank(found) > rank(wanted):
             return "index it to get an element"
@@ -219,25 +274,15 @@ def _fix_for(scope: Scope, found: Type, wanted: Type) -> str:
     return ""
 
 
-def _as_table(scope: Scope, value: tree.Expr, element: Type) -> tree.Expr | None:
-    """A constant table at another width, or as floats."""
-    if not (isinstance(value, tree.Local) and isinstance(element, Scalar)):
-        return None
-    table = scope.tables.get((value.variable.name, innermost(value.type)))
-    if (
-        table is None
-        or table.variable is not value.variable
-        or _KINDS[element.kind] < _KINDS[kind(innermost(value.type))]
-    ):
-        return None
-    variable = replace(table.variable, type=with_innermost(value.type, element))
-    table = scope.tables.setdefault((variable.name, element), replace(table, variable=variable))
-    return tree.Local(variable.type, value.node, table.variable)
-
-
 def _converted_temporary(scope: Scope, value: tree.Expr, wanted: Type) -> tree.Expr | None:
     """Converts an array that arithmetic has just made. Nothing aliases it, so a copy cannot be noticed."""
-    if not (isinstance(value, tree.Fused | tree.Routine) and kind(innermost(wanted))):
+    if not (
+        isinstance(value, tree.Fused | tree.Routine | tree.Compound)
+        and kind(innermost(wanted))
+        and kind(innermost(value.type))
+    ):
+        return None
+    if isinstance(value, tree.Compound) and not is_list(value.type):
         return None
     if element_of(value.type).kind == "float" and element_of(wanted).kind == "int":
         scope.truncations.add(scope.context.site(value.node))
@@ -251,7 +296,7 @@ def _conforms(found: Type, wanted: Type) -> bool:
     return wanted in (found, make_ragged(found))
 
 
-def _order(type: Scalar, weak: bool) -> tuple[int, bool, int]:
+def order(type: Scalar, weak: bool) -> tuple[int, bool, int]:
     return _KINDS[type.kind], not weak, type.bits
 
 

@@ -1,16 +1,34 @@
-"""Declarations of derivatives, such as `g = grad(f, wrt="x")`, and the signatures of custom rules."""
+"""Derivatives, declared as in `g = grad(f, wrt="x")` or written inline, and the signatures of custom rules."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from adnb.compiler.frontend.check import constants, type_syntax
+from adnb.compiler.frontend import tree
+from adnb.compiler.frontend.check import (
+    arguments,
+    calls,
+    constants,
+    containers,
+    conversions,
+    names,
+    statics,
+    type_syntax,
+)
+from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import Context, counted, listed, spell, suggestion
+from adnb.compiler.frontend.check.scope import Scope
+from adnb.compiler.frontend.shapes import has_form
 from adnb.language.definitions import RULE_DECORATORS, TRANSFORMS, Mode
-from adnb.language.recipes import Recipe, Transform, TransformKind, Written
-from adnb.language.signatures import Signature, TransformError, transformed
-from adnb.language.types import Tuple
+from adnb.language.recipes import Recipe, Transform, TransformKind, Written, artefact_name, written
+from adnb.language.signatures import EXTRA_PARAMETERS, Signature, TransformError, transformed
+from adnb.language.types import Static, Tuple, Type
+
+if TYPE_CHECKING:
+    from adnb.compiler.frontend.check.use import Use
 
 MAX_ORDER = 8
 
@@ -31,7 +49,9 @@ def recipe_of(context: Context, node: ast.expr, depth: int = 0) -> Written | Tra
     """What a function's name, or a transform of one, stands for."""
     program = context.program
     match node:
-        case ast.Call(ast.Name(name)) if name in TRANSFORMS and name not in program.definitions:
+        case ast.Call(ast.Name(name)) if name in TRANSFORMS and (
+            not context.linked(name) or names.path(context, node.func)
+        ):
             if depth >= MAX_ORDER:
                 raise context.mistake(node, f"derivatives nest more than {MAX_ORDER} deep here")
             return _transform(context, node, TRANSFORMS[TRANSFORMS.index(name)], depth)
@@ -40,15 +60,16 @@ def recipe_of(context: Context, node: ast.expr, depth: int = 0) -> Written | Tra
             raise context.mistake(
                 callee, f"this program has its own `{name}`, which hides the transform", "rename it", note
             )
-        case ast.Name(name) if name in program.definitions:
-            if program.definitions[name].kind in ("function", "derivative"):
-                return program.recipe(name)
-        case ast.Name(name):
+        case ast.Name(name) if not context.linked(name):
             functions = [each.name for each in program.definitions.values() if each.kind in ("function", "derivative")]
             fix = suggestion(name, functions, "only a function of this program has derivatives; wrap a built-in in one")
             raise context.mistake(node, f"there is no function `{name}`", fix)
-        case ast.Attribute(ast.Name(owner), name) if name in program.methods(owner):
-            return Written(f"{owner}.{name}")
+        case ast.Name() | ast.Attribute() | ast.Lambda():
+            type = constants.evaluate(context, node).type
+            if isinstance(type, Static) and type.kind == "function":
+                return program.recipe(type.value)
+            if isinstance(type, Tuple) and type.form == "closure" and all(key.startswith("=") for key in type.keys):
+                return Written(type.name)
     raise context.mistake(node, f"`{spell(node)}` is not a function", "name one, without calling it")
 
 
@@ -66,6 +87,10 @@ def check_rule(context: Context, node: ast.FunctionDef) -> None:
         mode, target = RULE_DECORATORS[spelling], recipe_of(context, decorator.args[0])
         if position or not isinstance(target, Written) or target.name == name:
             raise context.mistake(decorator, "a rule is for one other function, which is written with `def`")
+        if program.declared(target).is_generic:
+            raise context.mistake(
+                decorator, f"a rule needs the type of each parameter of `{target.name}`", "annotate them"
+            )
         rivals = program.rules(target.name, mode)
         earlier = [
             each for each in rivals[: rivals.index(context.definition)] if each.source == context.definition.source
@@ -94,31 +119,71 @@ def _order(recipe: Recipe) -> int:
 
 
 def _transform(context: Context, node: ast.Call, kind: TransformKind, depth: int) -> Transform:
+    keywords = {keyword.arg or "**": keyword.value for keyword in node.keywords}
+    options = _options(context, node, kind, node.args, keywords)
+    of = recipe_of(context, node.args[0], depth + 1)
+    values = {name: constants.evaluate(context, value).python for name, value in options.items()}
+    return _applied(context, node, _settings(context, kind, values, options), of, options.get("wrt", node))
+
+
+def _options(
+    context: Context, node: ast.AST, kind: TransformKind, positional: Any, keywords: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The arguments after the function, by name."""
     allowed = _OPTIONS[kind]
-    most = 1 + ("wrt" in allowed)
-    if not 1 <= len(node.args) <= most:
+    if not 1 <= len(positional) <= 1 + ("wrt" in allowed):
         fix = f"write `{kind}(f)`, and pass the arguments when you call what it gives"
         raise context.mistake(
-            node, f"`{kind}` takes a function, but here has {counted(len(node.args), 'argument')}", fix
+            node, f"`{kind}` takes a function, but here has {counted(len(positional), 'argument')}", fix
         )
-    options = dict(zip(["wrt"], node.args[1:], strict=False))
-    for keyword in node.keywords:
-        if keyword.arg not in allowed or keyword.arg in options:
+    options = dict(zip(["wrt"], positional[1:], strict=False))
+    for keyword, value in keywords.items():
+        if keyword not in allowed or keyword in options:
             fix = f"it takes {listed(allowed)}, once each" if allowed else "remove it"
-            raise context.mistake(keyword, f"`{kind}` cannot take `{keyword.arg or '**'}=` here", fix)
-        options[keyword.arg] = keyword.value
-    of = recipe_of(context, node.args[0], depth + 1)
+            raise context.mistake(
+                arguments.keyword_node(node, keyword) or node, f"`{kind}` cannot take `{keyword}=` here", fix
+            )
+        options[keyword] = value
+    return options
+
+
+def _settings(
+    context: Context, kind: TransformKind, values: dict[str, Any], nodes: Mapping[str, ast.AST]
+) -> tuple[Any, ...]:
+    """The `keys` of a transform's type."""
+    wrt, memory = values.get("wrt", 0), values.get("memory")
+    if memory is not None and not (isinstance(memory, int | float) and 1 <= memory < 2**63):
+        raise context.mistake(nodes["memory"], "`memory` is a positive number of bytes")
+    single = not isinstance(wrt, tuple | list)
+    chosen = () if "wrt" not in _OPTIONS[kind] else (wrt,) if single else tuple(wrt)
+    if not all(isinstance(each, int | str) for each in chosen):
+        raise context.mistake(nodes["wrt"], "`wrt` is a position or a name, or a tuple of them, known at compile time")
+    return kind, chosen, single, bool(values.get("has_aux")), memory and int(memory)
+
+
+def _applied(
+    context: Context, node: ast.AST, settings: tuple[Any, ...], of: Written | Transform, at: ast.AST
+) -> Transform:
+    kind, wrt, single, has_aux, memory = settings
     if _order(of) >= MAX_ORDER:
         raise context.mistake(node, f"derivatives nest more than {MAX_ORDER} deep here")
-    signature, recipe = context.program.signature(of), Transform(kind, of)
-    if "wrt" in allowed:
-        recipe = _with_inputs(context, recipe, signature, options.get("wrt"), node)
-    if given := options.get("has_aux"):
-        recipe = replace(recipe, has_aux=bool(constants.number(context, given)))
-    if given := options.get("memory"):
-        if not 1 <= (memory := constants.number(context, given)) < 2**63:
-            raise context.mistake(given, "`memory` is a positive number of bytes")
-        recipe = replace(recipe, memory=int(memory))
+    declared = context.program.declared(of)
+    signature = declared if declared.is_generic else context.program.signature(of)
+    known, function = [parameter.name for parameter in signature.parameters], artefact_name(written(of))
+
+    def position(given: int | str) -> int:
+        if isinstance(given, str) and given not in known:
+            fix = suggestion(given, known, f"it has {listed(known)}" if known else "")
+            raise context.mistake(at, f"`{function}` has no parameter `{given}`", fix)
+        if isinstance(given, int) and not 0 <= given < len(known):
+            message = f"`{function}` has {counted(len(known), 'parameter')}, so there is none at position {given}"
+            raise context.mistake(at, message)
+        return known.index(given) if isinstance(given, str) else int(given)
+
+    positions = tuple(map(position, wrt))
+    if "wrt" in _OPTIONS[kind] and (not positions or len(set(positions)) < len(positions)):
+        raise context.mistake(at, "`wrt` must name one or more parameters, each once")
+    recipe = Transform(kind, of, positions, single, has_aux, memory)
     try:
         result = transformed(signature, recipe)
     except TransformError as error:
@@ -128,26 +193,65 @@ def _transform(context: Context, node: ast.Call, kind: TransformKind, depth: int
     return recipe
 
 
-def _with_inputs(
-    context: Context, recipe: Transform, signature: Signature, wrt: ast.expr | None, call: ast.Call
-) -> Transform:
-    names, function = [parameter.name for parameter in signature.parameters], spell(call.args[0])
+def _inline(use: Use) -> tree.Expr:
+    """`grad(f)` as a value."""
+    scope, kind = use.scope, TRANSFORMS[TRANSFORMS.index(use.name)]
+    options = _options(scope.context, use.node, kind, use.positional, use.keywords)
+    if not calls.is_callable(scope, function := use.positional[0]):
+        raise scope.mistake(
+            function.node, f"`{spell(function.node)}` is not a function", "name one, without calling it"
+        )
+    values, nodes = (
+        {name: statics.python(x) for name, x in options.items()},
+        {name: x.node for name, x in options.items()},
+    )
+    return containers.made(scope, use.node, [function], "transform", _settings(scope.context, kind, values, nodes))
 
-    def position(node: ast.expr | None) -> int:
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            if node.value not in names:
-                fix = suggestion(node.value, names, f"it has {listed(names)}" if names else "")
-                raise context.mistake(node, f"`{function}` has no parameter `{node.value}`", fix)
-            return names.index(node.value)
-        number = constants.number(context, node) if node else 0
-        if not isinstance(number, int) or not 0 <= number < len(names):
-            message = f"`{function}` has {counted(len(names), 'parameter')}, so there is none at position {number}"
-            raise context.mistake(node or call, message)
-        return int(number)
 
-    if not isinstance(wrt, ast.Tuple | ast.List):
-        return replace(recipe, wrt=(position(wrt),))
-    positions = tuple(map(position, wrt.elts))
-    if not positions or len(set(positions)) < len(positions):
-        raise context.mistake(wrt, "`wrt` must name one or more parameters, each once")
-    return replace(recipe, wrt=positions, single=False)
+def recipe_for(scope: Scope, node: ast.AST, function: tree.Expr) -> tuple[Written | Transform, tree.Expr | None]:
+    """The recipe of a function that is a value, before it is specialised, and its closure."""
+    type = function.type
+    if isinstance(type, Static):
+        return scope.program.recipe(type.value), None
+    assert isinstance(type, Tuple)
+    if type.form == "closure":
+        return Written(type.name), function
+    of, closure = recipe_for(scope, node, containers.part(scope, node, function, 0))
+    return _applied(scope.context, node, type.keys, of, node), closure
+
+
+def needs_adapter(scope: Scope, type: Type) -> bool:
+    """Whether it is a transform of what has no plain parameters of its own, such as a built-in or a bound method."""
+    if not (isinstance(type, Tuple) and type.form == "transform"):
+        return False
+    inner = type.items[0]
+    name = inner.value if isinstance(inner, Static) and inner.kind == "function" else getattr(inner, "name", "")
+    if (
+        has_form(inner, "transform")
+        or not name
+        or has_form(inner, "object", "named")
+        or (not isinstance(inner, Static | Tuple))
+    ):
+        return not has_form(inner, "transform") or needs_adapter(scope, inner)
+    return any(p.passing == "rest" for p in scope.program.declared(scope.program.recipe(name)).parameters)
+
+
+def call_by_adapter(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tree.Expr:
+    """Differentiates a function of the library, which puts its first argument in its place among the others."""
+    assert isinstance(function.type, Tuple)
+    kind, wrt, single, *others = function.type.keys
+    values = list(given.positional)
+    extra = [values.pop()] if kind in EXTRA_PARAMETERS and values else []
+    if not (single and wrt and isinstance(wrt[0], int) and 0 <= wrt[0] < len(values)):
+        raise scope.mistake(
+            node, "the `wrt` of this function has to be the position of one argument", "wrap it in a `lambda`"
+        )
+    adapter = tree.Known(Static("function", "/core:call_with"), node)
+    chosen, inner = values[wrt[0]], containers.part(scope, node, function, 0)
+    rest = [conversions.tuple_of(scope, node, each) for each in (values[: wrt[0]], values[wrt[0] + 1 :])]
+    keywords = containers.made(scope, node, list(given.keywords.values()), "dict", tuple(given.keywords))
+    derived = containers.made(scope, node, [adapter], "transform", (kind, (0,), True, *others))
+    return calls.apply(scope, node, derived, Given([chosen, inner, *rest, keywords, *extra]))
+
+
+RULES: dict[str, Callable[[Use], tree.Expr]] = dict.fromkeys(TRANSFORMS, _inline)

@@ -7,18 +7,18 @@ from collections.abc import Callable
 from itertools import zip_longest
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import conversions, expressions
+from adnb.compiler.frontend.check import conversions, expressions, lists
 from adnb.compiler.frontend.check.context import each, spell
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import Lengths, array_of, innermost, is_ragged, kind, lengths, shape_text
-from adnb.language.types import Array, Scalar
+from adnb.language.types import Array, Scalar, is_complex
 
 
 def lifted(
     scope: Scope, node: ast.AST, values: list[tree.Expr], rule: Callable[..., tree.Expr], role: str
 ) -> tree.Expr:
     """`rule(*values)` where all are numbers, and otherwise the array of what it gives for their elements."""
-    each(lambda value: numeric(scope, value, role), values)
+    values = each(lambda value: numeric(scope, value, role), values)
     if not any(isinstance(value.type, Array) for value in values):
         return rule(*values)
     shape: Lengths = ()
@@ -49,12 +49,17 @@ def as_elements(scope: Scope, array: tree.Expr, element: Scalar) -> tree.Expr:
 
 
 def numeric(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
-    """Refuses anything but a number or a rectangular array of numbers."""
+    """Refuses anything but a number or a rectangular array of numbers. A list is made into an array."""
+    value = lists.as_array(scope, value)
     if not isinstance(value.type, Array):
         return expressions.as_number(scope, value, role)
     if not kind(innermost(value.type)):
-        message = f"{role} holds numbers, but this is `{scope.show(value.type)}`"
-        raise scope.mistake(value.node, message, "write the loop over the elements")
+        message = (
+            f"{role} holds {'real ' * is_complex(innermost(value.type))}numbers, but this is `{scope.show(value.type)}`"
+        )
+        raise scope.mistake(
+            value.node, message, "" if is_complex(innermost(value.type)) else "write the loop over the elements"
+        )
     return rectangular(scope, value)
 
 

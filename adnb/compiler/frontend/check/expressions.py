@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 import ast
+import builtins as pythons_builtins
 from collections.abc import Callable
-from typing import Any
 
+from adnb import library
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import access, builtins, calls, conversions, library, operators, unsupported
+from adnb.compiler.frontend.check import (
+    access,
+    advice,
+    assignments,
+    attributes,
+    builtins,
+    calls,
+    closures,
+    comparisons,
+    comprehensions,
+    constants,
+    containers,
+    conversions,
+    flow,
+    joins,
+    lists,
+    names,
+    operators,
+    statics,
+    text,
+    unsupported,
+)
 from adnb.compiler.frontend.check.context import each, joined, spell, suggestion
-from adnb.compiler.frontend.check.scope import Binding, Scope
-from adnb.compiler.frontend.shapes import innermost, is_ragged, kind
-from adnb.language import types
+from adnb.compiler.frontend.check.scope import Scope
+from adnb.compiler.frontend.shapes import has_form, innermost, is_sequence, kind
 from adnb.language.diagnostics import MAX_SHOWN
 from adnb.language.errors import Refusal
-from adnb.language.types import BOOL, Array, Scalar, Tuple, Type
+from adnb.language.types import BOOL, Array, Scalar, Static, Tuple, Type, is_complex, parts, static
 
 MAX_DEPTH = 60
 
@@ -35,8 +56,17 @@ def expression(scope: Scope, node: ast.expr, truncating: bool = False) -> tree.E
 
 def toward(scope: Scope, node: ast.expr, wanted: Type | None) -> tree.Expr:
     """An expression that goes to something annotated as `wanted`. It is not yet converted."""
+    if not scope.classic:
+        return expression(scope, node)
     if isinstance(node, ast.Tuple) and isinstance(wanted, Tuple) and len(node.elts) == len(wanted.items):
-        return _tuple(node, each(lambda pair: toward(scope, *pair), zip(node.elts, wanted.items, strict=True)))
+        values = each(lambda pair: toward(scope, *pair), zip(node.elts, wanted.items, strict=True))
+        return containers.made(scope, node, values, "tuple")
+    return checked_toward(scope, wanted, lambda truncating: expression(scope, node, truncating))
+
+
+def toward_int(scope: Scope, node: ast.expr) -> tree.Expr:
+    """An index, or what `int2float` is given. Python would raise for `int / int` here, so in loma it can truncate."""
+    wanted = None if scope.context.definition.is_python else scope.int
     return checked_toward(scope, wanted, lambda truncating: expression(scope, node, truncating))
 
 
@@ -53,10 +83,6 @@ def checked_toward(scope: Scope, wanted: Type | None, check: Callable[[bool], tr
     return check(False) if divided and kind(value.type) != "int" else value
 
 
-def number(scope: Scope, node: ast.expr, role: str, truncating: bool = False) -> tree.Expr:
-    return as_number(scope, expression(scope, node, truncating), role)
-
-
 def as_number(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
     if isinstance(value.type, Array):
         raise scope.mistake(value.node, f"{role} is a number, but this is an array", "write the loop over the elements")
@@ -67,39 +93,60 @@ def as_number(scope: Scope, value: tree.Expr, role: str) -> tree.Expr:
 
 def whole_number(scope: Scope, value: tree.Expr, role: str, advice: str = "") -> tree.Expr:
     """Refuses a float where Python needs an int, as for an index or a length."""
+    refuse_opaque(scope, value)
     if kind(value.type) not in ("int", "bool"):
         divides = isinstance(value.node, ast.BinOp) and isinstance(value.node.op, ast.Div)
         fix = "divide with `//`" if divides else "convert it with `int(...)`" if kind(value.type) else ""
         fix = advice or fix
         notes = []
-        if (binding := scope.binding_of(value)) and not binding.annotated and kind(value.type):
-            notes = [(f"this makes `{binding.name}` a float", scope.context.site(binding.widened_at or binding.node))]
+        binding = scope.binding(value.node.id) if isinstance(value.node, ast.Name) else None
+        holding = binding and scope.locals.get(binding.name)
+        if binding and holding and holding.origin and not binding.fixed and kind(value.type):
+            notes = [(f"this makes `{spell(value.node)}` a float", scope.context.site(holding.origin))]
         raise scope.mistake(value.node, f"{role} is an int, but this is `{scope.show(value.type)}`", fix, *notes)
     return value
 
 
+def refuse_opaque(scope: Scope, value: tree.Expr) -> None:
+    if isinstance(value.type, Static) and value.type.kind == "opaque":
+        raise conversions.opaque(scope, value)
+
+
 def condition(scope: Scope, node: ast.expr) -> tree.Expr:
-    """Checks a condition. Only here may `and` and `or` take numbers: elsewhere Python gives one of the numbers."""
+    """The truth of an expression."""
     if isinstance(node, ast.BoolOp) and scope.depth <= MAX_DEPTH:
         scope.depth += 1
         try:
-            return _short_circuit(node, each(lambda operand: condition(scope, operand), node.values))
+            return _short_circuit(scope, node, lambda operand: condition(scope, operand))
         finally:
             scope.depth -= 1
     return truth(scope, expression(scope, node))
 
 
 def truth(scope: Scope, value: tree.Expr) -> tree.Expr:
-    if not isinstance(value.type, Scalar):
-        fix = f"test `len({spell(value.node)}) > 0`, or one element" if isinstance(value.type, Array) else ""
-        if isinstance(value.type, Array) and innermost(value.type) == BOOL:
-            fix = "reduce it with `any(...)` or `all(...)`; combine arrays of bools with `&`, `|` and `~`"
-        raise scope.mistake(
-            value.node, f"a condition is a bool or a number, but this is `{scope.show(value.type)}`", fix
-        )
-    if value.type == BOOL:
+    type, node = value.type, value.node
+    refuse_opaque(scope, value)
+    if type == BOOL:
         return value
-    return operators.compare(scope, value.node, ast.NotEq(), value, conversions.literal(scope, value.node, 0))
+    if isinstance(type, Static) or (isinstance(type, Tuple) and not has_form(type, "object")):
+        holds = bool(type.python) if isinstance(type, Static) and type.is_data else isinstance(type, Static)
+        holds = holds or bool(parts(type)) or has_form(type, "closure", "transform")
+        return statics.instead(value, conversions.literal(scope, node, holds))
+    if is_sequence(type):
+        value = access.length(scope, node, value, scope.int)
+    elif isinstance(type, Tuple):
+        special = calls.special(scope, node, "__bool__", value) or calls.special(scope, node, "__len__", value)
+        return truth(scope, special) if special else conversions.literal(scope, node, True)
+    elif not (isinstance(type, Scalar) or is_complex(type)):
+        fix = f"test `len({spell(node)}) > 0`, or one element" if isinstance(type, Array) else ""
+        if isinstance(type, Array) and innermost(type) == BOOL:
+            fix = "reduce it with `any(...)` or `all(...)`; combine arrays of bools with `&`, `|` and `~`"
+        raise scope.mistake(node, f"a condition is a bool or a number, but this is `{scope.show(type)}`", fix)
+    return comparisons.compare(scope, node, ast.NotEq(), value, conversions.literal(scope, node, 0))
+
+
+def negated(scope: Scope, node: ast.AST, test: tree.Expr) -> tree.Expr:
+    return operators.fold(scope, node, lambda x: not x, [test], BOOL, True) or tree.Primitive(BOOL, node, [test], "not")
 
 
 def choose(scope: Scope, node: ast.AST, test: tree.Expr, arms: list[tree.Expr]) -> tree.Expr:
@@ -107,39 +154,39 @@ def choose(scope: Scope, node: ast.AST, test: tree.Expr, arms: list[tree.Expr]) 
     if all(kind(arm.type) for arm in arms):
         found = conversions.promotion(arms)
     else:
-        found = conversions.widest((arms[0].type, False), (arms[1].type, False))
+        found = joins.join(scope, *((statics.type_of(scope, arm), False) for arm in arms))
     if found is None:
         first, second = (scope.show(arm.type) for arm in arms)
         raise scope.mistake(
             node, f"one side of this choice is `{first}` and the other `{second}`", "give both one type"
         )
     type, weak = found
-    if isinstance(test, tree.Literal) and isinstance(type, Scalar):
-        folded = operators.fold(scope, node, lambda x, y: x if test.value else y, arms, type, weak)
-        if folded:
-            return folded
-    then, otherwise = (conversions.convert(scope, arm, type, "the other side") for arm in arms)
-    return tree.Choose(type, node, test, then, otherwise, weak=weak and kind(type) == "float")
+    then, otherwise = (conversions.widen(scope, arm, type) for arm in arms)
+    return containers.settled(tree.Choose(type, node, test, then, otherwise, weak=weak and kind(type) == "float"))
 
 
-def read(scope: Scope, binding: Binding, node: ast.AST) -> tree.Local:
-    if scope.statement:
-        binding.readers[scope.statement] = None
-    if not scope.assigned & binding.bit:
-        scope.unsettled = scope.unsettled or not scope.needed_after_loops & binding.bit
-        scope.needed_after_loops |= binding.bit
-        raise scope.once(binding.name, _unassigned(scope, binding, node))
-    if binding.variable is None:
-        raise Refusal([])
-    return tree.Local(binding.variable.type, node, binding.variable, weak=binding.weak)
+def _sometimes(scope: Scope, node: ast.expr, check: Callable[[ast.expr], tree.Expr]) -> tree.Expr:
+    """An operand that may not be evaluated. It cannot then give a local another type."""
+    before = dict(scope.locals)
+    value = check(node)
+    for name, holding in scope.locals.items():
+        if (old := before.get(name)) is not holding and "#" not in name and (old is None or old.type != holding.type):
+            raise scope.mistake(node, f"this changes `{name}`, but only on some paths", "write it as an `if` statement")
+    return value
 
 
-def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
-    """The error for a name that is not defined, with a suggestion."""
-    if lacking := library.lacking(name):
+def unknown(scope: Scope, node: ast.AST, name: str, called: bool) -> Refusal:
+    """The error for a name, or a dotted path, that is not defined, with a suggestion."""
+    if lacking := advice.lacking(name):
         return scope.mistake(node, f"cannot use `{spell(node)}` here: {lacking[0]}", lacking[1])
-    if not isinstance(node, ast.Name):
-        fix = suggestion(name, builtins.names() if called else library.QUALIFIED_NUMBERS, "write it as a function")
+    module, _, last = name.rpartition(".")
+    if module:
+        known = [
+            *library.public_names(module),
+            *(each for each in builtins.names() if names.primitive(f"{module}.{each}")),
+        ]
+        fix = "write it as a function, or work it out in Python and pass it in"
+        fix = suggestion(last, known if called else [*names.QUALIFIED_NUMBERS, *known], fix)
         return scope.once(name, scope.mistake(node, f"`{spell(node)}` is not built in", fix))
     if scope.constant and name in map(_bound_name, scope.context.definition.nodes):
         message = f"`{name}` is only known at run time, and this must be a constant"
@@ -147,61 +194,65 @@ def unknown(scope: Scope, node: ast.expr, name: str, called: bool) -> Refusal:
             node, message, f"for an array of that length, leave the length out, and use `zeros({name})`"
         )
     defined = [each.name for each in scope.program.definitions.values() if each.name.isidentifier()]
+    local = [each for each in scope.bindings if each.isidentifier()]
     if len(scope.reported) > MAX_SHOWN:
         fix = ""  # This error will not be shown, and finding suggestions for thousands of names is slow.
+    elif scope.context.definition.is_python:
+        fix = suggestion(name, local)
     elif called:
-        fix = suggestion(name, [*defined, *builtins.names()], "only loma functions can be called; define it as one")
+        fix = suggestion(name, [*defined, *builtins.names()], "define it in loma, or import it from a module")
     elif name in ("true", "false", "e"):
         fix = f"write `{'math.e' if name == 'e' else name.title()}`"
     else:
         fix = f"pass it as an argument, or make it a constant: `{name} = ...` at the top level, or `--const {name}`"
-        fix = suggestion(name, [*scope.bindings, *defined, *library.NUMBERS], fix)
-    return scope.once(name, scope.mistake(node, f"`{name}` is not defined", fix))
-
-
-def qualified(scope: Scope, node: ast.expr, path: str) -> tree.Expr:
-    """Something from `math` or `numpy`, as a value."""
-    name = library.name(path)
-    if name in library.QUALIFIED_NUMBERS:
-        return conversions.literal(scope, node, library.QUALIFIED_NUMBERS[name])
-    if path in library.IMPORTABLE:
-        raise scope.mistake(node, f"`{spell(node)}` is a module, not a value", f"use a part, as in `{spell(node)}.pi`")
-    raise (
-        _not_a_value(scope, node, "function") if name in builtins.names() else unknown(scope, node, name, called=False)
-    )
+        fix = suggestion(name, [*local, *defined, *names.NUMBERS], fix)
+    is_pythons = scope.context.definition.is_python and hasattr(pythons_builtins, name)
+    return scope.once(name, scope.mistake(node, f"`{name}` is not {'built in' if is_pythons else 'defined'}", fix))
 
 
 def _compound(scope: Scope, node: ast.expr, truncating: bool) -> tree.Expr:
     match node:
-        case ast.Constant(bool() | int() | float() as value):
-            return conversions.literal(scope, node, value)
+        case ast.Constant(value) if not isinstance(value, bytes):
+            return statics.of(scope, node, static(value))
         case ast.Subscript():
             return access.subscript(scope, node)
         case ast.UnaryOp(ast.Not(), operand):
-            test = condition(scope, operand)
-            folded = operators.fold(scope, node, lambda x: not x, [test], BOOL, test.weak)
-            return folded or tree.Primitive(BOOL, node, [test], "not")
+            return negated(scope, node, condition(scope, operand))
         case ast.BinOp() | ast.UnaryOp():
             return _arithmetic(scope, node, truncating)
         case ast.Call():
             return calls.with_value(scope, calls.call(scope, node, truncating))
         case ast.Attribute():
-            return access.attribute(scope, node)
+            return attributes.attribute(scope, node)
         case ast.Compare():
             return _comparison(scope, node)
-        case ast.BoolOp(_, values):
-            return _short_circuit(node, [_bool_operand(scope, operand) for operand in values])
+        case ast.BoolOp():
+            return _short_circuit(scope, node, lambda operand: expression(scope, operand))
         case ast.IfExp(test, body, orelse):
-            checked = each(
-                lambda x: condition(scope, x) if x is test else expression(scope, x, truncating), [body, test, orelse]
-            )
-            return choose(scope, node, checked[1], checked[::2])
-        case ast.List(elements):
-            return _list(scope, node, elements)
-        case ast.Tuple([_, *_] as elements):
-            if scope.constant:
-                return _list(scope, node, elements)
-            return _tuple(node, each(lambda element: expression(scope, element), elements))
+            decided = condition(scope, test)
+            if isinstance(decided, tree.Literal):
+                return expression(scope, body if decided.value else orelse, truncating)
+            arms = each(lambda arm: _sometimes(scope, arm, lambda x: expression(scope, x, truncating)), [body, orelse])
+            return choose(scope, node, decided, arms)
+        case ast.List():
+            return lists.display(scope, node)
+        case ast.Tuple():
+            return containers.tuple_display(scope, node)
+        case ast.Dict():
+            return containers.dict_display(scope, node)
+        case ast.Slice(lower, upper, step):
+            bounds = each(lambda x: toward_int(scope, x) if x else statics.none(node), [lower, upper, step])
+            return containers.made(scope, node, bounds, "slice")
+        case ast.ListComp() | ast.GeneratorExp():
+            return comprehensions.list_of(scope, node)
+        case ast.DictComp():
+            return comprehensions.dict_of(scope, node)
+        case ast.Lambda():
+            return closures.completed(scope, node, closures.defined(scope, node))
+        case ast.JoinedStr():
+            return text.formatted(scope, node)
+        case ast.NamedExpr(target, value) if scope.binding(target.id):
+            return statics.after(assignments.assign(scope, [target], value), _name(scope, target))
     raise unsupported.refusal(scope.context, node)
 
 
@@ -239,17 +290,18 @@ def _operands(node: ast.expr) -> tuple[ast.expr, ...]:
 
 
 def _comparison(scope: Scope, node: ast.Compare) -> tree.Expr:
-    for op in node.ops:
-        if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
-            raise unsupported.refusal(scope.context, node, op)
+    if test := comparisons.is_none_test(scope, node):
+        return test
     if len(node.ops) + scope.depth > MAX_DEPTH + 1:
         raise scope.mistake(node, f"this chain of comparisons is over {MAX_DEPTH} long", "join its parts with `and`")
-    left, *rest = each(lambda operand: expression(scope, operand), [node.left, *node.comparators])
+    left, *rest = each(lambda operand: comparisons.operand(scope, operand), [node.left, *node.comparators])
     links = []
     for op, right in zip(node.ops, rest, strict=True):
         first, again = (right, right) if right is rest[-1] or isinstance(right, tree.Local) else scope.kept(right)
-        links.append(operators.compare(scope, node, op, left, first))
+        links.append(comparisons.compare(scope, node, op, left, first))
         left = again
+    if len(links) > 1 and all(isinstance(link, tree.Literal) for link in links):
+        return conversions.literal(scope, node, all(map(statics.python, links)))
     # The links nest to the right, because each reads a temporary that the one before it binds.
     chain = links.pop()
     while links:
@@ -257,96 +309,32 @@ def _comparison(scope: Scope, node: ast.Compare) -> tree.Expr:
     return chain
 
 
-def _bool_operand(scope: Scope, node: ast.expr) -> tree.Expr:
-    value = expression(scope, node)
-    if isinstance(value.type, Array):
-        return truth(scope, value)
-    if value.type != BOOL:
-        message = f"outside a condition, `and` and `or` take bools, but this is `{scope.show(value.type)}`"
-        raise scope.mistake(node, message, f"compare it, as in `{spell(node)} != 0`, or write `x if c else y`")
-    return value
-
-
-def _short_circuit(node: ast.BoolOp, operands: list[tree.Expr]) -> tree.Expr:
+def _short_circuit(scope: Scope, node: ast.BoolOp, check: Callable[[ast.expr], tree.Expr]) -> tree.Expr:
+    """An operand whose truth is known is left out, or else ends the chain. What follows it is then not checked."""
     conjunction = isinstance(node.op, ast.And)
-    known = [operand.value for operand in operands if isinstance(operand, tree.Literal)]
-    if len(known) == len(operands):
-        return tree.Literal(BOOL, node, all(known) if conjunction else any(known), weak=True)
-    return tree.ShortCircuit(BOOL, node, "and" if conjunction else "or", operands)
-
-
-def _tuple(node: ast.expr, values: list[tree.Expr]) -> tree.Expr:
-    return tree.MakeStruct(Tuple(tuple(value.type for value in values)), node, list(map(conversions.owned, values)))
-
-
-def _list(scope: Scope, node: ast.expr, elements: list[ast.expr]) -> tree.Expr:
-    if not elements:
-        raise scope.mistake(node, "an empty list has no type, and arrays do not grow", "allocate with `zeros(n)`")
-    values = each(lambda element: expression(scope, element), elements)
-    element: Type = values[0].type
-    weak = all(value.weak for value in values)
-    if all(kind(value.type) for value in values):
-        element, _ = conversions.promotion(values)
-    for value in values:
-        if isinstance(node, ast.Tuple) and kind(innermost(value.type)) != kind(innermost(element)):
-            raise scope.mistake(node, "a constant tuple holds numbers of one kind", "make each a constant of its own")
-        if isinstance(value.type, Tuple) or is_ragged(value.type):
-            raise scope.mistake(value.node, "a list cannot hold tuples or ragged arrays", "use lists or structs")
-        if isinstance(value.type, Scalar) and isinstance(element, Scalar):
-            continue
-        wider = conversions.widest((element, False), (value.type, False))
-        if wider is None:
-            raise conversions.mismatch(scope, value, element, "the first element of this list")
-        if _lengths_differ(element, value.type):
-            raise scope.mistake(value.node, "the rows of a list must have one length", "pad the shorter rows")
-        element = wider[0]
-        scope.sharing.store(value)
-    values = [conversions.convert(scope, value, element, "an element of this list") for value in values]
-    return tree.Pack(Array(element, len(values)), node, values, weak=weak and scope.constant)
-
-
-def _lengths_differ(first: Type, second: Type) -> bool:
-    if not (isinstance(first, Array) and isinstance(second, Array)):
-        return False
-    known = first.length is not None and second.length is not None
-    return (known and first.length != second.length) or _lengths_differ(first.element, second.element)
+    operands: list[tree.Expr] = []
+    for operand in node.values:
+        value = _sometimes(scope, operand, check) if operands else check(operand)
+        test = None if operand is node.values[-1] else truth(scope, value)
+        if not isinstance(test, tree.Literal) or bool(test.value) != conjunction:
+            operands.append(value)
+            if isinstance(test, tree.Literal):
+                break
+    if len(operands) > 1 and all(operand.type == BOOL for operand in operands):
+        return tree.ShortCircuit(BOOL, node, "and" if conjunction else "or", operands)
+    result = operands.pop()
+    while operands:
+        first, again = scope.kept(operands.pop())
+        result = choose(scope, node, truth(scope, first), [result, again] if conjunction else [again, result])
+    return result
 
 
 def _name(scope: Scope, node: ast.Name) -> tree.Expr:
-    name = node.id
-    if binding := scope.bindings.get(name):
-        value = read(scope, binding, node)
-        if isinstance(value.type, types.Callable):
-            raise _not_a_value(scope, node, "function")
-        return value
-    if path := library.path(scope.context, node):
-        return qualified(scope, node, path)
-    if definition := scope.program.definitions.get(name):
-        if definition.kind != "constant":
-            raise _not_a_value(scope, node, "class" if definition.kind == "struct" else "function")
-        return _constant(scope, node)
-    if name in library.NUMBERS:
-        return conversions.literal(scope, node, library.NUMBERS[name])
-    raise (
-        _not_a_value(scope, node, "function") if name in builtins.names() else unknown(scope, node, name, called=False)
-    )
-
-
-def _constant(scope: Scope, node: ast.Name) -> tree.Expr:
-    constant = scope.program.known(node.id)
-    type: Type = constant.element
-    if not constant.shape:
-        (value,) = constant.values
-        return conversions.literal(scope, node, value) if constant.weak else tree.Literal(type, node, value)
-    if constant.weak:
-        type = conversions.promotion([conversions.literal(scope, node, value) for value in constant.extremes])[0]
-    if scope.constant:
-        return _spelled_out(node, constant.python, type, constant.weak)
-    key = node.id, type
-    for length in reversed(constant.shape):
-        type = Array(type, length)
-    table = scope.tables.setdefault(key, tree.Table(tree.Variable(node.id, type), constant.shape, constant.values))
-    return tree.Local(type, node, table.variable)
+    if binding := scope.binding(node.id):
+        return flow.read(scope, binding, node)
+    if found := names.resolve(scope.context, node.id):
+        return constants.expression(scope, node, found)
+    raise unknown(scope, node, node.id, called=False)
 
 
 def _bound_name(node: ast.AST) -> str | None:
@@ -354,30 +342,3 @@ def _bound_name(node: ast.AST) -> str | None:
         case ast.arg(name) | ast.Name(name, ast.Store()):
             return name
     return None
-
-
-def _spelled_out(node: ast.AST, value: Any, element: Type, weak: bool) -> tree.Expr:
-    """A constant table as nested lists of literals, so that indexing it folds in another constant."""
-    if not isinstance(value, list):
-        return tree.Literal(element, node, value, weak=weak)
-    rows = [_spelled_out(node, row, element, weak) for row in value]
-    return tree.Pack(Array(rows[0].type, len(rows)), node, rows, weak=weak)
-
-
-def _not_a_value(scope: Scope, node: ast.expr, what: str) -> Refusal:
-    return scope.mistake(node, f"`{spell(node)}` is a {what}, not a value", f"call it, as in `{spell(node)}(...)`")
-
-
-def _unassigned(scope: Scope, binding: Binding, node: ast.AST) -> Refusal:
-    name = binding.name
-    note = f"`{name}` is assigned here", scope.context.site(binding.node)
-    assert isinstance(node, ast.expr) and isinstance(binding.node, ast.expr)
-    if binding.node.lineno < node.lineno:
-        fix = f"give `{name}` a value before the branch or loop, or in every arm"
-        return scope.mistake(node, f"`{name}` is not assigned on every path to here", fix, note)
-    fix = f"give `{name}` a value first"
-    if name in scope.program.definitions:
-        fix = f"assigning to `{name}` makes it a local, which hides the top-level `{name}`; rename the local"
-    return scope.mistake(
-        node, f"`{name}` is read before it is assigned", fix, *[note] * (binding.node.lineno > node.lineno)
-    )

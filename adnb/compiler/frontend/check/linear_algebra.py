@@ -7,7 +7,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import conversions, elementwise, expressions, operators, reductions, views
+from adnb.compiler.frontend.check import (
+    containers,
+    conversions,
+    elementwise,
+    lists,
+    operators,
+    reductions,
+    statics,
+    views,
+)
 from adnb.compiler.frontend.check.context import each
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import array_of, element_of, lengths, rank, shape_text
@@ -22,7 +31,7 @@ _TRANSPOSES = {"N": 0, "T": 1, "C": 2}
 
 
 def product(scope: Scope, node: ast.AST, operands: list[tree.Expr], name: str) -> tree.Expr:
-    each(lambda operand: _operand(scope, operand, name, (1, 2)), operands)
+    operands = each(lambda operand: _operand(scope, operand, name, (1, 2)), operands)
     left, right = (lengths(operand.type) for operand in operands)
     if _differ(left[-1], right[0]):
         raise scope.mistake(node, f"the shapes {shape_text(left)} and {shape_text(right)} do not fit in a product")
@@ -42,6 +51,7 @@ def _promoted(scope: Scope, arrays: list[tree.Expr]) -> Scalar:
 
 
 def _operand(scope: Scope, value: tree.Expr, name: str, ranks: tuple[int, ...]) -> tree.Expr:
+    value = lists.as_array(scope, value)
     if rank(value.type) not in ranks:
         wanted = " or ".join(("a vector", "a matrix")[each - 1] for each in ranks)
         fix = "loop over the first axis" if rank(value.type) > 2 else ""
@@ -54,11 +64,13 @@ def _operand(scope: Scope, value: tree.Expr, name: str, ranks: tuple[int, ...]) 
 def _system(use: Use, matrix: tree.Expr, *right: tree.Expr) -> list[tree.Expr]:
     """A square matrix, and any right-hand side that fits it, as floats of one width."""
     scope = use.scope
-    shape = lengths(_operand(scope, matrix, use.spelled, (2,)).type)
+    matrix = _operand(scope, matrix, use.spelled, (2,))
+    right = tuple(_operand(scope, side, use.spelled, (1, 2)) for side in right)
+    shape = lengths(matrix.type)
     if _differ(*shape):
         raise scope.mistake(matrix.node, f"{use.spelled} needs a square matrix, but this has shape {shape_text(shape)}")
     for side in right:
-        other = lengths(_operand(scope, side, use.spelled, (1, 2)).type)
+        other = lengths(side.type)
         if _differ(shape[0], other[0]):
             message = f"the shapes {shape_text(shape)} and {shape_text(other)} do not fit in a system of equations"
             raise scope.mistake(use.node, message)
@@ -86,7 +98,8 @@ def _outer(use: Use) -> tree.Expr:
 
 def _diagonal(use: Use) -> tree.Expr:
     (array,), _ = use.operands(1)
-    shape = lengths(_operand(use.scope, array, use.spelled, (1, 2) if use.name == "diag" else (2,)).type)
+    array = _operand(use.scope, array, use.spelled, (1, 2) if use.name == "diag" else (2,))
+    shape = lengths(array.type)
     element = element_of(array.type)
     if len(shape) == 1:
         return tree.Routine(array_of(element, shape * 2), use.node, [array], "diagonal_matrix")
@@ -96,8 +109,10 @@ def _diagonal(use: Use) -> tree.Expr:
 
 
 def _cholesky(use: Use) -> tree.Expr:
-    scipy = use.module == "scipy"
-    (matrix,), settings = use.operands(1, ("lower",) * (use.module != "numpy"), ("upper",) * (not scipy) + _CHECKS)
+    scipy = use.module == "scipy.linalg"
+    (matrix,), settings = use.operands(
+        1, ("lower",) * (not use.module.startswith(("numpy", "core"))), ("upper",) * (not scipy) + _CHECKS
+    )
     (matrix,) = _system(use, matrix)
     lower = use.setting(settings.get("lower"), "lower", not scipy) and not use.setting(settings.get("upper"), "upper")
     if lower:
@@ -115,23 +130,22 @@ def _substituted(use: Use, triangle: tree.Expr, right: tree.Expr, lower: bool, t
 def _solve_triangular(use: Use) -> tree.Expr:
     operands, settings = use.operands(2, ("trans", "lower"), _CHECKS)
     triangle, right = _system(use, *operands)
-    match node := settings.get("trans"):
-        case ast.Constant(str(letter)):
-            transpose = _TRANSPOSES.get(letter, -1)
-        case _:
-            transpose = use.setting(node, "trans")
-    if node and transpose not in _TRANSPOSES.values():
-        raise use.scope.mistake(node, '`trans` is 0 or "N" for the matrix, and 1 or "T" for its transpose')
+    given = settings.get("trans")
+    letter = given and statics.python(given)
+    transpose = _TRANSPOSES.get(letter, -1) if isinstance(letter, str) else use.setting(given, "trans")
+    if given and transpose not in _TRANSPOSES.values():
+        raise use.scope.mistake(given.node, '`trans` is 0 or "N" for the matrix, and 1 or "T" for its transpose')
     return _substituted(use, triangle, right, bool(use.setting(settings.get("lower"), "lower")), bool(transpose))
 
 
 def _cho_solve(use: Use) -> tree.Expr:
     scope, (pair, side) = use.scope, use.arguments(2, keywords=_CHECKS)
-    if not (isinstance(pair, ast.Tuple) and len(pair.elts) == 2):
-        message = f"{use.spelled} needs the factor and its `lower` flag written out as a pair"
-        raise scope.mistake(pair, message, "write `cho_solve((cholesky(a), True), b)`")
-    factor, right = _system(use, *each(lambda node: expressions.expression(scope, node), [pair.elts[0], side]))
-    lower = bool(use.setting(pair.elts[1], "lower"))
+    if not (isinstance(pair.type, Tuple) and len(pair.type.items) == 2):
+        message = f"{use.spelled} needs the factor and its `lower` flag as a pair"
+        raise scope.mistake(pair.node, message, "write `cho_solve((cholesky(a), True), b)`")
+    triangle, flag = containers.items(scope, pair, use.before)
+    factor, right = _system(use, triangle, side)
+    lower = bool(use.setting(flag, "lower"))
     # The factor is evaluated once, by the outer solve, because that reads its triangle before the inner solve runs.
     first, again = scope.kept(factor)
     return _substituted(use, first, _substituted(use, again, right, lower, not lower), lower, lower)

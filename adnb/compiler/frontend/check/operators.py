@@ -1,20 +1,23 @@
-"""Arithmetic and comparisons: on numbers, folded where they are literals; on arrays; and on structs, by methods."""
+"""Arithmetic: on numbers, folded where they are literals; on arrays; and on structs and objects, by methods."""
 
 from __future__ import annotations
 
 import ast
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from adnb import library
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import calls, conversions, elementwise, linear_algebra
+from adnb.compiler.frontend.check import calls, classes, conversions, elementwise, expressions, lists, statics
+from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import spell
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import innermost, kind
+from adnb.compiler.frontend.shapes import has_form, innermost, is_number, is_sequence, kind
 from adnb.compiler.ir.primitives import normalised
 from adnb.language.errors import Refusal
-from adnb.language.types import BOOL, I64, Array, Scalar, Struct, Tuple, Type
+from adnb.language.types import BOOL, I64, Array, Scalar, Static, Struct, is_complex
 
 
 class Operator(NamedTuple):
@@ -39,20 +42,11 @@ _BINARY: dict[type[ast.AST], Operator] = {
     ast.RShift: Operator(">>", "shr", "rshift", operator.rshift),
     ast.MatMult: Operator("@", "", "matmul", operator.matmul),
 }
-_COMPARISONS: dict[type[ast.AST], Operator] = {
-    ast.Eq: Operator("==", "eq", "eq", operator.eq),
-    ast.NotEq: Operator("!=", "ne", "ne", operator.ne),
-    ast.Lt: Operator("<", "lt", "lt", operator.lt),
-    ast.LtE: Operator("<=", "le", "le", operator.le),
-    ast.Gt: Operator(">", "gt", "gt", operator.gt),
-    ast.GtE: Operator(">=", "ge", "ge", operator.ge),
-}
 _UNARY: dict[type[ast.AST], Operator] = {
     ast.USub: Operator("-", "neg", "neg", operator.neg),
     ast.UAdd: Operator("+", "", "pos", operator.pos),
     ast.Invert: Operator("~", "xor", "invert", operator.invert),
 }
-_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _BITWISE = ("and", "or", "xor", "shl", "shr")
 # Repeated squaring stays within 4 ulp up to here.
 _MULTIPLIED_POWERS = range(-4, 9)
@@ -64,11 +58,19 @@ def binary(
     """`truncating` says that the value goes to an int, so that `int / int` follows classic loma."""
     entry, operands = _BINARY[type(op)], [left, right]
     name = entry.primitive
-    if _on_arrays(operands):
+    if not (isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
+        if found := _on_sequences(scope, node, entry, left, right):
+            return found
+        left, right = operands = as_arrays(scope, operands)
+        if entry.symbol == "@" and all(is_number(innermost(x.type)) for x in operands):
+            return calls.library(scope, node, "numpy.matmul", left, right)
+        if is_complex_arithmetic(operands):
+            return on_complex(scope, node, entry, operands)
+    if on_arrays(operands):
         return _on_elements(scope, node, op, operands)
     if not (name and isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
         methods = [f"i{entry.method}"] * isinstance(node, ast.AugAssign) + [entry.method]
-        return _overloaded(scope, node, entry, operands, methods, f"r{entry.method}")
+        return overloaded(scope, node, entry, operands, methods, f"r{entry.method}")
     promoted, weak = conversions.promotion(operands)
     if promoted == BOOL and name not in _BITWISE[:3]:
         promoted = scope.int
@@ -88,14 +90,17 @@ def binary(
 
 def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
     entry = _UNARY[type(node.op)]
-    if _on_arrays([operand]):
+    (operand,) = as_arrays(scope, [operand])
+    if is_complex_arithmetic([operand]):
+        return on_complex(scope, node, entry, [operand])
+    if on_arrays([operand]):
         if innermost(operand.type) != BOOL:
-            return _lifted(scope, node, entry, [operand], lambda x: unary(scope, node, x))
+            return lifted(scope, node, entry, [operand], lambda x: unary(scope, node, x))
         if entry.symbol != "~":
             raise _on_bools(scope, node, entry)
-        return _lifted(scope, node, entry, [operand], lambda x: tree.Primitive(BOOL, node, [x], "not"))
+        return lifted(scope, node, entry, [operand], lambda x: tree.Primitive(BOOL, node, [x], "not"))
     if not isinstance(operand.type, Scalar):
-        return _overloaded(scope, node, entry, [operand], [entry.method], None)
+        return overloaded(scope, node, entry, [operand], [entry.method], None)
     if entry.symbol == "~" and operand.type.kind != "int":
         fix = "write `not`" if operand.type == BOOL else "convert it with `int(...)`"
         raise scope.mistake(node, f"`~` needs an int, but this is `{scope.show(operand.type)}`", fix)
@@ -106,34 +111,6 @@ def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
         return operand if operand.type == promoted else conversions.cast(scope, operand, promoted)
     mask = [tree.Literal(promoted, node, -1)] if entry.symbol == "~" else []
     return primitive(scope, node, entry.primitive, [operand, *mask], promoted, operand.weak)
-
-
-def compare(scope: Scope, node: ast.AST, op: ast.cmpop, left: tree.Expr, right: tree.Expr) -> tree.Expr:
-    entry, operands = _COMPARISONS[type(op)], [left, right]
-    if _on_arrays(operands):
-        return _lifted(scope, node, entry, operands, lambda x, y: compare(scope, node, op, x, y))
-    if isinstance(op, ast.Eq | ast.NotEq) and all(_is_tuple_of_numbers(side.type) for side in operands):
-        equal = _tuples_equal(scope, node, left, right)
-        return equal if isinstance(op, ast.Eq) else tree.Primitive(BOOL, node, [equal], "not")
-    if not (isinstance(left.type, Scalar) and isinstance(right.type, Scalar)):
-        return _overloaded(scope, node, entry, operands, [entry.method], _MIRRORED[entry.method])
-    promoted, _ = conversions.promotion(operands)
-    folded = fold(scope, node, entry.fold, operands, BOOL, left.weak and right.weak)
-    return folded or tree.Primitive(BOOL, node, conversions.exactly(scope, operands, promoted), entry.primitive)
-
-
-def _is_tuple_of_numbers(type: Type) -> bool:
-    return isinstance(type, Tuple) and all(isinstance(item, Scalar) for item in type.items)
-
-
-def _tuples_equal(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr) -> tree.Expr:
-    """Compares two tuples of numbers item by item, as in `a.shape == b.shape`."""
-    firsts, (left, right) = zip(scope.kept(left), scope.kept(right), strict=True)
-    xs, ys = conversions.items(scope, left), conversions.items(scope, right)
-    equal: tree.Expr = tree.Literal(BOOL, node, len(xs) == len(ys))
-    for x, y in zip(xs, ys, strict=False):
-        equal = tree.Primitive(BOOL, node, [equal, compare(scope, node, ast.Eq(), x, y)], "and")
-    return conversions.one_of(node, [*firsts, equal], -1)
 
 
 def primitive(
@@ -163,12 +140,56 @@ def fold(
     return conversions.literal(scope, node, value) if weak else tree.Literal(type, node, normalised(type, value))
 
 
-def _on_arrays(operands: list[tree.Expr]) -> bool:
+def as_arrays(scope: Scope, operands: list[tree.Expr]) -> list[tree.Expr]:
+    """As in NumPy, a list that meets a number or an array is an array."""
+    if all(is_number(x.type) or isinstance(x.type, Array) or is_sequence(x.type) for x in operands):
+        return [
+            x if classes.class_of(scope, x.type) and len(operands) == 1 else lists.as_array(scope, x) for x in operands
+        ]
+    return operands
+
+
+def _on_sequences(scope: Scope, node: ast.AST, entry: Operator, left: tree.Expr, right: tree.Expr) -> tree.Expr | None:
+    """What Python's own text, tuples, lists and dicts do."""
+    if classes.method(scope, left, f"__{entry.method}__") or classes.method(scope, right, f"__r{entry.method}__"):
+        return None
+    known = [statics.python(left), statics.python(right)]
+    if statics.VARIES not in known and any(isinstance(each, str) for each in known) and entry.symbol in "+%":
+        with suppress(TypeError, ValueError):
+            return statics.from_python(scope, node, entry.fold(*known))
+    if entry.symbol == "+" and is_sequence(left.type) and is_sequence(right.type):
+        return lists.concatenated(scope, node, left, right)
+    for items, count in (left, right), (right, left):
+        if entry.symbol == "*" and is_sequence(items.type) and kind(count.type) in ("int", "bool"):
+            return lists.repeated(scope, node, items, count)
+    if entry.symbol == "|" and has_form(left.type, "dict") and has_form(right.type, "dict"):
+        return calls.library(scope, node, "core.joined_dicts", left, right)
+    return None
+
+
+def is_complex_arithmetic(operands: list[tree.Expr]) -> bool:
+    elements = [innermost(operand.type) for operand in operands]
+    return all(map(is_number, elements)) and any(map(is_complex, elements))
+
+
+def on_complex(scope: Scope, node: ast.AST, entry: Operator, operands: list[tree.Expr]) -> tree.Expr:
+    types = [statics.type_of(scope, operand) for operand in operands]
+    if all(isinstance(type, Static) for type in types):
+        with suppress(ArithmeticError, TypeError):
+            return statics.from_python(
+                scope, node, entry.fold(*(type.python for type in types if isinstance(type, Static)))
+            )
+    if not library.find(path := f"core.complex_{entry.method}"):
+        raise _no_operator(scope, node, entry, operands, None)
+    return calls.library(scope, node, path, *operands)
+
+
+def on_arrays(operands: list[tree.Expr]) -> bool:
     types = [operand.type for operand in operands]
     return any(isinstance(type, Array) for type in types) and all(isinstance(type, Array | Scalar) for type in types)
 
 
-def _lifted(
+def lifted(
     scope: Scope, node: ast.AST, entry: Operator, operands: list[tree.Expr], rule: Callable[..., tree.Expr]
 ) -> tree.Expr:
     return elementwise.lifted(scope, node, operands, rule, f"an operand of `{entry.symbol}`")
@@ -176,38 +197,12 @@ def _lifted(
 
 def _on_elements(scope: Scope, node: ast.AST, op: ast.operator, operands: list[tree.Expr]) -> tree.Expr:
     entry = _BINARY[type(op)]
-    if entry.symbol == "@":
-        return linear_algebra.product(scope, node, operands, "`@`")
-    if _would_grow(scope, entry, operands):
-        message = f"`{entry.symbol}` on a list would join or repeat it, and arrays do not grow"
-        raise scope.mistake(
-            node, message, "for arithmetic, wrap it in `np.array(...)`; for `n` zeros, write `zeros(n)`"
-        )
     if all(innermost(operand.type) == BOOL for operand in operands):
         if entry.symbol == "-":
             raise _on_bools(scope, node, entry)
         # NumPy's sums and products of bools are bools.
         op = {"+": ast.BitOr(), "*": ast.BitAnd()}.get(entry.symbol, op)
-    return _lifted(scope, node, entry, operands, lambda x, y: binary(scope, node, op, x, y))
-
-
-def _would_grow(scope: Scope, entry: Operator, operands: list[tree.Expr]) -> bool:
-    """Whether Python would concatenate or repeat a list here, and not do arithmetic on it."""
-    if entry.symbol not in ("+", "*"):
-        return False
-    lists = [_names_a_list(scope, operand.node) for operand in operands]
-    repeats = any(lists) and any(kind(operand.type) in ("int", "bool") for operand in operands)
-    return any(isinstance(x.node, ast.List) for x in operands) or (all(lists) if entry.symbol == "+" else repeats)
-
-
-def _names_a_list(scope: Scope, node: ast.AST) -> bool:
-    if not isinstance(node, ast.Name):
-        return False
-    if binding := scope.bindings.get(node.id):
-        return binding.is_plain_list
-    constant = scope.program.definitions.get(node.id)
-    statement = constant and constant.node
-    return isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List | ast.Tuple)
+    return lifted(scope, node, entry, operands, lambda x, y: binary(scope, node, op, x, y))
 
 
 def _on_bools(scope: Scope, node: ast.AST, entry: Operator) -> Refusal:
@@ -257,19 +252,14 @@ def _power(
     return tree.Intrinsic(promoted, node, operands, "power", weak=weak and promoted.kind == "float")
 
 
-def _overloaded(
+def overloaded(
     scope: Scope, node: ast.AST, entry: Operator, operands: list[tree.Expr], methods: list[str], mirrored: str | None
 ) -> tree.Expr:
     candidates = [(method, operands) for method in methods] + ([(mirrored, operands[::-1])] if mirrored else [])
-    found = [
-        (callee, ordered) for name, ordered in candidates if (callee := calls.method(scope, ordered[0], f"__{name}__"))
-    ]
+    found = [(x, ordered) for name, ordered in candidates if (x := classes.method(scope, ordered[0], f"__{name}__"))]
     if found:
-        callee, ordered = next((each for each in found if calls.accepts(*each)), found[0])
-        return calls.with_value(scope, calls.invoke(scope, node, callee, ordered, []))
-    if entry.method == "ne" and calls.method(scope, operands[0], "__eq__"):
-        equal = compare(scope, node, ast.Eq(), *operands)
-        return tree.Primitive(BOOL, node, [conversions.convert(scope, equal, BOOL, "the result of `__eq__`")], "not")
+        function, ordered = next((each for each in found if calls.accepts(scope, *each)), found[0])
+        return calls.with_value(scope, calls.apply(scope, node, function, Given(ordered)))
     raise _no_operator(scope, node, entry, operands, mirrored)
 
 
@@ -278,8 +268,12 @@ def _no_operator(
 ) -> Refusal:
     types = [operand.type for operand in operands]
     fix = ""
+    for operand in operands:
+        expressions.refuse_opaque(scope, operand)
+        if calls.is_callable(scope, operand) and not isinstance(operand.type, Struct):
+            fix = f"call it, as in `{spell(operand.node)}(...)`"
     for type, method in zip(types, (entry.method, mirrored), strict=False):
-        if isinstance(type, Struct) and not fix:
+        if isinstance(type, Struct) and not is_complex(type) and not fix:
             written = type.name in scope.program.definitions
             fix = f"give `{type.name}` a method `__{method}__`" if written else "compute with its `.val` and `.dval`"
     shown = " and ".join(f"`{scope.show(type)}`" for type in types)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import conversions, elementwise, expressions, operators, views
+from adnb.compiler.frontend.check import conversions, elementwise, operators, statics, views
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import array_of, element_of, innermost, lengths, rank
 from adnb.language.types import BOOL, Scalar
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 def reduction(use: Use) -> tree.Expr:
     scope, name = use.scope, use.name
     (array,), settings = use.operands(1, ("axis",), ("keepdims",))
-    element = element_of(use.numeric_array(array).type)
+    array = use.numeric_array(array)
+    if use.module == "builtins" and (rank(array.type) > 1 or settings):
+        raise scope.mistake(use.node, f"Python's `{name}` runs over the rows")
+    element = element_of(array.type)
     if name in ("any", "all"):
         element = BOOL
     elif element == BOOL and name in ("min", "max"):
@@ -50,11 +53,11 @@ def _over(node: ast.AST, name: str, array: tree.Expr, axes: Sequence[int], keep:
     return tree.Reduce(array_of(innermost(array.type), shape), node, [array], name, frozenset(axes), keep)
 
 
-def _axes(use: Use, array: tree.Expr, settings: dict[str, ast.expr]) -> Sequence[int]:
+def _axes(use: Use, array: tree.Expr, settings: dict[str, tree.Expr]) -> Sequence[int]:
     return views.axes_named(use, [settings["axis"]], array) if "axis" in settings else range(rank(array.type))
 
 
-def _reduced(use: Use, name: str, array: tree.Expr, settings: dict[str, ast.expr]) -> tree.Expr:
+def _reduced(use: Use, name: str, array: tree.Expr, settings: dict[str, tree.Expr]) -> tree.Expr:
     keep = bool(use.setting(settings.get("keepdims"), "keepdims"))
     return _over(use.node, name, array, _axes(use, array, settings), keep)
 
@@ -62,7 +65,8 @@ def _reduced(use: Use, name: str, array: tree.Expr, settings: dict[str, ast.expr
 def _norm(use: Use) -> tree.Expr:
     scope, node = use.scope, use.node
     (array,), settings = use.operands(1, ("ord", "axis", "keepdims"))
-    element = floats_for(scope, element_of(use.numeric_array(array).type))
+    array = use.numeric_array(array)
+    element = floats_for(scope, element_of(array.type))
     array = elementwise.as_elements(scope, array, element)
     order = _order(use, settings.get("ord"), len(_axes(use, array, settings)))
     if order != 2:
@@ -71,26 +75,22 @@ def _norm(use: Use) -> tree.Expr:
     return _reduced(use, "norm", array, settings)
 
 
-def _order(use: Use, node: ast.expr | None, axes: int) -> float:
-    if node is None or (isinstance(node, ast.Constant) and node.value == "fro" and axes == 2):
+def _order(use: Use, value: tree.Expr | None, axes: int) -> float:
+    if value is None or (statics.python(value) == "fro" and axes == 2):
         return 2
-    value = (
-        None
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        else expressions.expression(use.scope, node)
-    )
     if axes != 1 or not (isinstance(value, tree.Literal) and value.value in (1, 2, math.inf)):
         message = f'{use.spelled} takes an `ord` of 1, 2 or `inf` for vectors, and "fro" for matrices'
-        raise use.scope.mistake(node, message, "write the norm with `sum`, `max` and `abs`")
+        raise use.scope.mistake(value.node, message, "write the norm with `sum`, `max` and `abs`")
     return value.value
 
 
 def _diff(use: Use) -> tree.Expr:
     scope, node = use.scope, use.node
     (array,), settings = use.operands(1, keywords=("axis",))
-    *others, axis = _axes(use, use.numeric_array(array), settings)
+    array = use.numeric_array(array)
+    *others, axis = _axes(use, array, settings)
     if others and "axis" in settings:
-        raise scope.mistake(settings["axis"], f"{use.spelled} works along one axis", "call it once for each")
+        raise scope.mistake(settings["axis"].node, f"{use.spelled} works along one axis", "call it once for each")
     first, again = scope.kept(array)
     later = views.window(scope, node, first, axis, {"start": conversions.index(node, 1)})
     earlier = views.window(scope, node, again, axis, {"stop": conversions.index(node, -1)})

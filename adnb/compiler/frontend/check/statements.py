@@ -1,264 +1,256 @@
-"""Statements, with reachability and definite assignment analysis."""
+"""Statements. An `if` whose test is known has only one arm checked, and what cannot be reached is not checked at all."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple, TypeVar
 
+from adnb import library
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import assignments, calls, conversions, expressions, iteration, text, unsupported
+from adnb.compiler.frontend.check import (
+    assignments,
+    calls,
+    closures,
+    constants,
+    containers,
+    conversions,
+    expressions,
+    flow,
+    iteration,
+    loops,
+    names,
+    ownership,
+    statics,
+    text,
+    unsupported,
+)
 from adnb.compiler.frontend.check.context import spell
-from adnb.compiler.frontend.check.scope import EVERYTHING, OpenLoop, Scope
+from adnb.compiler.frontend.check.scope import REFUSED, Exit, Returned, Scope
 from adnb.compiler.frontend.check.use import Use
+from adnb.compiler.frontend.shapes import innermost
+from adnb.language.definitions import imports
 from adnb.language.errors import Refusal
-from adnb.language.types import BOOL, I64
+from adnb.language.types import NONE
 
 MAX_DEPTH = 40
+_HARMLESS_CONTEXTS = ("numpy.errstate", "warnings.catch_warnings")
 
-Checked = TypeVar("Checked")
+Statements = list[tree.Statement]
 
 
-def suite(scope: Scope, nodes: list[ast.stmt], depth: int = 0) -> tree.Suite:
-    """Checks each statement, even after a mistake in another. Unreachable ones are checked and then dropped."""
-    statements: list[tree.Statement] = []
-    jumps = scope.jumps
+def block(scope: Scope, nodes: list[ast.stmt]) -> Statements:
+    """Checks each statement, even after a mistake in another."""
+    statements: Statements = []
+    scope.blocks += 1
     for node in nodes:
-        live, scope.statement = scope.live, node
+        if not scope.live:
+            break
+        scope.steps += 1
         try:
-            checked = _statement(scope, node, depth)
+            statements += _statement(scope, node)
         except Refusal as refusal:
             scope.refusals.append(refusal)
             _recover(scope, node)
-        else:
-            statements += checked * live
-    return tree.Suite(statements, scope.live, scope.jumps > jumps)
-
-
-def revisit(scope: Scope, node: ast.stmt) -> None:
-    """Checks an assignment again, only for the types that it gives."""
-    scope.statement, scope.assigned = node, EVERYTHING
-    if isinstance(node, ast.For):
-        _attempt(scope, lambda: _for_header(scope, node, tree.Variable("", I64)))
-    elif isinstance(node, ast.Assign | ast.AugAssign):
-        _attempt(scope, lambda: _statement(scope, node, 0))
-
-
-def _attempt(scope: Scope, check: Callable[[], Checked]) -> Checked | None:
-    try:
-        return check()
-    except Refusal as refusal:
-        scope.refusals.append(refusal)
-        return None
+    scope.blocks -= 1
+    return statements
 
 
 def _recover(scope: Scope, node: ast.stmt) -> None:
     """Error recovery: treats a refused statement as if it had run, so that it causes no further errors."""
-    _mark_assigned(scope, node)
+    assignments.mark_refused(scope, node)
     if any(isinstance(inner, ast.Return | ast.Raise) for inner in ast.walk(node)):
         scope.reported.add("return")
-    if isinstance(node, ast.Return | ast.Raise):
-        scope.leave()
+    scope.live = not isinstance(node, ast.Return | ast.Raise)
 
 
-def _mark_assigned(scope: Scope, target: ast.AST) -> None:
-    for node in [target] if isinstance(target, ast.Name) else ast.walk(target):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            scope.assigned |= scope.bindings[node.id].bit
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            scope.reported.add(node.name)
-        elif isinstance(node, ast.alias):
-            scope.reported.add(node.asname or node.name)
-
-
-def _statement(scope: Scope, node: ast.stmt, depth: int) -> list[tree.Statement]:
+def _statement(scope: Scope, node: ast.stmt) -> Statements:
     match node:
         case ast.Assign(targets, value):
-            statements = assignments.assign(scope, targets, value)
-            for target in targets:
-                if not isinstance(target, ast.Subscript | ast.Attribute):
-                    _mark_assigned(scope, target)
-            return statements
+            return assignments.assign(scope, targets, value)
         case ast.AugAssign():
             return assignments.augment(scope, node)
-        case ast.AnnAssign(target):
-            statements = assignments.declare(scope, node)
-            _mark_assigned(scope, target)
-            return statements
-        case ast.If() | ast.For() | ast.While() if depth >= MAX_DEPTH:
+        case ast.AnnAssign():
+            return assignments.declare(scope, node)
+        case ast.If() | ast.For() | ast.While() if scope.blocks > MAX_DEPTH:
             raise scope.mistake(
                 node, f"blocks nest more than {MAX_DEPTH} deep here", "move the inner ones to a function"
             )
         case ast.If():
-            return _if(scope, node, depth + 1)
+            return _if(scope, node)
         case ast.For() | ast.While():
-            return _loop(scope, node, depth + 1)
-        case ast.Return():
-            return [_return(scope, node)]
+            return _loop(scope, node)
+        case ast.Return(value):
+            return [give_back(scope, node, value)]
         case ast.Break() | ast.Continue():
-            return _jump(scope, node)
+            return [loops.jump(scope, node, isinstance(node, ast.Break))]
         case ast.Pass() | ast.Expr(ast.Constant(str())):
             return []
         case ast.Expr(value):
-            return [_effect(scope, value)]
+            return _effect(scope, value)
         case ast.Raise():
             failure = text.raise_statement(scope, node)
-            scope.leave()
+            scope.live = False
             return [failure]
         case ast.Assert():
             return _assert(scope, node)
+        case ast.FunctionDef(name, decorator_list=decorators):
+            if any(names.last_name(scope.context, getattr(x, "func", x)) not in names.TRANSPARENT for x in decorators):
+                raise scope.mistake(
+                    decorators[0], "a nested function takes no decorator", f"write `{name} = ...({name})`"
+                )
+            return flow.bind(scope, name, node, closures.defined(scope, node))
+        case ast.Import() | ast.ImportFrom():
+            return _import(scope, node)
+        case ast.With(items, body) if all(_is_harmless(scope, item) for item in items):
+            return block(scope, body)
+        case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
+            for target in targets:
+                scope.locals.pop(spell(target), None)
+            return []
     raise unsupported.refusal(scope.context, node)
 
 
-def _effect(scope: Scope, node: ast.expr) -> tree.Statement:
+def _is_harmless(scope: Scope, item: ast.withitem) -> bool:
+    """Compiled code gives no warnings of its own, so there are none to silence."""
+    call = item.context_expr
+    if (
+        item.optional_vars
+        or not isinstance(call, ast.Call)
+        or names.path(scope.context, call.func) not in _HARMLESS_CONTEXTS
+    ):
+        return False
+    return not any(isinstance(each.value, ast.Constant) and each.value.value == "raise" for each in call.keywords)
+
+
+def _import(scope: Scope, node: ast.Import | ast.ImportFrom) -> Statements:
+    statements = []
+    for name, path in imports(node).items():
+        name, path = (name.partition(".")[0],) * 2 if "." in name else (name, path)
+        found = names.at_path(scope.context, path) if library.is_package(path) else None
+        if found is None:
+            raise scope.mistake(node, f"cannot import `{path}` here", "move the import to the top level")
+        statements += flow.bind(scope, name, node, constants.expression(scope, node, found))
+    return statements
+
+
+def _effect(scope: Scope, node: ast.expr) -> Statements:
     if not isinstance(node, ast.Call):
-        return tree.Evaluate(node, expressions.expression(scope, node))
-    match calls.builtin_called(scope, node.func):
+        if isinstance(node, ast.Constant) and node.value is ...:
+            raise unsupported.refusal(scope.context, node)
+        return [tree.Evaluate(node, expressions.expression(scope, node))]
+    match calls.primitive_called(scope, node.func):
         case "print":
-            return text.print_statement(Use(scope, node, "print"))
+            return [text.print_statement(scope, node)]
         case "atomic_add":
-            return assignments.atomic_add(Use(scope, node, "atomic_add"))
-    return tree.Evaluate(node, calls.call(scope, node))
+            wanted = innermost(expressions.expression(scope, node.args[0]).type) if node.args else None
+            given = calls.arguments_of(scope, node, lambda argument: expressions.toward(scope, argument, wanted))
+            return assignments.atomic_add(Use(scope, node, "atomic_add", given.positional, given.keywords))
+    if isinstance(node.func, ast.Attribute) and (names.path(scope.context, node.func) or "").endswith(
+        ("simplefilter", "filterwarnings")
+    ):
+        return []
+    return [tree.Evaluate(node, calls.call(scope, node))]
 
 
-def _assert(scope: Scope, node: ast.Assert) -> list[tree.Statement]:
+def _assert(scope: Scope, node: ast.Assert) -> Statements:
     if isinstance(node.test, ast.Tuple):
         raise scope.mistake(node.test, "this asserts a tuple, which is always true", "remove the parentheses")
     test = expressions.condition(scope, node.test)
+    if isinstance(test, tree.Literal) and test.value:
+        return []
     failure = text.failure(scope, node, "AssertionError", node.msg, spell(node.test))
-    if isinstance(test, tree.Literal) and not test.value:
-        scope.leave()
+    if isinstance(test, tree.Literal):
+        scope.live = False
         return [failure]
-    return [tree.If(node, tree.Primitive(BOOL, node, [test], "not"), tree.Suite([failure], False), tree.Suite([]))]
+    return [tree.If(node, expressions.negated(scope, node, test), tree.Suite([failure], False), tree.Suite([]))]
 
 
-def _return(scope: Scope, node: ast.Return) -> tree.Statement:
-    given = None if isinstance(node.value, ast.Constant) and node.value.value is None else node.value
-    value = expressions.toward(scope, given, scope.result) if given else None
-    if not scope.result_known:
+def give_back(scope: Scope, node: ast.AST, given: ast.expr | None) -> tree.Return:
+    """A `return`. If the result is inferred, its value is converted once all of them are known."""
+    declared, name = scope.result, scope.title
+    value = statics.none(node)
+    if isinstance(given, ast.Call) and declared in (None, NONE):
+        value = calls.call(scope, given)
+    elif given:
+        value = expressions.toward(scope, given, declared)
+    if declared == REFUSED:
         raise Refusal([])
-    if value and scope.result:
-        value = conversions.convert(scope, value, scope.result, f"the result of `{scope.name}`")
-        # A local struct has its own arrays, and is about to go.
-        if not ((binding := scope.binding_of(value)) and binding.mode == "local"):
-            value = conversions.owned(value)
-        scope.sharing.escape(value)
-    elif value:
-        fix = f"add `-> {scope.show(value.type)}` to its `def`"
-        raise scope.once(
-            "-> result", scope.mistake(node, f"`{scope.name}` returns a value but declares no result", fix)
+    if declared == NONE and value.type != NONE:
+        fix = f"change its result to `-> {scope.show(value.type)}`"
+        raise scope.once("-> result", scope.mistake(node, f"`{name}` returns a value but declares no result", fix))
+    if declared and declared != NONE:
+        if value.type == NONE:
+            raise scope.mistake(node, f"`{name}` must return `{scope.show(declared)}`", "give this a value")
+        value = conversions.convert(scope, value, declared, f"the result of `{name}`")
+    moved: list[str] = []
+    shared = ownership.taken(scope, value, moved)
+    # A local struct has its own arrays, and is about to go.
+    if not ((binding := scope.binding_of(value)) and binding.mode == "local"):
+        value = conversions.owned(value)
+    statement = tree.Return(node, containers.unsettled(value))
+    scope.returns.append(
+        Returned(
+            statement,
+            dict(scope.locals) if scope.changes_arguments else {},
+            shared if len({*moved}) == len(moved) else ownership.WHOLE,
         )
-    elif scope.result:
-        raise scope.mistake(node, f"`{scope.name}` must return `{scope.show(scope.result)}`", "give this a value")
-    if scope.live:
-        scope.jumps += 1
-        for loop in scope.loops:
-            loop.returns = True
-    scope.leave()
-    return tree.Return(node, value)
+    )
+    scope.jumps += 1
+    for loop in scope.loops:
+        loop.returns = True
+    scope.live = False
+    return statement
 
 
-def _jump(scope: Scope, node: ast.Break | ast.Continue) -> list[tree.Statement]:
-    breaks = isinstance(node, ast.Break)
-    if not scope.loops:
-        raise scope.mistake(node, f"`{'break' if breaks else 'continue'}` is not in a loop", "to leave, use `return`")
-    scope.jumps += scope.live
-    loop, before = scope.loops[-1], []
-    if breaks and scope.live:
-        loop.breaks = True
-        loop.assigned_at_breaks &= scope.assigned
-        if loop.no_break:
-            scope.changes(loop.no_break)
-            before.append(_set_flag(node, loop.no_break, False))
-    elif not breaks:
-        loop.assigned_at_continues &= scope.assigned
-    scope.leave()
-    return [*before, tree.Break(node) if breaks else tree.Continue(node)]
-
-
-def _set_flag(node: ast.AST, flag: tree.Variable, value: bool) -> tree.Statement:
-    return tree.Assign(node, tree.Local(BOOL, node, flag), tree.Literal(BOOL, node, value))
-
-
-def _if(scope: Scope, first: ast.If, depth: int) -> list[tree.Statement]:
+def _if(scope: Scope, first: ast.If) -> Statements:
     """An `elif` is an `if` in an `else`, but a chain of them is walked as a list, since it may be long."""
-    live, assigned, after = scope.live, scope.assigned, EVERYTHING
     links: list[tuple[ast.If, tree.Expr | None, tree.Suite]] = []
+    exits: list[Exit] = []
     nodes: list[ast.stmt] = [first]
+
+    def arm(body: list[ast.stmt]) -> tree.Suite:
+        start = scope.locals
+        scope.locals = dict(start)
+        suite = flow.suite_of(scope, partial(block, scope, body))
+        exits.extend([Exit(suite.statements, scope.locals)] * scope.live)
+        scope.locals, scope.live = start, True
+        return suite
+
     while len(nodes) == 1 and isinstance(node := nodes[0], ast.If):
-        test = _attempt(scope, partial(expressions.condition, scope, node.test))
-        links.append((node, test, suite(scope, node.body, depth)))
-        after &= scope.assigned
-        scope.live, scope.assigned, nodes = live, assigned, node.orelse
-    rest = suite(scope, nodes, depth)
+        test = flow.attempt(scope, partial(expressions.condition, scope, node.test))
+        if isinstance(test, tree.Literal) and test.value:
+            nodes = node.body
+            break
+        if test is None and not scope.is_typed:
+            # The test may have been meant to choose between code for different types.
+            raise Refusal([])
+        if not isinstance(test, tree.Literal):
+            links.append((node, test, arm(node.body)))
+        nodes = node.orelse
+    if not links:
+        return block(scope, nodes)
+    rest = arm(nodes)
+    flow.meet(scope, first, exits)
     for node, test, then in reversed(links):
-        statements: list[tree.Statement] = [tree.If(node, test, then, rest)] if test else []
+        statements: Statements = [tree.If(node, test, then, rest)] if test else []
         rest = tree.Suite(statements, then.goes_on or rest.goes_on, then.jumps or rest.jumps)
-    scope.live, scope.assigned = rest.goes_on, after & scope.assigned
     return rest.statements
 
 
-class _Header(NamedTuple):
-    test: tree.Expr
-    """The count of a `for`, or the condition of a `while`."""
-    opening: list[tree.Statement]
-    runs: bool = False
-
-
-def _for_header(scope: Scope, node: ast.For, index: tree.Variable) -> _Header:
-    total, item, runs, _ = iteration.iteration(scope, node.iter)
-    value = item(tree.Local(I64, node.iter, index))
-    iteration.mark_copies(scope, node.target, value)
-    return _Header(total, assignments.assign(scope, [node.target], value), runs)
-
-
-def _while_header(scope: Scope, node: ast.While) -> _Header:
-    match node.test:
-        case ast.Tuple([test, ast.NamedExpr(ast.Name("max_iter"))]):
-            return _Header(expressions.condition(scope, test), [])
-        case ast.Tuple():
-            raise scope.mistake(node.test, "this condition is a tuple", "write `while (condition, max_iter := N)`")
-    return _Header(expressions.condition(scope, node.test), [])
-
-
-@contextmanager
-def _inside_loop(scope: Scope) -> Iterator[OpenLoop]:
-    jumps = scope.jumps
-    scope.loops.append(loop := OpenLoop())
-    yield loop
-    scope.loops.pop()
-    scope.jumps = jumps + loop.returns
-    if scope.loops:
-        scope.loops[-1].assigns.update(loop.assigns)
-
-
-def _loop(scope: Scope, node: ast.For | ast.While, depth: int) -> list[tree.Statement]:
-    live, before, index = scope.live, scope.assigned, None
-    with _inside_loop(scope) as loop:
-        loop.no_break = tree.Variable("", BOOL) if node.orelse else None
-        if isinstance(node, ast.For):
-            counter = index = tree.Variable(node.target.id if isinstance(node.target, ast.Name) else "k", I64)
-            header = _attempt(scope, lambda: _for_header(scope, node, counter))
-            _mark_assigned(scope, node.target)
-        else:
-            header = _attempt(scope, lambda: _while_header(scope, node))
-        body = suite(scope, node.body, depth)
-    endless = header is not None and index is None and isinstance(header.test, tree.Literal) and bool(header.test.value)
-    at_end = scope.assigned & loop.assigned_at_continues
-    live_out = at_end & scope.needed_after_loops if header and header.runs and at_end != EVERYTHING else 0
-    scope.live, scope.assigned = live and not endless, EVERYTHING if endless else before | live_out
-    otherwise = suite(scope, node.orelse, depth)
-    scope.live, scope.assigned = scope.live or loop.breaks, scope.assigned & loop.assigned_at_breaks
-    if header is None:
-        return []
-    body.statements[:0] = header.opening
-    new = (live_out | (scope.assigned if loop.breaks else 0)) & ~before
-    introduces = [variable for variable in loop.assigns if variable.name and scope.bindings[variable.name].bit & new]
-    goes_on = live and (loop.breaks or not endless)
-    checked = tree.Loop(node, header.test, index, body, list(loop.assigns), introduces, loop.returns, goes_on)
-    if not (loop.no_break and loop.breaks and otherwise.statements):
-        return [checked, *otherwise.statements]
-    ending = tree.If(node, tree.Local(BOOL, node, loop.no_break), otherwise, tree.Suite([]))
-    return [_set_flag(node, loop.no_break, True), checked, ending]
+def _loop(scope: Scope, node: ast.For | ast.While) -> Statements:
+    loop = loops.Loop(
+        node, partial(block, scope, node.body), partial(block, scope, node.orelse) if node.orelse else None
+    )
+    if isinstance(node, ast.For):
+        loop.items, loop.target = flow.attempt(scope, lambda: iteration.iteration(scope, node.iter)), node.target
+        if loop.items is None:
+            loop.items = iteration.refused(node)
+    else:
+        match node.test:
+            case ast.Tuple([test, ast.NamedExpr(ast.Name("max_iter"))]):
+                loop.test = test
+            case ast.Tuple():
+                raise scope.mistake(node.test, "this condition is a tuple", "write `while (condition, max_iter := N)`")
+            case test:
+                loop.test = test
+    return loops.run(scope, loop)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 
-from adnb.compiler.frontend.check import builtins, library, unsupported
+from adnb import library
+from adnb.compiler.frontend.check import advice, builtins, names, unsupported
 from adnb.compiler.frontend.check.context import Context, each, spell, suggestion
 from adnb.language.definitions import imports, spelled_name
 from adnb.language.errors import Refusal
 
 NEVER_CALLED = {
-    "__init__": "remove it: a struct is built from its members, as in `P(1.0, y=2.0)`",
-    "__post_init__": "write a function that builds the struct",
+    "__post_init__": "make the class a `@dataclass`",
     "__setitem__": "assign to a member, or to an element of one",
 }
 
@@ -38,25 +38,24 @@ def stray(context: Context) -> Refusal:
 def imports_submodule(context: Context) -> bool:
     """Whether it is an import such as `import scipy.linalg`, which binds no new name."""
     name = spelled_name(context.definition)
-    return "." in name and name in library.IMPORTABLE
+    return "." in name and library.is_package(name)
 
 
 def check_import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
-    path = imports(node)[context.definition.name]
-    if path in library.IMPORTABLE:
+    path = imports(node)[context.definition.name.rpartition(":")[2]]
+    if context.definition.links or (library.is_package(path) and names.at_path(context, path)):
         return
-    module, _, within = path.partition(".")
-    if module not in library.IMPORTABLE or isinstance(node, ast.Import):
+    module, _, name = path.rpartition(".")
+    if not library.is_package(path) or isinstance(node, ast.Import):
         raise _bad_import(context, node, path)
-    name, known = library.name(path), [*builtins.names(), *library.QUALIFIED_NUMBERS]
-    if name not in known and not (module == "numba" and name in ("prange", *library.JIT_DECORATORS)):
-        reason, fix = library.lacking(name) or ("it is not built in", suggestion(name, known, "write it as a function"))
-        raise context.mistake(node, f"cannot import `{within}`: {reason}", fix)
+    known = [*library.public_names(module), *builtins.names(), *names.QUALIFIED_NUMBERS]
+    reason, fix = advice.lacking(name) or ("it is not built in", suggestion(name, known, "write it as a function"))
+    raise context.mistake(node, f"cannot import `{path.partition('.')[2]}`: {reason}", fix)
 
 
 def check_class_body(context: Context, node: ast.ClassDef) -> None:
     """Checks all of a class but its members' types and its methods' bodies, which are checked elsewhere."""
-    names = {
+    seen = {
         each.target.id for each in node.body if isinstance(each, ast.AnnAssign) and isinstance(each.target, ast.Name)
     }
 
@@ -67,22 +66,33 @@ def check_class_body(context: Context, node: ast.ClassDef) -> None:
             case ast.FunctionDef(name) if name in NEVER_CALLED:
                 raise context.mistake(part, f"`{name}` would never be called", NEVER_CALLED[name])
             case ast.FunctionDef(name):
-                if name in names:
+                if name in seen:
                     raise context.mistake(part, f"`{node.name}` already has a member or method `{name}`", "rename one")
-                names.add(name)
-            case ast.stmt():
-                raise context.mistake(part, "a class holds only members and methods", "write a member as `x: float`")
-            case _ if part in node.decorator_list:
-                raise context.mistake(part, f"a class takes no `@{spell(part)}`", "remove it: every class is a struct")
+                seen.add(name)
             case _:
-                raise context.mistake(part, "a class cannot inherit", "list its members, or make the base one of them")
+                raise context.mistake(part, "a struct holds only members and methods", "write a member as `x: float`")
 
-    each(check, [*node.decorator_list, *node.bases, *node.keywords, *node.body])
+    each(check, node.body)
+
+
+def check_class_head(context: Context, node: ast.ClassDef) -> None:
+    """Refuses the decorators and the bases of a Python class that would change its meaning."""
+
+    def check(part: ast.expr) -> None:
+        name = names.last_name(context, part.func if isinstance(part, ast.Call) else part)
+        if part in node.decorator_list and name != "dataclass":
+            raise context.mistake(part, f"a class takes no `@{spell(part)}`", "only `@dataclass` is supported")
+        target = context.linked(part.id) if isinstance(part, ast.Name) else None
+        is_class = target and context.program.definitions[target].kind in ("class", "import")
+        if part in node.bases and (len(node.bases) > 1 or not (is_class or name in ("NamedTuple", "object"))):
+            fix = "list its members, or make the base one of them"
+            raise context.mistake(part, "a class can inherit only from one Python class, or from `NamedTuple`", fix)
+
+    each(check, [*node.decorator_list, *node.bases])
 
 
 def _bad_import(context: Context, node: ast.stmt, path: str) -> Refusal:
-    fix = "remove it: the types and built-ins need no import, and other libraries cannot be called from loma"
-    what = "`*`" if path == "*" else f"`{path}`"
-    return context.mistake(
-        node, f"cannot import {what}: only built-ins can be named, from `math`, `numpy`, `scipy.linalg` or `numba`", fix
-    )
+    if path == "*":
+        return context.mistake(node, "cannot import `*`", "name what is needed; NumPy's names work without an import")
+    fix = "check its spelling: it is neither a Python module nor a `.loma` file that can be found"
+    return context.mistake(node, f"cannot import `{path}`", "it is not built in" if library.is_package(path) else fix)

@@ -3,15 +3,35 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from dataclasses import dataclass
 from typing import Literal
 
-from adnb.compiler.frontend.check import constants, library
+from adnb.compiler.frontend.check import constants, names
 from adnb.compiler.frontend.check.context import Context, each, spell, suggestion
 from adnb.compiler.frontend.shapes import leaf_types
 from adnb.language.definitions import quoted_annotation
 from adnb.language.signatures import Parameter
-from adnb.language.types import BOOL, F32, F64, I32, I64, Array, Callable, Scalar, Struct, Tuple, Type, dual, parts
+from adnb.language.types import (
+    BOOL,
+    C64,
+    C128,
+    F32,
+    F64,
+    I32,
+    I64,
+    UNKNOWN,
+    Array,
+    Callable,
+    Scalar,
+    Static,
+    Struct,
+    Tuple,
+    Type,
+    complex_of,
+    dual,
+    parts,
+)
 
 Mode = Literal["plain", "in", "out"]
 
@@ -19,7 +39,15 @@ MAX_DEPTH = 24
 MAX_AXES = MAX_DEPTH // 2
 MAX_LEAVES = 4096
 
-_SCALARS = {"float32": F32, "float64": F64, "int32": I32, "int64": I64, "bool": BOOL}
+_SCALARS: dict[str, Type] = {
+    "float32": F32,
+    "float64": F64,
+    "int32": I32,
+    "int64": I64,
+    "bool": BOOL,
+    "complex64": C64,
+    "complex128": C128,
+}
 _EXAMPLES = {
     "Array": "`Array[float]`, `Array[float, 3]` or, for a matrix, `Array[Array[float]]`",
     "Diff": "`Diff[float]`",
@@ -28,15 +56,27 @@ _EXAMPLES = {
     "In": "`In[float]`",
     "Out": "`Out[float]`",
 }
-_FOREIGN = {
-    **dict.fromkeys(["list", "List", "ndarray", "NDArray", "array", "Sequence"], f"write {_EXAMPLES['Array']}"),
-    "Tuple": f"write {_EXAMPLES['tuple']}",
-    "double": "write `float64`",
-    "complex": "use a struct with two floats",
-    "str": "text can only be printed or raised",
-    "dict": "use a struct, or an array indexed by ints",
-    "Optional": "pass a bool beside the value",
-}
+_HINTS = (
+    *(
+        "ndarray",
+        "NDArray",
+        "ArrayLike",
+        "array",
+        "floating",
+        "integer",
+        "number",
+        "list",
+        "List",
+        "Sequence",
+        "Iterable",
+    ),
+    *("dict", "Dict", "Mapping", "Tuple", "str", "Optional", "Union", "Any", "object", "Literal"),
+)
+"""Python's annotations that leave the type to each call."""
+
+
+class _Hint(Exception):
+    """An annotation is, or holds, a hint."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +86,29 @@ class Class:
     """The members, as the parameters of its constructor."""
 
 
-def scalar_named(context: Context, name: str) -> Scalar | None:
-    return context.float if name == "float" else context.int if name == "int" else _SCALARS.get(name)
+def scalar_named(context: Context, name: str) -> Type | None:
+    """The type of a number."""
+    return {"float": context.float, "int": context.int, "complex": complex_of(context.float)}.get(name) or _SCALARS.get(
+        name
+    )
+
+
+def is_adnbs(context: Context, node: ast.expr) -> bool:
+    """Whether an annotation in Python has one of adnb's own names in it."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        node = quoted_annotation(node.value) or node
+    paths = (names.path(context, each) for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
+    return any(path and path.startswith("adnb.") for path in paths)
 
 
 def type_named(context: Context, name: str) -> Type | None:
     """A struct, a scalar, or `Diff` of one under its `_d` name."""
-    definition = context.program.definitions.get(name)
+    target = context.linked(name)
+    definition = context.program.definitions[target] if target else None
+    while definition and definition.kind == "import" and (target := (definition.links or {}).get("")):
+        definition = context.program.definitions[target]
     if definition and definition.kind == "struct":
-        return context.program.struct(name)
+        return context.program.struct(definition.name)
     if name.startswith("_d") and not definition and name.count("_d") <= 8:
         inner = type_named(context, name[2:])
         return dual(inner) if isinstance(inner, Struct) or name == "_dfloat" and inner else None
@@ -62,23 +116,34 @@ def type_named(context: Context, name: str) -> Type | None:
 
 
 def parameter_type(context: Context, node: ast.expr) -> tuple[Type, Mode]:
-    match node:
-        case ast.Subscript(ast.Name("In" | "Out" as wrapper), inner):
-            if wrapper == "In":
-                return _type(context, inner, None, 0, functions=True), "in"
-            type = annotation(context, inner)
-            if isinstance(type, Tuple):
-                raise context.mistake(node, "a tuple cannot be an `Out`", "return it, or give each item its own `Out`")
-            return type, "out"
-    return _type(context, node, None, 0, functions=True), "plain"
+    wrapper = names.last_name(context, node.value) if isinstance(node, ast.Subscript) else ""
+    if isinstance(node, ast.Subscript) and wrapper == "Out":
+        type = annotation(context, node.slice)
+        if isinstance(type, Tuple):
+            raise context.mistake(node, "a tuple cannot be an `Out`", "return it, or give each item its own `Out`")
+        return type, "out"
+    try:
+        if isinstance(node, ast.Subscript) and wrapper == "In":
+            return _type(context, node.slice, None, 0, functions=True), "in"
+        return _type(context, node, None, 0, functions=True), "plain"
+    except _Hint:
+        return UNKNOWN, "plain"
+
+
+def constraint(context: Context, node: ast.expr) -> Type | None:
+    """The type that an annotation asks for, or None if it is only a hint."""
+    try:
+        return _type(context, node, None, 0)
+    except _Hint:
+        return None
 
 
 def annotation(context: Context, node: ast.expr) -> Type:
-    return _type(context, node, None, 0)
-
-
-def result_type(context: Context, node: ast.expr | None) -> Type | None:
-    return None if node is None or _is_none(node) else annotation(context, node)
+    """For where a hint will not do."""
+    if (type := constraint(context, node)) is None:
+        fix = f"write a number type, a struct, {_EXAMPLES['Array']}; or make the class a `@dataclass`"
+        raise context.mistake(node, f"`{spell(node)}` does not say exactly what this holds", fix)
+    return type
 
 
 def struct_of(context: Context, node: ast.ClassDef) -> Class:
@@ -96,7 +161,11 @@ def struct_of(context: Context, node: ast.ClassDef) -> Class:
         if isinstance(type, Array) and type.length is not None and not _fully_sized(type):
             message = "this member has a fixed number of rows, but its rows have no fixed length"
             raise context.mistake(statement.annotation, message, "give a length to every axis, or not to the first")
-        return Parameter(name, type, default=constants.default(context, statement.value, type))
+        if statement.value and not isinstance(type, Scalar):
+            message = f"only a number or a bool can have a default, and this is `{context.show(type)}`"
+            raise context.mistake(statement.value, message)
+        default = statement.value and constants.number(context, statement.value, type, "what this is the default of")
+        return Parameter(name, type, default=default)
 
     members = each(member, [statement for statement in node.body if isinstance(statement, ast.AnnAssign)])
     if not members:
@@ -141,24 +210,38 @@ def _type(context: Context, node: ast.expr, quote: ast.expr | None, depth: int, 
             return _type(context, parsed, node, depth, functions)
         case ast.Name(name) if found := type_named(context, name):
             return found
-        case ast.Name() | ast.Attribute() if (path := library.path(context, node)) and (
-            scalar := scalar_named(context, library.name(path))
+        case ast.Name() | ast.Attribute() if names.path(context, node) and (
+            scalar := scalar_named(context, names.last_name(context, node))
         ):
             return scalar
-        case ast.Subscript(ast.Name(name), inner) if name in _EXAMPLES:
+        case (
+            ast.BinOp(op=ast.BitOr())
+            | ast.Constant(None)
+            | ast.Subscript(_, ast.Tuple([*_, ast.Constant(builtins.Ellipsis)]))
+        ):
+            raise _Hint
+        case ast.Subscript(_, ast.Tuple([ast.Constant(builtins.Ellipsis), _])):
+            raise _Hint
+        case ast.Subscript(head, inner) if (name := names.last_name(context, head)) in _EXAMPLES:
+            if name == "Callable" and not functions and context.definition.kind != "struct":
+                raise _Hint
             if name == "Callable" and not functions:
                 raise context.mistake(at, "only a parameter can be a `Callable`", "pass the function as an argument")
             type = _applied(context, name, inner.elts if isinstance(inner, ast.Tuple) else [inner], at, quote, depth)
             check_size(context, type, at)
             return type
-        case ast.Name(name) if name in _EXAMPLES:
+        case ast.Name(name) if name in _EXAMPLES and name not in ("tuple", "Callable"):
             raise context.mistake(at, f"`{name}` needs to say what it holds", f"write {_EXAMPLES[name]}")
         case ast.Tuple():
             raise context.mistake(at, f"`{spell(node)}` is not a type", f"write {_EXAMPLES['tuple']}")
     head = node.value if isinstance(node, ast.Subscript) else node
-    name = head.id if isinstance(head, ast.Name) else head.attr if isinstance(head, ast.Attribute) else ""
+    name = names.last_name(context, head)
+    found = names.resolve(context, head.id) if isinstance(head, ast.Name) and context.linked(head.id) else None
+    is_class = found and isinstance(found.type, Static) and found.type.kind in ("class", "builtin")
+    if name in (*_HINTS, "tuple", "Callable") or is_class or context.definition.is_python:
+        raise _Hint
     structs = [each.name for each in context.program.definitions.values() if each.kind == "struct"]
-    fix = _FOREIGN.get(name) or suggestion(name, [*structs, "float", "int", *_SCALARS, *_EXAMPLES])
+    fix = suggestion(name, [*structs, "float", "int", *_SCALARS, *_EXAMPLES])
     if isinstance(node, ast.Subscript) and scalar_named(context, name):
         fix = f"for an array, write `Array[{name}]`"
     raise context.mistake(

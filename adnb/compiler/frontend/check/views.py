@@ -5,40 +5,41 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     builtins,
     constants,
+    containers,
     conversions,
     elementwise,
     expressions,
-    library,
+    statics,
     type_syntax,
 )
 from adnb.compiler.frontend.check.context import counted, each
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import array_of, innermost, lengths, rank, shape_text
-from adnb.language.types import I64, Array, Type
+from adnb.compiler.frontend.shapes import array_of, innermost, is_sequence, lengths, rank, shape_text
+from adnb.language.types import I64, NONE, Array, Type
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
 
 
-def is_new_axis(scope: Scope, node: ast.expr) -> bool:
-    if isinstance(node, ast.Constant):
-        return node.value is None
-    return library.path(scope.context, node, scope.bindings) == "numpy.newaxis"
+def sliced(
+    scope: Scope, node: ast.AST, array: tree.Expr, axis: int, index: tree.Expr, before: list[tree.Statement]
+) -> tree.Expr:
+    def bound(value: tree.Expr) -> tree.Expr:
+        return conversions.exactly(scope, [expressions.whole_number(scope, value, "a bound of a slice")], I64)[0]
 
-
-def sliced(scope: Scope, node: ast.AST, array: tree.Expr, axis: int, index: ast.Slice) -> tree.Expr:
-    def bound(node: ast.expr) -> tree.Expr:
-        value = expressions.whole_number(scope, expressions.toward(scope, node, scope.int), "a bound of a slice")
-        return conversions.exactly(scope, [value], I64)[0]
-
-    written = {"start": index.lower, "stop": index.upper, "step": index.step}
-    given = {name: node for name, node in written.items() if node and not is_new_axis(scope, node)}
+    values = (
+        [statics.loaded(scope, x) for x in index.operands]
+        if isinstance(index, tree.MakeStruct)
+        else containers.items(scope, index, before)
+    )
+    given = {name: value for name, value in zip(("start", "stop", "step"), values, strict=True) if value.type != NONE}
     if not given:
         return array
     return window(scope, node, array, axis, dict(zip(given, each(bound, given.values()), strict=True)))
@@ -55,7 +56,7 @@ def window(scope: Scope, node: ast.AST, array: tree.Expr, axis: int, bounds: dic
         shape[axis] = len(range(whole)[slice(*map(known.get, ("start", "stop", "step")))])
     assert isinstance(array.type, Array)
     if axis == 0:
-        type: Type = Array(array.type.element, shape[0], array.type.ragged)
+        type: Type = replace(array.type, length=shape[0])
     else:
         type = array_of(innermost(elementwise.rectangular(scope, array).type), shape)
     return tree.Slice(type, node, [array, *bounds.values()], axis, tuple(bounds))
@@ -81,11 +82,13 @@ def flat(scope: Scope, node: ast.AST, array: tree.Expr) -> tree.Expr:
     return array if rank(array.type) == 1 else _reshaped(scope, node, array, [conversions.index(node, -1)])
 
 
-def axes_named(use: Use, nodes: list[ast.expr], array: tree.Expr) -> list[int]:
+def axes_named(use: Use, values: Sequence[tree.Expr], array: tree.Expr) -> list[int]:
     """Constant axes, written one by one or as a tuple, each counted from the front."""
     count, axes = rank(array.type), []
-    for node in nodes[0].elts if isinstance(nodes[0], ast.Tuple | ast.List) and len(nodes) == 1 else nodes:
-        axis = use.setting(node, "axis")
+    for value in (
+        containers.items(use.scope, values[0], []) if len(values) == 1 and is_sequence(values[0].type) else values
+    ):
+        axis, node = use.setting(value, "axis"), value.node
         if not -count <= axis < count:
             raise use.scope.mistake(node, f"`{use.scope.show(array.type)}` has no axis {axis}")
         if axis % count in axes:
@@ -115,21 +118,24 @@ def _reshaped(scope: Scope, node: ast.AST, array: tree.Expr, sizes: list[tree.Ex
 
 def _reshape(use: Use) -> tree.Expr:
     most = type_syntax.MAX_AXES
-    array, rest = use.operand_and_rest(1, most if use.receiver else 1)
-    return _reshaped(use.scope, use.node, array, builtins.shape_given(use.scope, rest, most))
+    array, rest = use.operand_and_rest(1, most)
+    sizes = builtins.shape_given(use, rest, most)
+    if not sizes:
+        raise use.scope.mistake(use.node, "an array has at least one axis", "take its element with `.item()`")
+    return _reshaped(use.scope, use.node, array, sizes)
 
 
 def _ravel(use: Use) -> tree.Expr:
     (array,), _ = use.operands(1)
-    elementwise.rectangular(use.scope, use.array(array))
+    array = elementwise.rectangular(use.scope, use.array(array))
     if use.name == "flatten":
         return flat(use.scope, use.node, builtins.copied(use.scope, use.node, array))
     return tree.Ravel(flat(use.scope, use.node, array).type, use.node, [array])
 
 
 def _transpose(use: Use) -> tree.Expr:
-    array, rest = use.operand_and_rest(0, type_syntax.MAX_DEPTH if use.receiver else 1)
-    if not rest:
+    array, rest = use.operand_and_rest(0, type_syntax.MAX_DEPTH)
+    if not rest or rest[0].type == NONE:
         return transposed(use.scope, use.node, array)
     axes = axes_named(use, rest, array)
     if len(axes) != rank(array.type):

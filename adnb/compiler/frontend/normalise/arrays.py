@@ -10,8 +10,8 @@ from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.shapes import axes, fixed_shapes, leaf_types, owned_leaves, rank
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import Const, Dim, Value, ValueType
-from adnb.language.layout import Buffer
-from adnb.language.types import I64, Array, Scalar, Tuple, Type, parts
+from adnb.language.layout import Buffer, scalar_of
+from adnb.language.types import I64, Array, Scalar, Type, parts
 
 _MOST_CELLS = 2.0**37
 
@@ -94,7 +94,8 @@ def pack(b: Builder, type: Type, elements: list[Leaves]) -> Leaves:
         inner = b.shape(first) if isinstance(leaf, Buffer) and leaf.rank > 1 else []
         buffers.append(allocate(b, leaf, [Const(I64, len(elements)), *inner], zeroed=False))
     for position, element in enumerate(elements):
-        _check_shapes(b, len(axes(type.element)), elements[0][0], element[0], "rows of a list must match")
+        if not type.ragged:
+            _check_shapes(b, len(axes(type.element)), elements[0][0], element[0], "rows of a list must match")
         put(b, buffers, [Const(I64, position)], element)
     return buffers
 
@@ -129,6 +130,28 @@ def conform(b: Builder, value: Leaves, found: Type, wanted: Type) -> Leaves:
     return [_by_rows(b, leaf, type) for leaf, type in zip(value, leaf_types(wanted), strict=True)]
 
 
+def recast(b: Builder, value: Leaves, wanted: Type) -> Leaves:
+    """An array with its numbers converted to those of `wanted`, which has the same leaves but for that."""
+
+    def converted(leaf: Value, type: Scalar | Buffer) -> Value:
+        if scalar_of(type) == scalar_of(leaf.buffer):
+            return leaf
+        return _cast(b, leaf, scalar_of(type))
+
+    return [_by_rows(b, converted(leaf, type), type) for leaf, type in zip(value, leaf_types(wanted), strict=True)]
+
+
+def _cast(b: Builder, leaf: Value, scalar: Scalar) -> Value:
+    def of_scalar(type: Scalar | Buffer) -> Scalar | Buffer:
+        return Buffer(of_scalar(type.element), type.rank) if isinstance(type, Buffer) else scalar
+
+    if isinstance(leaf.type, Scalar):
+        return b.cast(leaf, scalar)
+    target = allocate(b, of_scalar(leaf.buffer), b.shape(leaf), zeroed=False)
+    b.each_cell(b.shape(leaf), lambda at: b.store(target, at, _cast(b, b.load(leaf, at), scalar)))
+    return target
+
+
 def _row(b: Builder, buffers: Leaves, index: Value) -> Leaves:
     return [(b.load if buffer.buffer.rank == 1 else b.part)(buffer, [index]) for buffer in buffers]
 
@@ -141,7 +164,6 @@ def _check_shapes(b: Builder, count: int, target: Value, source: Value, complain
 
 
 def _check_lengths(b: Builder, value: Leaves, found: Type, wanted: Type) -> None:
-    assert not isinstance(found, Tuple), "tuples are converted item by item"
     for axis, given in enumerate(axes(found)):
         assert isinstance(wanted, Array)
         if wanted.length is not None and given.length is None:

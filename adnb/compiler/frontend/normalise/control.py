@@ -135,9 +135,11 @@ def _statement(frame: Frame, statement: tree.Statement) -> None:
         case tree.Raise():
             _raise_unless(frame, FALSE, statement)
             frame.failed = True
-        case tree.Continue():
+        case tree.Continue(node, before):
+            block(frame, before, last=False)
             frame[frame.running] = [FALSE]
-        case tree.Break():
+        case tree.Break(node, before):
+            block(frame, before, last=False)
             frame[frame.running] = frame[frame.go] = [FALSE]
         case tree.Return(node, result):
             if result is not None:
@@ -164,8 +166,8 @@ def _return_if(frame: Frame, returned: Value) -> None:
 
 def _loop(frame: Frame, loop: tree.Loop) -> None:
     header = scalar(frame, loop.header)
-    for variable in [*loop.introduces, *[frame.result] * loop.returns]:
-        frame[variable] = undefined(variable.type)
+    if loop.returns:
+        frame[frame.result] = undefined(frame.result.type)
     carried = [variable for variable in loop.assigns if variable in frame]
     carried += [frame.returned, frame.result] * loop.returns
     inits = [leaf for variable in carried for leaf in frame[variable]]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.normalise import arrays, fusion, linear_algebra, places, reductions, views
-from adnb.compiler.frontend.normalise.frame import Frame, Leaves
+from adnb.compiler.frontend.normalise import arrays, fusion, linear_algebra, lists, places, reductions, views
+from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.normalise.fusion import Lazy
 from adnb.compiler.frontend.normalise.intrinsics import INTRINSICS, converted
 from adnb.compiler.frontend.normalise.norms import norm
@@ -58,11 +58,13 @@ def may_write(root: tree.Expr) -> bool:
     pending: list[object] = [root]
     while pending:
         part = pending.pop()
-        if isinstance(part, tree.OutArgument) or (
-            isinstance(part, tree.Call) and not all(kind(x.type) for x in part.operands)
+        if isinstance(part, tree.OutArgument | tree.Fill) or (
+            isinstance(part, tree.Call) and not all(kind(x.type) or not leaf_types(x.type) for x in part.operands)
         ):
             return True
-        if isinstance(part, tree.Expr):
+        if isinstance(part, tree.Assign) and not isinstance(part.target, tree.Local):
+            return True
+        if isinstance(part, tree.Expr | tree.Statement | tree.Suite):
             pending += vars(part).values()
         elif isinstance(part, list):
             pending += part
@@ -131,6 +133,11 @@ def _other(frame: Frame, expr: tree.Expr) -> Leaves:
     match expr:
         case tree.Local(variable=variable) if not variable.shared:
             return frame[variable]
+        case tree.Known():
+            return []
+        case tree.Compound(statements=statements, value=result):
+            frame.run(frame, statements)
+            return undefined(expr.type) if frame.failed else evaluate(frame, result)
         case tree.Literal(value=value):
             assert isinstance(expr.type, Scalar)
             return [constant(expr.type, value)]
@@ -215,6 +222,10 @@ def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
             return [b.prim(name, *[value for (value,) in values])]
         case tree.Intrinsic(name=name):
             return INTRINSICS[name](frame, expr, values)
+        case tree.Contents():
+            return lists.contents(b, values[0])
+        case tree.Part(position=position):
+            return [values[0][position]]
         case tree.View():
             return views.view(b, expr, values)
         case tree.Routine():

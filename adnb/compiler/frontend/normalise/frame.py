@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from adnb.compiler.frontend.shapes import leaf_types
-from adnb.compiler.frontend.tree import Variable
+from adnb.compiler.frontend.tree import Statement, Variable
 from adnb.compiler.ir.builder import Builder, placeholder
 from adnb.compiler.ir.operations import FALSE, TRUE, Block, Const, Value
 from adnb.language.source import Site
@@ -39,7 +39,15 @@ class Frame:
     Whether a jump has happened is kept in bool variables, so the test for it folds away where the answer is known.
     """
 
-    def __init__(self, builder: Builder, site: Callable[[ast.AST], Site], result: Type) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        site: Callable[[ast.AST], Site],
+        result: Type,
+        run: Callable[[Frame, list[Statement]], None],
+    ) -> None:
+        self.run = run
+        """Writes the statements of a `Compound`."""
         self.builder = builder
         self.site = site
         self.result = Variable("result", result)

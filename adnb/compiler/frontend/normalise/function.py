@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Container, Sequence
+from functools import partial
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.arrays import own
@@ -26,7 +27,7 @@ from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import TRUE, Block, Extern, Function, Value
 from adnb.language.recipes import FixedLength
 from adnb.language.source import Site
-from adnb.language.types import I64, Scalar
+from adnb.language.types import I64, NONE, Scalar, short_name
 
 
 def normalise(
@@ -36,21 +37,22 @@ def normalise(
     lengths: Sequence[FixedLength],
 ) -> Function:
     """The IR of a checked function. The `private` parameters and tables are copied before they are used."""
-    frame = Frame(Builder(), site, function.signature.result or tree.NOTHING)
+    frame = Frame(Builder(), site, function.signature.result or NONE, partial(block, last=False))
     b = frame.at(function.node)
     for parameter, variable in zip(function.signature.parameters, function.parameters, strict=True):
         frame[variable] = [Value(leaf.type, leaf.spelled(parameter.name)) for leaf in parameter.leaves]
         b.block.params += frame[variable]
     check_fixed_lengths(b, function.signature, lengths)
+    name = short_name(function.name)
     if function.library is not None:
-        extern = Extern(function.library, function.node.name, args=list(b.block.params))
+        extern = Extern(function.library, name, args=list(b.block.params))
         b.block.yields = b.emit(extern, leaf_types(frame.result.type))
-        return Function(function.name, b.block)
+        return Function(name, b.block)
 
     for table in function.tables:
         element = innermost(table.variable.type)
         assert isinstance(element, Scalar)
-        buffer = b.table(element, table.shape, table.values)
+        buffer = b.table(element, table.shape, table.values, table.bound)
         buffer.name = table.variable.name
         frame[table.variable] = [b.copy(buffer) if table.variable in private else buffer]
 
@@ -69,4 +71,4 @@ def normalise(
             frame[function.thread] = [narrowed(frame, region.block.params[0], function.thread.type)]
             body()
         b.loop_(count, TRUE, [], region.block, promised=True)
-    return Function(function.name, b.block)
+    return Function(name, b.block)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from adnb.compiler.frontend.normalise import arrays, views
-from adnb.compiler.frontend.normalise.frame import Frame, Leaves
+from adnb.compiler.frontend.normalise import arrays, lists, views
+from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
 from adnb.compiler.ir.builder import Builder, constant
@@ -176,5 +176,11 @@ INTRINSICS: dict[str, Lowering] = {
     "copy": lambda frame, expr, values: arrays.copy(frame.builder, expr.type, values[0]),
     "own": lambda frame, expr, values: arrays.own(frame.builder, expr.type, values[0]),
     "conform": lambda frame, expr, values: arrays.conform(frame.builder, values[0], expr.operands[0].type, expr.type),
+    "recast": lambda frame, expr, values: arrays.recast(frame.builder, values[0], expr.type),
     "stop_gradient": _stop_gradient,
+    "undefined": lambda frame, expr, values: undefined(expr.type),
+    "pair": lambda frame, expr, values: [*values[0], *values[1]],
+    "reserve": lambda frame, expr, values: lists.reserve(frame.builder, values[0], values[1][0]),
+    "append": lambda frame, expr, values: lists.append(frame.builder, *values),
+    "append_reserved": lambda frame, expr, values: lists.append_reserved(frame.builder, *values),
 }

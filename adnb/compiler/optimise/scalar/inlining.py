@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.optimise.loops.algebra_expansion import as_loops
+from adnb.language.source import Site
+from adnb.library import is_library
 
 Choice = Callable[[Call, bool], Function | None]
 """Given a call and whether it stands in a loop: the body to put in its place, if any."""
@@ -23,13 +25,17 @@ class _Inliner(Rewriter):
         self.choose = choose
         self.final = final
         self.loops = 0
+        self.caller: Site | None = None
+        """The innermost call that is not in the library. Messages about the library's code point there."""
 
     def op(self, op: Op) -> Sequence[Value]:
+        if op.site and is_library(op.site.definition):
+            self.b.site = self.caller or op.site
         if isinstance(op, Call) and (callee := self.choose(op, self.loops > 0)):
-            args, outer = self.values(op.args), self.env
-            self.env = {}
+            args, outer = self.values(op.args), (self.env, self.caller)
+            self.env, self.caller = {}, self.b.site
             results = self.splice(callee.body, args)
-            self.env = outer
+            self.env, self.caller = outer
             return results
         if self.final and isinstance(op, Prim) and op.name in ("stop_gradient", "follow"):
             return self.values(op.args[:1])

@@ -1,0 +1,23 @@
+"""The advice for what the library lacks."""
+
+from __future__ import annotations
+
+_NOT_BUILT_IN = "it is not built in"
+
+LACKING: dict[str, tuple[str, str]] = {
+    **dict.fromkeys(
+        ["rand", "randn", "random"], ("there is no hidden random state", "use `uniform(key, i)` or `normal(key, i)`")
+    ),
+    "type": ("types are fixed at compile time", "test them with `isinstance`"),
+    "set": ("sets are not supported", "use a list, or an array of bools"),
+    **dict.fromkeys(["iter", "next"], ("iterators are not supported", "use a `for`, or index a list")),
+    **dict.fromkeys(
+        ["minimize", "least_squares", "curve_fit", "fsolve", "brentq", "newton", "root", "root_scalar"],
+        (_NOT_BUILT_IN, "write the iteration as a `while` loop, or call it from Python with the compiled function"),
+    ),
+    **dict.fromkeys(["odeint", "solve_ivp", "quad"], (_NOT_BUILT_IN, "write the steps as a loop, or use a fixed rule")),
+}
+
+
+def lacking(path: str) -> tuple[str, str] | None:
+    return LACKING.get(path.rpartition(".")[2])

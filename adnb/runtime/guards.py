@@ -1,0 +1,64 @@
+"""What has to stay as it is for code that was compiled from Python's objects to be current.
+
+Each call tests these in C: see native/guards.c, which has the forms of a guard.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+ITEM, ATTRIBUTE, CONTENTS, ARRAY, CALL = range(5)
+_MISSING = NotImplemented
+
+
+class Guards:
+    def __init__(self) -> None:
+        self._all: dict[object, tuple[Any, ...]] = {}
+        self._frozen: tuple[tuple[Any, ...], ...] | None = None
+
+    @property
+    def frozen(self) -> tuple[tuple[Any, ...], ...]:
+        """The form that C takes."""
+        if self._frozen is None:
+            self._frozen = tuple(self._all.values())
+        return self._frozen
+
+    def _add(self, kind: int, holder: object, key: object, expected: object) -> None:
+        if (kind, id(holder), key) not in self._all:
+            self._all[kind, id(holder), key], self._frozen = (kind, holder, key, expected), None
+
+    def include(self, other: Guards) -> None:
+        self._all, self._frozen = other._all | self._all, None
+
+    def item(self, mapping: Mapping[str, object], key: str) -> None:
+        self._add(ITEM, mapping, key, mapping.get(key, _MISSING))
+
+    def attribute(self, holder: object, name: str) -> None:
+        try:
+            self._add(ATTRIBUTE, holder, name, getattr(holder, name))
+        except (AttributeError, ValueError):
+            self._add(ATTRIBUTE, holder, name, _MISSING)
+
+    def contents(self, container: list[Any] | dict[Any, Any] | range) -> None:
+        flat = [part for pair in container.items() for part in pair] if isinstance(container, dict) else container
+        self._add(CONTENTS, container, None, tuple(flat))
+
+    def instance(self, instance: object, members: Mapping[str, object]) -> None:
+        if hasattr(instance, "__dict__"):
+            self.contents(vars(instance))
+        for name in members.keys() - getattr(instance, "__dict__", {}).keys():
+            self.attribute(instance, name)
+
+    def length(self, cls: type) -> None:
+        """Notices an attribute that is added to a class."""
+        self._add(CONTENTS, vars(cls), None, len(vars(cls)))
+
+    def array(self, array: Any, held: Any) -> None:
+        """`held` is what the code reads. If that is a copy, each call renews it."""
+        self._add(ARRAY, array, array.dtype, array.shape)
+        if held is not array:
+            self._add(CALL, partial(np.copyto, held, array, "unsafe"), None, None)
