@@ -11,7 +11,7 @@ from typing import NamedTuple
 from adnb.cache.store import digest
 from adnb.language.definitions import imports, rule_target, uses
 from adnb.language.diagnostics import clean
-from adnb.language.recipes import Quiet, Recipe, Written, mentions
+from adnb.language.recipes import Quiet, Recipe, Unbounded, Written, mentions
 from adnb.language.source import Definition
 
 
@@ -65,7 +65,7 @@ class Graph:
         """Whether it involves no derivative and no rule, however indirectly."""
         if isinstance(recipe, Written):
             return roots(recipe)[0] not in self._derivative_users and all(map(self.is_plain, recipe.functions))
-        return isinstance(recipe, Quiet) and self.is_plain(recipe.of)
+        return isinstance(recipe, Quiet | Unbounded) and self.is_plain(recipe.of)
 
     def seen_by(self, recipe: Recipe) -> Graph:
         """The graph to compile a recipe in. Plain code sees no rules, so that a rule neither rebuilds nor breaks it."""

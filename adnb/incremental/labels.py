@@ -13,6 +13,7 @@ from adnb.language.recipes import (
     Request,
     Tangent,
     Transform,
+    Unbounded,
     Written,
     written,
 )
@@ -55,6 +56,8 @@ def _spelling(recipe: Recipe) -> str:
             return f"{name}[{', '.join(map(_spelling, functions))}]" if functions else name
         case Quiet(of):
             return f"{_spelling(of)} without prints"
+        case Unbounded(of):
+            return f"{_spelling(of)} on large ints"
         case Tangent(of, active):
             return f"fwd({_spelling(of)}, {_positions(active)})"
         case Half(of, active, backward=backward):

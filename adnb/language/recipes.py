@@ -33,8 +33,8 @@ class Written:
     """The lengths of arguments that are constants of the code, in order."""
     unstretched: bool = False
     """Its code may assume that two lengths which are broadcast together are equal, unless one is the constant 1,
-    and that a short slice lies within its array. Where that is wrong, it raises `STRETCHED`, and the caller has to
-    make the call again without those assumptions."""
+    that a short slice lies within its array, and that an index is not negative. Where that is wrong, it raises
+    `STRETCHED`, and the caller has to make the call again without those assumptions."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,18 @@ class Quiet:
     of: Recipe
 
 
-Recipe = Written | Transform | Tangent | Half | Quiet
+@dataclass(frozen=True)
+class Unbounded:
+    """A callee that passes on ints which may have overflowed: see compiler/unbounded. The leaves at these
+    positions each have an estimate, a float64 that comes after all the other parameters or results.
+    """
+
+    of: Recipe
+    parameters: tuple[int, ...]
+    results: tuple[int, ...]
+
+
+Recipe = Written | Transform | Tangent | Half | Quiet | Unbounded
 
 
 @dataclass(frozen=True)
@@ -130,7 +141,7 @@ def artefact_name(recipe: Recipe) -> str:
             return name
         case Tangent(of) | Transform("fwd_diff" | "jvp", of):
             return f"_d_fwd_{artefact_name(of)}"
-        case Quiet(of):
+        case Quiet(of) | Unbounded(of):
             return artefact_name(of)
         case Transform("hessian" | "hvp", of):
             return f"_d_fwd__d_rev_{artefact_name(of)}"

@@ -18,7 +18,7 @@ from adnb.language.recipes import STRETCHED
 from adnb.language.source import Site
 from adnb.runtime._native import Stretched
 
-_NEGATIVE_INDEX = "; only a literal counts from the end, so write `% len(a)` to wrap around"
+_NEGATIVE_INDEX = "; in a classic function only a literal counts from the end, so write `% len(a)` to wrap around"
 
 
 class Reporter:
@@ -38,7 +38,7 @@ class Reporter:
             return Stretched()
         values = _values(fields, words)
         kind, message = _exception_class(fields["error"]), fields["text"].format(*values)
-        if kind is IndexError and fields["values"].startswith("i") and values[0] < 0:
+        if kind is IndexError and fields["values"].startswith("i") and -values[-1] <= values[0] < 0:
             message += _NEGATIVE_INDEX
         return self._placed(kind(message) if message else kind(), fields)
 

@@ -5,6 +5,7 @@ import pytest
 
 import adnb
 from tests.frontend.against_numpy import same_as_numpy, same_gradient, source
+from tests.optimise.agreement import assert_agrees, wave
 
 random = np.random.default_rng(2).normal
 
@@ -61,7 +62,7 @@ def test_a_failure_raises_or_gives_nan(call):
     assert np.isnan(run(call.format(", check=False"), singular))
 
 
-@pytest.mark.parametrize("write", ["diag(m)[0] = 1", "m.diagonal()[:] += 1"])
+@pytest.mark.parametrize("write", ["diag(m)[0] = 1", "m.diagonal()[:] += 1", "d = diag(m)[1:]; d[0] = 1"])
 def test_a_write_to_a_diagonal_is_refused_and_not_lost(write):
     with pytest.raises(adnb.CompileError, match="can only be read"):
         adnb.compile(f"def f(m: Array[Array[float]]):\n    {write}")
@@ -98,3 +99,13 @@ def test_a_mistake_shows_the_shapes(body, message):
 def test_an_import_decides_whose_cholesky_it_is(line, function, corner):
     matrix = np.array([[4.0, 2.0], [2.0, 5.0]])
     assert adnb.compile(f"{line}\n" + source(f"{function}(s)[0, 1]", {"s": matrix}, "float")).f(matrix) == corner
+
+
+def test_a_diagonal_follows_its_matrix():
+    body = """
+d = diag(m[::-1, 1::2]) if k else diag(m)
+e = m.T[1:].diagonal()[::-1]
+m[:] = m * m
+d[1] * e[0] + d[:3] @ e[:3] + sum(m[:3, :3] @ e[:3]) + sum(diag(outer(e, e)[:, ::2]))
+"""
+    assert_agrees(body, {"m": wave(4, 6), "k": 0}, {"m": wave(4, 6), "k": 1})

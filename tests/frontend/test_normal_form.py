@@ -37,7 +37,7 @@ def test_an_early_return_needs_no_flag():
 
 def test_an_update_checks_and_indexes_once():
     check, load, store = ops("a[n + 1] += x\nreturn x", Check | Load | Store)
-    assert load.indices == store.indices == check.args[1:2]
+    assert load.indices == store.indices == check.args[0].op.args[:1]
 
 
 def test_cheap_choices_do_not_branch():
@@ -50,7 +50,7 @@ def test_small_powers_are_products():
 
 def test_a_32_bit_loop_variable_indexes_as_the_loop_index():
     loop, load = ops("for i in range(len(a)):\n  x += a[i]\nreturn x", Loop | Load, precision=32)
-    assert load.indices == [loop.index]
+    assert load.indices[0].op.args[0] is loop.index
 
 
 @pytest.mark.parametrize(("body", "copies"), [("return p.at[0] + g(p)", 0), ("p.at[0] = 1\n  return 0", 1)])

@@ -130,3 +130,37 @@ d_row_and_column = fwd_diff(row_and_column)
     m.of_structs(ps)
     assert w.tolist() == dual["val"].tolist() == (3 * dual["dval"]).tolist() == [[0, 0], [3, 0]]
     assert ps["mass"].tolist() == [[0, 1], [0, 0]]
+
+
+def test_ravel_of_a_strided_view_copies_by_any_route():
+    m = adnb.compile("""
+class P:
+    at: Array[float, 2]
+    to: Array[float, 2]
+
+def deep(v: Array[float], n: int):
+    if n > 0:
+        deep(v, n - 1)
+    else:
+        v.ravel()[0] += 1.0
+
+def numbers(a: Array[float], step: int):
+    a[::step].reshape(2, -1).ravel()[0] += 1.0
+    v = a[::step] if a[1] == 0 else a
+    v.ravel()[0] += 1.0
+    for _ in range(3):
+        v = v[::step]
+    a[: 8 // step].ravel()[1] = v[0]
+    deep(a[::step], 2)
+
+def structs(ps: Array[P], step: int) -> float:
+    own = ps.copy()
+    for k in range(2):
+        v = ps[::step] if k else own[::step]
+        v.ravel()[0].to[1] = 1.0
+    return own[0].to[1]
+""")
+    for step in (1, 2):
+        a, ps = np.zeros(8), np.zeros(4, m.P.dtype)
+        m.numbers(a, step)
+        assert a[0] == 3 * (step == 1) and m.structs(ps, step) == ps["to"][0, 1] == (step == 1)

@@ -61,7 +61,9 @@ def test_a_recurrence_whose_array_has_a_second_store():
 def test_a_recurrence_that_starts_outside_its_array_raises():
     source = "def f(c: Array[float], start: int):\n    for i in range(start, len(c)):\n        c[i] = 2 * c[i - 2]"
     f = adnb.compile(source).f
-    with pytest.raises(IndexError, match="index -1 "):
-        f(np.ones(6), 1)
+    with pytest.raises(IndexError, match="index -7 "):
+        f(np.ones(6), -5)
+    f(c := np.arange(6.0), 1)
+    assert c.tolist() == [0, 10, 0, 20, 0, 40]
     f(c := np.ones(6), 2)
     assert c.tolist() == [1, 1, 2, 2, 4, 4]

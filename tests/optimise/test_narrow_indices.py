@@ -35,12 +35,16 @@ def test_a_narrow_program_is_scheduled_like_a_wide_one(span, index):
         narrow.assert_gradient(x, n, 3)
 
 
-def test_large_arguments_still_wrap():
-    f = adnb.compile(SUM.format("2", "(i + j * r * r) % n"), precision=32).f
+@pytest.mark.parametrize("classic", [False, True])
+def test_large_arguments_wrap_only_in_a_classic_function(classic):
+    source = SUM.format("2", "(i + j * r * r) % n")
+    if classic:
+        source = source.replace("Array[float], n: int, r: int", "In[Array[float]], n: In[int], r: In[int]")
+    f = adnb.compile(source, precision=32).f
     x = np.random.default_rng(0).normal(size=70).astype(np.float32)
     for r in (3, 46340, 46341, 2**16, 2**31 - 1, -(2**31)):
         i, j = np.mgrid[:70, :2]
-        partners = (i + j * (r * r % 2**32)).astype(np.int32) % 70
+        partners = ((i + j * (r * r % 2**32)).astype(np.int32) if classic else i + j * r * r) % 70
         assert f(x, 70, r) == pytest.approx(np.sin(x[i] * x[partners]).sum(), rel=1e-4)
 
 

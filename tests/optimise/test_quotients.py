@@ -6,8 +6,9 @@ import pytest
 import adnb
 from tests.mutation.counting import counted
 
+# It is classic, so that a negative index is out of range too.
 SOURCE = """
-def f(a: Array[float], start: int, stop: int) -> float:
+def f(a: In[Array[float]], start: In[int], stop: In[int]) -> float:
     s = 0.0
     for t in range(start, stop):
         s += sin(a[{}] * t)

@@ -114,7 +114,7 @@ def f(x: Array[float], y: Out[Array[float]], r: int):
 """).f
     for n, r in [(16, 0), (32, 0), (32, 5), (64, -3), (64, 36), (64, 200)]:
         x, y, at = normal(n // 2 + 4), np.zeros(n), eval(index, {"i": np.arange(n), "n": n, "r": r})
-        if len(bad := at[(at < 0) | (at >= len(x))]):
+        if len(bad := at[(at < -len(x)) | (at >= len(x))]):
             with pytest.raises(IndexError, match=f"index {bad[0]} "):
                 f(x, y, r)
         else:

@@ -52,6 +52,10 @@ class Doubts:
         if format(value - step, specification) != format(value + step, specification):
             self.reasons.add("near a printed digit")
 
+    def overflow(self):
+        """An int has overflowed where the language does not promise Python's value."""
+        self.reasons.add("overflow")
+
     def size(self, x):
         if 0 < abs(primal(x)) < self.tiny:
             self.reasons.add("tiny value")

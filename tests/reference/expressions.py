@@ -10,7 +10,20 @@ from . import duals, linear_algebra
 from .built_ins import COMPARISONS, CONSTANTS, OPERATORS, rounds_to_int
 from .duals import primal
 from .loma_types import FLOAT, ArrayType, Scalar, StructType
-from .values import Array, OutOfRange, Place, Struct, convert, copy_array, is_floating, own, type_of, wrap
+from .values import (
+    Array,
+    OutOfRange,
+    Place,
+    Struct,
+    Wrapped,
+    convert,
+    copy_array,
+    exact,
+    is_floating,
+    own,
+    type_of,
+    wrap,
+)
 from .whole_arrays import elementwise, view
 
 
@@ -46,15 +59,30 @@ def _makes_view(subscript):
     return any(type(part) is ast.Slice or _is_new_axis(part) for part in _parts(subscript))
 
 
-def _check_index(node, index, length):
-    if not 0 <= index < length and not (_is_negative_literal(node) and -length <= index < 0):
-        raise OutOfRange(index, length)
+_GROWING = {ast.Add: int.__add__, ast.Sub: int.__sub__, ast.Mult: int.__mul__, ast.Pow: pow, ast.LShift: int.__lshift__}
+_MOST_BITS = 4096
+"""Past this an int is too large for a float, so its exact value is of no use."""
+
+
+def _grown(operator, left, right):
+    """What Python gives, unless that is no int or is too large to keep."""
+    if operator not in _GROWING or operator in (ast.Pow, ast.LShift) and not 0 <= right <= _MOST_BITS:
+        return None
+    result = _GROWING[operator](int(exact(left)), int(exact(right)))
+    return result if result.bit_length() <= _MOST_BITS else None
 
 
 class Evaluator:
-    def __init__(self, program, variables, annotated):
-        self.program, self.variables, self.annotated = program, variables, annotated
+    def __init__(self, program, variables, annotated, classic=False):
+        self.program, self.variables, self.annotated, self.classic = program, variables, annotated, classic
         self.doubts = program.doubts
+
+    def _check_index(self, node, index, length):
+        may_be_negative = not self.classic or _is_negative_literal(node)
+        if not -length * may_be_negative <= index < length:
+            raise OutOfRange(index, length)
+        if type(index) is Wrapped:
+            self.doubts.overflow()
 
     def evaluate(self, node):
         return _EVALUATORS[type(node)](self, node)
@@ -94,7 +122,7 @@ class Evaluator:
             return truncated
         return Quotient(self.combine(operator, true_left, true_right), truncated)
 
-    def combine(self, operator, left, right):
+    def combine(self, operator, left, right, in_array=False):
         method, on_ints, on_floats = OPERATORS[operator]
         self.program.fuel.spend()
         if type(left) is Struct:
@@ -105,7 +133,11 @@ class Evaluator:
             self.program.fuel.spend(math.prod(left.shape + right.shape[1:]))
             return linear_algebra.product(left, right)
         if type(left) is Array or type(right) is Array:
-            return elementwise(functools.partial(self.combine, operator), left, right)
+            return elementwise(functools.partial(self.combine, operator, in_array=True), left, right)
+        if self.classic:
+            left, right = (int(side) if type(side) is Wrapped else side for side in (left, right))
+        if is_floating(left) or is_floating(right) or operator is ast.Div:
+            left, right = exact(left), exact(right)
         if is_floating(left) or is_floating(right):
             if operator is ast.Mod or operator is ast.FloorDiv:
                 self.doubts.rounding(duals.divide(left, right))
@@ -113,7 +145,27 @@ class Evaluator:
             self.doubts.size(result)
             return result
         result = on_ints(left, right)
-        return wrap(result, self.program.precision) if type(result) is int else result
+        if type(result) is not int:
+            return result
+        if self.classic or in_array:
+            return wrap(result, self.program.precision)
+        return self._as_in_python(operator, left, right, result)
+
+    def _as_in_python(self, operator, left, right, result):
+        """An int remembers that it has overflowed, for the sake of a float or a remainder that is made from it."""
+        bits, wrapped = self.program.precision, [side for side in (left, right) if type(side) is Wrapped]
+        is_fresh = all(side.is_fresh for side in wrapped)
+        if wrapped and operator is ast.Mod and abs(right).bit_count() != 1:
+            if not is_fresh or type(right) is Wrapped:
+                self.doubts.overflow()
+            return exact(left) % int(right)
+        if wrapped and operator is ast.FloorDiv:
+            self.doubts.overflow()
+            return wrap(exact(left) // exact(right), bits)
+        grown = _grown(operator, left, right)
+        if grown is None and operator in _GROWING:
+            self.doubts.overflow()
+        return wrap(result, bits) if grown in (None, wrap(result, bits)) else Wrapped(grown, bits, is_fresh)
 
     def truth(self, node):
         value = self.evaluate(node)
@@ -137,7 +189,7 @@ class Evaluator:
         """The innermost row that a subscript reaches, and the checked position in it."""
         nodes = _parts(subscript)
         for node, index in zip(nodes, [self._index(node) for node in nodes], strict=True):
-            _check_index(node, index, len(array.cells))
+            self._check_index(node, index, len(array.cells))
             row, array = array, array.cells[index]
         return row, index
 
@@ -150,7 +202,7 @@ class Evaluator:
         indices = {node: self._index(node) for node in _parts(subscript)}
         for node, length in zip([node for node in indices if not _is_new_axis(node)], array.shape, strict=False):
             if type(node) is not ast.Slice:
-                _check_index(node, indices[node], length)
+                self._check_index(node, indices[node], length)
         self.program.fuel.spend(math.prod(array.shape) // 4)
         return view(array, lambda places: places[tuple(indices.values())])
 
@@ -158,6 +210,8 @@ class Evaluator:
         for scope in (self.variables, self.program.constants, self.program.functions, CONSTANTS):
             if node.id in scope:
                 value = scope[node.id]
+                if type(value) is Wrapped:
+                    return Wrapped(value.exact, value.bits, is_fresh=False)
                 return value.load() if type(value) is Place else value
         raise NameError(f"line {node.lineno}: {node.id} has no value")
 
@@ -207,7 +261,7 @@ class Evaluator:
         if type(node.op) is ast.USub:
             if type(value) is Struct:
                 return value.type.methods["__neg__"].run([value])
-            if type(value) is Array:
+            if type(value) in (Array, Wrapped):
                 return self.combine(ast.Mult, -1, value)
             return duals.negate(value) if is_floating(value) else wrap(-value, self.program.precision)
         if type(node.op) is ast.Invert and type(value) is Array:
@@ -229,6 +283,7 @@ class Evaluator:
 
     def _holds(self, operator, left, right):
         if is_floating(left) or is_floating(right):
+            left, right = exact(left), exact(right)
             self.doubts.comparison(left, right)
         return COMPARISONS[operator](primal(left), primal(right))
 

@@ -4,7 +4,7 @@ import numpy
 
 from .duals import primal
 from .loma_types import ArrayType, Scalar, StructType
-from .values import Array, Place, Struct, convert, floats_in, map_floats, zero
+from .values import Array, Place, Struct, Wrapped, convert, floats_in, map_floats, zero
 
 
 class Function:
@@ -76,6 +76,8 @@ def to_python(value):
         return {name: to_python(member) for name, member in value.members.items()}
     if type(value) is Place:
         return to_python(value.load())
+    if type(value) is Wrapped:
+        return int(value)
     return tuple(map(to_python, value)) if type(value) is tuple else primal(value)
 
 

@@ -117,7 +117,7 @@ class Program:
         def run(arguments):
             self.fuel.spend()
             variables = {p.name: bind(p, argument) for p, argument in zip(parameters, arguments, strict=True)}
-            frame = Frame(self, variables, local_types(), shared, result)
+            frame = Frame(self, variables, local_types(), shared, result, all(p.direction for p in parameters))
             frame.execute(node.body)
             if result and frame.result is None:
                 raise NameError(f"{node.name} ends without a result")

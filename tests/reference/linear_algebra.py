@@ -7,7 +7,7 @@ import numpy
 
 from . import duals
 from .duals import primal
-from .whole_arrays import from_grid, grid_of
+from .whole_arrays import from_grid, grid_of, view
 
 
 def _inner(left, right):
@@ -48,7 +48,11 @@ def outer(left, right):
 
 
 def diag(array):
-    return from_grid(numpy.diag(grid_of(array)), array.element if len(array.shape) == 1 else None)
+    return from_grid(numpy.diag(grid_of(array)), array.element) if len(array.shape) == 1 else diagonal(array)
+
+
+def diagonal(matrix):
+    return view(matrix, numpy.diagonal)
 
 
 def trace(matrix):
@@ -129,5 +133,7 @@ def det(matrix):
     return functools.reduce(duals.multiply, a.diagonal(), float(sign)) if sign else 0.0
 
 
-FUNCTIONS = {f.__name__: f for f in (outer, diag, trace, cholesky, solve_triangular, solve, inv, det, logdet, slogdet)}
+FUNCTIONS = {
+    f.__name__: f for f in (outer, diag, diagonal, trace, cholesky, solve_triangular, solve, inv, det, logdet, slogdet)
+}
 FUNCTIONS |= {"dot": product, "matmul": product}

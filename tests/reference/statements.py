@@ -18,8 +18,8 @@ def _is_array_of_numbers(value):
 
 
 class Frame(Evaluator):
-    def __init__(self, program, variables, annotated, shared, result_type):
-        super().__init__(program, variables, annotated)
+    def __init__(self, program, variables, annotated, shared, result_type, classic):
+        super().__init__(program, variables, annotated, classic)
         self.shared, self.result_type, self.result = shared, result_type, None
 
     def execute(self, statements):

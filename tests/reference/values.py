@@ -50,6 +50,8 @@ class Place:
         return self.container[self.key]
 
     def store(self, value):
+        if type(value) is Wrapped and type(self.container) is not dict:
+            value = int(value)  # An array holds only the wrapped int.
         old = self.container[self.key] if type(value) in (Struct, Array) else None
         # Overwriting in place keeps alive any `Out` that points inside the old value.
         if type(old) is Struct or type(old) is Array and (type(self.container) is list or self.type.length is not None):
@@ -78,6 +80,25 @@ def wrap(value, bits=64):
     return (value + half) % (2 * half) - half
 
 
+class Wrapped(int):
+    """An int that has overflowed, with the value that Python would give it. `is_fresh` means it was never named."""
+
+    def __new__(cls, exact, bits, is_fresh):
+        self = super().__new__(cls, wrap(exact, bits))
+        self.exact, self.bits, self.is_fresh = exact, bits, is_fresh
+        return self
+
+    def __float__(self):
+        return float(self.exact)
+
+    def __reduce__(self):
+        return Wrapped, (self.exact, self.bits, self.is_fresh)
+
+
+def exact(value):
+    return value.exact if type(value) is Wrapped else value
+
+
 def truncate(value, bits=64):
     value, half = primal(value), 1 << (bits - 1)
     return int(value) if math.isfinite(value) and -half <= int(value) < half else -half
@@ -92,6 +113,8 @@ def convert(value, annotated):
                 return value
             with numpy.errstate(all="ignore"):
                 return with_primal(value, float(numpy.float32(primal(value))))
+        if type(value) is Wrapped and annotated.kind == "int" and annotated.bits == value.bits:
+            return value
         if annotated.kind == "int":
             return truncate(value, annotated.bits) if is_floating(value) else wrap(int(value), annotated.bits)
         return bool(primal(value)) if annotated.kind == "bool" else value
@@ -114,7 +137,8 @@ def own(value, annotated):
 
 
 def copy_array(array, element):
-    cells = [copy_array(c, element.element) if type(c) is Array else convert(c, element) for c in array.cells]
+    cells = [int(cell) if type(cell) is Wrapped else cell for cell in array.cells]
+    cells = [copy_array(c, element.element) if type(c) is Array else convert(c, element) for c in cells]
     return Array(cells, element, array.row_shape)
 
 
@@ -134,7 +158,7 @@ def type_of(value):
         return ArrayType(value.element)
     if type(value) is Struct:
         return value.type
-    return Scalar("float" if is_floating(value) else type(value).__name__)
+    return Scalar("float" if is_floating(value) else "int" if type(value) is Wrapped else type(value).__name__)
 
 
 def map_floats(function, value):

@@ -17,6 +17,9 @@ SOURCE = """
 def pick(a: Array[float], i: int) -> float:
     return a[i]
 
+def classic_pick(a: In[Array[float]], i: In[int]) -> float:
+    return a[i]
+
 def quotient(a: int, b: int) -> int:
     return a // b
 
@@ -60,9 +63,11 @@ def test_the_traceback_ends_at_the_loma_line(m):
         assert "% len(a)" not in str(caught.value)
 
 
-def test_a_negative_index_gets_a_hint(m):
+def test_a_negative_index_in_a_classic_function_gets_a_hint(m):
     with pytest.raises(IndexError, match=r"-1.*% len\(a\)"):
-        m.pick(np.zeros(3), -1)
+        m.classic_pick(np.zeros(3), -1)
+    with pytest.raises(IndexError, match=r"-4.*length 3$"):
+        m.pick(np.zeros(3), -4)
 
 
 def test_errors_are_the_built_in_ones(m):

@@ -102,6 +102,8 @@ class Affine:
         if isinstance(value, Const):
             return Form(Polynomial.number(int(value.value)))
         op = value.op
+        if isinstance(op, Prim) and op.name == "wrap_index":
+            return self._unwrapped(op.args[0], depth)
         if not isinstance(op, Prim) or op.name not in ("add", "sub", "span", "mul", "neg", "cast"):
             return None
         if op.args[0].scalar.kind != "int" or value.scalar.kind != "int":
@@ -118,6 +120,14 @@ class Affine:
             return Form(x, first if may_saturate else ()) if expands else None
         total = x * y if op.name == "mul" else x + y if op.name == "add" else -x if op.name == "neg" else x - y
         return Form(total, tuple(dict.fromkeys(first + second + (self._fits(total, 62) if op.name == "span" else ()))))
+
+    def _unwrapped(self, index: Value, depth: int) -> Form | None:
+        """An index that moves with a loop stands for itself, provided that it is not negative."""
+        polynomial, provisos = self.exact(index, depth)
+        atoms = self.atoms_of(polynomial)
+        if not any(atom in self.loops for atom in atoms):
+            return None
+        return Form(polynomial, provisos + (polynomial,) * (not self.is_never_negative(polynomial)))
 
     def _fits(self, polynomial: Polynomial, bits: int) -> tuple[Polynomial, ...]:
         low, high = self.interval(polynomial)

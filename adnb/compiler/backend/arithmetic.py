@@ -22,6 +22,7 @@ _ON_LANES = {
     "not",
     "likely",
     "within",
+    "wrap_index",
     "inverse_power",
     "half_power",
     "radicand",

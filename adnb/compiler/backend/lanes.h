@@ -37,6 +37,7 @@ typedef VECTOR(int, VECTOR_BYTES / 4) mask32;
 #define matters_lanes(x) ((x) != 0)
 #define not_lanes(x) (~(x))
 #define likely_lanes(x) (x)
+#define wrap_index_lanes(x, y) ((x) + (((x) < 0) & (y)))
 #define within_lanes(x, y) (((x) >= 0) & ((x) < (y)))
 
 #if VECTOR_BYTES == 32 && defined __AVX2__ && defined __FMA__

@@ -77,10 +77,8 @@ def write_table(code: Code, op: Table) -> None:
 
 def write_view(code: Code, op: View) -> None:
     source = op.args[0]
-    strides = [
-        "0" if axis is None else f"{code.name(step)} * {_stride(code, source, axis)}"
-        for axis, step in zip(op.axes, op.steps, strict=True)
-    ]
+    terms = [(own, f"{code.name(step)} * {_stride(code, source, axis)}") for own, axis, step in op.moves]
+    strides = [" + ".join(term for own, term in terms if own == k) or "0" for k in range(len(op.axes))]
     data = _address(code, source, [code.name(start) for start in op.starts])
     _describe(code, op.result, data, f"{code.name(source)}.owner", [code.name(n) for n in op.lengths], strides)
 
@@ -89,15 +87,13 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
     code.headers["reshape.h"] = None
     source, *asked = op.args[:2] if isinstance(op, Contiguous) else op.args
     shape, strides = [code.name(length) for length in asked], code.unique("strides")
-    axes = range(source.buffer.rank)
+    axes = range(source.buffer.rank - (op.inner if isinstance(op, Contiguous) else 0))
     old = [[f"{code.name(source)}.shape[{k}]" for k in axes], [_stride(code, source, k) for k in axes]]
     lengths, old_strides, new = (f"(i64[]){{{', '.join(numbers) or 0}}}" for numbers in (*old, shape))
     code.line(f"i64 {strides}[{len(shape) or 1}];")
     found = f"restride({len(axes)}, {lengths}, {old_strides}, {len(shape)}, {new}, {strides})"
     if isinstance(op, Contiguous):
-        whole = op.args[2]
-        unit = _stride(code, whole, whole.buffer.rank - 1) if whole.buffer.rank else "1"
-        found += f" && ({shape[0]} <= 1 || {strides}[0] == 1 || {strides}[0] == {unit})"
+        found += f" && ({shape[0]} <= 1 || {_are_neighbours(code, op, f'{strides}[0]')})"
     if isinstance(op, Reshapable):
         code.define(op.result, found)
         return
@@ -106,6 +102,15 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
     code.line(f"if (RARELY(!{found})) fail_with_ints(t, {site_string(op.site, error='ValueError', text=text)}, 0, 0);")
     name = code.name(source)
     _describe(code, op.result, f"{name}.data", f"{name}.owner", shape, [f"{strides}[{k}]" for k in range(len(shape))])
+
+
+def _are_neighbours(code: Code, op: Contiguous, stride: str) -> str:
+    """Whether elements that are `stride` apart follow one another, in whichever array they lie."""
+    source, rank = op.args[0], op.args[0].buffer.rank
+    size = " * ".join(f"{code.name(source)}.shape[{axis}]" for axis in range(rank - op.inner, rank)) or "1"
+    for whole in op.args[2:]:
+        size = f"(({apart(code, source, whole)}) ? {size} : {_stride(code, whole, whole.buffer.rank - op.inner - 1)})"
+    return f"{stride} == {size}"
 
 
 def write_move(code: Code, op: Move) -> None:

@@ -45,6 +45,16 @@ typedef struct { void *data; adnb_block *owner; } buffer0;
 #define not_bool(x) (!(x))
 #define likely_bool(x) (x)
 #define within_int(x, y) ((__UINT64_TYPE__)(x) < (__UINT64_TYPE__)(y))
+/* The first test is that of the bounds check which follows, so that the usual path makes it once. */
+#define wrap_index_int(x, y) (RARELY(!within_int(x, y)) ? (x) + ((x) >> 63 & (y)) : (x))
+#define add_modulo_int(x, y, z) MODULO(add, +, x, y, z)
+#define mul_modulo_int(x, y, z) MODULO(mul, *, x, y, z)
+/* The result is at most half of the largest int, which leaves room to add a counter to it. */
+#define MODULO(name, operator, x, y, z) ({ \
+    __typeof__(z) exact; \
+    i64 room = (i64)1 << (8 * sizeof(exact) - 2); \
+    RARELY(__builtin_##name##_overflow(x, y, &exact) || !within_int(exact + room, 2 * UNSIGNED(room))) \
+        ? (__typeof__(z))nearest_remainder((__int128)(x) operator (y), z) : exact; })
 #define truncdiv_int(x, y) (RARELY((y) == 0) ? 0 : RARELY((y) == -1) ? -(x) : (x) / (y))
 #define REMAINDER(x, y) (RARELY((y) == 0 || (y) == -1) ? 0 : (x) % (y))
 #define floordiv_int(x, y) (truncdiv_int(x, y) - (REMAINDER(x, y) != 0 && ((x) ^ (y)) < 0))
@@ -73,6 +83,22 @@ static inline f64 floordiv_float(f64 x, f64 y) {
     if (y == 0) return x / y;
     f64 r = __builtin_fmod(x, y), q = __builtin_round((x - r) / y) - (r != 0 && (r < 0) != (y < 0));
     return q == 0 ? __builtin_copysign(0, x / y) : q;
+}
+
+/* The int nearest to 0 that has the remainder of x. `%` on 128 bits would call libgcc, which is not linked, so this is
+   long division by digits of 32 bits. A double finds each digit of the quotient to within 1. */
+static __attribute__((noinline, unused)) i64 nearest_remainder(__int128 x, i64 modulus) {
+    if (modulus == 0) return 0;
+    unsigned __int128 size = x < 0 ? -x : x;
+    __UINT64_TYPE__ m = modulus < 0 ? -UNSIGNED(modulus) : UNSIGNED(modulus), r = (__UINT64_TYPE__)(size >> 64) % m;
+    for (int shift = 32; shift >= 0; shift -= 32) {
+        __UINT32_TYPE__ digit = size >> shift;
+        i64 quotient = ((i64)r * 0x1p32 + digit) / m;
+        __int128 rest = ((__int128)r << 32) + digit - (__int128)quotient * m;
+        r = rest < 0 ? rest + m : rest >= m ? rest - m : rest;
+    }
+    r -= r > m / 2 ? m : 0;
+    return x < 0 ? -r : r;
 }
 
 /* The distance between two int64s, and the size of one, always fit an unsigned int. */

@@ -30,6 +30,7 @@ from adnb.compiler.backend.summation import block_work
 from adnb.compiler.backend.tapes import write_pops, write_pushes
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
+    ASSUMED_INDEX,
     Access,
     Algebra,
     Alloc,
@@ -63,7 +64,7 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.rewriter import fresh
 from adnb.compiler.ir.uses import defined_in, escaping, free_values, holds_references, users
 from adnb.language.layout import Buffer, scalar_of, words
-from adnb.language.recipes import Half
+from adnb.language.recipes import STRETCHED, Half
 
 _COMBINE = {"float": {"add": "+", "min": "<", "max": ">"}, "int": {"add": "s", "min": "l", "max": "g"}}
 _SUM_ELEMENT = {"f64": "d", "f32": "f", "i64": "l", "i32": "i"}
@@ -159,6 +160,11 @@ class Statements:
                 write_primitive(code, op, product)
             case Access():
                 write_access(code, op, product)
+            case Check(error, text, args=[_, index, length]) if error == ASSUMED_INDEX:
+                again, wrong = (
+                    site_string(op.site, op.args[1:], error=x, text=text) for x in (STRETCHED, "IndexError")
+                )
+                self._check(op, f"within_int(~{code.name(index)}, {code.name(length)}) ? {again} : {wrong}")
             case Check(error, text):
                 self._check(op, site_string(op.site, op.args[1:], error=error, text=text))
             case Dim(axis):

@@ -8,6 +8,7 @@ from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.driver.call_graph import Functions
 from adnb.compiler.ir.operations import Algebra, Prim, walk
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.optimise.scalar.negative_indices import has_wraps
 from adnb.language.recipes import Recipe, Transform, Written, budgeted, written
 
 _DOUBTS = ("broadcasts", "slice_length")
@@ -21,9 +22,10 @@ def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
 
 
 def may_assume_unstretched(functions: Functions, recipe: Recipe) -> bool:
-    """Whether it has shapes to assume, and can be stopped and started again. It looks only at the written function.
+    """Whether it has shapes or signs to assume, and can be stopped and started again.
 
-    A function that writes an argument assumes nothing once it has done so: see `length_inference`.
+    It looks only at the written function. One that writes an argument assumes no signs, and no shapes once it has
+    written: see `length_inference`.
     """
     if not isinstance(recipe, Written | Transform):
         return False
@@ -32,7 +34,14 @@ def may_assume_unstretched(functions: Functions, recipe: Recipe) -> bool:
         isinstance(recipe, Transform) and _may_write(functions, recipe, source)
     ):
         return False
-    ops = (op for entry in functions.reach(source) for op in walk(entry.function.body))
+    entries = functions.reach(source)
+    # A recursive call could not be made again, so the first would need an artefact to itself.
+    assumes_indices = not any(entry.recursive for entry in entries) and not (
+        isinstance(recipe, Written) and functions.summary(source).writes
+    )
+    if assumes_indices and any(has_wraps(entry.function) for entry in entries):
+        return True
+    ops = (op for entry in entries for op in walk(entry.function.body))
     return any(isinstance(op, Algebra) or (isinstance(op, Prim) and op.name in _DOUBTS) for op in ops)
 
 

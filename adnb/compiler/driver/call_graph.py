@@ -13,15 +13,17 @@ from adnb.compiler.autodiff.library import Mode
 from adnb.compiler.autodiff.rules import check_expressible
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.transforms import transform_function
-from adnb.compiler.driver.pipeline import Pipeline
+from adnb.compiler.driver.interleaving import name_interleaved, tests_contiguity
+from adnb.compiler.driver.pipeline import INDICES, Pipeline
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.scalar.inlining import inline
+from adnb.compiler.optimise.scalar.negative_indices import drop_needless_wraps, is_wrap
+from adnb.compiler.unbounded.rewriting import with_unbounded_ints
 from adnb.language.errors import Finding, Refusal
-from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Written, written
+from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Unbounded, Written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -50,6 +52,8 @@ class Entry:
     summary: Summary | None = None
     size: int = 0
     recursive: bool = False
+    tests_contiguity: bool = False
+    """Itself or in a callee."""
 
 
 class Functions:
@@ -62,6 +66,7 @@ class Functions:
         self._entries: dict[Recipe, Entry] = {}
         self._building: dict[Recipe, Notes] = {}
         self._truncations: set[Site] = set()
+        self._lowered: dict[Written, Function] = {}
 
     def entry(self, recipe: Recipe) -> Entry:
         if recipe in self._entries:
@@ -82,10 +87,11 @@ class Functions:
 
     def _make(self, recipe: Recipe) -> dict[Recipe, Function]:
         match recipe:
-            case Written():
-                function = self._program.lower(recipe)
-                self._truncations |= self._program.truncations(recipe)
-                return {recipe: function}
+            case Written() | Unbounded():
+                function = with_unbounded_ints(recipe, self._normalised, self._can_follow)
+                self._truncations |= self._program.truncations(written(recipe))
+                # This early, so that only a function with an index in doubt is built on an assumption.
+                return {recipe: function if INDICES.name in self._pipeline.disabled else drop_needless_wraps(function)}
             case Quiet(of):
                 return {recipe: _Silencer(self).function(self.body(of))}
         self.summary(recipe.of)
@@ -95,6 +101,15 @@ class Functions:
             case Tangent():
                 return {recipe: tangent_function(self, recipe)}
         return dict(zip(both_halves(recipe), halves(self, recipe), strict=True))
+
+    def _normalised(self, recipe: Written) -> Function:
+        if recipe not in self._lowered:
+            self._lowered[recipe] = self._program.lower(recipe)
+        return self._lowered[recipe]
+
+    def _can_follow(self, callee: Written) -> bool:
+        """A function with a custom rule has to keep the signature that the rule was written for."""
+        return not any(self._program.rules(callee.name, mode) for mode in ("rev", "fwd"))
 
     def body(self, recipe: Recipe) -> Function:
         function = self.entry(recipe).function
@@ -161,9 +176,10 @@ class Functions:
             entry.summary, entry.recursive = summary, recursive
         for recipe in group:
             entry = self.entry(recipe)
-            calls = (self.entry(op.callee) for op in walk(entry.function.body) if isinstance(op, Call))
+            calls = [self.entry(op.callee) for op in walk(entry.function.body) if isinstance(op, Call)]
+            entry.tests_contiguity = tests_contiguity(entry.function) or any(each.tests_contiguity for each in calls)
             inner = sum(callee.size for callee in calls if callee.size <= _INLINE_SIZE and not callee.recursive)
-            entry.size = _CALL_SIZE + size(entry.function.body) + inner
+            entry.size = _CALL_SIZE + _size(entry.function) + inner
             if self.rule(recipe, "rev"):
                 check_expressible(self, recipe)
 
@@ -188,9 +204,11 @@ class Functions:
                 if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:
                     return None
             gains = in_loop or any(isinstance(op, Alloc) for op in callee.function.body.ops)
-            if callee.size > min(budget, _LARGE_INLINE_SIZE if gains else _INLINE_SIZE):
+            most = _LARGE_INLINE_SIZE if gains else _INLINE_SIZE
+            # Only the outermost function knows which arrays are interleaved.
+            if callee.size > (budget if callee.tests_contiguity else min(budget, most)):
                 return None
-            budget -= _CALL_SIZE + size(callee.function.body)
+            budget -= _CALL_SIZE + _size(callee.function)
             return callee.function
 
         function = inline(function, choose, final)
@@ -200,6 +218,10 @@ class Functions:
     def context(self, recipe: Recipe, aliased: bool, final: bool, strides: Sequence[int] = ()) -> Context:
         """An inlined copy of a function, for the passes to work on."""
         function, disabled = self.inlined(recipe, final), self._pipeline.disabled
+        if final and tests_contiguity(function):
+            source = _aloud(recipe)
+            signature = self.signature(source) if isinstance(source, Written | Transform) else None
+            name_interleaved(function, signature, self.summary)
         unstretched, seen = written(recipe).unstretched, final and isinstance(recipe, Written)
         return Context(function, self._target, self.summary, aliased, final, strides, disabled, unstretched, seen)
 
@@ -238,6 +260,11 @@ class Functions:
 
 def both_halves(recipe: Half) -> list[Recipe]:
     return [replace(recipe, backward=False), replace(recipe, backward=True)]
+
+
+def _size(function: Function) -> int:
+    """Its operations, but for the wraps of indices, most of which go once it is inlined."""
+    return sum(not is_wrap(op) for op in walk(function.body))
 
 
 def _aloud(recipe: Recipe) -> Recipe:

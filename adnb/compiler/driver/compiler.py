@@ -27,7 +27,7 @@ from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.driver.scratch_axes import scratch_axes
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
-from adnb.compiler.ir.operations import Algebra, Call, Check, Op, Value, walk
+from adnb.compiler.ir.operations import ASSUMED_INDEX, Algebra, Call, Check, Op, Value, walk
 from adnb.compiler.ir.strides import UNKNOWN
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
@@ -139,7 +139,7 @@ class Compiler:
         declarations, texts, libraries = write_artefact(functions, strides, calls, fusable, recursive, self._target)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         ops = (op for function in functions for op in walk(function.body))
-        unstretched = any(isinstance(op, Check) and op.error == STRETCHED for op in ops)
+        unstretched = any(isinstance(op, Check) and op.error in (STRETCHED, ASSUMED_INDEX) for op in ops)
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched)
         return Translation(declarations, texts, tuple(links), libraries, attributes)
 

@@ -3,7 +3,7 @@
     source ─ normalise ─ inline ─ prepare ─ differentiate ─ inline ─ prepare ─ RESHAPE ─ LOWER ─ C
                          └─── once for each derivative ───┘
 
-    prepare = LENGTHS ─ SHAPES ─ clean-up ─ SUBSTITUTION ─ FUSE ─ LAY_OUT
+    prepare = INDICES ─ LENGTHS ─ SHAPES ─ clean-up ─ SUBSTITUTION ─ FUSE ─ LAY_OUT
 
 A pass takes a `Context` and gives a function: the same one if it changed nothing, or else a new one.
 `ADNB_DISABLE_PASSES` turns off those that it names, which may change the speed of a program but never its meaning.
@@ -33,6 +33,7 @@ from adnb.compiler.optimise.loops.privatisation import privatise_scratch
 from adnb.compiler.optimise.loops.recurrence_forwarding import forward_recurrences
 from adnb.compiler.optimise.loops.reversal import reverse_triangles
 from adnb.compiler.optimise.loops.scatter_inversion import invert_scatters
+from adnb.compiler.optimise.loops.wrap_versioning import version_wraps
 from adnb.compiler.optimise.loops.zero_elision import elide_zeros
 from adnb.compiler.optimise.scalar.check_elimination import eliminate_checks
 from adnb.compiler.optimise.scalar.check_hoisting import hoist_checks
@@ -43,6 +44,7 @@ from adnb.compiler.optimise.scalar.dead_stores import remove_dead_stores
 from adnb.compiler.optimise.scalar.index_cancellation import cancel_indices
 from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.load_forwarding import forward_memory
+from adnb.compiler.optimise.scalar.negative_indices import resolve_negative_indices
 from adnb.compiler.optimise.scalar.reshape_elimination import eliminate_reshapes
 from adnb.compiler.optimise.scalar.scalar_replacement import replace_scalars
 from adnb.compiler.optimise.scalar.simplification import simplify
@@ -67,6 +69,7 @@ DEAD_CODE = Pass("dead_code", remove_dead_code, in_place=True, takes_lowered=Tru
 HOISTING = Pass("code_motion", hoist, in_place=True, takes_lowered=True)
 MEMORY_HOISTING = Pass("memory_motion", hoist_memory, in_place=True, takes_lowered=True)
 
+INDICES = Pass("negative_indices", resolve_negative_indices)
 LENGTHS = Pass("length_inference", infer_lengths)
 CHECK_HOISTING = Pass("check_hoisting", hoist_checks)
 
@@ -101,6 +104,7 @@ SUBSTITUTION = Pass("forward_substitution", substitute_arrays)
 LAY_OUT = (
     Pass("data_layout", transpose_short_rows),
     Pass("column_packing", pack_columns),
+    Pass("wrap_versioning", version_wraps),
     Pass("recurrence_forwarding", forward_recurrences),
 )
 
@@ -133,6 +137,7 @@ LOWER = (
 SPECULATION = Pass("speculation", speculate, takes_lowered=True)
 
 PASSES = (
+    INDICES,
     LENGTHS,
     CHECK_HOISTING,
     *SHAPES,
@@ -185,10 +190,14 @@ class Pipeline:
 
     def prepare(self, context: Context) -> None:
         """Makes an inlined function as plain as it can be, whether or not it is to be differentiated."""
+        if self.run(context, [INDICES]):
+            self.run(context, [DEAD_CODE])
         if self.run(context, [LENGTHS]) and self.run(context, [CHECK_HOISTING]):
             self.run(context, [LENGTHS])
         self.run(context, SHAPES)
         self.clean_up(context)
+        if self.run(context, [INDICES]):  # The clean-up has made the counters of `while`s plain.
+            self.clean_up(context)
         if self.run(context, [SUBSTITUTION]):
             self.clean_up(context)
         if self.run(context, FUSE):

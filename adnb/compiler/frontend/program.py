@@ -222,6 +222,8 @@ class Program:
                 message = f"every thread of this `@simd` function would write `{forwarded.variable.name}`"
                 fix = "add to it there with `atomic_add`, or pass a local and add that"
                 raise Refusal([Finding(message, forwarded.site, fix, (("it is written here", site),))])
+        if site := sharing.effects_on(checked, checked.sharing.diagonals, self._checked).written_at:
+            raise Refusal([Finding("the diagonal of a matrix can only be read", site, "write to `m[i, i]` in a loop")])
         for table in checked.function.tables:
             if site := sharing.effects_on(checked, [table.variable], self._checked).written_at:
                 name = table.variable.name

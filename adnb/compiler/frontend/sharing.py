@@ -39,6 +39,12 @@ class Sharing:
         self.overwritten: dict[tree.Variable, Site] = {}
         """The `Out` scalars and structs that are assigned, rather than added to with `atomic_add`."""
         self.forwarded_outs: list[ForwardedOut] = []
+        self.diagonals: list[tree.Variable] = []
+
+    def read_only(self, type: Array) -> tree.Variable:
+        """A variable to stand for a diagonal, which nothing may write."""
+        self.diagonals.append(tree.Variable("diagonal", type))
+        return self.diagonals[-1]
 
     def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
         self.assignments[variable] += 1
@@ -139,6 +145,9 @@ def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
     match value:
         case tree.Local(variable=variable):
             yield variable
+        case tree.Diagonal(operands=[base], variable=variable):
+            yield variable
+            yield from _roots(base)
         case tree.Member(base=base) | tree.Index(base=base) | tree.View(operands=[base, *_]):
             yield from _roots(base)
         case tree.Choose(then=then, otherwise=otherwise):

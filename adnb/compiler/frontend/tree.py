@@ -67,6 +67,8 @@ class Index(Expr):
     failure: str | None
     """The text of its `IndexError`, or None where the index is known to be in range."""
     from_end: bool = False
+    wraps: bool = False
+    """A computed index that is negative counts from the end."""
 
 
 @dataclass(eq=False, repr=False)
@@ -153,12 +155,21 @@ class Pick(View):
     axis: int
     failure: str
     from_end: bool
+    wraps: bool = False
 
 
 @dataclass(eq=False, repr=False)
 class Rearrange(View):
     axes: tuple[int | None, ...]
     """The old axis that each new one is. None adds one of length 1."""
+
+
+@dataclass(eq=False, repr=False)
+class Diagonal(View):
+    """The diagonal of the last two axes, which becomes the last axis."""
+
+    variable: Variable
+    """Stands for the view in `sharing`, which finds any write to it."""
 
 
 @dataclass(eq=False, repr=False)
@@ -319,3 +330,5 @@ class Function:
     """What `thread_id()` reads, under `@simd`."""
     library: str | None
     """The shared library that defines it, if it is an `@extern`."""
+    classic: bool = False
+    """Its ints wrap around, even on their way to a float or a remainder."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 from adnb.compiler.ir.folding import fold
@@ -20,10 +21,12 @@ from adnb.compiler.ir.operations import (
     Check,
     Const,
     Contiguous,
+    Diagonal,
     Dim,
     If,
     Load,
     Loop,
+    Motion,
     Number,
     Op,
     Prim,
@@ -37,7 +40,6 @@ from adnb.compiler.ir.operations import (
 )
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
 from adnb.compiler.ir.semantics import effect, is_barrier
-from adnb.compiler.ir.uses import base
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site
@@ -183,12 +185,21 @@ class Builder:
         axes: Sequence[int | None],
         lengths: Sequence[Value],
         steps: Sequence[Value],
+        also: Sequence[Motion] = (),
     ) -> Value:
+        """`also` makes it a `Diagonal`."""
         if isinstance(inner := buffer.op, View):
+            moves = [(own, axis, step) for own, (axis, step) in enumerate(zip(axes, steps, strict=True))]
+            pairs = [*product(moves, inner.further_moves), *product(also, inner.moves)]
+            also = [(own, axis, self.mul(x, y)) for (own, via, x), (middle, axis, y) in pairs if via == middle]
             steps = [ZERO if a is None else self.mul(step, inner.steps[a]) for a, step in zip(axes, steps, strict=True)]
             axes = [None if a is None else inner.axes[a] for a in axes]
             buffer, starts = self._through(buffer, starts)
         args, type = [buffer, *starts, *lengths, *steps], Buffer(buffer.buffer.element, len(axes))
+        if also:
+            args, joined = [*args, *(step for *_, step in also)], tuple(move[:2] for move in also)
+            key = ("diagonal", tuple(axes), joined, *args)
+            return self._shared(key, lambda: Diagonal(tuple(axes), joined, args=args), type, buffer.lanes)
         return self._shared(("view", tuple(axes), *args), lambda: View(tuple(axes), args=args), type, buffer.lanes)
 
     def reshape(self, buffer: Value, shape: Sequence[Value]) -> Value:
@@ -203,10 +214,10 @@ class Builder:
         (possible,) = self.emit(Reshapable(args=args), [BOOL])
         return reshaped(self.branch(possible, lambda: [buffer], lambda: [self.copy(buffer)])[0])[0]
 
-    def contiguous(self, buffer: Value, count: Value) -> Value:
+    def contiguous(self, buffer: Value, count: Value, inner: int, interleaved: Sequence[Value] = ()) -> Value:
         if isinstance(buffer.op, Alloc | Table):
             return TRUE
-        return self.emit(Contiguous(args=[buffer, count, base(buffer)]), [BOOL])[0]
+        return self.emit(Contiguous(inner, args=[buffer, count, *interleaved]), [BOOL])[0]
 
     def apart(self, x: Value, y: Value) -> Value:
         return self._shared(("apart", x, y), lambda: Apart(args=[x, y]), BOOL)
@@ -224,9 +235,8 @@ class Builder:
         if not isinstance(view := buffer.op, View):
             return buffer, list(indices)
         outer = view.starts
-        for index, axis, step in zip(indices, view.axes, view.steps, strict=True):
-            if axis is not None:
-                outer[axis] = self.add(outer[axis], self.mul(index, step))
+        for own, axis, step in view.moves:
+            outer[axis] = self.add(outer[axis], self.mul(indices[own], step))
         return view.args[0], outer
 
     def exists(self, buffer: Value, indices: Sequence[Value]) -> Value:

@@ -7,6 +7,7 @@ They keep every bit, but for small constant powers, which may differ from `pow` 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from adnb.compiler.ir.operations import FALSE, ONE, TRUE, ZERO, Const, Dim, Prim, Value
@@ -127,13 +128,14 @@ def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | 
     return None
 
 
-def whole_power(b: Builder, x: Value, exponent: int) -> Value:
+def whole_power(b: Builder, x: Value, exponent: int, multiply: Callable[[Value, Value], Value] | None = None) -> Value:
     """By repeated squaring. The exponent may be negative only for a float."""
+    multiply = multiply or b.mul
     result: Value = Const(x.type, normalised(x.scalar, 1))
     for bit in f"{abs(exponent):b}":
-        result = b.mul(result, result)
+        result = multiply(result, result)
         if bit == "1":
-            result = b.mul(result, x)
+            result = multiply(result, x)
     if exponent < -1:
         return b.prim("inverse_power", result, x, -exponent)
     return b.prim("div", 1, result) if exponent < 0 else result
@@ -168,6 +170,8 @@ def _bools(name: str, x: Value, y: Value) -> Value | None:
 def _ints(b: Builder, name: str, x: Value, y: Value) -> Value | None:
     if x is y and name in ("eq", "le", "ge", "ne", "lt", "gt", "within"):
         return TRUE if name in ("eq", "le", "ge") else FALSE
+    if name == "wrap_index":
+        return x if _never_negative(x) else b.add(y, x) if isinstance(x, Const) else None
     if name in ("broadcasts", "common_length") and (x is y or ONE in (x, y)):
         return TRUE if name == "broadcasts" else y if x is ONE else x
     if name == "common_length":

@@ -10,7 +10,7 @@ IR is *lowered* once no differentiation follows. Only lowered IR has masks, lane
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 from weakref import WeakValueDictionary
@@ -81,6 +81,9 @@ class Const(Value):
     def __init__(self, type: ValueType, value: Number) -> None:
         pass
 
+
+Motion = tuple[int, int, Value]
+"""An axis of a view, an axis of the buffer that it looks at, and how far one step on the first goes on the second."""
 
 TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)
 ZERO, ONE = Const(I64, 0), Const(I64, 1)
@@ -165,7 +168,29 @@ class View(Op):
 
     @property
     def steps(self) -> list[Value]:
-        return self.args[len(self.args) - len(self.axes) :]
+        return self.args[1 + self.args[0].buffer.rank + len(self.axes) :][: len(self.axes)]
+
+    @property
+    def moves(self) -> list[Motion]:
+        pairs = enumerate(zip(self.axes, self.steps, strict=True))
+        return [(own, axis, step) for own, (axis, step) in pairs if axis is not None] + self.further_moves
+
+    @property
+    def further_moves(self) -> list[Motion]:
+        return []
+
+
+@dataclass(eq=False)
+class Diagonal(View):
+    """A view with an axis that moves along several of the buffer's at once."""
+
+    also: tuple[tuple[int, int], ...]
+    """Each further pair of an axis of its own and one of the buffer's. Their steps are the last operands."""
+
+    @property
+    def further_moves(self) -> list[Motion]:
+        steps = self.args[len(self.args) - len(self.also) :]
+        return [(own, axis, step) for (own, axis), step in zip(self.also, steps, strict=True)]
 
 
 @dataclass(eq=False)
@@ -180,10 +205,14 @@ class Reshapable(Op):
 
 @dataclass(eq=False)
 class Contiguous(Reshapable):
-    """Whether the `args[1]` cells of `args[0]`, in C order, are neighbours in `args[2]`, the buffer that it looks at.
+    """Whether the `args[1]` elements of `args[0]`, in C order, are neighbours in memory.
 
-    Neighbours need not be one cell apart, since the leaves of an array of structs, or of `Diff`, may be interleaved.
+    The leaves of an argument that holds structs or `Diff`s are interleaved, so neighbours there are further apart.
+    `args[2:]` are the leaves of that kind which it may be a part of: see `driver.interleaving`.
     """
+
+    inner: int
+    """How many of its last axes lie within one element, as those of a struct's sized member do."""
 
 
 @dataclass(eq=False)
@@ -238,6 +267,11 @@ class Move(Op):
 
     If that is on lanes, `args[1]` is a matrix with a row for each lane.
     """
+
+
+ASSUMED_INDEX = "IndexError or Stretched"
+"""The `error` of a check on an index and a length, where the index was assumed not to be negative. It raises
+`STRETCHED` if the index would count from the end, and else `IndexError`."""
 
 
 @dataclass(eq=False)
@@ -432,6 +466,10 @@ class Held(Op):
 class Function:
     name: str
     body: Block
+    as_in_python: Set[Value] = frozenset()
+    """Straight from the front end: the results of operations on ints that would grow in Python, and not wrap."""
+    powers: Mapping[Value, tuple[Value, Value]] = field(default_factory=dict)
+    """The base and the exponent of each of those that is a computed power."""
 
 
 def walk(block: Block) -> Iterator[Op]:

@@ -157,6 +157,11 @@ PRIMITIVES: dict[str, Primitive] = {
     "ge": _comparison(">=", operator.ge),
     # 0 <= x < y, for a y that is not negative: the test of an index.
     "within": Primitive(2, "i", fold=lambda x, y: 0 <= x < y, partials=_NO_DERIVATIVE, gives="bool"),
+    # The position of index x on an axis of length y: x + y if x is negative. See `optimise.scalar.negative_indices`.
+    "wrap_index": Primitive(2, "i", fold=lambda x, y: x + y * (x < 0), partials=_NO_DERIVATIVE),
+    # A sum and a product that keep their remainder by z. They are reduced by z only where they come near to overflow.
+    "add_modulo": Primitive(3, "i", partials=_NO_DERIVATIVE),
+    "mul_modulo": Primitive(3, "i", partials=_NO_DERIVATIVE),
     # x != 0, asked only to skip work on a zero adjoint. It is true under further differentiation.
     "matters": Primitive(1, "f", partials=_NO_DERIVATIVE, gives="bool"),
     "and": Primitive(2, "ib", "&", operator.and_, partials=_NO_DERIVATIVE, commutes=True),

@@ -11,6 +11,7 @@ from adnb.compiler.ir.operations import (
     Block,
     Check,
     Contiguous,
+    Diagonal,
     Dim,
     Function,
     Load,
@@ -94,10 +95,10 @@ class Rewriter:
             case Dim(axis):
                 return [b.dim(args[0], axis)]
             case View(axes):
-                view = View(axes, args=args)
-                return [b.view(args[0], view.starts, axes, view.lengths, view.steps)]
-            case Contiguous():  # Inlining may have shown that the buffer is a view.
-                return [b.contiguous(*args[:2])]
+                view = Diagonal(axes, op.also, args=args) if isinstance(op, Diagonal) else View(axes, args=args)
+                return [b.view(args[0], view.starts, axes, view.lengths, view.steps, view.further_moves)]
+            case Contiguous(inner):  # Inlining may have shown that the buffer is a new one.
+                return [b.contiguous(args[0], args[1], inner, args[2:])]
             case Reshape():
                 return b.emit(replace(op, args=args), [op.result.type], [args[0].lanes])
             case _:

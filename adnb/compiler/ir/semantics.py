@@ -77,7 +77,8 @@ def _dim(op: ops.Dim, args: Types, results: Types) -> bool:
 
 
 def _view(op: ops.View, args: Types, results: Types) -> bool:
-    return isinstance(args[0], Buffer) and args[1:] == [I64] * (args[0].rank + 2 * len(op.axes))
+    further = len(op.also) if isinstance(op, ops.Diagonal) else 0
+    return isinstance(args[0], Buffer) and args[1:] == [I64] * (args[0].rank + 2 * len(op.axes) + further)
 
 
 def _reshape(op: ops.Reshape, args: Types, results: Types) -> bool:
@@ -160,6 +161,7 @@ SEMANTICS: dict[type[Op], Semantics] = {
     ops.Dim: Semantics(_dim, "pure", _no_memory, "none"),
     # A view has no derivative of its own: it shares the shadow of the memory that it names.
     ops.View: Semantics(_view, "pure", _no_memory, "none"),
+    ops.Diagonal: Semantics(_view, "pure", _no_memory, "none"),
     ops.Reshape: Semantics(_reshape, "removable", _no_memory, "none"),
     ops.Reshapable: Semantics(_asks_of_a_buffer, "removable", _no_memory, "none"),
     ops.Contiguous: Semantics(_asks_of_a_buffer, "removable", _no_memory, "none"),

@@ -67,7 +67,7 @@ def _flows(op: Op, strides: dict[Value, int]) -> list[tuple[Value, int | None]]:
     match op:
         case Alloc() | Table():
             return [(op.result, 1)]
-        case View(axes):
+        case View(axes) if not op.further_moves:
             inner = strides.get(op.args[0])
             if axes and axes[-1] == op.args[0].buffer.rank - 1 and isinstance(factor := op.steps[-1], Const):
                 return [(op.result, None if inner is None else inner * int(factor.value))]

@@ -131,8 +131,6 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
                 raise scope.mistake(place.node, "the items of a tuple cannot be changed", "build a new tuple")
         indexed = indexed or isinstance(root, tree.Index)
         root = root.base
-    if isinstance(root, tree.Routine) and root.name == "diagonal":
-        raise scope.mistake(place.node, "the diagonal of a matrix can only be read", "write to `m[i, i]` in a loop")
     binding = scope.binding_of(root)
     if not (binding or indexed):
         message = f"`{spell(place.node)}` is not a variable, a member or an element, so it cannot be written"
@@ -155,7 +153,7 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
             scope.changes(binding.variable)
         if not (indexed or binding.variable.shared or any(owned_leaves(place.type, True))):
             return
-    scope.sharing.write(root, scope.context.site(place.node))
+    scope.sharing.write(place, scope.context.site(place.node))
 
 
 def escaped(text: str) -> str:
@@ -184,10 +182,10 @@ def _element(
     shown, length = (index.value, "{0}") if from_end and isinstance(index, tree.Literal) else ("{0}", "{1}")
     failure = f"index {shown} is out of range for {where}, which has length {length}"
     if axis == 0:
-        return tree.Index(array.type.element, node, array, index, failure, from_end)
+        return tree.Index(array.type.element, node, array, index, failure, from_end, not scope.classic)
     shape = lengths(elementwise.rectangular(scope, array).type)
     type = array_of(innermost(array.type), shape[:axis] + shape[axis + 1 :])
-    return tree.Pick(type, node, [array, index], axis, failure, from_end)
+    return tree.Pick(type, node, [array, index], axis, failure, from_end, not scope.classic)
 
 
 def _item(scope: Scope, node: ast.Subscript, base: tree.Expr, position: tree.Expr) -> tree.Expr:

@@ -42,6 +42,7 @@ def check_function(header: Header, written: Written) -> Checked:
     variables += [tree.Variable("", scope.int)] * header.simd
     tables = list(scope.tables.values())
     function = tree.Function(written.name, node, signature, variables, tables, body, scope.thread, header.library)
+    function.classic = scope.classic
     return Checked(function, scope.sharing, scope.truncations)
 
 

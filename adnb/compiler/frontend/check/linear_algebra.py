@@ -91,7 +91,7 @@ def _diagonal(use: Use) -> tree.Expr:
     if len(shape) == 1:
         return tree.Routine(array_of(element, shape * 2), use.node, [array], "diagonal_matrix")
     length = None if shape[0] is None or shape[1] is None else min(shape[0], shape[1])
-    diagonal = tree.Routine(Array(element, length), use.node, [array], "diagonal")
+    diagonal = tree.Diagonal(type := Array(element, length), use.node, [array], use.scope.sharing.read_only(type))
     return reductions.total(use.scope, use.node, diagonal) if use.name == "trace" else diagonal
 
 

@@ -166,7 +166,7 @@ def _element(frame: Frame, expr: tree.Index) -> Cells:
     if expr.failure is not None:
         b = frame.at(expr.node)
         length = b.dim(place.buffers[0], len(place.indices)) if array.length is None else Const(I64, array.length)
-        index = views.checked_index(b, index, length, expr.failure, expr.from_end)
+        index = views.checked_index(b, index, length, expr.failure, expr.from_end, expr.wraps)
     return Cells(place.buffers, [*place.indices, index])
 
 
@@ -203,16 +203,19 @@ def _one_element(frame: Frame, expr: tree.Map, *numbers: Value) -> Value:
     with frame.region(frame.builder.block):
         for variable, number in zip(expr.variables, numbers, strict=True):
             frame[variable] = [number]
-        return scalar(frame, expr.body)
+        outer, frame.elementwise = frame.elementwise, True
+        result = scalar(frame, expr.body)
+        frame.elementwise = outer
+        return result
 
 
 def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
     b = frame.at(expr.node)
     match expr:
         case tree.Primitive(name="cast"):
-            return [converted(frame, values[0][0], expr.type)]
+            return [_noted(frame, converted(frame, values[0][0], expr.type), values)]
         case tree.Primitive(name=name):
-            return [b.prim(name, *[value for (value,) in values])]
+            return [_noted(frame, b.prim(name, *[value for (value,) in values]), values)]
         case tree.Intrinsic(name=name):
             return INTRINSICS[name](frame, expr, values)
         case tree.View():
@@ -226,6 +229,13 @@ def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
         case tree.Bind(variable=variable):
             frame[variable] = values[0]
     return [leaf for value in values for leaf in value]
+
+
+def _noted(frame: Frame, result: Value, operands: list[Leaves]) -> Value:
+    """Notes an operation on Python's ints. One of those may become a float within a formula on arrays, too."""
+    if operands[-1][0].scalar.kind == "int" and (not frame.elementwise or result.scalar.kind == "float"):
+        frame.as_in_python.add(result)
+    return result
 
 
 def _call(frame: Frame, call: tree.Call, values: list[Leaves]) -> Leaves:

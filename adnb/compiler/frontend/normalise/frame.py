@@ -54,6 +54,11 @@ class Frame:
         self.depth = 0
         self.widened: dict[Value, Value] = {}
         """For a 32-bit index or length, the int64 that it came from, which analyses understand better."""
+        self.as_in_python: set[Value] = set()
+        self.powers: dict[Value, tuple[Value, Value]] = {}
+        """See `Function` for these two."""
+        self.elementwise = False
+        """An element of an array is being computed, so ints wrap around, as NumPy's do."""
         self._values: dict[Variable, Leaves] = {}
         self._previous: dict[Variable, Leaves | None] = {}
         self.resume()

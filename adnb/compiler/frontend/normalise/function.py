@@ -69,4 +69,6 @@ def normalise(
             frame[function.thread] = [narrowed(frame, region.block.params[0], function.thread.type)]
             body()
         b.loop_(count, TRUE, [], region.block, promised=True)
-    return Function(function.name, b.block)
+    if function.classic:
+        return Function(function.name, b.block)
+    return Function(function.name, b.block, frame.as_in_python, frame.powers)

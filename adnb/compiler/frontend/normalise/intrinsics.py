@@ -27,6 +27,7 @@ def converted(frame: Frame, value: Value, type: Type) -> Value:
 
 def narrowed(frame: Frame, value: Value, type: Type) -> Value:
     """Casts an int64 that is known to fit to the program's `int`, and remembers the original for use as an index."""
+    frame.as_in_python.discard(value)
     result = converted(frame, value, type)
     if made_by(result, "cast") == [value]:
         frame.widened[result] = value
@@ -62,18 +63,28 @@ def _checked_int(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
 def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     """An int power by repeated squaring. The exponent is negative only if it is constant and the base a float."""
     b, (base,), (exponent,) = frame.builder, *values
-    if not isinstance(exponent, Const):
-        return [_power_loop(b, base, exponent)]
-    return [whole_power(b, base, int(exponent.value))]
+    grows = base.scalar.kind == "int" and not frame.elementwise
+
+    def multiply(x: Value, y: Value) -> Value:
+        frame.as_in_python.update([b.mul(x, y)] * grows)
+        return b.mul(x, y)
+
+    if isinstance(exponent, Const):
+        return [whole_power(b, base, int(exponent.value), multiply)]
+    result = power_loop(b, base, exponent, multiply)
+    if grows:
+        frame.powers[result] = base, exponent
+    return [result]
 
 
-def _power_loop(b: Builder, base: Value, exponent: Value) -> Value:
+def power_loop(b: Builder, base: Value, exponent: Value, multiply: Callable[[Value, Value], Value]) -> Value:
     inits = [constant(base.type, 1), base, exponent]
     body = Block([Value(I64, "trip"), *map(Value, [base.type, base.type, I64], ["power", "square", "exponent"])])
     with b.inside(body):
         _, power, square, rest = body.params
         odd, half = b.prim("ne", b.prim("and", rest, 1), 0), b.prim("shr", rest, 1)
-        body.yields = [b.prim("gt", half, 0), b.select(odd, b.mul(power, square), power), b.mul(square, square), half]
+        going = b.prim("gt", half, 0)
+        body.yields = [going, b.select(odd, multiply(power, square), power), multiply(square, square), half]
     return b.loop_(Const(I64, 64), b.prim("gt", exponent, 0), inits, body)[1]
 
 

@@ -33,8 +33,8 @@ def product(b: Builder, left: Lazy, right: Lazy) -> Value:
 
 def routine(b: Builder, expr: tree.Routine, values: list[Leaves]) -> Leaves:
     operands = [views.sized(b, operand.type, value) for operand, (value,) in zip(expr.operands, values, strict=True)]
-    if expr.name in _DIAGONALS:
-        return [_DIAGONALS[expr.name](b, *operands)]
+    if expr.name == "diagonal_matrix":
+        return [_diagonal_matrix(b, *operands)]
     shape, *others = map(b.shape, operands)
     views.check_shapes(b, b.prim("eq", *shape), "the matrix must be square, but has shape {}", shape)
     for other in others:
@@ -67,13 +67,6 @@ def _product_of_ints(b: Builder, x: Value, y: Value) -> Value:
         b.accumulate(result, [i, j], b.mul(b.load(x, [i, k]), b.load(y, [k, j])))
 
     b.each_cell([*b.shape(x), b.dim(y, 1)], add)
-    return result
-
-
-def _diagonal(b: Builder, matrix: Value) -> Value:
-    length = b.prim("min", *b.shape(matrix))
-    result = b.alloc(matrix.buffer.element, [length], zeroed=False)
-    b.repeat(length, [], lambda k: b.store(result, [k], b.load(matrix, [k, k])))
     return result
 
 
@@ -138,8 +131,6 @@ def _determinant(b: Builder, matrix: Value) -> tuple[Value, ...]:
 
     return *from_size(1), TRUE
 
-
-_DIAGONALS: dict[str, Callable[..., Value]] = {"diagonal": _diagonal, "diagonal_matrix": _diagonal_matrix}
 
 _ROUTINES: dict[str, Callable[..., tuple[Value, ...]]] = {
     "cholesky": algebra.cholesky,

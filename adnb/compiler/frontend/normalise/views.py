@@ -10,6 +10,7 @@ from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.shapes import axes, rank, shape_text
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
+from adnb.compiler.ir.uses import holds_references
 from adnb.language.types import F64, I64, Type
 
 _FURTHEST = 2**48
@@ -43,11 +44,11 @@ def cell_count(b: Builder, shape: Sequence[Value]) -> Value:
     return reduce(b.mul, [b.cast(length, F64) for length in [ONE, *shape]])
 
 
-def checked_index(b: Builder, index: Value, length: Value, failure: str, from_end: bool) -> Value:
-    if from_end:
-        index = b.add(length, index)
-    b.check(b.prim("within", index, length), "IndexError", failure, [length] if from_end else [index, length])
-    return index
+def checked_index(b: Builder, index: Value, length: Value, failure: str, from_end: bool, wraps: bool) -> Value:
+    """The position that an index stands for. `failure` shows the index as it was written."""
+    position = b.add(length, index) if from_end else b.prim("wrap_index", index, length) if wraps else index
+    b.check(b.prim("within", position, length), "IndexError", failure, [length] if from_end else [index, length])
+    return position
 
 
 def view(b: Builder, expr: tree.View, values: list[Leaves]) -> Leaves:
@@ -59,10 +60,12 @@ def view(b: Builder, expr: tree.View, values: list[Leaves]) -> Leaves:
             window = _window(b, shape[axis], dict(zip(given, numbers, strict=True)))
             return [_along(b, buffer, axis, *window) for buffer in buffers]
         case tree.Pick(axis=axis):
-            index = checked_index(b, numbers[0], shape[axis], expr.failure, expr.from_end)
+            index = checked_index(b, numbers[0], shape[axis], expr.failure, expr.from_end, expr.wraps)
             return [_along(b, buffer, axis, index) for buffer in buffers]
         case tree.Rearrange(axes=order):
             return [_rearranged(b, buffer, [*order, *range(rank(type), buffer.buffer.rank)]) for buffer in buffers]
+        case tree.Diagonal():
+            return [_diagonal(b, buffer, rank(type) - 2) for buffer in buffers]
         case tree.Ravel():
             return _ravelled(b, buffers, rank(type))
     assert isinstance(expr, tree.Reshape)
@@ -75,10 +78,10 @@ def _reshaped(b: Builder, buffers: Leaves, old_rank: int, shape: list[Value]) ->
 
 
 def _ravelled(b: Builder, buffers: Leaves, old_rank: int) -> Leaves:
-    # Contiguity is tested on the leaf of lowest rank, since a sized member's extra axes have strides of their own.
-    model = min(buffers, key=lambda buffer: buffer.buffer.rank)
+    # All the leaves have had the same views taken of them, so any one can answer. One of numbers is the surest.
+    model = min(buffers, key=lambda buffer: (holds_references(buffer.type), buffer.buffer.rank))
     count = reduce(b.mul, b.shape(model)[:old_rank])
-    contiguous = b.contiguous(model, count) if model.buffer.rank == old_rank else TRUE
+    contiguous = b.contiguous(model, count, model.buffer.rank - old_rank)
     return _reshaped(b, b.branch(contiguous, lambda: buffers, lambda: list(map(b.copy, buffers))), old_rank, [count])
 
 
@@ -89,6 +92,14 @@ def _along(b: Builder, buffer: Value, axis: int, start: Value, length: Value | N
     lengths = [length if k == axis and length else b.dim(buffer, k) for k in kept]
     starts = [start if k == axis else ZERO for k in range(count)]
     return b.view(buffer, starts, kept, lengths, [step if k == axis else ONE for k in kept])
+
+
+def _diagonal(b: Builder, buffer: Value, axis: int) -> Value:
+    """Joins `axis` and the one after it."""
+    shape = b.shape(buffer)
+    kept = [k for k in range(len(shape)) if k != axis + 1]
+    lengths = [b.prim("min", shape[k], shape[k + 1]) if k == axis else shape[k] for k in kept]
+    return b.view(buffer, [ZERO] * len(shape), kept, lengths, [ONE] * len(kept), [(axis, axis + 1, ONE)])
 
 
 def first_column(b: Builder, matrix: Value) -> Value:

@@ -117,7 +117,8 @@ class Planner:
                 if op.name != "mod":
                     self._conclude({op: x}, [y - x if op.name == "min" else x - y])
                 elif y.constant is None:  # A constant modulus makes a pattern, not a wrap-around.
-                    x -= y * (y.terms[-1] in x.terms)  # `(i - 1 + n) % n` is in range once `n` is taken off.
+                    # `(i - 1 + n) % n` is in range once `n` is taken off, and `(n - i) % n` as it stands.
+                    x -= y * (y.terms[-1] in x.terms and any(sign > 0 for _, sign in (x - y).terms))
                     self._conclude({op: x}, [x, y - x - 1])
 
     def _decide(self, condition: Value, truth: bool, is_near: Nearness | None) -> None:

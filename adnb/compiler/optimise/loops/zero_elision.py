@@ -41,4 +41,4 @@ def _covers(matrix: Value, alloc: Alloc) -> bool:
         return True
     axes = [each for each in zip(view.axes, view.lengths, view.steps, strict=True) if each[:2] != (None, ONE)]
     whole = [(axis, length, ONE) for axis, length in enumerate(alloc.args)]
-    return all(start is ZERO for start in view.starts) and axes in (whole, whole[::-1])
+    return not view.further_moves and all(start is ZERO for start in view.starts) and axes in (whole, whole[::-1])

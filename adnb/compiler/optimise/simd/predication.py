@@ -25,13 +25,20 @@ def passing_checks(node: LoopNode, prover: Prover) -> set[Op]:
 
 
 def widened_indices(node: LoopNode, prover: Prover) -> dict[Op, Polynomial]:
-    """The casts of int32s that do not wrap, which can be computed in int64 and so be seen to walk along memory."""
+    """The casts of int32s that do not wrap, and the indices that do not count from the end.
+
+    They can be computed as plain sums of int64s, and so be seen to walk along memory.
+    """
     found: dict[Op, Polynomial] = {}
     for op in walk(node.loop.body):
         narrow = before_widening(op.result) if isinstance(op, Prim) else None
         if narrow and narrow not in prover.affine.atoms_of(prover.affine.polynomial(narrow)):
             with prover.attempt():
                 found[op] = prover.exact(narrow)
+        elif isinstance(op, Prim) and op.name == "wrap_index":
+            with prover.attempt():
+                if op.result not in prover.affine.atoms_of(polynomial := prover.wrapping(op.result)):
+                    found[op] = polynomial
     return found
 
 

@@ -22,6 +22,7 @@ from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.costs import is_slow
 from adnb.compiler.ir.folding import before_widening, made_by
 from adnb.compiler.ir.operations import (
+    ASSUMED_INDEX,
     TRUE,
     ZERO,
     Access,
@@ -44,6 +45,7 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
 from adnb.compiler.optimise.simd.predictive_commoning import Slide, add_left_overs, find_slides
+from adnb.language.recipes import STRETCHED
 from adnb.language.types import F64, I32, I64
 
 _WIDE_BYTES = 2**20
@@ -195,6 +197,7 @@ class _Vectoriser(Rewriter):
             case Check(error) if any(arg.lanes > 1 for arg in args):
                 # The serial loop finds the first iteration that fails, and words the message.
                 failing = b.prim("and", self.mask, b.prim("not", args[0]))
+                error = STRETCHED if error == ASSUMED_INDEX else error
                 b.check(b.prim("not", self._any(failing)), error, "a check failed")
                 return []
             case Alloc(zeroed):
