@@ -340,6 +340,8 @@ class Program:
         for variable, finding in checked.sharing.copies.items():
             if sharing.effects_on(checked, [variable], self._checked).written_at:
                 raise Refusal([finding])
+        if site := sharing.effects_on(checked, checked.sharing.diagonals, self._checked).written_at:
+            raise Refusal([Finding("the diagonal of a matrix can only be read", site, "write to `m[i, i]` in a loop")])
         for table in checked.function.tables:
             if site := sharing.effects_on(checked, [table.variable], self._checked).written_at:
                 name = table.variable.name

@@ -71,4 +71,6 @@ def normalise(
             frame[function.thread] = [narrowed(frame, region.block.params[0], function.thread.type)]
             body()
         b.loop_(count, TRUE, [], region.block, promised=True)
-    return Function(name, b.block)
+    if function.classic:
+        return Function(name, b.block)
+    return Function(name, b.block, frame.as_in_python, frame.powers)
