@@ -64,6 +64,7 @@ def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
             refusals.insert(0 if is_beyond_rule or (is_users and given.keywords) else len(refusals), refusal)
     if refusals:
         raise refusals[0]
+    assert not path.startswith("core."), f"the library lacks {path}"
     callee = node.func if isinstance(node, ast.Call) else node
     raise scope.mistake(callee, f"`{spell(callee)}` cannot be called here")
 

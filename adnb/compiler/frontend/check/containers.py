@@ -66,7 +66,7 @@ def items(scope: Scope, value: tree.Expr, before: list[tree.Statement], count: i
         return [tree.Index(type.element, node, value, conversions.index(node, k), None) for k in positions]
     if isinstance(type, Static) and type.kind == "str":
         return [statics.from_python(scope, node, letter) for letter in type.value]
-    if not isinstance(type, Tuple) or type.form in ("closure", "transform"):
+    if not isinstance(type, Tuple):
         raise scope.mistake(node, f"this is one `{scope.show(type)}`, which cannot be taken apart")
     value = _reusable(scope, value, before)
     return [part(scope, node, value, k) for k in range(len(type.items))]

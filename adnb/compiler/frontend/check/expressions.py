@@ -165,6 +165,20 @@ def choose(scope: Scope, node: ast.AST, test: tree.Expr, arms: list[tree.Expr]) 
     return containers.settled(tree.Choose(type, node, test, then, otherwise, weak=weak and kind(type) == "float"))
 
 
+def _either(scope: Scope, node: ast.IfExp, test: tree.Expr, check: Callable[[ast.expr], tree.Expr]) -> tree.Expr:
+    """If one arm is a recursive call whose result is not yet known, the other gives a first guess at it."""
+    arms, refusals = [], []
+    for arm in node.body, node.orelse:
+        try:
+            arms.append(_sometimes(scope, arm, check))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if refusals and (not arms or refusals[0].findings):
+        raise joined(refusals)
+    scope.refusals += refusals
+    return arms[0] if refusals else choose(scope, node, test, arms)
+
+
 def _sometimes(scope: Scope, node: ast.expr, check: Callable[[ast.expr], tree.Expr]) -> tree.Expr:
     """An operand that may not be evaluated. It cannot then give a local another type."""
     before = dict(scope.locals)
@@ -232,8 +246,7 @@ def _compound(scope: Scope, node: ast.expr, truncating: bool) -> tree.Expr:
             decided = condition(scope, test)
             if isinstance(decided, tree.Literal):
                 return expression(scope, body if decided.value else orelse, truncating)
-            arms = each(lambda arm: _sometimes(scope, arm, lambda x: expression(scope, x, truncating)), [body, orelse])
-            return choose(scope, node, decided, arms)
+            return _either(scope, node, decided, lambda arm: expression(scope, arm, truncating))
         case ast.List():
             return lists.display(scope, node)
         case ast.Tuple():
