@@ -129,7 +129,7 @@ class Capture:
             p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None)
             for p in signature.parameters.values()
         ]
-        forms = {
+        forms: dict[object, str] = {
             inspect.Parameter.VAR_POSITIONAL: "*{0}",
             inspect.Parameter.KEYWORD_ONLY: "{0}={0}",
             inspect.Parameter.VAR_KEYWORD: "**{0}",
@@ -277,6 +277,8 @@ class Capture:
 
     def _class_attribute(self, name: str, owner: type, attribute: str) -> None:
         value: Any = vars(owner)[attribute]
+        if issubclass(owner, tuple) and attribute in ("_replace", "_asdict", *getattr(owner, "_fields", ())):
+            return
         self.guards.item(vars(owner), attribute)
         kind = "method" if callable(value) and hasattr(value, "__get__") and not isinstance(value, type) else "value"
         if isinstance(value, staticmethod | classmethod):

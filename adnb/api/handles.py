@@ -279,9 +279,9 @@ class Function(Caller):
         self._shortcut, self._shortcuts = None, ()
         return self._call_in_full(arguments, None)
 
-    _call_guarded = partialmethod(_call_again, "_call_guarded")  # type: ignore[assignment]
-    _call_recomputing = partialmethod(_call_again, "_call_recomputing")  # type: ignore[assignment]
-    _call_stretched = partialmethod(_call_again, "_call_stretched")  # type: ignore[assignment]
+    _call_guarded = partialmethod(_call_again, "_call_guarded")
+    _call_recomputing = partialmethod(_call_again, "_call_recomputing")
+    _call_stretched = partialmethod(_call_again, "_call_stretched")
 
     def for_call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Function, list[Any]]:
         """The handle that has the types of a call, and the arguments to give it."""

@@ -29,9 +29,9 @@ class JitFunction(Function):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
-    def __reduce__(self) -> Reduction:
+    def __reduce__(self) -> Any:
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self and self.__module__ != "__main__":
-            return self.__qualname__  # type: ignore[return-value]
+            return self.__qualname__
         return super().__reduce__()
 
 

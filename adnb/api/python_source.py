@@ -118,7 +118,7 @@ def _node(code: CodeType, nodes: list[ast.FunctionDef | ast.Lambda]) -> ast.Func
 
     def fits(node: ast.FunctionDef | ast.Lambda) -> bool:
         if isinstance(node, ast.FunctionDef):
-            first = min(each.lineno for each in [node, *node.decorator_list])
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             return (node.name, first) == (code.co_name, code.co_firstlineno)
         start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
         is_around = all(start <= span <= end for span in spans)

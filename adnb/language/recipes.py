@@ -7,7 +7,7 @@ a call in the IR, as a part of a cache key, and as what a handle such as `grad(l
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from adnb.language.types import Type, definitions_in, short_name
 
@@ -101,6 +101,9 @@ class Unbounded:
 Recipe = Written | Transform | Tangent | Half | Quiet | Unbounded
 
 
+SomeRecipe = TypeVar("SomeRecipe", bound=Recipe)
+
+
 @dataclass(frozen=True)
 class Request:
     """One artefact: a function, and what its machine code may assume of the buffers that it is given."""
@@ -121,11 +124,9 @@ def written(recipe: Recipe) -> Written:
     return recipe if isinstance(recipe, Written) else written(recipe.of)
 
 
-def with_written(recipe: Recipe, **changes: Any) -> Recipe:
+def with_written(recipe: SomeRecipe, **changes: Any) -> SomeRecipe:
     """The recipe with some fields of its source function changed."""
-    if isinstance(recipe, Written):
-        return replace(recipe, **changes)
-    return replace(recipe, of=with_written(recipe.of, **changes))
+    return replace(recipe, **(changes if isinstance(recipe, Written) else {"of": with_written(recipe.of, **changes)}))
 
 
 def budgeted(recipe: Recipe) -> Recipe:

@@ -75,7 +75,7 @@ class Typer:
 
     def held(self, array: Any, dtype: np.dtype[Any]) -> Any:
         """A global array as compiled code reads it."""
-        return np.require(array, dtype, "CA")
+        return np.require(array, dtype, ["C", "A"])
 
     def record(self, members: Mapping[Any, object], form: Form, name: str = "") -> Tuple:
         return Tuple(tuple(map(self.type, members.values())), form, tuple(members), name)

@@ -49,7 +49,7 @@ def maker(type: Struct | Tuple | Static, classes: Classes | None) -> Callable[[t
     if isinstance(type, Struct):
         make = complex if is_complex(type) else struct_class(type)
         return lambda items: make(*items)
-    cls = (classes(type.name) if classes and type.form in ("object", "named") else None) or SimpleNamespace
+    cls: Any = (classes(type.name) if classes and type.form in ("object", "named") else None) or SimpleNamespace
     match type.form:
         case "tuple" | "list":
             return tuple if type.form == "tuple" else lambda items: list(items)

@@ -26,7 +26,14 @@ CASES = {
         array(2, 3, 3),
     ),
     "numpy.tensordot numpy.inner numpy.kron": case(
-        lambda a, b: (np.tensordot(a, b), np.tensordot(a, b, ([1], [0])), np.tensordot(b[0], b[1], 0), np.inner(a, b), np.kron(a[0], b), np.kron([1, 2], b)),
+        lambda a, b: (
+            np.tensordot(a, b),
+            np.tensordot(a, b, ([1], [0])),
+            np.tensordot(b[0], b[1], 0),
+            np.inner(a, b),
+            np.kron(a[0], b),
+            np.kron([1, 2], b),
+        ),
         array(2, 3, 4),
         array(3, 4),
         edges=[(array(2, 4, 3), array(3, 4))],
@@ -37,13 +44,23 @@ CASES = {
         edges=[(array(4, 4),)],
     ),
     "numpy.einsum of one operand": case(
-        lambda a: (np.einsum("ijj", a), np.einsum("...ii->...i", a), np.einsum("kji", a), np.einsum("ijk->j", a), np.einsum("ii", a[0])),
+        lambda a: (
+            np.einsum("ijj", a),
+            np.einsum("...ii->...i", a),
+            np.einsum("kji", a),
+            np.einsum("ijk->j", a),
+            np.einsum("ii", a[0]),
+        ),
         STACK,
         edges=[(array(4, 3, 2),)],
     ),
     "numpy.einsum of two": case(
         lambda a, b: (
-            (np.einsum("nij,nkj->nik", a, b), np.einsum("...ij,...j->...i", a, b[:, 0]), np.einsum("nij,nkj->ki", a, b)),
+            (
+                np.einsum("nij,nkj->nik", a, b),
+                np.einsum("...ij,...j->...i", a, b[:, 0]),
+                np.einsum("nij,nkj->ki", a, b),
+            ),
             (np.einsum("i,j->ji", a[0, 0], b[0, 0]), np.einsum("ij, kj", a[0], b[0]), np.einsum(",nij->", 2.0, a)),
         ),
         array(4, 2, 3),
@@ -56,14 +73,27 @@ CASES = {
         COMPLEX,
     ),
     "numpy.linalg.solve numpy.linalg.inv numpy.linalg.det numpy.linalg.slogdet numpy.linalg.cholesky": case(
-        lambda a, b: (np.linalg.solve(a, b), np.linalg.solve(a, b[0, :, 0]), np.linalg.inv(a), np.linalg.det(a), np.linalg.slogdet(a), np.linalg.cholesky(a)),
+        lambda a, b: (
+            np.linalg.solve(a, b),
+            np.linalg.solve(a, b[0, :, 0]),
+            np.linalg.inv(a),
+            np.linalg.det(a),
+            np.linalg.slogdet(a),
+            np.linalg.cholesky(a),
+        ),
         POSITIVE,
         array(4, 3, 2),
         edges=[(POSITIVE, array(1, 3, 2)), (0 * POSITIVE, array(4, 3, 2)), (POSITIVE[:, :2], array(4, 3, 2))],
     ),
     "numpy.linalg.solve and others, complex": case(
         lambda z, h: (
-            (np.linalg.solve(z, h[0]), np.linalg.solve(z.real, h), np.linalg.inv(z), np.linalg.det(z), np.linalg.slogdet(z)),
+            (
+                np.linalg.solve(z, h[0]),
+                np.linalg.solve(z.real, h),
+                np.linalg.inv(z),
+                np.linalg.det(z),
+                np.linalg.slogdet(z),
+            ),
             (np.linalg.cholesky(h, upper=True), np.linalg.det(z[:2, :2])),
         ),
         COMPLEX,
@@ -71,8 +101,18 @@ CASES = {
     ),
     "numpy.linalg.norm numpy.linalg.vector_norm numpy.linalg.matrix_norm scipy.linalg.norm": case(
         lambda z, p: (
-            (np.linalg.norm(z), np.linalg.norm(z, p, axis=1, keepdims=True), np.linalg.norm(z.real, 1), np.linalg.norm(z, -np.inf)),
-            (np.linalg.vector_norm(z, ord=3), np.linalg.matrix_norm(z), scipy.linalg.norm(z[0], 1), np.linalg.norm(z.real, 2)),
+            (
+                np.linalg.norm(z),
+                np.linalg.norm(z, p, axis=1, keepdims=True),
+                np.linalg.norm(z.real, 1),
+                np.linalg.norm(z, -np.inf),
+            ),
+            (
+                np.linalg.vector_norm(z, ord=3),
+                np.linalg.matrix_norm(z),
+                scipy.linalg.norm(z[0], 1),
+                np.linalg.norm(z.real, 2),
+            ),
         ),
         COMPLEX,
         2.5,
@@ -80,7 +120,11 @@ CASES = {
     ),
     "numpy.linalg.matrix_power numpy.linalg.multi_dot numpy.linalg.trace numpy.linalg.diagonal": case(
         lambda a, n: (
-            (np.linalg.matrix_power(a[0], n), np.linalg.matrix_power(a, 3), np.linalg.multi_dot([a[0], a[1], a[2, :, :2]])),
+            (
+                np.linalg.matrix_power(a[0], n),
+                np.linalg.matrix_power(a, 3),
+                np.linalg.multi_dot([a[0], a[1], a[2, :, :2]]),
+            ),
             (np.linalg.trace(a), np.linalg.diagonal(a, offset=1)),
         ),
         STACK,

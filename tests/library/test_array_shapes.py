@@ -29,7 +29,13 @@ def with_diagonal(a, values):
 
 CASES = {
     "numpy.concatenate numpy.concat numpy.append": case(
-        lambda a, b: (np.concatenate([a, b]), np.concat((a, a), -1), np.concatenate(([0], a[0], [1j])), np.append(a, 2), np.concatenate(a)),
+        lambda a, b: (
+            np.concatenate([a, b]),
+            np.concat((a, a), -1),
+            np.concatenate(([0], a[0], [1j])),
+            np.append(a, 2),
+            np.concatenate(a),
+        ),
         array(2, 3),
         array(1, 3),
         edges=[(array(2, 3), array(0, 3)), (array(2, 3), array(2, 1))],
@@ -45,11 +51,23 @@ CASES = {
     ),
     "numpy.concatenate of a list that grows": case(joined_in_a_loop, array(3, 2), 3, edges=[(array(3, 2), 0)]),
     "numpy.block numpy.r_ numpy.c_": case(
-        lambda a: (np.block([[a, np.eye(2)], [np.ones(3), 5]]), np.block([[1, 2], [3, 4]]), np.r_[0, a[0], 1:3, 0:1:3j], np.c_[a, a[0]]),
+        lambda a: (
+            np.block([[a, np.eye(2)], [np.ones(3), 5]]),
+            np.block([[1, 2], [3, 4]]),
+            np.r_[0, a[0], 1:3, 0:1:3j],
+            np.c_[a, a[0]],
+        ),
         array(2, 2),
     ),
     "numpy.split numpy.array_split numpy.hsplit numpy.vsplit numpy.dsplit numpy.unstack": case(
-        lambda a, n: (np.split(a, n), np.array_split(a, 3), np.hsplit(a, [1, -1]), np.vsplit(a, 2), np.dsplit(a[None], 3), np.unstack(a, axis=1)),
+        lambda a, n: (
+            np.split(a, n),
+            np.array_split(a, 3),
+            np.hsplit(a, [1, -1]),
+            np.vsplit(a, 2),
+            np.dsplit(a[None], 3),
+            np.unstack(a, axis=1),
+        ),
         array(4, 3),
         2,
         edges=[(array(4, 3), 3)],
@@ -73,7 +91,11 @@ CASES = {
         edges=[(array(3, 4), -14), (array(0, 4), 1)],
     ),
     "numpy.pad": case(
-        lambda a, n: (np.pad(a, 1), np.pad(a, ((n, 0), (1, 2)), constant_values=((1, 2), (3, 4))), np.pad(a, (1, n), "edge")),
+        lambda a, n: (
+            np.pad(a, 1),
+            np.pad(a, ((n, 0), (1, 2)), constant_values=((1, 2), (3, 4))),
+            np.pad(a, (1, n), "edge"),
+        ),
         array(2, 3),
         2,
         edges=[(array(2, 3), -1), (array(0, 3), 1)],
@@ -85,7 +107,13 @@ CASES = {
         edges=[(array(3), 11), (array(1), 2)],
     ),
     "numpy.tile numpy.repeat": case(
-        lambda a, n: (np.tile(a, n), np.tile(a[0], (n, 1)), np.repeat(a, n), a.repeat([n, 0, 1], axis=1), np.repeat(1.5, n)),
+        lambda a, n: (
+            np.tile(a, n),
+            np.tile(a[0], (n, 1)),
+            np.repeat(a, n),
+            a.repeat([n, 0, 1], axis=1),
+            np.repeat(1.5, n),
+        ),
         array(2, 3),
         2,
         edges=[(array(2, 3), 0), (array(2, 3), -1)],
@@ -108,26 +136,53 @@ CASES = {
     ),
     "numpy.swapaxes and others are views": case(through_views, array(4, 3), smooth=False),
     "numpy.broadcast_to numpy.broadcast_arrays numpy.broadcast_shapes": case(
-        lambda a, x: (np.broadcast_to(x, (2, 3)), np.broadcast_arrays(a, x, 1), np.broadcast_shapes(a.shape, x.shape, 1)),
+        lambda a, x: (
+            np.broadcast_to(x, (2, 3)),
+            np.broadcast_arrays(a, x, 1),
+            np.broadcast_shapes(a.shape, x.shape, 1),
+        ),
         array(2, 1),
         array(3),
         edges=[(array(2, 1), array(1)), (array(2, 2), array(3))],
     ),
     "numpy.reshape numpy.ravel numpy.flatten": case(
-        lambda a: (a.reshape(3, -1, order="F"), np.reshape(a, 6, "F"), np.ravel(a[0, 0]), a.ravel("F"), a.flatten(order="F"), a[0, :1].reshape(())),
+        lambda a: (
+            a.reshape(3, -1, order="F"),
+            np.reshape(a, 6, "F"),
+            np.ravel(a[0, 0]),
+            a.ravel("F"),
+            a.flatten(order="F"),
+            a[0, :1].reshape(()),
+        ),
         array(2, 3),
     ),
     "numpy.array numpy.asarray numpy.asanyarray numpy.fromiter numpy.result_type": case(
         lambda x: (
             (np.array(x, ndmin=2), np.array(x, copy=True), np.asarray(x, order="C"), np.asanyarray([1, 2])),
-            (np.fromiter((v * v for v in x), float), np.zeros(2, np.result_type(x, 1j)), np.zeros(2, np.result_type(int, bool))),
+            (
+                np.fromiter((v * v for v in x), float),
+                np.zeros(2, np.result_type(x, 1j)),
+                np.zeros(2, np.result_type(int, bool)),
+            ),
         ),
         array(3),
     ),
     "numpy.zeros numpy.empty numpy.ones numpy.full numpy.zeros_like numpy.empty_like numpy.ones_like numpy.full_like numpy.eye numpy.identity": case(
         lambda z: (
-            (np.zeros(shape=2), np.empty(()).shape, np.ones(2, complex), np.full((2, 3), z), np.full(2, fill_value=z[0])),
-            (np.zeros_like(z[0]), np.empty_like(z, shape=2).shape, np.ones_like(z), np.full_like(z, 2j), np.ones_like(2.5)),
+            (
+                np.zeros(shape=2),
+                np.empty(()).shape,
+                np.ones(2, complex),
+                np.full((2, 3), z),
+                np.full(2, fill_value=z[0]),
+            ),
+            (
+                np.zeros_like(z[0]),
+                np.empty_like(z, shape=2).shape,
+                np.ones_like(z),
+                np.full_like(z, 2j),
+                np.ones_like(2.5),
+            ),
             (np.eye(3, k=1), np.eye(2, 4, -1, int), np.identity(2, complex)),
         ),
         complex_array(3),
@@ -158,7 +213,12 @@ CASES = {
     "numpy.diag numpy.diagflat numpy.diagonal numpy.trace numpy.fill_diagonal": case(
         lambda a, k: (
             (np.diag(a[0], k), np.diag(a[0, 0], k=k), np.diagflat(a[0, 0, :2] * 1j), np.diagonal(a, k, 2, 1)),
-            (np.trace(a, axis1=1, axis2=2), np.trace(a[0] * 1j), with_diagonal(a[0], 0), with_diagonal(a[0], a[1, 0, :2])),
+            (
+                np.trace(a, axis1=1, axis2=2),
+                np.trace(a[0] * 1j),
+                with_diagonal(a[0], 0),
+                with_diagonal(a[0], a[1, 0, :2]),
+            ),
         ),
         array(2, 3, 4),
         1,
@@ -172,7 +232,12 @@ CASES = {
     ),
     "numpy.tril_indices numpy.triu_indices numpy.tril_indices_from numpy.triu_indices_from numpy.diag_indices numpy.diag_indices_from": case(
         lambda a, k: (
-            (np.tril_indices(3, k, 5), np.triu_indices(4, k), a[np.tril_indices_from(a)], np.triu_indices_from(a[1:], k=1)),
+            (
+                np.tril_indices(3, k, 5),
+                np.triu_indices(4, k),
+                a[np.tril_indices_from(a)],
+                np.triu_indices_from(a[1:], k=1),
+            ),
             (np.diag_indices(2, 3), a[np.diag_indices_from(a)]),
         ),
         array(3, 3),

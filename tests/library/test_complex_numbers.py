@@ -43,7 +43,15 @@ CASES = {
     ),
     "numpy.real numpy.imag numpy.conj numpy.conjugate numpy.angle numpy.abs builtins.abs numpy.iscomplexobj numpy.isrealobj": case(
         lambda z: (
-            (np.real(z), np.imag(z), np.conj(z), z[0].conjugate(), z.real.conj(), np.angle(z), np.angle(z.real, deg=True)),
+            (
+                np.real(z),
+                np.imag(z),
+                np.conj(z),
+                z[0].conjugate(),
+                z.real.conj(),
+                np.angle(z),
+                np.angle(z.real, deg=True),
+            ),
             (np.abs(z), abs(z[0]), np.iscomplexobj(z), np.isrealobj(z), np.where(z.real > 0, z, 0)),
         ),
         Z,

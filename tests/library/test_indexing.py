@@ -57,10 +57,21 @@ CASES = {
         array(3, 4),
         POSITIONS,
         OTHERS,
-        edges=[(array(3, 4), *pair) for pair in [(NONE, NONE), (POSITIONS, OTHERS[:1]), (POSITIONS, OTHERS[:3]), (POSITIONS + 1, OTHERS)]],
+        edges=[
+            (array(3, 4), *pair)
+            for pair in [(NONE, NONE), (POSITIONS, OTHERS[:1]), (POSITIONS, OTHERS[:3]), (POSITIONS + 1, OTHERS)]
+        ],
     ),
     "core.take_at placing of axes": case(
-        lambda a, i: (a[i, :, i], a[0, :, i], a[:, i, 0], a[..., i], a[None, i, None, 1:], a[:, i, ..., i], a[:, i, None, i]),
+        lambda a, i: (
+            a[i, :, i],
+            a[0, :, i],
+            a[:, i, 0],
+            a[..., i],
+            a[None, i, None, 1:],
+            a[:, i, ..., i],
+            a[:, i, None, i],
+        ),
         array(3, 5, 3),
         POSITIONS,
     ),
@@ -76,20 +87,35 @@ CASES = {
     "core.stack_of_list": case(rows_of_a_loop, array(4), 3, edges=[(array(4), 4)]),
     "core.without_leading_axes core.real_to_complex": case(leading_axes, array(1, 3), edges=[(array(2, 3),)]),
     "numpy.where numpy.nonzero numpy.flatnonzero numpy.argwhere numpy.compress": case(
-        lambda a: (np.where(a > 0), a[0].nonzero(), np.flatnonzero(a < 0), np.argwhere(a > 0), np.compress(a[0] > 0, a, 1)),
+        lambda a: (
+            np.where(a > 0),
+            a[0].nonzero(),
+            np.flatnonzero(a < 0),
+            np.argwhere(a > 0),
+            np.compress(a[0] > 0, a, 1),
+        ),
         array(3, 4),
         edges=[(np.zeros((3, 4)),), (np.full((3, 4), np.nan),)],
     ),
     "numpy.take numpy.take_along_axis numpy.put_along_axis numpy.ix_": case(
         lambda a, i: (
-            (np.take(a, i), a.take(1, axis=1), np.take(a, 3 * i[0], 1, mode="wrap"), np.take(a, [-1, 9], 0, mode="clip")),
+            (
+                np.take(a, i),
+                a.take(1, axis=1),
+                np.take(a, 3 * i[0], 1, mode="wrap"),
+                np.take(a, [-1, 9], 0, mode="clip"),
+            ),
             (np.take_along_axis(a, i, 1), put_along(a, i), a[np.ix_([True, False], i[1])]),
         ),
         array(2, 3),
         POSITIONS.reshape(2, 2),
     ),
     "numpy.unravel_index numpy.ravel_multi_index": case(
-        lambda k: (np.unravel_index(k, (2, 3, 4)), np.unravel_index(k[0], (6, 4), "F"), np.ravel_multi_index((k, 1), (24, 2))),
+        lambda k: (
+            np.unravel_index(k, (2, 3, 4)),
+            np.unravel_index(k[0], (6, 4), "F"),
+            np.ravel_multi_index((k, 1), (24, 2)),
+        ),
         np.array([17, 0, 23]),
         edges=[(np.array([17, 0, 24]),)],
     ),

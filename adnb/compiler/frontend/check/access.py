@@ -68,9 +68,9 @@ def is_advanced(base: tree.Expr, index: tree.Expr) -> bool:
 def indexed(scope: Scope, node: ast.AST, base: tree.Expr, index: tree.Expr, stores: bool = False) -> tree.Expr:
     """`base[index]`. If that is what an assignment `stores` to, it is never a copy."""
     type, before = base.type, list[tree.Statement]()
-    if has_form(type, "dict") or (isinstance(type, Tuple) and is_sequence(type) and not has_form(index.type, "tuple")):
-        if not isinstance(index.type, Array):
-            return containers.item(scope, node, base, index)
+    is_one = not (has_form(index.type, "tuple") or isinstance(index.type, Array))
+    if has_form(type, "dict") or (isinstance(type, Tuple) and is_sequence(type) and is_one):
+        return containers.item(scope, node, base, index)
     known = [statics.python(base), statics.python(index)]
     if isinstance(known[0], str) and isinstance(known[1], int) and -len(known[0]) <= known[1] < len(known[0]):
         return statics.from_python(scope, node, known[0][known[1]])

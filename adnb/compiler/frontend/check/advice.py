@@ -8,6 +8,10 @@ LACKING: dict[str, tuple[str, str]] = {
     **dict.fromkeys(
         ["rand", "randn", "random"], ("there is no hidden random state", "use `uniform(key, i)` or `normal(key, i)`")
     ),
+    **dict.fromkeys(
+        ["int8", "int16", "uint8", "uint16", "uint32", "uint64", "float16"],
+        ("it is not a type of this language", "use `int32`, `int64`, `float32`, `float64` or `bool`"),
+    ),
     "type": ("types are fixed at compile time", "test them with `isinstance`"),
     "set": ("sets are not supported", "use a list, or an array of bools"),
     **dict.fromkeys(["iter", "next"], ("iterators are not supported", "use a `for`, or index a list")),

@@ -9,7 +9,6 @@ from adnb import library
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     advice,
-    builtins,
     calls,
     classes,
     constants,
@@ -70,11 +69,11 @@ def lookup(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tuple[tre
         return _of_static(scope, node, base, type, name)
     if has_form(type, "object") and type.name == "super":  # type: ignore[union-attr]
         owner, instance = base.operands  # type: ignore[attr-defined]
-        found = (
+        inherited = (
             classes.looked_up(scope, node, each, name, instance)
             for each in classes.lineage(scope, owner.type.value)[1:]
         )
-        return next(filter(None, found), (_builtin(node, "core.nothing"), []) if name == "__init__" else None)
+        return next(filter(None, inherited), (_builtin(node, "core.nothing"), []) if name == "__init__" else None)
     keys = [key for key, _ in type.members] if isinstance(type, Struct) else list(getattr(type, "keys", ()))
     keys = ["start", "stop", "step"] if has_form(type, "slice") else keys
     if name in keys and not has_form(type, "dict", "closure", "transform"):
@@ -120,7 +119,7 @@ def _of_static(
     if path := names.ufunc_method(type, name):
         return _builtin(node, path), [base]
     found = names.attribute(scope.context, type, name)
-    return found and (constants.expression(scope, node, found), [])
+    return (constants.expression(scope, node, found), []) if found else None
 
 
 def _of_array(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tree.Expr | None:
@@ -146,7 +145,7 @@ def _of_array(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tree.E
         case "imag" if isinstance(element, Scalar):
             return calls.library(scope, node, "numpy.zeros_like", base)
         case "flat":
-            return builtins.call(scope, node, "numpy.ravel", calls.Given([base]))
+            return calls.library(scope, node, "numpy.ravel", base)
         case "mT" if rank(type) > 1:
             return views.rearranged(scope, node, base, [*range(rank(type) - 2), rank(type) - 1, rank(type) - 2])
     return None

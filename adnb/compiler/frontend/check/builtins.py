@@ -56,12 +56,8 @@ def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
         try:
             return specialisation.invoke(scope, node, tree.Known(Static("function", definition), node), given)
         except Refusal as refusal:
-            is_beyond_rule = any(is_complex(innermost(value.type)) for value in given.positional)
-            is_users = any(
-                finding.site != scope.context.site(node) and finding.site.definition[0] != "/"
-                for finding in refusal.findings
-            )
-            refusals.insert(0 if is_beyond_rule or (is_users and given.keywords) else len(refusals), refusal)
+            is_beyond_rule = name and use.lacks_keyword or any(is_complex(innermost(x.type)) for x in given.positional)
+            refusals.insert(0 if is_beyond_rule and len(refusals) == 1 else len(refusals), refusal)
     if refusals:
         raise refusals[0]
     assert not path.startswith("core."), f"the library lacks {path}"
@@ -79,7 +75,8 @@ def shape_given(use: Use, values: Sequence[tree.Expr], most: int) -> list[tree.E
     """Lengths as int64, from `(n, m)` or from `n, m`."""
     scope = use.scope
     if len(values) == 1 and most and (is_sequence(values[0].type) or isinstance(values[0].type, Array)):
-        if len(values := containers.items(scope, values[0], use.before)) > most:
+        values = containers.items(scope, values[0], use.before)
+        if len(values) > most:
             raise scope.mistake(use.node, f"an array has at most {most} axes")
     return conversions.exactly(scope, [expressions.whole_number(scope, value, "a length") for value in values], I64)
 

@@ -116,7 +116,7 @@ def _wanted(scope: Scope, function: tree.Expr) -> list[Type]:
 def arguments_of(
     scope: Scope, node: ast.Call, check: Callable[[ast.expr], tree.Expr], first: list[tree.Expr] | None = None
 ) -> Given:
-    nodes = [*node.args, *node.keywords]
+    nodes: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
     values = each(lambda x: check(x.value if isinstance(x, ast.Starred | ast.keyword) else x), nodes)
     positional, keywords = list(first or []), dict[str, tree.Expr]()
     before: list[tree.Statement] = []

@@ -60,9 +60,10 @@ def promotion(values: Sequence[tree.Expr]) -> tuple[Scalar, bool]:
 
 def cast(scope: Scope, value: tree.Expr, type: Scalar) -> tree.Expr:
     if isinstance(value, tree.Literal):
-        if type.kind == "int" and isinstance(value.value, int) and not -(2**63) <= value.value < 2**64:
-            if not (isinstance(value.node, ast.Name) and scope.binding(value.node.id)):
-                raise _too_large(scope, value.node)
+        # A local that has grown past 64 bits at compile time wraps, as it would have at run time.
+        is_local = isinstance(value.node, ast.Name) and scope.binding(value.node.id)
+        if type.kind == "int" and isinstance(value.value, int) and not (is_local or -(2**63) <= value.value < 2**64):
+            raise _too_large(scope, value.node)
         return tree.Literal(type, value.node, normalised(type, value.value))
     return value if value.type == type else tree.Primitive(type, value.node, [value], "cast")
 

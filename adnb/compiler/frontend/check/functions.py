@@ -45,7 +45,7 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
     parameters = header.specialised(written)
     scope.changes_arguments = any(p and ownership.has_containers(p.type) for p in parameters)
     refusals = [*header.refusals, *_declare(scope, header, parameters)]
-    body, variables = tree.Suite([]), []
+    body, variables = tree.Suite([]), list[tree.Variable]()
     for _ in range(_MOST_PASSES):
         scope.restart()
         variables, opening = _enter(scope, header, written, parameters)
@@ -99,19 +99,19 @@ def check_names(header: Header) -> None:
 
 def _declare(scope: Scope, header: Header, parameters: list[Parameter | None]) -> Iterator[Refusal]:
     """As in Python, a name that is assigned anywhere in a function is local to all of it. So is its annotation."""
-    for (node, _), parameter in zip(header.parameters, parameters, strict=False):
-        binding = scope.declare(node.arg, node)
+    for (argument, _), parameter in zip(header.parameters, parameters, strict=False):
+        binding = scope.declare(argument.arg, argument)
         binding.mode = parameter.mode if parameter else "in"
         if not parameter or binding.mode != "plain" or isinstance(parameter.type, Callable):
             binding.fixed = parameter.type if parameter else REFUSED
     assigned = assigned_names(body_of(header.node))
     scope.rebound = set(assigned)
-    declarations = []
+    declarations: list[ast.AnnAssign] = []
     for node in own_nodes(body_of(header.node)):
         if (
             isinstance(node, ast.While)
             and isinstance(node.test, ast.Tuple)
-            and assigned.get("max_iter") in ast.walk(node.test)
+            and assigned.get("max_iter") in list(ast.walk(node.test))
         ):
             del assigned["max_iter"]
         elif isinstance(node, ast.AnnAssign) and header.reads_annotations:

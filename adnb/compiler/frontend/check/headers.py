@@ -147,7 +147,7 @@ def _parameter(header: Header, node: ast.arg, default: ast.expr | None, owner: S
         raise context.mistake(default, "an `Out` cannot have a default", "remove it")
     if type == UNKNOWN or (default and (not isinstance(type, Scalar) or _is_open(context, default))):
         return generic
-    number = default and constants.number(context, default, type, "what this is the default of")
+    number = constants.number(context, default, type, "what this is the default of") if default else None
     return replace(
         generic,
         type=type,

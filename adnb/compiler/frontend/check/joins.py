@@ -39,7 +39,7 @@ def join(scope: Scope, first: Typed, second: Typed) -> Typed | None:
             return complex_of(part if part.kind == "float" else scope.float), False
         return part, weak and part.kind == "float"
     found = _containers(scope, x, y)
-    return found and (found, False)
+    return (found, False) if found else None
 
 
 def join_all(scope: Scope, types: Iterable[Type]) -> Type | None:

@@ -44,9 +44,8 @@ def of_items(scope: Scope, node: ast.AST, values: list[tree.Expr]) -> tree.Expr:
     rows = all(isinstance(value, tree.Pack) and is_list(value.type) for value in values)
     if values and (rows or all(is_number(value.type) or isinstance(value.type, Struct) for value in values)):
         element = _element_for(scope, values)
-        if element and (not rows or len({value.type.length for value in values}) == 1):  # type: ignore[union-attr]
-            if not rows or _is_sized(element):
-                return packed(scope, node, values, Array(element, len(values), is_list=True))
+        if element and (not rows or _is_sized(element)):
+            return packed(scope, node, values, Array(element, len(values), is_list=True))
     return containers.made(scope, node, values, "list")
 
 

@@ -313,8 +313,8 @@ class _Unroller:
         flags = [
             name for name, each in scope.locals.items() if each.absent and not (name in entry and entry[name].absent)
         ]
-        for each in [*(x for x in dict.fromkeys(live) if x not in old), *(scope.bindings[x].has_value for x in flags)]:
-            before.append(tree.Assign(node, tree.Local(each.type, node, each), flow.undefined(each.type, node)))
+        for new in [*(x for x in dict.fromkeys(live) if x not in old), *(scope.bindings[x].has_value for x in flags)]:
+            before.append(tree.Assign(node, tree.Local(new.type, node, new), flow.undefined(new.type, node)))
         assigns = [each for each in inside.assigns if each in live or each not in scope.owners]
         once = conversions.index(node, 1)
         return [*before, tree.Loop(node, once, tree.Variable("k", I64), suite, assigns, inside.returns, True)]

@@ -240,7 +240,8 @@ def _with_members(use: Use) -> tree.Expr:
 
 def _refuse(use: Use) -> tree.Expr:
     """`core.refuse(message, fix)` is a compile error at the user's call."""
-    raise use.scope.mistake(use.node, *(_text(use, value) for value in use.arguments(1, 2)))
+    message, *fix = (_text(use, value) for value in use.arguments(1, 2))
+    raise use.scope.mistake(use.node, message, "".join(fix))
 
 
 def _text_method(use: Use) -> tree.Expr:

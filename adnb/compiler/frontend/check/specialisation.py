@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from adnb.compiler.frontend import tree
@@ -69,8 +69,7 @@ def invoke(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tr
     if environment:
         place = len(own.parameters)
         values = {k + (k >= place): value for k, value in values.items()} | {place: environment}
-    assert isinstance(recipe, Written | Transform)
-    with _noting(scope, node, recipe, own) if is_generic else _unchanged():
+    with _noting(scope, node, recipe, own) if is_generic else nullcontext():
         is_inferred = isinstance(recipe, Written) and (is_generic or program.infers_result(recipe.name))
         outcome = program.outcome(recipe) if isinstance(recipe, Written) and is_inferred else None
         signature = program.signature(recipe, outcome)
@@ -113,11 +112,12 @@ def _specialised(
     own: Signature,
     values: dict[int, tree.Expr],
     environment: tree.Expr | None,
-) -> Recipe:
+) -> Written | Transform:
     """Also converts the `values` to the types that it chooses."""
     source = written(recipe).name
     is_recursive = scope.program.is_being_checked(source) and not is_library(source)
-    types, weak = [UNKNOWN] * len(own.parameters), []
+    types: list[Type] = [UNKNOWN] * len(own.parameters)
+    weak: list[int] = []
     for position, parameter in enumerate(signature.parameters):
         origin = parameter.origin
         if (
@@ -219,11 +219,6 @@ def _put_back(scope: Scope, call: tree.Call, outcome: tree.Outcome, before: list
 
 
 @contextmanager
-def _unchanged() -> Iterator[None]:
-    yield
-
-
-@contextmanager
 def _noting(scope: Scope, node: ast.AST, recipe: Recipe, own: Signature) -> Iterator[None]:
     """Adds this call to the errors in a generic callee. Those in the library's code are reported here instead."""
     try:
@@ -240,10 +235,9 @@ def _noting(scope: Scope, node: ast.AST, recipe: Recipe, own: Signature) -> Iter
         for finding in refusal.findings:
             notes = tuple(each for each in finding.notes if not is_library(each[1].definition))
             if is_library(finding.site.definition):
-                is_own = path_of(source.name).startswith("core.") or not isinstance(node, ast.Call)
-                prefix = (
-                    "" if is_own else f"in `{spell(node.func)}`{scope.context.show_arguments(own, source.arguments)}: "
-                )  # type: ignore[attr-defined]
+                prefix = ""
+                if isinstance(node, ast.Call) and not path_of(source.name).startswith("core."):
+                    prefix = f"in `{spell(node.func)}`{scope.context.show_arguments(own, source.arguments)}: "
                 findings.append(Finding(prefix + finding.message, site, finding.fix, notes))
             else:
                 findings.append(

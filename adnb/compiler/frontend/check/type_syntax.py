@@ -88,9 +88,8 @@ class Class:
 
 def scalar_named(context: Context, name: str) -> Type | None:
     """The type of a number."""
-    return {"float": context.float, "int": context.int, "complex": complex_of(context.float)}.get(name) or _SCALARS.get(
-        name
-    )
+    plain: dict[str, Type] = {"float": context.float, "int": context.int, "complex": complex_of(context.float)}
+    return plain.get(name) or _SCALARS.get(name)
 
 
 def is_adnbs(context: Context, node: ast.expr) -> bool:
@@ -164,7 +163,8 @@ def struct_of(context: Context, node: ast.ClassDef) -> Class:
         if statement.value and not isinstance(type, Scalar):
             message = f"only a number or a bool can have a default, and this is `{context.show(type)}`"
             raise context.mistake(statement.value, message)
-        default = statement.value and constants.number(context, statement.value, type, "what this is the default of")
+        given = statement.value
+        default = constants.number(context, given, type, "what this is the default of") if given else None
         return Parameter(name, type, default=default)
 
     members = each(member, [statement for statement in node.body if isinstance(statement, ast.AnnAssign)])
@@ -236,8 +236,8 @@ def _type(context: Context, node: ast.expr, quote: ast.expr | None, depth: int, 
             raise context.mistake(at, f"`{spell(node)}` is not a type", f"write {_EXAMPLES['tuple']}")
     head = node.value if isinstance(node, ast.Subscript) else node
     name = names.last_name(context, head)
-    found = names.resolve(context, head.id) if isinstance(head, ast.Name) and context.linked(head.id) else None
-    is_class = found and isinstance(found.type, Static) and found.type.kind in ("class", "builtin")
+    meant = names.resolve(context, head.id) if isinstance(head, ast.Name) and context.linked(head.id) else None
+    is_class = meant and isinstance(meant.type, Static) and meant.type.kind in ("class", "builtin")
     if name in (*_HINTS, "tuple", "Callable") or is_class or context.definition.is_python:
         raise _Hint
     structs = [each.name for each in context.program.definitions.values() if each.kind == "struct"]

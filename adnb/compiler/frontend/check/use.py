@@ -27,11 +27,14 @@ class Use:
     module: str = ""
     before: list[tree.Statement] = field(default_factory=list)
     """What a rule needs to have run before its result is evaluated."""
+    lacks_keyword: bool = False
+    """The rule was given a keyword that it does not know."""
 
     def arguments(self, least: int, most: int | None = None, keywords: tuple[str, ...] = ()) -> list[tree.Expr]:
         most, found = most or least, len(self.positional)
         for keyword, value in self.keywords.items():
             if keyword not in keywords:
+                self.lacks_keyword = True
                 fix = f"it takes {listed(f'{name}=' for name in keywords)}" if keywords else ""
                 at = arguments.keyword_node(self.node, keyword) or value.node
                 raise self.scope.mistake(at, f"{self.spelled} does not take `{keyword}=`", fix)
