@@ -167,6 +167,25 @@ def test_determinants(size):
     assert_agrees(_summed("sin(np.linalg.det(a[i]))"), {"a": wave(19, size, size)})
 
 
+def test_a_small_determinant_keeps_the_digits_and_the_range_of_an_elimination():
+    f, v = adnb.compile("def f(a: Array[Array[float]]) -> float:\n    return det(a)").f, np.array([1.1, 2.3, 0.7])
+    far_triangle = np.array([[1, 5e6 + 0.1, 4e6 + 0.2], [1, 5e6 + 0.2, 4e6 + 0.2], [1, 5e6 + 0.1, 4e6 + 0.3]])
+    nearly_singular = [1e8 + np.eye(3), np.outer(v, v) + 1e-9 * np.eye(3), far_triangle]
+    extreme = [np.diag(np.roll([1e-200, 1e200, 1e200], k)) for k in range(3)] + [np.full((2, 2), 1e200)]
+    for a in nearly_singular + extreme:
+        np.testing.assert_allclose(f(a), np.linalg.det(a), rtol=1e-6)
+    for a in nearly_singular[:2]:
+        np.testing.assert_allclose(adnb.grad(f)(a), np.linalg.det(a) * np.linalg.inv(a).T, rtol=1e-5)
+    assert np.isnan(f(np.array([[0, 1], [np.nan, 1]])))
+
+
+def test_the_curvature_of_a_small_determinant_is_right_at_any_rank():
+    hessian = adnb.hessian(adnb.compile("def f(a: Array[Array[float, 3], 3]) -> float:\n    return det(a)").f)
+    signs = np.cross(np.eye(3)[:, None], np.eye(3))
+    for a in np.zeros((3, 3)), np.outer([1.0, 4, 2], [0, 3, 1]), np.arange(9.0).reshape(3, 3), wave(3, 3):
+        np.testing.assert_allclose(hessian(a), np.einsum("ikm,jln,mn->ijkl", signs, signs, a), atol=1e-13)
+
+
 @pytest.mark.parametrize("size", [3, 4])
 def test_the_slope_of_a_determinant_of_zero_is_right_or_nan(size):
     f, a = adnb.compile("def f(a: Array[Array[float]]) -> float:\n    return det(a)").f, np.diag(np.arange(size) * 1.0)

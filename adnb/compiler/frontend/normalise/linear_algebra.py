@@ -7,15 +7,15 @@ from collections.abc import Callable
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise import arrays, fusion, reductions, views
+from adnb.compiler.frontend.normalise.determinants import LARGEST_SMALL, small_determinant
 from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.normalise.fusion import Lazy
 from adnb.compiler.ir import algebra
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import TRUE, Value
-from adnb.language.types import I64, Scalar
+from adnb.language.types import Scalar
 
 _SINGULAR = "the matrix is singular"
-_MOST_BY_COFACTORS = 3
 
 
 def product(b: Builder, left: Lazy, right: Lazy) -> Value:
@@ -117,21 +117,12 @@ def _signed_logdet(b: Builder, matrix: Value) -> tuple[Value, ...]:
 
 
 def _determinant(b: Builder, matrix: Value) -> tuple[Value, ...]:
-    """Up to 3 × 3 it is expanded by cofactors, whose slope is right at a singular matrix too. By LU that is NaN."""
-
-    def minor(rows: range, columns: list[int]) -> Value:
-        total: Value = constant(matrix.buffer.element, -0.0 if columns else 1)
-        for k, column in enumerate(columns):
-            cell = b.load(matrix, [constant(I64, rows[0]), constant(I64, column)])
-            total = b.prim(
-                "sub" if k % 2 else "add", total, b.mul(cell, minor(rows[1:], columns[:k] + columns[k + 1 :]))
-            )
-        return total
+    """Up to 3 × 3 it is written out, with a slope that is right at a singular matrix too. By LU that is NaN."""
 
     def from_size(size: int) -> list[Value]:
-        if size <= _MOST_BY_COFACTORS:
+        if size <= LARGEST_SMALL:
             fits = b.prim("eq", b.dim(matrix, 0), size)
-            return b.branch(fits, lambda: [minor(range(size), [*range(size)])], lambda: from_size(size + 1))
+            return b.branch(fits, lambda: [small_determinant(b, matrix, size)], lambda: from_size(size + 1))
         sign, logarithm, regular = algebra.signed_logdet(b, matrix)
         value = b.mul(sign, b.prim("exp", logarithm))
         return [b.prim("follow", b.select(regular, value, 0), value)]
