@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from adnb.language.recipes import Request
 
+SPECIAL = "scipy.special."
+"""How the name of one of SciPy's special functions starts, as a primitive and in `CallAttributes.bound`."""
+
 
 @dataclass(frozen=True)
 class Target:

@@ -92,6 +92,11 @@ typedef struct {
     /* Linear algebra on floats of `bits`. `operands` holds the words of one buffer after another, with any strides.
        Returns 0 if a factorisation failed, else 1. */
     int (*algebra)(adnb_thread *t, int routine, int bits, const adnb_word *operands);
+
+    /* Calls the Python function that `site` names: see python_calls.py. Only the calling thread may. `leaves` has two
+       letters for each operand, like `adnb_kernel.sums`, with ? for bools and a rank of -1 for a scalar. An exception
+       ends the call. */
+    void (*call_python)(adnb_thread *t, const char *site, const char *leaves, const adnb_word *operands);
 } adnb_services;
 
 /* The routines of `algebra`. Each updates its first operand, a matrix that overlaps none of the others. */

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
 import importlib
 import os
 import re
 from functools import cache
 from typing import Any
 
-from adnb.runtime._native import ffi, lib
+from adnb.runtime._native import lib
+from adnb.runtime.capsules import address_in, c_type
 
 # In the order of `routines` in native/blas.c. The letters are the result and then the parameters, which are all
 # pointers: void, char, int, or a real of the routine's width.
@@ -32,11 +32,6 @@ _THREAD_CONTROLS = (
     ("flexiblas_get_num_threads", "flexiblas_set_num_threads"),
 )
 
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
 
 @cache
 def load_blas() -> None:
@@ -55,12 +50,12 @@ def _module(part: str) -> Any:
 
 
 def _address(part: str, name: str, letters: str) -> Any:
-    """A capsule is named by its function's C type. Calling one that takes wider ints would corrupt memory."""
+    """Calling a function that takes wider ints would corrupt memory."""
     capsule = _module(part).__pyx_capi__[name]
-    declared = _capsule_name(capsule)
+    declared = c_type(capsule)
     types = {"v": "void", "c": "char", "i": "int", "r": "real"}
     result, parameters = letters.split()
     expected = f"{types[result]} ({', '.join(f'{types[letter]} *' for letter in parameters)})"
-    if re.sub(rf"__pyx_t_\w+_{name[0]}\b", "real", declared.decode()) != expected:
-        raise ImportError(f"adnb needs SciPy's {name} to be `{expected}`, but this SciPy has `{declared.decode()}`")
-    return ffi.cast("void *", _capsule_address(capsule, declared))
+    if re.sub(rf"__pyx_t_\w+_{name[0]}\b", "real", declared) != expected:
+        raise ImportError(f"adnb needs SciPy's {name} to be `{expected}`, but this SciPy has `{declared}`")
+    return address_in(capsule)

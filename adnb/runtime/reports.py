@@ -17,6 +17,7 @@ from adnb.language.errors import InternalError
 from adnb.language.recipes import STRETCHED
 from adnb.language.source import Site
 from adnb.runtime._native import Stretched
+from adnb.runtime.python_calls import call_python
 
 _NEGATIVE_INDEX = "; only a literal counts from the end, so write `% len(a)` to wrap around"
 
@@ -45,6 +46,9 @@ class Reporter:
     def memory_error(self, site: bytes | None, words: bytes) -> BaseException:
         (size,) = struct.unpack("d", words)
         return self._placed(MemoryError(f"no memory for {size:.3g} bytes"), _parsed(site) if site else {})
+
+    def call_python(self, site: bytes, operands: list[Any]) -> None:
+        call_python(_parsed(site)["path"], _parsed(site)["layout"], operands)
 
     def _placed(self, error: BaseException, fields: dict[str, Any]) -> BaseException:
         if not fields.get("definition"):

@@ -22,6 +22,7 @@ from adnb.compiler.ir.operations import (
     Pop,
     Prim,
     Push,
+    PythonCall,
     Tape,
     Value,
     Write,
@@ -134,7 +135,7 @@ class Activity:
                 self._flow(op.args[1:], op.args[:1])
             case Call(inert=True):
                 pass
-            case Call() | Extern():
+            case Call() | Extern() | PythonCall():
                 self._flow(op.args, [op])
                 self._flow([op], [*op.results, *(write.buffer for write in self._aliases.writes([op]))])
             case _ if SEMANTICS[type(op)].derivative != "none":

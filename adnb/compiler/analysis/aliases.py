@@ -26,6 +26,7 @@ from adnb.compiler.ir.operations import (
     Pop,
     Prim,
     Push,
+    PythonCall,
     Reshape,
     Store,
     Tape,
@@ -60,6 +61,7 @@ class Summary:
     """It prints or calls an extern, so it runs once, in order."""
     fails: bool = False
     """It may raise, or run forever."""
+    calls_python: bool = False
 
     @property
     def writes(self) -> frozenset[int]:
@@ -234,6 +236,9 @@ class Aliases:
         """Whether it may raise or run forever, apart from the operations in its blocks."""
         return self.summaries(op.callee).fails if isinstance(op, Call) else effect(op) == "fails"
 
+    def calls_python(self, op: Op) -> bool:
+        return self.summaries(op.callee).calls_python if isinstance(op, Call) else isinstance(op, PythonCall)
+
     def relinks(self, write: Touch) -> bool:
         """Whether a write may replace a reference, and not just numbers."""
         if isinstance(write.op, Call):
@@ -278,6 +283,7 @@ class Aliases:
             relinks=bool(among(touch.buffer for touch in touches if touch.kind == "store" and self.relinks(touch))),
             has_output=any(map(self.has_output, ops)),
             fails=any(map(self.fails, ops)),
+            calls_python=any(map(self.calls_python, ops)),
         )
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Algebra, Block, Call, Extern, Op, Prim, Print, Value
+from adnb.compiler.ir.operations import Algebra, Block, Call, Extern, Op, Prim, Print, PythonCall, Value
 
 _CONTINUOUS = {
     *("add", "sub", "mul", "chain", "neg", "abs", "min", "max", "hypot", "square", "select", "matters"),
@@ -46,4 +46,4 @@ def _sensitive(op: Op) -> list[Op | Value]:
             return []
         return [op.args[1]] if op.name == "div" else [op]
     divides = isinstance(op, Algebra) and not op.name.startswith("multiply")
-    return [op] if divides or isinstance(op, Call | Extern | Print) else []
+    return [op] if divides or isinstance(op, Call | Extern | PythonCall | Print) else []

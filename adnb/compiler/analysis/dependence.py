@@ -73,6 +73,11 @@ def independence(node: LoopNode) -> Proof[Independence]:
         raise Serial(
             "it prints or calls an extern, which must happen in order", "store the values, and do that in a second loop"
         )
+    if any(map(aliases.calls_python, walk(loop.body))):
+        raise Serial(
+            "it calls NumPy or SciPy through Python, which only one thread can do",
+            "stack the arrays, and make one call for all of them",
+        )
     for value, kind in zip(loop.carried, node.reductions, strict=True):
         if kind is None:
             raise because_of(

@@ -29,6 +29,15 @@ def private_copy(b: Builder, value: Value) -> Value:
     return _rebuilt(b, value, b.copy) if isinstance(value.type, Buffer) else value
 
 
+def mapped(b: Builder, primitive: str, *values: Value) -> Value:
+    """A primitive of numbers, or a new buffer of it for the cells of buffers that have one shape and hold numbers."""
+    if not isinstance(values[0].type, Buffer):
+        return b.prim(primitive, *(b.cast(value, values[0].scalar) for value in values))
+    result = b.alloc(values[0].buffer.element, b.shape(values[0]), zeroed=False)
+    b.each_cell(b.shape(result), lambda at: b.store(result, at, mapped(b, primitive, *(b.load(x, at) for x in values))))
+    return result
+
+
 def each_number(b: Builder, buffers: Sequence[Value], body: Callable[[Sequence[Value], list[Value]], None]) -> None:
     """Runs `body(buffers, indices)` on each number of buffers that have the same shape, all the way down."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.autodiff.library import Library, Mode
-from adnb.compiler.ir.operations import Call, Function, Op, Prim, walk
+from adnb.compiler.ir.operations import Call, Function, Op, Prim, PythonCall, walk
 from adnb.language.errors import Finding, Refusal
 from adnb.language.recipes import artefact_name
 
+LEAVE_IT_OUT = "use `stop_gradient` to leave the derivative out"
 _MODE_NAMES = {"rev": "reverse", "fwd": "forward"}
 
 
@@ -16,8 +17,11 @@ def check_differentiable(function: Function, activity: Activity, mode: Mode, lib
     lost = []
     for op in walk(function.body):
         if isinstance(op, Call) and activity.has(op) and library.is_opaque(op.callee):
-            if library.rule(op.callee, mode) is None:
+            if not (library.rule(op.callee, mode) or library.transpose(op.callee)):
                 lost.append(_lost(op, activity, mode, library))
+        elif isinstance(op, PythonCall) and activity.has(op):
+            assert op.site is not None
+            lost.append(Finding(f"`{op.path}` has no derivative here", op.site, LEAVE_IT_OUT))
         elif _truncates(op) and op.site and activity.is_varied(op.args[0]) and library.is_implicit_truncation(op.site):
             message = "this float carries a derivative, which is lost when it is truncated to an int"
             library.warn(
@@ -41,6 +45,6 @@ def _lost(call: Call, activity: Activity, mode: Mode, library: Library) -> Findi
     return Finding(
         f"`{name}` {why}, so the derivative that passes through this call has no {_MODE_NAMES[mode]} rule",
         call.site or library.site(call.callee),
-        f"give it one with `@custom_{mode}({name})`, or use `stop_gradient` to leave the derivative out",
+        f"give it one with `@custom_{mode}({name})`, or {LEAVE_IT_OUT}",
         tuple(notes),
     )

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.autodiff.algebra_rules import RULES
 from adnb.compiler.autodiff.library import Library
+from adnb.compiler.autodiff.linearisations import expand_linearisations
 from adnb.compiler.autodiff.partials import partial, plus, times
 from adnb.compiler.autodiff.rules import call_forward_rule
 from adnb.compiler.autodiff.shadows import ShadowRewriter
@@ -20,7 +21,9 @@ from adnb.language.recipes import Tangent, artefact_name
 
 def tangent_function(library: Library, recipe: Tangent) -> Function:
     source = library.inlined(recipe.of)
-    return _Forward(library, source, recipe.active, [True] * len(source.body.yields)).build(artefact_name(recipe))
+    wanted = [True] * len(source.body.yields)
+    source = expand_linearisations(library, source, recipe.active, wanted)
+    return _Forward(library, source, recipe.active, wanted).build(artefact_name(recipe))
 
 
 class _Forward(ShadowRewriter):

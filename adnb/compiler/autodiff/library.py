@@ -37,6 +37,13 @@ class Library(Protocol):
 
     def rule(self, recipe: Recipe, mode: Mode) -> Recipe | None: ...
 
+    def linearisation(self, recipe: Recipe) -> Recipe | None:
+        """The rule of a library function for both modes: see `autodiff.linearisations`."""
+
+    def transpose(self, recipe: Recipe) -> Recipe | None:
+        """For a library function that is linear in its first parameter, an array: the function that gives the adjoint
+        of that, from the adjoint of the result and then the arguments. Any other float needs a `linearisation`."""
+
     def is_opaque(self, recipe: Recipe) -> bool:
         """Whether it is an extern or has a rule, so that its body is never differentiated."""
 

@@ -1,4 +1,4 @@
-"""Calls of the user's own rules, which have the signatures of `fwd_diff(f)` and `rev_diff(f)`."""
+"""Calls of the user's own rules, which have the signatures of `fwd_diff(f)` and `rev_diff(f)`, and of transposes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from adnb.compiler.analysis.activity import is_float
-from adnb.compiler.autodiff.buffers import as_type_of, private_copy, zeros_like
+from adnb.compiler.autodiff.buffers import add_into, as_type_of, private_copy, zeros_like
 from adnb.compiler.autodiff.library import Library, Mode
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import FALSE, Call, Function, Op, Value
@@ -35,6 +35,10 @@ def _rule(library: Library, callee: Recipe, mode: Mode) -> Recipe:
     rule = library.rule(callee, mode)
     assert rule is not None
     return rule
+
+
+def _linear_leaves(library: Library, callee: Recipe) -> range:
+    return range(len(library.signature(callee).parameters[0].leaves))
 
 
 def check_expressible(library: Library, recipe: Recipe) -> None:
@@ -63,6 +67,10 @@ def call_forward_rule(
     b: Builder, library: Library, call: Call, args: list[Value], tangents: list[Value | None]
 ) -> list[Value]:
     """Gives the results, and then the tangents of the float ones."""
+    if library.transpose(call.callee):
+        kinds, linear = [result.type for result in call.results], _linear_leaves(library, call.callee)
+        slopes = [(tangents[k] or zeros_like(b, arg)) if k in linear else arg for k, arg in enumerate(args)]
+        return b.call(call.callee, args, kinds) + b.call(call.callee, slopes, kinds)
     paired: list[Value] = []
     for arg, tangent in zip(args, tangents, strict=True):
         paired += [arg, tangent or zeros_like(b, arg)] if is_float(arg) else [arg]
@@ -76,6 +84,12 @@ def call_reverse_rule(
     b: Builder, library: Library, callee: Recipe, args: list[Value], shadows: list[Value | None], seeds: list[Value]
 ) -> list[Value | None]:
     """Adds to the shadows of buffer inputs, and gives the adjoint of each scalar one. `seeds` are for the results."""
+    if transpose := library.transpose(callee):
+        adjoints = b.call(transpose, [*seeds, *args], [args[k].type for k in _linear_leaves(library, callee)])
+        for shadow, adjoint in zip(shadows, adjoints, strict=False):
+            if shadow:
+                add_into(b, shadow, adjoint)
+        return [None] * len(args)
     rule, signature = _rule(library, callee, "rev"), library.signature(callee)
     wanted = iter(param.type for param in library.body(rule).body.params)
     written = library.summary(rule).writes

@@ -44,6 +44,7 @@ from adnb.compiler.ir.operations import (
     Prim,
     Print,
     Push,
+    PythonCall,
     Reshape,
     Table,
     Tape,
@@ -421,7 +422,7 @@ class Plan:
     def _replay(self, node: LoopNode, context: _Context) -> set[Op | Value] | None:
         """What an iteration must run again for its reverse, if it would then compute the same."""
         body = node.loop.body
-        if any(isinstance(op, Call) or self.aliases.has_output(op) for op in walk(body)):
+        if any(isinstance(op, Call | PythonCall) or self.aliases.has_output(op) for op in walk(body)):
             return None
         captured = self._captured(body)
         pullbacks = (self.linearised.pullbacks.get(op) for op in walk(body) if isinstance(op, Algebra))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from adnb.compiler.backend.code import Code
 from adnb.compiler.ir.operations import Prim
+from adnb.language.target import SPECIAL
 from adnb.language.types import F32, F64, Scalar
 
 _OUR_OWN = ("exp", "tanh", "sech2")
@@ -15,6 +16,10 @@ def scalar_maths(code: Code, op: Prim, args: list[str]) -> str:
     if name == "polygamma":
         code.headers["polygamma.h"] = None
         return f"polygamma({', '.join(args)})"
+    if name.startswith(SPECIAL):
+        # Cython adds a last parameter, which only a method reads.
+        address = code.bound_address((name.partition("/")[0], len(args)))
+        return f"((f64 (*)({'f64, ' * len(args)}int)){address})({', '.join(args)}, 0)"
     # libm and the vector versions round differently, and another copy of a pinned operation may be on lanes.
     if op.pinned and name in _OUR_OWN and code.target.fma:
         return f"ON_ONE_LANE({_own_function(code, name, type)}, wide{type.bits}, {args[0]})"

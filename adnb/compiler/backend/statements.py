@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from adnb.compiler.analysis.affine import Affine
+from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.backend.arithmetic import fusions, write_primitive
 from adnb.compiler.backend.code import Code, member, site_string, string
 from adnb.compiler.backend.lifetimes import Free, shorten_lifetimes
@@ -52,6 +53,7 @@ from adnb.compiler.ir.operations import (
     Prim,
     Print,
     Push,
+    PythonCall,
     Reshapable,
     Reshape,
     Skip,
@@ -66,7 +68,7 @@ from adnb.language.layout import Buffer, scalar_of, words
 from adnb.language.recipes import Half
 
 _COMBINE = {"float": {"add": "+", "min": "<", "max": ">"}, "int": {"add": "s", "min": "l", "max": "g"}}
-_SUM_ELEMENT = {"f64": "d", "f32": "f", "i64": "l", "i32": "i"}
+_ELEMENT = {"f64": "d", "f32": "f", "i64": "l", "i32": "i", "b8": "?"}
 _SHORT_LOOP = 1000
 
 
@@ -187,6 +189,8 @@ class Statements:
                 code.line(f"t->services->print(t, {site_string(op.site, op.args, text=text)}, {self._array(op.args)});")
             case Extern():
                 self._extern(op)
+            case PythonCall():
+                self._python_call(op)
             case OpenTape():
                 code.define(op.result, "t->services->open_tape(t)")
             case Held():
@@ -308,6 +312,19 @@ class Statements:
         code.declare(f"{result} {name}({parameters}) __asm__(SYMBOL_PREFIX {string(op.symbol)});")
         self._evaluate(op, f"{name}({', '.join(map(code.name, op.args))})")
 
+    def _python_call(self, op: PythonCall) -> None:
+        code, array = self.code, self.code.unique("operands")
+        code.line(f"adnb_word {array}[{_words(op.args) or 1}];")
+        self._pack(op.args, array)
+        site = site_string(op.site, path=op.path, layout=op.layout)
+        code.line(f"t->services->call_python(t, {site}, {string(self._leaves(op.args))}, {array});")
+
+    def _leaves(self, values: Sequence[Value]) -> str:
+        """Two letters for each, as abi.h has them."""
+        elements = (_ELEMENT[self.code.type(v.buffer.element if is_memory(v) else v.type)] for v in values)
+        ranks = (chr(48 + value.buffer.rank) if is_memory(value) else "/" for value in values)
+        return "".join(map(str.__add__, elements, ranks))
+
     def _parallel_for(self, op: ParallelFor) -> None:
         code, outer_width = self.code, self.code.width
         (count, work, setup), (done, *totals) = op.args[:3], op.results
@@ -356,9 +373,8 @@ class Statements:
                 code.line(f"{text} = ((const struct {name} *)captured)->m{k};")
             self._unpack(sums, "sums")
             self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
-        kinds = "".join(f"{_SUM_ELEMENT[code.type(s.buffer.element)]}{chr(48 + s.buffer.rank)}" for s in sums)
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
-        description = f'{name}_run, {string(kinds)}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
+        description = f'{name}_run, {string(self._leaves(sums))}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
         code.declare(f"static const adnb_kernel {name} = {{{description}}};")
         return name, list(passed)
 
@@ -381,4 +397,4 @@ def _may_run_long(loop: Loop, affine: Affine) -> bool:
 
 def _may_be_slow(op: Op) -> bool:
     clears = isinstance(op, Alloc) and op.zeroed and not on_stack(op)
-    return clears or isinstance(op, Loop | ParallelFor | Extern | Algebra | Move)
+    return clears or isinstance(op, Loop | ParallelFor | Extern | PythonCall | Algebra | Move)

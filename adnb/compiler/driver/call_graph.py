@@ -16,7 +16,7 @@ from adnb.compiler.autodiff.transforms import transform_function
 from adnb.compiler.driver.pipeline import Pipeline
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, Value, walk
+from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, PythonExtern, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import size
 from adnb.compiler.optimise.scalar.inlining import inline
@@ -220,11 +220,18 @@ class Functions:
         rule = self._program.rule(source, mode) if isinstance(source, Written) else None
         return Quiet(rule) if rule and source is not recipe else rule
 
+    def linearisation(self, recipe: Recipe) -> Recipe | None:
+        return self._program.library_rule(recipe, "linearised_by") if isinstance(recipe, Written) else None
+
+    def transpose(self, recipe: Recipe) -> Recipe | None:
+        return self._program.library_rule(recipe, "transposed_by") if isinstance(recipe, Written) else None
+
     def is_opaque(self, recipe: Recipe) -> bool:
         if not isinstance(_aloud(recipe), Written):
             return False
-        is_extern = any(isinstance(op, Extern) for op in self.body(recipe).body.ops)
-        return is_extern or any(self.rule(recipe, mode) for mode in ("rev", "fwd"))
+        is_extern = any(isinstance(op, Extern | PythonExtern) for op in self.body(recipe).body.ops)
+        rules = self.rule(recipe, "rev"), self.rule(recipe, "fwd"), self.linearisation(recipe), self.transpose(recipe)
+        return is_extern or any(rules)
 
     def is_implicit_truncation(self, site: Site) -> bool:
         return site in self._truncations

@@ -10,7 +10,7 @@ import ast
 from collections.abc import Callable
 
 from adnb.compiler.frontend.check.context import Context, listed, spell
-from adnb.compiler.ir.operations import TRUE, Call, Check, Dim, Extern, Function, Loop, Op, Prim, View, walk
+from adnb.compiler.ir.operations import TRUE, Call, Check, Dim, Extern, Function, Loop, Op, Prim, PythonCall, View, walk
 from adnb.language.recipes import Recipe, Written
 
 Bodies = Callable[[Written], Function]
@@ -59,7 +59,7 @@ def _call_may_raise(first: Recipe, bodies: Bodies) -> bool:
         if not isinstance(callee, Written):
             return True
         for op in walk(bodies(callee).body):
-            if isinstance(op, Check | Extern):
+            if isinstance(op, Check | Extern | PythonCall):
                 return True
             if isinstance(op, Call) and op.callee not in callees:
                 callees.append(op.callee)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from adnb.compiler.ir.operations import Algebra, Call, Const, Op, Prim
+from adnb.compiler.ir.operations import Algebra, Call, Const, Op, Prim, PythonCall
 from adnb.compiler.ir.primitives import PRIMITIVES
 
 _DIVISIONS = ("div", "inverse_power", "sqrt", "root", "mod", "floordiv", "truncdiv", "range_length")
@@ -12,7 +12,7 @@ _INT, _FLOAT, _DIVISION, _LIBRARY, _CALL = 0.1, 0.25, 1.5, 8.0, 200.0
 def nanoseconds(op: Op) -> float:
     """On one lane, without the operations in its blocks."""
     if not isinstance(op, Prim):
-        return _CALL if isinstance(op, Call | Algebra) else _FLOAT
+        return _CALL if isinstance(op, Call | Algebra | PythonCall) else _FLOAT
     if PRIMITIVES[op.name].library:
         return _LIBRARY
     is_float = op.result.scalar.kind == "float"

@@ -264,6 +264,24 @@ class Extern(Op):
 
 
 @dataclass(eq=False)
+class PythonCall(Op):
+    """Calls a Python function that has no effect but to raise. Only the calling thread may.
+
+    The first `outputs` operands are buffers, which overlap no other operand and are filled from what it returns.
+    """
+
+    path: str
+    layout: str
+    """How the operands make up Python's values: see runtime/python_calls.py."""
+    outputs: int
+
+
+@dataclass(eq=False)
+class PythonExtern(PythonCall):
+    """A `PythonCall` of the user's, which may have any effect."""
+
+
+@dataclass(eq=False)
 class Call(Op):
     callee: Recipe
     inert: bool = False

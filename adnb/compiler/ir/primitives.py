@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from adnb.compiler.ir.operations import Prim
+from adnb.language.target import SPECIAL
 from adnb.language.types import F32, Scalar
 
 Formula = Callable[..., Any]
@@ -77,9 +78,24 @@ def _half_power_slope(p: Any, x: Any, n: Any, r: Any) -> Any:
     return n * r * r * r if n.value.value == -0.5 else n * x.apply("pow", n - 1)
 
 
+def special_primitive(function: str, arity: int) -> str:
+    """The name of the primitive that calls the C function behind one of `scipy.special`."""
+    return f"{SPECIAL}{function}/{arity}"
+
+
+class _Primitives(dict[str, Primitive]):
+    """Indexing also finds any `special_primitive`. Its derivative is a rule in the library."""
+
+    def __missing__(self, name: str) -> Primitive:
+        if not name.startswith(SPECIAL):
+            raise KeyError(name)
+        return Primitive(int(name.partition("/")[2]), "f", partials=_NO_DERIVATIVE, library=True)
+
+
 _PRODUCT_RULE = (lambda x, y, r: y, lambda x, y, r: x)
 
-PRIMITIVES: dict[str, Primitive] = {
+PRIMITIVES = _Primitives()
+PRIMITIVES |= {
     "add": Primitive(2, "fi", "+", operator.add, partials=(lambda x, y, r: 1, lambda x, y, r: 1), commutes=True),
     "sub": Primitive(2, "fi", "-", operator.sub, partials=(lambda x, y, r: 1, lambda x, y, r: -1)),
     # x - y, clamped to ±(2**63 - 1), so that `range(-1, sys.maxsize)` is not empty.
@@ -146,6 +162,9 @@ PRIMITIVES: dict[str, Primitive] = {
     # x, with the derivative of y, which is the same number but for rounding. It goes once no differentiation follows.
     "follow": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
     "stop_gradient": Primitive(1, "f", partials=_NO_DERIVATIVE),
+    # Like those two, but for one differentiation only: see `autodiff.linearisations`.
+    "follow_once": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
+    "stop_once": Primitive(1, "f", partials=_NO_DERIVATIVE),
     # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.
     "cast": Primitive(1, "fib", partials=(lambda x, r: 1,), gives="any"),
     "select": Primitive(3, "fib", partials=(None, lambda c, x, y, r: c, lambda c, x, y, r: ~c)),

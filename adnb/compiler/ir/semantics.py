@@ -98,6 +98,10 @@ def _on_scalars(op: Op, args: Types, results: Types) -> bool:
     return _are(Scalar, args + results)
 
 
+def _python_call(op: ops.PythonCall, args: Types, results: Types) -> bool:
+    return _are(Buffer, args[: op.outputs]) and not results
+
+
 def _test(op: Op, args: Types, results: Types) -> bool:
     return args[0] == BOOL and _are(Scalar, args) and not results
 
@@ -149,6 +153,11 @@ def _algebra_memory(op: ops.Algebra) -> list[tuple[Use, Value]]:
     return _each("read", op.args) + _each("store", op.args if op.name == "factor" else op.args[:1])
 
 
+def _python_memory(op: ops.PythonCall) -> list[tuple[Use, Value]]:
+    inputs = [arg for arg in op.args[op.outputs :] if isinstance(arg.type, Buffer)]
+    return _each("read", inputs) + _each("store", op.args[: op.outputs])
+
+
 def _move_memory(op: ops.Move) -> list[tuple[Use, Value]]:
     return _each("store", op.args[:1]) + _each("read", op.args[1:])
 
@@ -175,6 +184,9 @@ SEMANTICS: dict[type[Op], Semantics] = {
     ops.Skip: Semantics(_test, "removable", _no_memory, "lowered"),
     ops.Print: Semantics(_on_scalars, "output", _no_memory, "none"),
     ops.Extern: Semantics(_on_scalars, "output", _no_memory, "rule"),
+    # If nothing reads its outputs, an error that it would raise is lost with it.
+    ops.PythonCall: Semantics(_python_call, "removable", _python_memory, "rule"),
+    ops.PythonExtern: Semantics(_python_call, "output", _python_memory, "rule"),
     # The verifier sees one function, so the types of a call are the front end's to check.
     ops.Call: Semantics(lambda op, args, results: True, "callee", _no_memory, "rule"),
     ops.If: Semantics(_if, "removable", _no_memory, "rule"),

@@ -44,6 +44,7 @@ static inline int words_of(const leaf *l) { return l->rank == SCALAR ? 1 : SHAPE
 bool number_to_word(const leaf *, PyObject *number, adnb_word *word);
 void array_to_words(PyArrayObject *, int rank, adnb_word *words);
 void extent_of(PyArrayObject *, char **low, char **high);
+PyObject *view_of(const leaf *, const adnb_word *words, bool writable);
 PyObject *leaf_from_words(const leaf *, const adnb_word *words, PyObject *const *lent, Py_ssize_t lent_count);
 
 /* entry.c */

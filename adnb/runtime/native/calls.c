@@ -1,4 +1,4 @@
-/* A call from the host, from start to end, and the services that need the host: `print` and `attend`. */
+/* A call from the host, from start to end, and the services that need the host: `print`, `attend` and `call_python`. */
 #include "runtime.h"
 
 #include <pthread.h>
@@ -39,6 +39,14 @@ static void attend(adnb_thread *t) {
     if (r == &r->call->caller && !consult_host(r)) unwind(r, INTERRUPTED);
 }
 
+static void call_python(adnb_thread *t, const char *site, const char *leaves, const adnb_word *operands) {
+    runner *r = runner_of(t);
+    r->call->waiting = &(python_call){site, leaves, operands};
+    bool returned = consult_host(r);
+    r->call->waiting = NULL;
+    if (!returned) unwind(r, INTERRUPTED);
+}
+
 static const adnb_services services = {
     .fail = fail,
     .print = print,
@@ -52,6 +60,7 @@ static const adnb_services services = {
     .fail_again = fail_again,
     .held = held_by_call,
     .algebra = algebra,
+    .call_python = call_python,
 };
 
 bool prepare_runner(runner *r, int number) {

@@ -22,6 +22,25 @@ static bool write_log(call *c, PyObject *reporter) {
     return result != NULL;
 }
 
+static bool run_python_call(const python_call *p, PyObject *reporter) {
+    PyObject *operands = PyList_New(0);
+    const adnb_word *words = p->operands;
+    for (const char *letters = p->leaves; operands && *letters; letters += 2) {
+        leaf l = {.dtype = PyArray_DescrFromType(letters[0]), .rank = letters[1] - '0'};
+        PyObject *operand = l.rank == SCALAR ? leaf_from_words(&l, words, NULL, 0) : view_of(&l, words, true);
+        if (!operand || PyList_Append(operands, operand) < 0) Py_CLEAR(operands);
+        Py_XDECREF(operand);
+        Py_DECREF(l.dtype);
+        words += words_of(&l);
+    }
+    PyObject *result = operands ? PyObject_CallMethod(reporter, "call_python", "yO", p->site, operands) : NULL;
+    /* A traceback may keep the list, but the views in it must not outlive their memory. */
+    if (operands) PyList_SetSlice(operands, 0, PY_SSIZE_T_MAX, NULL);
+    Py_XDECREF(operands);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
 typedef struct {
     PyThreadState *thread;
     PyObject *reporter;
@@ -31,7 +50,8 @@ typedef struct {
 static bool consult_python(call *c) {
     host *h = c->host;
     PyEval_RestoreThread(h->thread);
-    bool go_on = write_log(c, h->reporter) && PyErr_CheckSignals() == 0;
+    bool go_on = write_log(c, h->reporter) && (!c->waiting || run_python_call(c->waiting, h->reporter)) &&
+                 PyErr_CheckSignals() == 0;
     h->thread = PyEval_SaveThread();
     return go_on;
 }

@@ -62,7 +62,8 @@ static PyObject *hold_block(adnb_block *owner) {
     return capsule;
 }
 
-static PyObject *view_of(const leaf *l, const adnb_word *words, bool writable) {
+/* It keeps no memory alive. */
+PyObject *view_of(const leaf *l, const adnb_word *words, bool writable) {
     npy_intp shape[MOST_RANK], strides[MOST_RANK];
     for (int axis = 0; axis < l->rank; axis++) {
         shape[axis] = words[SHAPE + axis].i;

@@ -74,6 +74,12 @@ typedef struct {
     adnb_word values[];
 } message;
 
+/* The arguments of the service `call_python`. */
+typedef struct {
+    const char *site, *leaves;
+    const adnb_word *operands;
+} python_call;
+
 typedef enum { IDLE, RUNNING, JUST_ENDED } call_state;
 
 struct call {
@@ -85,7 +91,9 @@ struct call {
     size_t most_bytes; /* The limit on its blocks and tapes together. */
     char *log;
     size_t log_bytes, log_room;
-    /* Lets the host empty the log and look for signals, on the caller's own stack. False means that it raised. */
+    const python_call *waiting;
+    /* Lets the host empty the log, make the call that is `waiting` and look for signals, on the caller's own stack.
+       False means that it raised. */
     bool (*consult)(call *);
     void *host;
     _Atomic call_state state;

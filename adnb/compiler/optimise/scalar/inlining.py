@@ -33,6 +33,8 @@ class _Inliner(Rewriter):
             return results
         if self.final and isinstance(op, Prim) and op.name in ("stop_gradient", "follow"):
             return self.values(op.args[:1])
+        if isinstance(op, Prim) and op.name in ("stop_once", "follow_once"):  # Their differentiation is over.
+            return self.values(op.args[:1])
         if self.final and isinstance(op, Algebra) and op.name == "logdet":
             return as_loops(self, op)
         self.loops += isinstance(op, Loop)

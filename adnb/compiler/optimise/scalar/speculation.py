@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Algebra, Call, Const, Function, Load, Loop, Op, Prim, Write
+from adnb.compiler.ir.operations import Algebra, Call, Const, Function, Load, Loop, Op, Prim, PythonCall, Write
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.uses import within
 
@@ -48,4 +48,4 @@ def _gains(op: Op, depth: int) -> bool:
 def _decides(op: Op) -> bool:
     if isinstance(op, Prim):
         return is_decision(op)
-    return isinstance(op, Call) or (isinstance(op, Algebra) and bool(op.results))
+    return isinstance(op, Call | PythonCall) or (isinstance(op, Algebra) and bool(op.results))
