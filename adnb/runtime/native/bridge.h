@@ -47,6 +47,9 @@ void extent_of(PyArrayObject *, char **low, char **high);
 PyObject *view_of(const leaf *, const adnb_word *words, bool writable);
 PyObject *leaf_from_words(const leaf *, const adnb_word *words, PyObject *const *lent, Py_ssize_t lent_count);
 
+/* guards.c */
+bool guards_hold(PyObject *guards);
+
 /* entry.c */
 bool run_entry(entry *, PyObject *const *arguments, adnb_word *words, PyObject **results);
 

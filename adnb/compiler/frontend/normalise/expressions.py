@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.normalise import arrays, fusion, linear_algebra, places, reductions, views
-from adnb.compiler.frontend.normalise.frame import Frame, Leaves
+from adnb.compiler.frontend.normalise import arrays, fusion, linear_algebra, lists, places, reductions, views
+from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.normalise.fusion import Lazy
 from adnb.compiler.frontend.normalise.intrinsics import INTRINSICS, converted
 from adnb.compiler.frontend.normalise.norms import norm
@@ -58,11 +58,13 @@ def may_write(root: tree.Expr) -> bool:
     pending: list[object] = [root]
     while pending:
         part = pending.pop()
-        if isinstance(part, tree.OutArgument) or (
-            isinstance(part, tree.Call) and not all(kind(x.type) for x in part.operands)
+        if isinstance(part, tree.OutArgument | tree.Fill) or (
+            isinstance(part, tree.Call) and not all(kind(x.type) or not leaf_types(x.type) for x in part.operands)
         ):
             return True
-        if isinstance(part, tree.Expr):
+        if isinstance(part, tree.Assign) and not isinstance(part.target, tree.Local):
+            return True
+        if isinstance(part, tree.Expr | tree.Statement | tree.Suite):
             pending += vars(part).values()
         elif isinstance(part, list):
             pending += part
@@ -131,6 +133,11 @@ def _other(frame: Frame, expr: tree.Expr) -> Leaves:
     match expr:
         case tree.Local(variable=variable) if not variable.shared:
             return frame[variable]
+        case tree.Known():
+            return []
+        case tree.Compound(statements=statements, value=result):
+            frame.run(frame, statements)
+            return undefined(expr.type) if frame.failed else evaluate(frame, result)
         case tree.Literal(value=value):
             assert isinstance(expr.type, Scalar)
             return [constant(expr.type, value)]
@@ -166,7 +173,7 @@ def _element(frame: Frame, expr: tree.Index) -> Cells:
     if expr.failure is not None:
         b = frame.at(expr.node)
         length = b.dim(place.buffers[0], len(place.indices)) if array.length is None else Const(I64, array.length)
-        index = views.checked_index(b, index, length, expr.failure, expr.from_end)
+        index = views.checked_index(b, index, length, expr.failure, expr.from_end, expr.wraps)
     return Cells(place.buffers, [*place.indices, index])
 
 
@@ -203,18 +210,25 @@ def _one_element(frame: Frame, expr: tree.Map, *numbers: Value) -> Value:
     with frame.region(frame.builder.block):
         for variable, number in zip(expr.variables, numbers, strict=True):
             frame[variable] = [number]
-        return scalar(frame, expr.body)
+        outer, frame.elementwise = frame.elementwise, True
+        result = scalar(frame, expr.body)
+        frame.elementwise = outer
+        return result
 
 
 def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
     b = frame.at(expr.node)
     match expr:
         case tree.Primitive(name="cast"):
-            return [converted(frame, values[0][0], expr.type)]
+            return [_noted(frame, converted(frame, values[0][0], expr.type), values)]
         case tree.Primitive(name=name):
-            return [b.prim(name, *[value for (value,) in values])]
+            return [_noted(frame, b.prim(name, *[value for (value,) in values]), values)]
         case tree.Intrinsic(name=name):
             return INTRINSICS[name](frame, expr, values)
+        case tree.Contents():
+            return lists.contents(b, values[0])
+        case tree.Part(position=position):
+            return [values[0][position]]
         case tree.View():
             return views.view(b, expr, values)
         case tree.Routine():
@@ -226,6 +240,13 @@ def _apply(frame: Frame, expr: tree.Strict, values: list[Leaves]) -> Leaves:
         case tree.Bind(variable=variable):
             frame[variable] = values[0]
     return [leaf for value in values for leaf in value]
+
+
+def _noted(frame: Frame, result: Value, operands: list[Leaves]) -> Value:
+    """Notes an operation on Python's ints. One of those may become a float within a formula on arrays, too."""
+    if operands[-1][0].scalar.kind == "int" and (not frame.elementwise or result.scalar.kind == "float"):
+        frame.as_in_python.add(result)
+    return result
 
 
 def _call(frame: Frame, call: tree.Call, values: list[Leaves]) -> Leaves:

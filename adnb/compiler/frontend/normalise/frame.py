@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from adnb.compiler.frontend.shapes import leaf_types
-from adnb.compiler.frontend.tree import Variable
+from adnb.compiler.frontend.tree import Statement, Variable
 from adnb.compiler.ir.builder import Builder, placeholder
 from adnb.compiler.ir.operations import FALSE, TRUE, Block, Const, Value
 from adnb.language.source import Site
@@ -39,7 +39,15 @@ class Frame:
     Whether a jump has happened is kept in bool variables, so the test for it folds away where the answer is known.
     """
 
-    def __init__(self, builder: Builder, site: Callable[[ast.AST], Site], result: Type) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        site: Callable[[ast.AST], Site],
+        result: Type,
+        run: Callable[[Frame, list[Statement]], None],
+    ) -> None:
+        self.run = run
+        """Writes the statements of a `Compound`."""
         self.builder = builder
         self.site = site
         self.result = Variable("result", result)
@@ -54,6 +62,11 @@ class Frame:
         self.depth = 0
         self.widened: dict[Value, Value] = {}
         """For a 32-bit index or length, the int64 that it came from, which analyses understand better."""
+        self.as_in_python: set[Value] = set()
+        self.powers: dict[Value, tuple[Value, Value]] = {}
+        """See `Function` for these two."""
+        self.elementwise = False
+        """An element of an array is being computed, so ints wrap around, as NumPy's do."""
         self._values: dict[Variable, Leaves] = {}
         self._previous: dict[Variable, Leaves | None] = {}
         self.resume()
