@@ -151,14 +151,15 @@ class Revision:
             libraries = self._libraries | new
             for each, library in new.items():
                 library.link([libraries[link] for link in self._artefacts[each].header.links])
-                library.bind(self._bound_arrays(library))
+                library.bind(self._bound_array)
             # Assigned last, so that an interrupt leaves no library half linked.
             self._libraries = libraries
         return self._libraries[request]
 
-    def _bound_arrays(self, library: Library) -> list[Any]:
-        values = ((self.graph.definitions[name].value, position) for name, position in library.attributes.bound)
-        return [value.arrays[position] for value, position in values if value]
+    def _bound_array(self, name: str, position: int) -> Any:
+        value = self.graph.definitions[name].value
+        assert value is not None
+        return value.arrays[position]
 
     def loaded(self, request: Request) -> Library | None:
         return self._libraries.get(request)

@@ -38,7 +38,8 @@ class CallAttributes:
     unstretched: bool = False
     """It may raise `STRETCHED`. The stretched variant must then run instead."""
     bound: tuple[tuple[str, int], ...] = ()
-    """The arrays whose addresses the loader puts in `adnb_bound`: a definition, and a position in its `Value`."""
+    """What the loader puts the addresses of in `adnb_bound`. An array is a definition and a position in its `Value`,
+    and a special function is its path and its arity."""
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from adnb.language.source import Site
-from adnb.language.target import CallAttributes
+from adnb.language.target import SPECIAL, CallAttributes
 from adnb.runtime._native import ffi, lib
 
 ABI_HEADER = os.path.join(os.path.dirname(__file__), "abi.h")
@@ -32,6 +32,7 @@ class Library:
         if not self._artefact:
             raise OSError(f"{path} is not an artefact of adnb's")
         self._callees: list[Library] = []
+        self._bound: list[Any] = []
 
     @property
     def address(self) -> int:
@@ -53,12 +54,17 @@ class Library:
             found += map(json.loads, itertools.takewhile(bool, texts))
         return [(Site(note["definition"], note["node"]), note["reason"]) for note in found if note["definition"]]
 
-    def bind(self, arrays: Sequence[Any]) -> None:
-        """Gives the code the addresses of `CallAttributes.bound`, and keeps those arrays alive."""
-        self._bound = list(arrays)
-        for position, array in enumerate(arrays):
-            table = ffi.cast("uintptr_t *", lib.dlsym(self._handle, b"adnb_bound"))
-            table[position] = array.__array_interface__["data"][0]
+    def bind(self, array_at: Callable[[str, int], Any]) -> None:
+        """Gives the code the addresses of `CallAttributes.bound`, and keeps the arrays among them alive."""
+        for position, (name, number) in enumerate(self.attributes.bound):
+            table = ffi.cast("void **", lib.dlsym(self._handle, b"adnb_bound"))
+            if name.startswith(SPECIAL):
+                from adnb.runtime.capsules import special_function
+
+                table[position] = special_function(name.removeprefix(SPECIAL), number)
+            else:
+                self._bound.append(array := array_at(name, number))
+                table[position] = ffi.cast("void *", array.__array_interface__["data"][0])
 
     def link(self, callees: Sequence[Library]) -> None:
         """Fills the table of links, in the order of `Translation.links`."""

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from adnb.compiler.frontend import sharing, termination, tree
-from adnb.compiler.frontend.check import constants, derivatives, functions, headers, top_level, type_syntax
+from adnb.compiler.frontend.check import constants, derivatives, externs, functions, headers, top_level, type_syntax
 from adnb.compiler.frontend.check.context import Context, each
 from adnb.compiler.frontend.normalise.function import normalise
 from adnb.compiler.ir.operations import Function
@@ -162,6 +162,18 @@ class Program:
             written.arguments[p.origin] if p.origin is not None else UNKNOWN for p in parameters if written.arguments
         ]
         return Written(rules[-1].name, (*given, *written.arguments[-1:]), ragged)
+
+    def library_rule(self, function: Written, kind: externs.RuleKind) -> Written | None:
+        """The rule that a decorator in the library names. It takes the result, the arguments, and any changes of them."""
+        node = self.function_node(function.name) if is_library(function.name) else None
+        name = dict(filter(None, map(externs.library_rule, getattr(node, "decorator_list", ())))).get(kind)
+        if name is None:
+            return None
+        *arguments, closure = function.arguments
+        result, changes = self.signature(function).result, arguments if kind == "linearised_by" else []
+        assert result is not None
+        name = f"{function.name.partition(':')[0]}:{name}"
+        return Written(name, (result, *arguments, *changes, closure), precision=function.precision)
 
     def rules(self, name: str, mode: Mode) -> list[Definition]:
         return self._rules.get((mode, name), [])

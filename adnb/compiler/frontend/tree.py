@@ -402,3 +402,5 @@ class Function:
     """The shared library that defines it, if it is an `@extern`."""
     classic: bool = False
     """Its ints wrap around, even on their way to a float or a remainder."""
+    python: str | None = None
+    """The dotted path of the Python function that it stands for, if it is an `@extern` of that kind."""

@@ -21,6 +21,7 @@ from adnb.compiler.frontend.check import (
     derivatives,
     elementwise,
     expressions,
+    externs,
     linear_algebra,
     objects,
     operators,
@@ -304,6 +305,10 @@ OF_THE_LIBRARY = (
     "with_members",
     "members",
     "is_instance",
+    "call_python",
+    "special",
+    "polygamma",
+    "each",
 )
 """The primitives that only the library names, as `core.pair` and so on."""
 
@@ -335,4 +340,5 @@ def _rules() -> dict[str, Callable[[Use], tree.Expr]]:
         **views.RULES,
         **reductions.RULES,
         **linear_algebra.RULES,
+        **externs.RULES,
     }

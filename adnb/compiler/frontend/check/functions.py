@@ -49,7 +49,7 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
     for _ in range(_MOST_PASSES):
         scope.restart()
         variables, opening = _enter(scope, header, written, parameters)
-        if header.library is None:
+        if not (header.library or header.python):
             body = flow.suite_of(scope, lambda: [*opening, *_body(scope, header)])  # noqa: B023
         if not scope.unsettled:
             break
@@ -61,7 +61,7 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
     variables += [tree.Variable("", scope.int)] * header.simd
     tables = list(scope.tables.values())
     function = tree.Function(written.name, node, signature, variables, tables, body, scope.thread, header.library)
-    function.classic = scope.classic
+    function.classic, function.python = scope.classic, header.python
     return Checked(function, scope.sharing, scope.truncations, outcome)
 
 

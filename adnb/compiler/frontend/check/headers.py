@@ -6,16 +6,16 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 
-from adnb.compiler.frontend.check import classes, constants, names, type_syntax
+from adnb.compiler.frontend.check import classes, constants, externs, names, type_syntax
 from adnb.compiler.frontend.check.context import Context, joined, spell, suggestion
 from adnb.compiler.frontend.check.scope import REFUSED
-from adnb.compiler.frontend.shapes import leaf_types
+from adnb.compiler.frontend.shapes import is_number, leaf_types
 from adnb.language.definitions import RULE_DECORATORS
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Written
 from adnb.language.scopes import Function, assigned_names, body_of, defaults_of, own_nodes, parameters_of
 from adnb.language.signatures import Default, Parameter, Signature
-from adnb.language.types import NONE, UNKNOWN, Callable, Scalar, Struct, Type, make_ragged
+from adnb.language.types import NONE, UNKNOWN, Callable, Scalar, Struct, Tuple, Type, make_ragged
 
 _DECORATORS = {
     "simd": "@simd",
@@ -40,6 +40,7 @@ class Header:
     """`UNKNOWN` if it is inferred."""
     simd: bool = False
     library: str | None = None
+    python: str | None = None
     refusals: list[Refusal] = field(default_factory=list)
 
     @property
@@ -189,6 +190,11 @@ def _decorate(header: Header, decorator: ast.expr, owner: Struct | None) -> None
         case ast.Call(ast.Name("extern"), [ast.Constant(str(library))], []) if not owner:
             header.library = library
             _check_extern(header, decorator, library)
+        case ast.Call(ast.Name("extern"), [], [ast.keyword("python", ast.Constant(str(path)))]) if not owner:
+            header.python = path
+            _check_python_extern(header, decorator, path)
+        case _ if context.is_library and externs.library_rule(decorator):
+            pass
         case ast.Call(ast.Name(name), [ast.Name()], []) if name in RULE_DECORATORS and not owner:
             pass
         case ast.Name(name) | ast.Call(ast.Name(name)) if name in _DECORATORS:
@@ -212,13 +218,35 @@ def _check_extern(header: Header, decorator: ast.expr, library: str) -> None:
         raise context.mistake(decorator, "this is not the name of a library", 'name it as `-l` would: "m" for libm')
     if not _C_NAME.fullmatch(node.name):
         raise context.mistake(node, f"`{node.name}` is not the name of a C function")
-    if any(isinstance(other, ast.Name) for other in node.decorator_list):
-        raise context.mistake(decorator, "an `@extern` cannot also be `@simd`", "call it from a `@simd` function")
     for argument, parameter in header.parameters:
         if parameter and (parameter.mode == "out" or not isinstance(parameter.type, Scalar)):
             raise context.mistake(argument, "an `@extern` takes only numbers, by value", "call it for each element")
     if header.result != NONE and not isinstance(header.result, Scalar):
         raise context.mistake(node.returns or node, "an `@extern` can only return a number")
+    _check_declaration(header, decorator)
+
+
+def _check_python_extern(header: Header, decorator: ast.expr, path: str) -> None:
+    context, node = header.context, header.node
+    assert isinstance(node, ast.FunctionDef)
+    if "." not in path or not all(part.isidentifier() for part in path.split(".")):
+        fix = 'write its module and then its name: "scipy.special.zeta", or "__main__.f" in a notebook'
+        raise context.mistake(decorator, "this is not the path of a Python function", fix)
+    for argument, parameter in header.parameters:
+        if parameter and not (leaf_types(parameter.type) and externs.can_pass_to_python(parameter.type)):
+            raise context.mistake(argument, "a Python `@extern` takes numbers and arrays of them, each with its type")
+    results = header.result.items if isinstance(header.result, Tuple) else [header.result]
+    if header.result != NONE and not all(map(is_number, results)):
+        fix = "give it an `Out` for each array that Python returns"
+        raise context.mistake(node.returns or node, "a Python `@extern` can only return numbers", fix)
+    _check_declaration(header, decorator)
+
+
+def _check_declaration(header: Header, decorator: ast.expr) -> None:
+    context, node = header.context, header.node
+    assert isinstance(node, ast.FunctionDef)
+    if any(isinstance(other, ast.Name) for other in node.decorator_list):
+        raise context.mistake(decorator, "an `@extern` cannot also be `@simd`", "call it from a `@simd` function")
     match node.body[1:] if ast.get_docstring(node) is not None else node.body:
         case [ast.Expr(ast.Constant(value))] if value is ...:
             return

@@ -19,6 +19,7 @@ from functools import partial
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.arrays import own
 from adnb.compiler.frontend.normalise.control import block
+from adnb.compiler.frontend.normalise.externs import python_extern
 from adnb.compiler.frontend.normalise.frame import Frame, undefined
 from adnb.compiler.frontend.normalise.intrinsics import converted, narrowed
 from adnb.compiler.frontend.shapes import innermost, leaf_types
@@ -47,6 +48,9 @@ def normalise(
     if function.library is not None:
         extern = Extern(function.library, name, args=list(b.block.params))
         b.block.yields = b.emit(extern, leaf_types(frame.result.type))
+        return Function(name, b.block)
+    if function.python is not None:
+        b.block.yields = python_extern(frame, function, function.python)
         return Function(name, b.block)
 
     for table in function.tables:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from adnb.compiler.frontend.normalise import arrays, lists, views
+from adnb.compiler.frontend.normalise import arrays, externs, lists, views
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
@@ -189,6 +189,7 @@ INTRINSICS: dict[str, Lowering] = {
     "conform": lambda frame, expr, values: arrays.conform(frame.builder, values[0], expr.operands[0].type, expr.type),
     "recast": lambda frame, expr, values: arrays.recast(frame.builder, values[0], expr.type),
     "stop_gradient": _stop_gradient,
+    "call_python": externs.call_python,
     "undefined": lambda frame, expr, values: undefined(expr.type),
     "pair": lambda frame, expr, values: [*values[0], *values[1]],
     "reserve": lambda frame, expr, values: lists.reserve(frame.builder, values[0], values[1][0]),
