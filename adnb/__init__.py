@@ -54,8 +54,8 @@ _EXPORTS = {
     "api.gradcheck": "gradcheck",
     "api.handles": "Function",
     "api.jit": "jit",
-    "language.names": "Array Diff In Out atomic_add custom_fwd custom_rev extern make__dfloat normal simd stop_gradient "
-    "thread_id uniform",
+    "language.names": "Array Diff In Out atomic_add custom_fwd custom_rev extern make__dfloat normal simd "
+    "stop_gradient thread_id uniform",
     "interop": "hessp to_jax to_torch",
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "api.modules": "Module compile load",

@@ -1,4 +1,4 @@
-"""NumPy, SciPy and Python's own functions, written in loma. This module finds them, and reads only those it is asked for.
+"""NumPy, SciPy and Python's own functions, written in loma. This module finds them, and parses only those in use.
 
 A module such as `numpy.linalg` is the `.loma` files in the folder numpy/linalg. Its definition `det` has the name
 `/numpy/linalg:det`. docs/architecture.md says how to add one.

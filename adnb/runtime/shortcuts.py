@@ -95,7 +95,7 @@ def exact_shortcut(
     values: Sequence[Any],
     defaults: tuple[Any, ...],
 ) -> Shortcut | None:
-    """For the handle of a generic function: the shortcut, but only for arguments of the very classes that these have."""
+    """For the handle of a generic function: the shortcut, but only for arguments of the classes that these have."""
     forms = list(shortcut.parameters)
     try:
         for k, parameter in enumerate(declared):

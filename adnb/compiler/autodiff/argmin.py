@@ -22,7 +22,21 @@ from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
 from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.autodiff.partials import partial
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import TRUE, Algebra, Block, Call, Const, Extern, Function, Loop, Op, Prim, PythonCall, Value, walk
+from adnb.compiler.ir.operations import (
+    TRUE,
+    Algebra,
+    Block,
+    Call,
+    Const,
+    Extern,
+    Function,
+    Loop,
+    Op,
+    Prim,
+    PythonCall,
+    Value,
+    walk,
+)
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.language.types import I64
@@ -72,7 +86,9 @@ def _extremum(node: LoopNode, position: int) -> _Extremum | None:
     # Run again off the lanes, it may round otherwise, so it must decide nothing by what it rounds.
     if any(isinstance(op, Prim) and is_decision(op) and not _is_nan_test(op) for op in inputs):
         return None
-    if not inputs.isdisjoint(loop.carried) or any(isinstance(op, Call | Algebra | Extern | PythonCall) for op in inputs):
+    if not inputs.isdisjoint(loop.carried) or any(
+        isinstance(op, Call | Algebra | Extern | PythonCall) for op in inputs
+    ):
         return None
     writes = [touch for touch in node.outer_touches if touch.kind != "read"]
     for touch in node.outer_touches:

@@ -53,10 +53,16 @@ class _Expander(Rewriter):
             return super().op(op)
         b, args, rule = self.b, self.values(op.args), self.library.inlined(recipe)
         self._refuse_unread_changes(op, rule)
-        stopped = [mapped(b, "stop_once", new) if self.activity.has(old) else new for old, new in zip(op.args, args, strict=True)]
+        stopped = [
+            mapped(b, "stop_once", new) if self.activity.has(old) else new
+            for old, new in zip(op.args, args, strict=True)
+        ]
         results = self.copy(op, stopped)
         changes = _AtOnePlace(b).splice(rule.body, [*results, *stopped, *args])
-        return [mapped(b, "follow_once", *pair) if is_float(pair[0]) else pair[0] for pair in zip(results, changes, strict=True)]
+        return [
+            mapped(b, "follow_once", *pair) if is_float(pair[0]) else pair[0]
+            for pair in zip(results, changes, strict=True)
+        ]
 
     def _refuse_unread_changes(self, call: Call, rule: Function) -> None:
         """A rule has no derivative by an argument whose change it leaves out."""

@@ -380,7 +380,9 @@ class Statements:
             self._unpack(sums, "sums")
             self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
-        description = f'{name}_run, {string(self._leaves(sums))}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
+        description = (
+            f'{name}_run, {string(self._leaves(sums))}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
+        )
         code.declare(f"static const adnb_kernel {name} = {{{description}}};")
         return name, list(passed)
 

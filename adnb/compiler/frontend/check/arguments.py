@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import NamedTuple
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import containers
 from adnb.compiler.frontend.check.context import counted, listed, suggestion
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.language.errors import Refusal
 from adnb.language.signatures import Signature
-
-
-class Given(NamedTuple):
-    positional: Sequence[tree.Expr]
-    keywords: Mapping[str, tree.Expr] = MappingProxyType({})
-    before: Sequence[tree.Statement] = ()
-    """What has to run first. `calls.call` sees to that."""
-    open_ended: int | None = None
-    """The position of a starred array whose length is not known. It has as many items as the callee lacks."""
 
 
 def closed(scope: Scope, given: Given, before: list[tree.Statement], count: int | None = None) -> Given:

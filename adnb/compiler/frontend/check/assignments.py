@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
@@ -27,7 +28,6 @@ from adnb.compiler.frontend.check import (
 )
 from adnb.compiler.frontend.check.context import counted, each, spell
 from adnb.compiler.frontend.check.scope import REFUSED, Binding, Holding, Scope
-from adnb.compiler.frontend.check.use import Use
 from adnb.compiler.frontend.shapes import (
     has_form,
     innermost,
@@ -46,6 +46,9 @@ from adnb.language import types
 from adnb.language.errors import Refusal
 from adnb.language.scopes import assigned_names
 from adnb.language.types import Array, Struct, Tuple, Type, is_complex, make_ragged
+
+if TYPE_CHECKING:
+    from adnb.compiler.frontend.check.use import Use
 
 Source = ast.expr | tree.Expr
 Statements = list[tree.Statement]

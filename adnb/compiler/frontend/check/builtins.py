@@ -10,6 +10,7 @@ import ast
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
+from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
@@ -32,13 +33,16 @@ from adnb.compiler.frontend.check import (
     views,
 )
 from adnb.compiler.frontend.check import names as global_names
-from adnb.compiler.frontend.check.arguments import Given
+from adnb.compiler.frontend.check import use as uses
 from adnb.compiler.frontend.check.context import spell
+from adnb.compiler.frontend.check.given import MANY, Given
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.check.use import MANY, Use
 from adnb.compiler.frontend.shapes import innermost, is_number, is_sequence, kind
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, I64, NONE, Array, Scalar, Static, dual, is_complex
+
+if TYPE_CHECKING:
+    from adnb.compiler.frontend.check.use import Use
 
 
 def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
@@ -46,7 +50,7 @@ def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
     if name in STATEMENTS:
         raise scope.mistake(node, f"`{name}` has no result to use", "call it on a line of its own")
     if name:
-        use = Use(scope, node, name, module=path.rpartition(".")[0])
+        use = uses.Use(scope, node, name, module=path.rpartition(".")[0])
         try:
             use.positional, use.keywords = arguments.closed(scope, given, use.before)[:2]
             result = _rules()[name](use)

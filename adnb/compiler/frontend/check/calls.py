@@ -20,8 +20,8 @@ from adnb.compiler.frontend.check import (
     statics,
     type_syntax,
 )
-from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import each, spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, kind, leaf_types, outline
 from adnb.language import types

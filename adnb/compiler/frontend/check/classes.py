@@ -22,8 +22,8 @@ from adnb.compiler.frontend.check import (
     ownership,
     statics,
 )
-from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import Context, each, spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Holding, Scope
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import UNKNOWN, Array, Form, Static, Struct, Tuple, Type, short_name

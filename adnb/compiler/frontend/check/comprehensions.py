@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
@@ -19,12 +20,14 @@ from adnb.compiler.frontend.check import (
     ownership,
     statics,
 )
-from adnb.compiler.frontend.check.iteration import Iteration
-from adnb.compiler.frontend.check.scope import Binding, Scope
-from adnb.compiler.frontend.check.use import Use
+from adnb.compiler.frontend.check.scope import Binding, Body, Scope
 from adnb.language.errors import Refusal
 from adnb.language.scopes import assigned_names
 from adnb.language.types import Tuple
+
+if TYPE_CHECKING:
+    from adnb.compiler.frontend.check.iteration import Iteration
+    from adnb.compiler.frontend.check.use import Use
 
 Step = Callable[[Binding], list[tree.Statement]]
 """Adds one item to the result so far."""
@@ -101,7 +104,7 @@ def _built(scope: Scope, node: ast.AST, start: tree.Expr, fill: Step) -> tree.Ex
 
 
 def _clauses(
-    scope: Scope, node: ast.ListComp | ast.GeneratorExp | ast.DictComp, number: int, innermost: flow.Body
+    scope: Scope, node: ast.ListComp | ast.GeneratorExp | ast.DictComp, number: int, innermost: Body
 ) -> list[tree.Statement]:
     if number == len(node.generators):
         return innermost()

@@ -18,8 +18,8 @@ from adnb.compiler.frontend.check import (
     statics,
     type_syntax,
 )
-from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import Context, counted, listed, spell, suggestion
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form
 from adnb.language.definitions import RULE_DECORATORS, TRANSFORMS, Mode

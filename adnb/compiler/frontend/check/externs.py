@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import calls, containers, conversions, operators, statics
-from adnb.compiler.frontend.check.arguments import Given
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.shapes import innermost, is_number, is_ragged
 from adnb.compiler.ir.primitives import special_primitive
 from adnb.language.types import Static, Tuple, Type
@@ -45,7 +45,9 @@ def _call_python(use: Use) -> tree.Expr:
         if not can_pass_to_python(value.type):
             raise scope.mistake(value.node, f"NumPy and SciPy cannot be given `{scope.show(value.type)}` from here")
     keywords = containers.made(scope, node, list(use.keywords.values()), "dict", tuple(use.keywords))
-    return tree.Intrinsic(outputs.type, node, [path, outputs, containers.made(scope, node, positional, "tuple"), keywords], "call_python")
+    return tree.Intrinsic(
+        outputs.type, node, [path, outputs, containers.made(scope, node, positional, "tuple"), keywords], "call_python"
+    )
 
 
 def _of_floats(use: Use, name: str, values: list[tree.Expr]) -> tree.Expr:

@@ -11,13 +11,12 @@ from typing import TypeVar
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import closures, containers, conversions, joins, statics, type_syntax
-from adnb.compiler.frontend.check.scope import MIXED, REFUSED, Binding, Exit, Holding, Locals, Scope
+from adnb.compiler.frontend.check.scope import MIXED, REFUSED, Binding, Body, Exit, Holding, Locals, Scope
 from adnb.compiler.frontend.shapes import has_form, kind, leaf_types, rank
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, NONE, Static, Type
 
 Checked = TypeVar("Checked")
-Body = Callable[[], list[tree.Statement]]
 
 
 def read(scope: Scope, binding: Binding, node: ast.AST) -> tree.Expr:

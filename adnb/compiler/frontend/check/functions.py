@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
@@ -50,7 +51,8 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
         scope.restart()
         variables, opening = _enter(scope, header, written, parameters)
         if not (header.library or header.python):
-            body = flow.suite_of(scope, lambda: [*opening, *_body(scope, header)])  # noqa: B023
+            body = flow.suite_of(scope, partial(_body, scope, header))
+            body.statements[:0] = opening
         if not scope.unsettled:
             break
     refusals += scope.refusals
@@ -151,14 +153,13 @@ def _enter(
         name, type = argument.arg, parameter.type if parameter else REFUSED
         if isinstance(type, Callable) and position in given:
             type = given[position]
-            flow.attempt(
-                scope, lambda: specialisation.check_fits(scope, tree.Known(type, argument), parameter, scope.title)
-            )  # noqa: B023
+            function = tree.Known(type, argument)
+            flow.attempt(scope, partial(specialisation.check_fits, scope, function, parameter, scope.title))
         holding = scope.locals[name] = Holding(type, weak=position in written.weak, is_argument=True)
         variables.append(scope.local(name, holding, argument).variable)
         if type == DEFAULT:
             scope.locals[name] = Holding(REFUSED)
-            opening += flow.attempt(scope, lambda: _default(scope, header, argument)) or []  # noqa: B023
+            opening += flow.attempt(scope, partial(_default, scope, header, argument)) or []
     closure: tree.Expr = tree.Known(Tuple((), "closure", (), written.name), node)
     if len(parameters) > len(header.parameters) and (last := parameters[-1]) and isinstance(last.type, Tuple):
         variables.append(tree.Variable("closure", last.type))

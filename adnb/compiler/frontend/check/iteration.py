@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
@@ -19,11 +20,15 @@ from adnb.compiler.frontend.check import (
     ownership,
     statics,
 )
+from adnb.compiler.frontend.check import use as uses
 from adnb.compiler.frontend.check.context import each, spell
+from adnb.compiler.frontend.check.given import MANY
 from adnb.compiler.frontend.check.scope import REFUSED, Scope
-from adnb.compiler.frontend.check.use import MANY, Use
 from adnb.compiler.frontend.shapes import has_form, is_sequence, kind
 from adnb.language.types import BOOL, I64, Array, Scalar, Static, Struct, Tuple, is_complex
+
+if TYPE_CHECKING:
+    from adnb.compiler.frontend.check.use import Use
 
 ITERATORS = ("range", "prange", "enumerate", "zip", "reversed", "ndindex", "product_of")
 
@@ -70,7 +75,7 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
 
     given = calls.arguments_of(scope, node, argument)
     assert name is not None
-    found = of_call(Use(scope, node, name, given.positional, given.keywords), inner)
+    found = of_call(uses.Use(scope, node, name, given.positional, given.keywords), inner)
     return replace(found, before=[*given.before, *found.before])
 
 

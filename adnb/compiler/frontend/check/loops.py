@@ -1,7 +1,7 @@
 """Loops. The types at a loop's head are a fixed point: the join of those on entry and those at the end of its body.
 
-Where there is none, the first iteration is peeled off, as for a sum that starts as `0` and becomes an array. A loop with
-a constant count is unrolled if each iteration needs types of its own.
+Where there is none, the first iteration is peeled off, as for a sum that starts as `0` and becomes an array. A loop
+with a constant count is unrolled if each iteration needs types of its own.
 """
 
 from __future__ import annotations
@@ -12,17 +12,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import assignments, conversions, expressions, flow, iteration, lists, statics
-from adnb.compiler.frontend.check.flow import Body
-from adnb.compiler.frontend.check.iteration import Iteration
-from adnb.compiler.frontend.check.scope import MIXED, REFUSED, Exit, Holding, Locals, OpenLoop, Scope
+from adnb.compiler.frontend.check.scope import MIXED, REFUSED, Body, Exit, Holding, Locals, OpenLoop, Scope
 from adnb.compiler.frontend.shapes import has_form
 from adnb.language.errors import Refusal
 from adnb.language.scopes import assigned_names
 from adnb.language.types import BOOL, I64, Static
+
+if TYPE_CHECKING:
+    from adnb.compiler.frontend.check.iteration import Iteration
 
 _MOST_ITERATIONS = 256
 """For a loop that has to be unrolled."""

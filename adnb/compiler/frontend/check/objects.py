@@ -1,4 +1,4 @@
-"""The primitives on Python's own objects, such as `len`, `tuple` and `isinstance`, and those that only the library uses."""
+"""The primitives on Python's own objects, such as `len` and `isinstance`, and those that only the library uses."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from adnb.compiler.frontend.check import (
     statics,
     type_syntax,
 )
+from adnb.compiler.frontend.check.given import MANY
 from adnb.compiler.frontend.shapes import (
     array_of,
     has_form,
@@ -42,8 +43,6 @@ from adnb.language.types import Array, Scalar, Static, Tuple, Type, complex_of, 
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
-
-_MANY = 10**9
 
 
 def _len(use: Use) -> tree.Expr:
@@ -245,7 +244,7 @@ def _refuse(use: Use) -> tree.Expr:
 
 
 def _text_method(use: Use) -> tree.Expr:
-    known = [statics.python(value) for value in use.arguments(2, _MANY)]
+    known = [statics.python(value) for value in use.arguments(2, MANY)]
     if any(each is statics.VARIES for each in known):
         raise use.scope.mistake(use.node, "text can only be made of what is known at compile time")
     try:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from adnb import library
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import calls, classes, conversions, elementwise, expressions, lists, statics
-from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, innermost, is_number, is_sequence, kind
 from adnb.compiler.ir.primitives import normalised

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -62,6 +63,8 @@ class Holding(NamedTuple):
 
 
 Locals = dict[str, Holding]
+Body = Callable[[], list[tree.Statement]]
+"""Checks some statements, each time that it is called."""
 
 
 class Exit(NamedTuple):

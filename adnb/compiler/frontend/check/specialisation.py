@@ -1,7 +1,7 @@
 """A call of a function. A generic one is checked for the types of its arguments, and those become part of its recipe.
 
-An int or a bool that is a literal counts as a type, so that it can be an axis or decide an `if`. For the library a float
-does too.
+An int or a bool that is a literal counts as a type, so that it can be an axis or decide an `if`. For the library a
+float does too.
 """
 
 from __future__ import annotations
@@ -22,8 +22,8 @@ from adnb.compiler.frontend.check import (
     passing,
     statics,
 )
-from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import each, spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_list, is_ragged, kind, leaf_types, outline
 from adnb.language.errors import Finding, Refusal

@@ -1,4 +1,4 @@
-"""Statements. An `if` whose test is known has only one arm checked, and what cannot be reached is not checked at all."""
+"""Statements. An `if` whose test is known has only one arm checked, and what cannot be reached is not checked."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ from adnb.compiler.frontend.check import (
     text,
     unsupported,
 )
+from adnb.compiler.frontend.check import use as uses
 from adnb.compiler.frontend.check.context import spell
 from adnb.compiler.frontend.check.scope import REFUSED, Exit, Returned, Scope
-from adnb.compiler.frontend.check.use import Use
 from adnb.compiler.frontend.shapes import innermost
 from adnb.language.definitions import imports
 from adnb.language.errors import Refusal
@@ -144,7 +144,7 @@ def _effect(scope: Scope, node: ast.expr) -> Statements:
         case "atomic_add":
             wanted = innermost(expressions.expression(scope, node.args[0]).type) if node.args else None
             given = calls.arguments_of(scope, node, lambda argument: expressions.toward(scope, argument, wanted))
-            return assignments.atomic_add(Use(scope, node, "atomic_add", given.positional, given.keywords))
+            return assignments.atomic_add(uses.Use(scope, node, "atomic_add", given.positional, given.keywords))
     if isinstance(node.func, ast.Attribute) and (names.path(scope.context, node.func) or "").endswith(
         ("simplefilter", "filterwarnings")
     ):

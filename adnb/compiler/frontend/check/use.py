@@ -13,8 +13,6 @@ from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import kind
 from adnb.language.types import NONE, Array, Type
 
-MANY = 10**9
-
 
 @dataclass
 class Use:

@@ -16,7 +16,7 @@ def contents(b: Builder, growing: Leaves) -> Leaves:
 
 
 def reserve(b: Builder, growing: Leaves, more: Value) -> Leaves:
-    """The list with room for `more` items. Its storage at least doubles, so appending takes constant time on average."""
+    """The list with room for `more` items. Its storage at least doubles, so an append is quick on average."""
     *storage, count = growing
     needed = b.add(count, more)
 
