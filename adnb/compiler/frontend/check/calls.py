@@ -20,8 +20,8 @@ from adnb.compiler.frontend.check import (
     statics,
     type_syntax,
 )
-from adnb.compiler.frontend.check.arguments import Given
 from adnb.compiler.frontend.check.context import each, spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, kind, leaf_types, outline
 from adnb.language import types
@@ -116,7 +116,7 @@ def _wanted(scope: Scope, function: tree.Expr) -> list[Type]:
 def arguments_of(
     scope: Scope, node: ast.Call, check: Callable[[ast.expr], tree.Expr], first: list[tree.Expr] | None = None
 ) -> Given:
-    nodes = [*node.args, *node.keywords]
+    nodes: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
     values = each(lambda x: check(x.value if isinstance(x, ast.Starred | ast.keyword) else x), nodes)
     positional, keywords = list(first or []), dict[str, tree.Expr]()
     before: list[tree.Statement] = []
