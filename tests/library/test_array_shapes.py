@@ -184,6 +184,10 @@ CASES = {
 test_against_originals = test_of(CASES)
 
 
+def test_squeeze_finds_a_length_of_one_in_the_arguments():
+    assert adnb.jit(lambda a, w: (a @ w).squeeze())(array(50, 3), array(3, 1)).shape == (50,)
+
+
 def test_squeeze_asks_for_the_axis_whose_length_is_one_only_at_run_time():
-    with pytest.raises(ValueError, match="axis=1"):
-        adnb.jit(lambda a: np.squeeze(a))(array(3, 1))
+    with pytest.raises(ValueError, match="axis=0"):
+        adnb.jit(lambda x: np.squeeze(x))(array(1))

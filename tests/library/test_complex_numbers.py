@@ -57,6 +57,7 @@ CASES = {
         Z,
         edges=[(400 * Z,), (1e-200 * Z,)],
     ),
+    "numpy.expm1 numpy.log1p": case(lambda z: (np.expm1(z), np.log1p(z)), Z, edges=[(CUTS,)]),
     "numpy.asin numpy.acos numpy.atan": case(
         lambda z: (np.arcsin(z), np.arccos(z), np.arctan(z)), Z, edges=[(CUTS,), (1e100 * Z,), (1e-100 * Z,)]
     ),
@@ -83,3 +84,8 @@ test_against_originals = test_of(CASES)
 def test_the_squared_size_has_a_slope_of_zero_at_the_origin():
     slope = adnb.grad(lambda z: np.sum(abs(z) ** 2))(np.array([0, 1 + 2j]))
     np.testing.assert_allclose(slope, [0, 2 + 4j])
+
+
+def test_literals_do_not_widen_single_precision():
+    results = adnb.jit(lambda z: (1 / z, z / z.real, z**3, np.sqrt(z), 2j * z.real))(Z.astype(np.complex64))
+    assert {each.dtype for each in results} == {np.dtype(np.complex64)}
