@@ -33,7 +33,7 @@ class _Forward(ShadowRewriter):
         if isinstance(op, Call) and self.differentiates(op):
             return self._call(op)
         results = super().op(op)
-        if isinstance(op, Algebra) and self.activity.has(op.args[0]):
+        if isinstance(op, Algebra) and op.name in RULES and self.activity.has(op.args[0]):
             RULES[op.name].forward(self.b, self.values(op.args), self.active_shadows(op.args))
         if isinstance(op, Prim) and self.activity.has(op.result):
             total = None

@@ -118,7 +118,7 @@ class _Lineariser(ShadowRewriter):
             results = self._primitive(op)
         elif isinstance(op, Call) and self.differentiates(op):
             results = self._call(op)
-        elif isinstance(op, Algebra) and self.activity.has(op.args[0]):
+        elif isinstance(op, Algebra) and op.name in RULES and self.activity.has(op.args[0]):
             results = self._algebra(op)
         else:
             results = super().op(op)
