@@ -3,6 +3,7 @@
 A definition's `links` say what its names stand for:
 
     function    each global that it uses; and, if Python calls it directly, its free variables and `=x` for a default
+                `@rule`, if it has a custom rule
     class       `method f`, `staticmethod f`, `classmethod f`, `property f`, `value x`; `default x` and `factory x` for
                 a field; and `base`. Its `value` has the form and the fields of an instance
     module      each attribute that is used
@@ -159,7 +160,7 @@ class Capture:
             self._function(function, syntax, name)
             self.guards.item(vars(function), RULES)
             for rule in vars(function).get(RULES, {}).values():
-                self.function(getattr(rule, "py_func", rule))
+                self._link(name, "@rule", self.function(getattr(rule, "py_func", rule)))
         return name
 
     def _function(self, function: FunctionType, syntax: Syntax, name: str) -> None:

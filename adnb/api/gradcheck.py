@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adnb.api.handles import Function
-from adnb.api.transforms import Wrt, jvp, vjp
+from adnb.api.transforms import Wrt, jacobian, jvp, require_function, vjp
 from adnb.language.errors import CompileError
 from adnb.language.layout import leaves, scalar_of
 from adnb.language.pickling import public
 from adnb.language.recipes import Transform
 from adnb.language.signatures import dense_rank
-from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats
+from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats, is_complex
+from adnb.runtime.shapes import axes
 from adnb.runtime.structs import flatten, struct_class
 
 Floats = NDArray[np.float64]
@@ -29,7 +30,7 @@ _ROUNDING_ULPS = 16
 
 @public
 def gradcheck(
-    f: Function,
+    f: Callable[..., Any],
     *args: Any,
     wrt: Wrt = 0,
     step: float | None = None,
@@ -42,8 +43,15 @@ def gradcheck(
     defaults of `step`, `rtol` and `atol` suit the narrowest float in the signature.
     """
     for parameter in wrt if isinstance(wrt, tuple | list) else [wrt]:
-        _Check(f, args, parameter).run(step, rtol, atol)
+        _Check(*_typed(require_function(f, "gradcheck"), args, parameter), parameter).run(step, rtol, atol)
     return True
+
+
+def _typed(f: Function, args: Sequence[Any], wrt: Any) -> tuple[Function, Sequence[Any]]:
+    """A generic function for the types that its derivative would have, and all of its arguments."""
+    if not f.resolved().signature.is_generic:
+        return f, args
+    return jacobian(f, wrt).for_call(tuple(args), {}, f.spec)
 
 
 class _Flat(NamedTuple):
@@ -57,7 +65,14 @@ def _flat(value: Any, type: Type) -> _Flat:
         case _ if not has_floats(type):
             return _Flat(np.empty(0), lambda _: value)
         case Tuple(items):
-            return _joined([_flat(*pair) for pair in zip(value, items, strict=True)], tuple)
+            get = value.__getitem__ if isinstance(value, dict) else partial(getattr, value)
+            given = value if isinstance(value, tuple | list) else map(get, type.keys)
+            return _joined([_flat(*pair) for pair in zip(given, items, strict=True)], tuple)
+        case Array() | Struct() if is_complex(axes(type)[1] if isinstance(type, Array) else type):
+            pairs = np.array(value, np.complex128, ndmin=1)
+            return _Flat(
+                pairs.ravel().view(float), lambda vector: vector.copy().view(complex).reshape(np.shape(value))[()]
+            )
         case Struct(_, members):
             get = value.__getitem__ if isinstance(value, dict | np.void) else partial(getattr, value)
             return _joined([_flat(get(name), each) for name, each in members], lambda parts: struct_class(type)(*parts))

@@ -283,8 +283,10 @@ class Function(Caller):
     _call_recomputing = partialmethod(_call_again, "_call_recomputing")
     _call_stretched = partialmethod(_call_again, "_call_stretched")
 
-    def for_call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Function, list[Any]]:
-        """The handle that has the types of a call, and the arguments to give it."""
+    def for_call(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], of: HandleSpec | None = None
+    ) -> tuple[Function, list[Any]]:
+        """The handle that has the types of a call, and the arguments to give it. With `of`, it is that one's handle."""
         from adnb.api import generic_calls, python_link  # Typed programs need not wait for these.
 
         with build_lock():
@@ -305,11 +307,17 @@ class Function(Caller):
             function = self._typed_as(generic, general, None) or self._typed_as(
                 generic, general, generic.types(capture, values, "exact")
             )
-            assert function is not None
+            assert function is not None and isinstance(function.spec, TypedSpec)
+            function = self.derive(function.spec._replace(of=of)) if of else function
             self._latest_typed, pairs = function, zip(values, function.resolved().signature.parameters, strict=True)
         return function, [
             generic_calls.taken_apart(capture, x, p.type) for x, p in pairs if not isinstance(p.type, types.Callable)
         ]
+
+    def generic_arguments(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+        """A value for each parameter of the handle that `for_call` has given."""
+        assert self._generic is not None
+        return self._generic.bind(arguments, dict(keywords))
 
     def _typed_as(
         self, generic: GenericCall, general: tuple[types.Type, ...], exact: tuple[types.Type, ...] | None

@@ -13,12 +13,12 @@ from adnb.api.capture import unwrapped
 from adnb.api.handle_specs import from_plain, to_plain
 from adnb.api.handles import Function
 from adnb.api.python_link import PythonLink
-from adnb.api.python_source import NoSource, text_of
+from adnb.api.python_source import NoSource, carried, text_of
 from adnb.incremental.workspace import Workspace
 from adnb.language.pickling import Reduction, public, reduction
 
-workspaces: weakref.WeakSet[Workspace] = weakref.WeakSet()
-"""Those of the Python functions that are in use, for `%loma_report`."""
+workspaces: weakref.WeakKeyDictionary[Workspace, None] = weakref.WeakKeyDictionary()
+"""Those of the Python functions that are in use, in order, for `%loma_report`."""
 
 
 class JitFunction(Function):
@@ -57,7 +57,7 @@ def jit(f: Callable[..., Any]) -> Function:
     code = getattr(plain, "__code__", None)
     workspace = Workspace(scope=f"{f.__module__}.{getattr(f, '__qualname__', name)}" if code else None)
     workspace.link = PythonLink(workspace, (f, name))
-    workspaces.add(workspace)
+    workspaces[workspace] = None
     function = JitFunction(workspace, name)
     function.py_func = f
     vars(function).update(__module__=getattr(f, "__module__", None), __qualname__=getattr(f, "__qualname__", name))
@@ -76,9 +76,14 @@ def reduce(function: Function, root: Callable[..., Any]) -> Reduction:
     """A function is stored as Python stores it: by its name, or with cloudpickle by its code."""
     found = getattr(sys.modules.get(getattr(root, "__module__", "")), getattr(root, "__qualname__", ""), None)
     is_decorated = isinstance(found, Function) and found is not function and found.py_func is root
-    return reduction("jit", found if is_decorated and root.__module__ != "__main__" else root, to_plain(function.spec))
+    function.resolved()
+    definitions = function.workspace.revision.graph.definitions.values()
+    texts = tuple(dict.fromkeys(each.source.text for each in definitions if each.kind == "function" and each.is_python))
+    stored = found if is_decorated and root.__module__ != "__main__" else root
+    return reduction("jit", stored, texts, to_plain(function.spec))
 
 
-def restore_jit(root: Callable[..., Any], spec: object) -> Function:
-    function = jit(root)
+def restore_jit(root: Callable[..., Any], texts: tuple[str, ...], spec: object) -> Function:
+    carried.update(dict.fromkeys(texts))
+    function = implied(root)
     return function if isinstance(spec, str) else Function(function.workspace, from_plain(spec))

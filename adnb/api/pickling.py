@@ -3,7 +3,7 @@
 The data are built-in values, the user's own values, public names, and other objects in this format:
 
     function      bundle, spec                        see source_bundles.py and handle_specs.py
-    jit           Python function, spec
+    jit           Python function, source texts, spec
     module        bundle, name, precision
     struct        type                                a struct's class; see runtime/structs.py
     struct list   class, length                       `Vec * 3`

@@ -41,10 +41,14 @@ class Syntax(NamedTuple):
 _found: weakref.WeakKeyDictionary[CodeType, Syntax] = weakref.WeakKeyDictionary()
 
 
+carried: dict[str, None] = {}
+"""The texts that pickles have brought, since another process may have no way to read a notebook's cell."""
+
+
 def text_of(function: FunctionType) -> str:
     """The file as Python last read it. Asking early keeps a later edit of the file from hiding the source."""
     text = "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
-    if not text:
+    if not text and not any(_search(function.__code__, each) for each in carried):
         raise NoSource(f"the function `{function.__name__}`, whose source Python does not have")
     return text
 
@@ -56,7 +60,7 @@ def syntax_of(function: FunctionType) -> Syntax:
     found = _search(code, text_of(function))
     if found is None:
         linecache.checkcache(code.co_filename)
-        found = _search(code, text_of(function))
+        found = next(filter(None, (_search(code, text) for text in [text_of(function), *carried])), None)
     if found is None:
         raise NoSource(f"the function `{function.__name__}`, whose file has changed since it was imported")
     _found[code] = found

@@ -23,7 +23,7 @@ from adnb.language.pickling import Reduction, public, reduction
 
 
 @public
-def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
+def to_torch(f: Callable[..., Any], *, memory: int | None = None) -> Callable[..., Any]:
     """`f` on CPU tensors, for autograd in both modes and to any order, and for `torch.func`.
 
     It changes no argument, and returns the result and then the `Out` parameters. `memory` is as for `vjp`.
@@ -36,7 +36,7 @@ def to_torch(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
 
 @public
 def to_jax(
-    f: Function, *, result_like: Callable[..., Any] | None = None, memory: int | None = None
+    f: Callable[..., Any], *, result_like: Callable[..., Any] | None = None, memory: int | None = None
 ) -> Callable[..., Any]:
     """`f` on JAX arrays, for `jit`, `vmap`, and derivatives in both modes and to any order.
 
@@ -52,9 +52,10 @@ def to_jax(
 
 
 @public
-def hessp(f: Function, *, memory: int | None = None) -> Callable[..., Any]:
+def hessp(f: Callable[..., Any], *, memory: int | None = None) -> Callable[..., Any]:
     """`hvp(f)` with SciPy's order of arguments: `hessp(f)(x, vector, *args)`."""
-    return HessianProduct(hvp(require_function(f, "hessp"), memory=memory), f)
+    function = require_function(f, "hessp")
+    return HessianProduct(hvp(function, memory=memory), function)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class HessianProduct:
 
     def __call__(self, x: object, vector: object, /, *args: object) -> Any:
         # The vector comes last in `hvp`, which therefore has no defaults.
-        rest = self.f.resolved().signature.parameters[1 + len(args) :]
+        signature = self.f.resolved().signature
+        rest = () if signature.is_generic else signature.parameters[1 + len(args) :]
         return self.product(x, *args, *(p.default for p in rest if p.default is not None), vector)
 
     def __reduce__(self) -> Reduction:

@@ -227,6 +227,8 @@ def _items(array: AnyArray, prepare: Callable[[AnyArray], Any], batch: Shape) ->
 def _part(value: Any, key: str | int) -> Any:
     if isinstance(value, np.ndarray):
         return value[str(key)]
+    if isinstance(key, int) and not isinstance(value, tuple | list):  # A dict or an object, which keeps its order.
+        return list((value if isinstance(value, dict) else vars(value)).values())[key]
     return getattr(value, key) if isinstance(key, str) else value[key]
 
 

@@ -17,9 +17,10 @@ from adnb.api.transforms import memory_bytes
 from adnb.interop.flat import FlatFunction, Pin, Port, ports
 from adnb.language.layout import Buffer, leaves
 from adnb.language.signatures import Parameter, Signature
-from adnb.language.types import Array, Callable, Scalar, Struct, Tuple, Type, parts
+from adnb.language.types import Array, Callable, Scalar, Static, Struct, Tuple, Type, is_complex, parts, within
 from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch
 from adnb.runtime.default_outputs import is_returned
+from adnb.runtime.results import maker
 from adnb.runtime.shapes import AnyArray, axes, members
 from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
@@ -38,7 +39,8 @@ class Wrapper(metaclass=ABCMeta):
 
     def validated(self) -> Self:
         """Raises if the function cannot be wrapped. Unpickling skips this, so that it never fails on one function."""
-        self._prepare()
+        if not self._function.resolved().signature.is_generic:
+            self._prepare()
         return self
 
     @abstractmethod
@@ -74,6 +76,8 @@ class Wrapper(metaclass=ABCMeta):
         return f"<{type(self).__name__} of {self._function!r}>"
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if self._function.resolved().signature.is_generic:
+            return self._typed(arguments, keywords)
         flat = self._prepare()
         parameters = flat.signature.parameters
         if keywords or len(arguments) != len(parameters):
@@ -92,6 +96,22 @@ class Wrapper(metaclass=ABCMeta):
                 alike = (x for x, p in zip(given, flat.inputs, strict=True) if p.scalar == port.scalar)
                 outputs[k] = self.cast_like(outputs[k], [x for x in alike if self._is_float_tensor(x)])
         return _returned(flat.signature, iter(outputs))
+
+    def _typed(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Calls the wrapper of a generic function for these types. A float tensor counts as `float64`."""
+        function, _ = self._function.for_call(self._stand_in(arguments), self._stand_in(keywords))
+        wrapper = object.__new__(type(self))
+        vars(wrapper).update(vars(self), _function=function)
+        return wrapper(*self._function.generic_arguments(arguments, keywords))
+
+    def _stand_in(self, value: Any) -> Any:
+        if type(value) in (tuple, list):
+            return type(value)(map(self._stand_in, value))
+        if type(value) is dict:
+            return {key: self._stand_in(item) for key, item in value.items()}
+        if not self.is_tensor(value):
+            return value
+        return np.broadcast_to(0.0 if self.kind(value) == "float" else 0, tuple(value.shape))
 
     def _is_float_tensor(self, value: object) -> bool:
         return self.is_tensor(value) and self.kind(value) == "float"
@@ -131,6 +151,8 @@ class Wrapper(metaclass=ABCMeta):
 
     def split(self, value: Any, type: Type, place: str, outer: int = 0) -> list[Any]:
         """Splits a value into leaves. Each starts with the `outer` axes of the arrays that contain the value."""
+        if isinstance(type, Static):
+            return []
         if isinstance(type, Array) and isinstance(value, list | tuple) and not outer:
             if not value:
                 return [np.zeros([0, *(length or 0 for length in p.lengths[1:])], p.dtype) for p in ports(type, place)]
@@ -171,6 +193,8 @@ class Wrapper(metaclass=ABCMeta):
         is_record = isinstance(value, np.ndarray | np.void) and value.dtype.names is not None
         if not is_record and (self.is_tensor(value) or isinstance(value, np.ndarray)):
             return plain_fields(value, type, outer, lambda kind, why: mismatch(kind, place, type, _shaped(value), why))
+        if isinstance(type, Tuple) and type.form in ("dict", "object"):
+            return [value[key] if type.form == "dict" else getattr(value, key) for key in type.keys]
         if isinstance(type, Tuple) and not is_record:
             if not isinstance(value, list | tuple) or len(value) != len(type.items):
                 raise mismatch(TypeError, place, type, description(value))
@@ -212,6 +236,8 @@ def _check_signature(signature: Signature, name: str) -> None:
     if not signature.outputs:
         raise TypeError(f"`{name}` has no result; if it writes its answer to an array, mark that parameter `Out[...]`")
     for type in (*signature.outputs, *(p.type for p in signature.parameters)):
+        if any(map(is_complex, within(type))):
+            raise TypeError(f"`{name}` takes or returns complex numbers; pass their real and imaginary parts apart")
         for leaf in leaves(type):
             if isinstance(leaf.type, Buffer) and not isinstance(leaf.type.element, Scalar):
                 raise TypeError(
@@ -247,6 +273,6 @@ def _joined(type: Type, outputs: Iterator[Any]) -> Any:
             return _joined(element, outputs)
         case Struct():
             return struct_class(type)(*(_joined(member, outputs) for _, member in type.members))
-        case Tuple(items):
-            return tuple(_joined(item, outputs) for item in items)
+        case Tuple() | Static():
+            return maker(type, None)(tuple(_joined(item, outputs) for item in parts(type)))
     return next(outputs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -108,7 +109,11 @@ class LomaMagics(Magics):
     def _show_report(self) -> None:
         with build_lock():
             revision = self._workspace.revision
-            display(ReportView(revision.report, revision.graph))
+            jit = sys.modules.get("adnb.api.jit")
+            others = [each.revision for each in jit.workspaces] if jit else []
+            shown = [each for each in [revision, *others] if each.report] or [revision]
+            for each in shown:
+                display(ReportView(each.report, each.graph))
 
     def _cell_number(self) -> int:
         """The number in the current cell's prompt, as in `In [3]`."""

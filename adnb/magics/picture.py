@@ -8,6 +8,8 @@ from html import escape
 
 from adnb.incremental.graph import Graph, roots
 from adnb.incremental.report import Record
+from adnb.language.source import Definition
+from adnb.language.types import Static, short_name
 from adnb.magics import palette
 
 MOST_ROWS = 60
@@ -64,11 +66,21 @@ def _roots(record: Record) -> list[str]:
 def _rows(records: Sequence[Record], graph: Graph) -> list[str]:
     """The definitions, sorted by how many others they reach. Apart from cycles, that puts each below all it uses."""
     reached = graph.reach(name for record in records for name in _roots(record))
-    names = [name for name in reached if graph.definitions[name].kind != "import"]
+    names = [
+        name
+        for name in reached
+        if graph.definitions[name].kind not in ("import", "module") and not _is_library_object(graph.definitions[name])
+    ]
     return sorted(names, key=lambda name: (len(graph.reach([name])), name))
 
 
+def _is_library_object(definition: Definition) -> bool:
+    type = definition.value and definition.value.type
+    return isinstance(type, Static) and type.kind == "builtin"
+
+
 def _shortened(label: str) -> str:
+    label = short_name(label)
     return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 

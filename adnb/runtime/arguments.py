@@ -58,7 +58,7 @@ class Splitter:
         """The leaves of `language.layout.leaves(type)`."""
         if isinstance(type, Scalar):
             return [as_number(value, type, place)]
-        if isinstance(type, Static):
+        if isinstance(type, Static) or (isinstance(type, Tuple) and type.form != "tuple" and not leaves(type)):
             return []
         if isinstance(type, Struct | Tuple):
             return [

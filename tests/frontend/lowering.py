@@ -5,6 +5,7 @@ from __future__ import annotations
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.operations import Call, Function, walk
 from adnb.compiler.ir.verifier import verify
+from adnb.incremental.passes import awaits_call
 from adnb.language.definitions import split
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import Refusal
@@ -12,7 +13,6 @@ from adnb.language.layout import leaves
 from adnb.language.recipes import Transform, Written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Source
-from adnb.language.types import Callable
 
 
 def program_of(text: str, precision: int = 64) -> Program:
@@ -32,11 +32,7 @@ def lowered(text: str, precision: int = 64) -> dict[Written, Function]:
 def _lower_all(program: Program) -> dict[Written, Function]:
     names = [name for name, each in program.definitions.items() if each.kind == "function"]
     names += [f"{name}.{method}" for name in program.definitions for method in program.methods(name)]
-    pending = [
-        Written(name)
-        for name in names
-        if not any(isinstance(p.type, Callable) for p in program.signature(Written(name)).parameters)
-    ]
+    pending = [Written(name) for name in names if not awaits_call(Written(name), program.signature(Written(name)))]
     functions: dict[Written, Function] = {}
     while pending:
         if (recipe := pending.pop()) in functions:

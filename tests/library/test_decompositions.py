@@ -35,7 +35,9 @@ CASES = {
         SQUARE,
         edges=[(np.eye(3),), (array(0, 0),), (array(2, 3),), (np.array([[2, 1], [1, 2]]),)],
     ),
-    "numpy.linalg.eigh of a complex stack": case(lambda a: (exponential(a, "U"), la.eigvalsh(a)), complex_array(2, 3, 3)),
+    "numpy.linalg.eigh of a complex stack": case(
+        lambda a: (exponential(a, "U"), la.eigvalsh(a)), complex_array(2, 3, 3)
+    ),
     "numpy.linalg.eig numpy.linalg.eigvals": case(lambda a: (la.eig(a), la.eigvals(a)), SQUARE - SQUARE.T + STABLE),
     "scipy.linalg.eig scipy.linalg.eigvals": case(lambda a: (sl.eig(a), sl.eigvals(a)), complex_array(3, 3)),
     "scipy.linalg.eigh scipy.linalg.eigvalsh": case(
@@ -57,9 +59,14 @@ CASES = {
     "numpy.linalg.qr of a complex stack": case(lambda a: la.qr(a), complex_array(2, 4, 3)),
     "numpy.linalg.pinv scipy.linalg.pinv": case(lambda a: (la.pinv(a), sl.pinv(a.T)), TALL, edges=[(DEFICIENT,)]),
     "numpy.linalg.lstsq scipy.linalg.lstsq": case(
-        lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[:3] ** 2)), TALL, array(5), edges=[(TALL, array(4))]
+        lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[:3] ** 2)),
+        TALL,
+        array(5),
+        edges=[(TALL, array(4))],
     ),
-    "scipy.linalg.lu_factor scipy.linalg.lu_solve": case(solved_thrice, SQUARE, array(3, 2), edges=[(SQUARE, array(2, 2))]),
+    "scipy.linalg.lu_factor scipy.linalg.lu_solve": case(
+        solved_thrice, SQUARE, array(3, 2), edges=[(SQUARE, array(2, 2))]
+    ),
     "scipy.linalg.solve_banded": case(
         lambda ab, b: (sl.solve_banded((2, 1), ab, b * ab[0]), sl.solve_banded((1, 1), ab[:3], ab.T)),
         array(4, 5) + [[0], [3], [0], [0]],

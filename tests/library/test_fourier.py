@@ -26,7 +26,12 @@ CASES = {
         lambda x: (np.fft.fft2(x), np.fft.ifft2(x), np.fft.irfft2(np.fft.rfft2(x * x), s=x.shape[1:])), array(2, 3, 5)
     ),
     paths("numpy", "fftn ifftn rfftn irfftn"): case(
-        lambda z: (np.fft.fftn(z), np.fft.ifftn(z, (2, 5), (2, 0)), np.fft.rfftn(z.real, axes=(1, 0)), np.fft.irfftn(z)),
+        lambda z: (
+            np.fft.fftn(z),
+            np.fft.ifftn(z, (2, 5), (2, 0)),
+            np.fft.rfftn(z.real, axes=(1, 0)),
+            np.fft.irfftn(z),
+        ),
         complex_array(2, 3, 4),
     ),
     paths("numpy", "fftshift ifftshift fftfreq rfftfreq"): case(

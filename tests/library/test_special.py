@@ -73,7 +73,13 @@ CASES = {
         edges=[(np.array([-2.5, 1e-50, 200, nan]),)],
     ),
     paths("betaln beta binom comb"): case(
-        lambda x, n: (sp.betaln(x, 2 * x), sp.beta(x, 1.5), sp.binom(x + 5, x / 2), sp.comb(n, 2), sp.comb(2, n, repetition=True)),
+        lambda x, n: (
+            sp.betaln(x, 2 * x),
+            sp.beta(x, 1.5),
+            sp.binom(x + 5, x / 2),
+            sp.comb(n, 2),
+            sp.comb(2, n, repetition=True),
+        ),
         POSITIVE,
         np.array([-1, 0, 1, 2, 50]),
         edges=[(np.array([1e-9, 1e9]), np.array([3]))],
@@ -102,7 +108,15 @@ CASES = {
         edges=[(*LINE, 0.0)],
     ),
     paths("exp1 expi exprel ellipk ellipe hyp1f1 hyp2f1"): case(
-        lambda x: (sp.exp1(x), sp.expi(x), sp.exprel(x), sp.ellipk(x), sp.ellipe(x), sp.hyp1f1(1, 2.5, x), sp.hyp2f1(1, 2, 3.5, x)),
+        lambda x: (
+            sp.exp1(x),
+            sp.expi(x),
+            sp.exprel(x),
+            sp.ellipk(x),
+            sp.ellipe(x),
+            sp.hyp1f1(1, 2.5, x),
+            sp.hyp2f1(1, 2, 3.5, x),
+        ),
         np.array([0.05, 0.3, 0.8]),
         edges=[(np.array([-30, 0, 1, nan]),)],
     ),
@@ -117,7 +131,9 @@ def test_a_rule_serves_any_order():
 
 
 def test_slopes_stay_right_in_the_tails_and_at_zero():
-    slopes = adnb.grad(lambda x: sp.log_ndtr(x[0]) + sp.erfcx(x[1]) + sp.expit(x[2]) + sp.i1(x[3]) + sp.xlogy(x[4], 2.0))
+    slopes = adnb.grad(
+        lambda x: sp.log_ndtr(x[0]) + sp.erfcx(x[1]) + sp.expit(x[2]) + sp.i1(x[3]) + sp.xlogy(x[4], 2.0)
+    )
     expected = [1e8, -1e-16 / math.sqrt(math.pi), 0.25, 0.5, math.log(2)]
     np.testing.assert_allclose(slopes(np.array([-1e8, 1e8, 0, 0, 0])), expected, rtol=1e-12)
 

@@ -30,7 +30,9 @@ def arguments_for(program: Program, function: Written, exact: tuple[Type, ...] |
     if exact is None:
         return None if refusal(function.arguments) else function.arguments
     if found := refusal(exact):
-        raise found
+        # The same mistakes read better without lengths that have nothing to do with them.
+        plain = refusal(function.arguments) or found
+        raise plain if [x.site for x in plain.findings] == [x.site for x in found.findings] else found
 
     def mixed(general: Container[int], numbers: Iterator[int]) -> tuple[Type, ...]:
         return tuple(_mixed(*pair, general, numbers) for pair in zip(function.arguments, exact, strict=True))

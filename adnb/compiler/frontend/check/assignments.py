@@ -155,14 +155,13 @@ def store(scope: Scope, node: ast.expr, value: tree.Expr) -> Statements:
 
 def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> Statements:
     name, fixed = binding.name, binding.fixed
-    closures.refuse_if_captured(scope, name, node)
+    closures.outdate(scope, name, node)
     if fixed is None:
         value = lists.with_room(scope, value)
         source = lists.holder(scope, value) if is_list(value.type) else None
         model = Holding(
             value.type, shared=ownership.taken(scope, value), origin=source.origin if source else value.node
         )
-        closures.note_stored(scope, value)
         return flow.bind(scope, name, node, conversions.owned(value), model)
     if fixed == REFUSED:
         raise Refusal([])

@@ -67,7 +67,9 @@ def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
         raise refusals[0]
     assert not path.startswith("core."), f"the library lacks {path}"
     callee = node.func if isinstance(node, ast.Call) else node
-    raise scope.mistake(callee, f"`{spell(callee)}` cannot be called here")
+    raise scope.mistake(
+        callee, f"`{spell(callee)}` is not a built-in function", "work this out in Python, and pass it in"
+    )
 
 
 @cache

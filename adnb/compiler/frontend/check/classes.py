@@ -13,7 +13,6 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     arguments,
     calls,
-    closures,
     constants,
     containers,
     conversions,
@@ -173,7 +172,6 @@ def construct(scope: Scope, node: ast.AST, name: str, given: Given) -> tree.Expr
         tree.Evaluate(node, calls.apply(scope, node, constants.expression(scope, node, initialiser.value), given))
     )
     value = scope.evaluated(flow.read(scope, instance, node), before)
-    closures.note_stored(scope, value)
     return tree.Compound(value.type, node, before, value, scope.locals.pop(instance.name).shared)
 
 

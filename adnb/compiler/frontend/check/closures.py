@@ -1,7 +1,7 @@
 """Nested functions and lambdas. A closure is a `Tuple` of what it has captured, which is passed as a last argument.
 
 Python binds late. So while a function is held by the local that it was defined as, each use captures the current
-values. Once it is stored anywhere else, the locals that it captured may no longer change.
+values. A closure that is stored anywhere else cannot be used once a local that it captured has changed.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import ast
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import containers, expressions, flow, statics
-from adnb.compiler.frontend.check.scope import Scope
+from adnb.compiler.frontend.check.scope import MIXED, Holding, Scope
 from adnb.compiler.frontend.shapes import has_form
 from adnb.language.errors import Refusal
 from adnb.language.scopes import Function, defaults_of, outer_names
@@ -27,7 +27,7 @@ def defined(scope: Scope, node: Function) -> tree.Expr:
     )
 
 
-def completed(scope: Scope, node: ast.AST, nested: tree.Expr, within: tuple[str, ...] = ()) -> tree.Expr:
+def completed(scope: Scope, node: ast.AST, nested: tree.Expr, outer: tuple[str, ...] = ()) -> tree.Expr:
     """The closure of a nested function, with the values that the locals have now."""
     type = nested.type
     assert isinstance(type, Tuple)
@@ -37,15 +37,16 @@ def completed(scope: Scope, node: ast.AST, nested: tree.Expr, within: tuple[str,
         if (binding := scope.binding(name)) is None:
             continue
         holding = scope.locals.get(binding.name)
+        scope.captured.add(binding.name)
         inner = holding.type if holding and has_form(holding.type, "nested") else None
         if holding and isinstance(inner, Tuple):
-            if inner.name in within:
+            if inner.name in outer:
                 raise scope.mistake(
                     node, "nested functions cannot call each other in a cycle", "move them to the top level"
                 )
             if inner.name != type.name:
                 value = flow.held(scope, binding.name, holding, node)
-                captured[name] = completed(scope, node, value, (*within, type.name))
+                captured[name] = completed(scope, node, value, (*outer, type.name))
             continue
         reported = set(scope.reported)
         try:
@@ -61,21 +62,12 @@ def completed(scope: Scope, node: ast.AST, nested: tree.Expr, within: tuple[str,
     )
 
 
-def note_stored(scope: Scope, value: tree.Expr) -> None:
-    """Freezes the locals that the closures in a value have captured."""
-    for type in within(value.type):
-        if (
-            isinstance(type, Tuple)
-            and type.form == "closure"
-            and type.name.startswith(f"{scope.context.definition.name}.")
-        ):
-            for key in type.keys:
-                if (binding := scope.binding(key)) and (holding := scope.locals.get(binding.name)):
-                    scope.locals[binding.name] = holding._replace(is_captured=True)
-
-
-def refuse_if_captured(scope: Scope, name: str, node: ast.AST) -> None:
-    if (holding := scope.locals.get(name)) and holding.is_captured:
-        spelled = name.partition("#")[0]
-        message = f"`{spelled}` changes here, after a function that refers to it has been stored"
-        raise scope.mistake(node, message, f"bind its value early, with a parameter `{spelled}={spelled}`")
+def outdate(scope: Scope, name: str, node: ast.AST) -> None:
+    """For a local that changes: the locals that hold a closure with its old value can no longer be read."""
+    if name not in scope.captured:
+        return
+    key, prefix = name.partition("#")[0], f"{scope.context.definition.name}."
+    for other, holding in list(scope.locals.items()):
+        closures = (each for each in within(holding.type) if isinstance(each, Tuple) and each.form == "closure")
+        if any(each.name.startswith(prefix) and key in each.keys for each in closures):
+            scope.locals[other] = Holding(MIXED, origin=node, outdated_by=key)

@@ -155,7 +155,7 @@ def expression(within: scope.Scope, node: ast.AST, constant: Constant) -> tree.E
         cells = next(data)
         if isinstance(type, Scalar) and not isinstance(cells, Bound):
             return tree.Literal(type, node, cells[0])
-        if constant.weak and not isinstance(cells, Bound):
+        if constant.weak and kind(innermost(type)) and not isinstance(cells, Bound):
             ends = [conversions.literal(within, node, end) for end in (min(cells), max(cells))]
             type = with_innermost(
                 type, within.float if kind(innermost(type)) == "float" else conversions.promotion(ends)[0]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copy
 import importlib
 import warnings
 from dataclasses import replace
@@ -21,6 +22,7 @@ from adnb.compiler.frontend.shapes import innermost, is_number, rank
 from adnb.language.types import Array, Static, Struct, Tuple, Type, parts, within
 from adnb.language.values import Typer
 
+_LARGEST_EXPONENT = 10_000
 _FIX = "a constant is made of numbers, other constants and the library; compute the rest in a function"
 
 
@@ -31,7 +33,7 @@ def by_numpy(context: Context, node: ast.expr, type: Type, keeps_type: bool) -> 
         variables = {name: _python(found.type, iter(found.data)) for name, found in used.items() if found}
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            value = eval(compile(ast.Expression(node), "<constant>", "eval"), variables)
+            value = eval(compile(_Bounded().expression(node), "<constant>", "eval"), variables | {"_bounded": _bounded})
         typer = Typer("global")
         found = typer.type(_as_checked(value, type, keeps_type))
         if any(isinstance(each, Static) and each.kind == "opaque" for each in within(found)):
@@ -43,6 +45,25 @@ def by_numpy(context: Context, node: ast.expr, type: Type, keeps_type: bool) -> 
         raise context.mistake(node, message, "pass it as an argument, or import it from a Python module")
     cells = [array.reshape(-1) for array in typer.arrays]
     return constants.Constant(found, tuple(tuple((x.view(x.real.dtype)).tolist()) for x in cells))
+
+
+class _Bounded(ast.NodeTransformer):
+    """Has each exponent tested first, since Python would work on `9 ** 9 ** 9` for hours."""
+
+    def expression(self, node: ast.expr) -> ast.Expression:
+        return ast.fix_missing_locations(ast.Expression(self.visit(copy.deepcopy(node))))
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Pow | ast.LShift):
+            node.right = ast.Call(ast.Name("_bounded", ast.Load()), [node.right], [])
+        return node
+
+
+def _bounded(exponent: Any) -> Any:
+    if isinstance(exponent, int) and exponent > _LARGEST_EXPONENT:
+        raise OverflowError("the power is too large")
+    return exponent
 
 
 def _as_checked(value: Any, type: Type, keeps_type: bool) -> Any:

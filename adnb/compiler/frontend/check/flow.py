@@ -162,7 +162,6 @@ def _joined(scope: Scope, name: str, holdings: list[Holding | None]) -> Holding:
             weak=found[1],
             shared=frozenset(path for path in shared if not reshaped or containers.has_path(found[0], path)),
             is_argument=result.is_argument or other.is_argument,
-            is_captured=result.is_captured or other.is_captured,
             origin=other.origin if kind(found[0]) and found[0] == other.type != result.type else result.origin,
             element_of=result.element_of or other.element_of,
         )
@@ -215,6 +214,10 @@ def _unassigned(scope: Scope, binding: Binding, node: ast.AST) -> Refusal:
 
 
 def _mixed(scope: Scope, binding: Binding, holding: Holding, node: ast.AST) -> Refusal:
+    if changed := holding.outdated_by:
+        message = f"`{changed}` changes here, after a function that refers to it has been stored"
+        fix = f"bind its value early, with a parameter `{changed}={changed}`"
+        return scope.mistake(holding.origin or node, message, fix, ("that is used here", scope.context.site(node)))
     name, types = binding.name.partition("#")[0], [each.type for each in holding.mixture]
     first, second = (f"`{scope.show(type)}`" for type in types)
     if first == second:

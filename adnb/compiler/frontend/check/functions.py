@@ -274,6 +274,7 @@ def _outcome(
         if not header.is_typed
         else (),
         not leaf_types(result)
+        and not any(each.shared for each in scope.returns)
         and not changes
         and is_quiet
         and all(statics.is_pure(each.value) for each in body.statements),  # type: ignore[attr-defined]

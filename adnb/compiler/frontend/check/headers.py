@@ -96,7 +96,18 @@ class Header:
 def header_of(context: Context, node: Function, owner: Struct | None) -> Header:
     arguments = parameters_of(node)
     annotations = [each for each in [getattr(node, "returns", None), *(x.annotation for x in arguments)] if each]
-    is_loma = not context.definition.is_python or any(type_syntax.is_adnbs(context, each) for each in annotations)
+    has_rule = context.definition.links and context.definition.links.get("@rule")
+    is_marked = (
+        context.definition.is_python
+        and not context.is_library
+        and getattr(node, "decorator_list", None)
+        and node is context.definition.node
+    )
+    is_loma = (
+        not context.definition.is_python
+        or bool(has_rule or is_marked)
+        or any(type_syntax.is_adnbs(context, each) for each in annotations)
+    )
     header = Header(context, node, is_loma and isinstance(node, ast.FunctionDef))
     defaults = defaults_of(node)
     for argument in arguments:

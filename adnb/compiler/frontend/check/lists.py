@@ -16,7 +16,6 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     access,
     calls,
-    closures,
     constants,
     containers,
     conversions,
@@ -160,7 +159,6 @@ def _like(scope: Scope, node: ast.AST, models: list[tree.Expr], values: list[tre
 def append(scope: Scope, node: ast.AST, target: tree.Expr, item: tree.Expr) -> list[tree.Statement]:
     target = containers.unsettled(target)
     shared = ownership.taken(scope, item)
-    closures.note_stored(scope, item)
     before: list[tree.Statement] = []
     if isinstance(target.type, Tuple) and target.type.form == "list":
         values = [*containers.items(scope, target, before), item]

@@ -140,7 +140,7 @@ def replaced(
         return [tree.Evaluate(node, value)]
     name, path = place
     holding = scope.locals[name]
-    closures.refuse_if_captured(scope, name, node)
+    closures.outdate(scope, name, node)
     if holding.is_argument:
         if name in scope.rebound:
             message = f"this changes the caller's `{name}`, which the function also assigns"
@@ -171,7 +171,6 @@ def set_item(scope: Scope, node: ast.AST, target: tree.Expr, key: Any, value: tr
     type = target.type
     assert isinstance(type, Tuple)
     shared, before = taken(scope, value), list[tree.Statement]()
-    closures.note_stored(scope, value)
     if place := place_of(scope, target):
         # Working out the value may have changed the container.
         target = flow.held(scope, place[0], scope.locals[place[0]], target.node)

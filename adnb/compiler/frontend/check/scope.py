@@ -52,14 +52,14 @@ class Holding(NamedTuple):
     """The lists, dicts and objects in it that have another name too: see ownership.py."""
     is_argument: bool = False
     """It may still be what the caller passed."""
-    is_captured: bool = False
-    """A closure that has been stored refers to it."""
     origin: ast.AST | None = None
     """The expression that made it."""
     element_of: ast.AST | None = None
     """The array that a `for` copied it from."""
     mixture: tuple[Holding, ...] = ()
     """For `MIXED`, two holdings that do not join."""
+    outdated_by: str = ""
+    """For `MIXED` instead, the local that has changed since a closure in this one captured it."""
 
 
 Locals = dict[str, Holding]
@@ -146,6 +146,7 @@ class Scope:
         self.heads: dict[object, Locals] = {}
         """For each loop, the holdings that were found at its head, which a second look at it starts from."""
         self.steps = 0
+        self.captured: set[str] = set()
         self.changed: dict[str, tree.Paths] = defaultdict(frozenset)
         """The containers that it changes in each parameter."""
         self.lent: dict[str, tree.Paths] = defaultdict(frozenset)

@@ -21,11 +21,12 @@ from adnb.compiler.frontend.check import (
     ownership,
     passing,
     statics,
+    type_syntax,
 )
 from adnb.compiler.frontend.check.context import each, spell
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import has_form, is_list, is_ragged, kind, leaf_types, outline
+from adnb.compiler.frontend.shapes import has_form, is_list, is_ragged, is_sequence, kind, leaf_types, outline
 from adnb.language.errors import Finding, Refusal
 from adnb.language.recipes import Recipe, Transform, Written, artefact_name, with_written, written
 from adnb.language.signatures import Parameter, Signature, TransformError
@@ -129,7 +130,7 @@ def _specialised(
         value = values[position]
         if isinstance(parameter.type, Callable):
             check_fits(scope, value, parameter, name)
-        if is_library(source) and is_list(value.type) and (known := statics.python(value)) is not statics.VARIES:
+        if is_library(source) and is_sequence(value.type) and _is_short(known := statics.python(value)):
             value = statics.from_python(scope, value.node, known)
         type = statics.type_of(scope, containers.unsettled(value))
         if position in _varied(recipe):
@@ -144,6 +145,11 @@ def _specialised(
         weak=tuple(weak),
         precision=scope.float.bits if is_library(source) else None,
     )
+
+
+def _is_short(known: object) -> bool:
+    """Whether it is a list that may be axes or a shape, and not a table."""
+    return isinstance(known, list | tuple) and len(known) <= type_syntax.MAX_AXES
 
 
 def _differentiable(scope: Scope, type: Type) -> Type:

@@ -11,7 +11,7 @@ from typing import Any
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import conversions
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import is_list
+from adnb.compiler.frontend.shapes import has_form, is_list
 from adnb.language.recipes import written
 from adnb.language.types import BOOL, NONE, Static, Tuple, Type, complex_of, is_complex, parts, static, with_parts
 from adnb.library import is_library
@@ -84,9 +84,11 @@ def python(value: tree.Expr) -> Any:
     """The number, text or None, or the tuple or list of those, that a value is known to be; else `VARIES`."""
     if isinstance(value, tree.Literal):
         return value.value
-    if isinstance(value, tree.Pack) and is_list(value.type):
+    if isinstance(value, tree.Pack | tree.MakeStruct) and (
+        is_list(value.type) or has_form(value.type, "tuple", "list")
+    ):
         items = list(map(python, value.operands))
-        return VARIES if any(item is VARIES for item in items) else items
+        return VARIES if any(item is VARIES for item in items) else items if is_list(value.type) else tuple(items)
     return _python(value.type)
 
 
