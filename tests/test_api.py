@@ -113,10 +113,11 @@ def test_python_passes_a_loma_function_for_a_callable(m):
     assert m.twice(adnb.grad(m.square), 3.0) == 12
 
 
-def test_only_a_loma_function_of_the_right_type_will_do(m):
-    with pytest.raises(TypeError, match="`f` needs a loma function"):
-        m.twice(math.sin, 3.0)
-    with pytest.raises(adnb.CompileError, match="`f` is `Callable"):
+def test_only_a_function_of_the_right_type_will_do(m):
+    assert m.twice(math.sin, 3.0) == pytest.approx(math.sin(math.sin(3.0)))
+    with pytest.raises(adnb.CompileError, match="`f` of `twice` is `Callable.*but this is `float`"):
+        m.twice(1.0, 3.0)
+    with pytest.raises(adnb.CompileError, match="`f` of `twice` is `Callable"):
         m.twice(m.dot, 3.0)
 
 
@@ -126,8 +127,7 @@ def test_a_function_argument_may_come_from_another_module_and_follows_redefiniti
     book.run("def step(x: float) -> float:\n    return x + 5")
     assert m.twice(book.step, 0.0) == 10
     book.run("def twice(x: float) -> float:\n    return 2 * x")
-    with pytest.raises(TypeError, match="different modules"):
-        m.twice(book.twice, 0.0)
+    assert m.twice(book.twice, 1.0) == 4
 
 
 def test_ragged_rows_get_an_artefact_of_their_own(m):

@@ -87,8 +87,8 @@ def test_a_mistake_is_raised_at_once(m, options, error, words):
 def test_what_cannot_be_transformed(m):
     with pytest.raises(adnb.CompileError, match=r"mark that parameter `Out"):
         adnb.grad(m.unmarked)
-    with pytest.raises(TypeError, match="needs a loma function"):
-        adnb.grad(lambda x: x)
+    with pytest.raises(TypeError, match="needs a function, not float"):
+        adnb.grad(1.0)
 
 
 def test_gradcheck_passes_right_derivatives_and_changes_nothing(m):
