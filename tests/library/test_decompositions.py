@@ -8,10 +8,11 @@ import adnb
 
 from .against_originals import array, case, complex_array, test_of
 
-SQUARE, TALL = array(3, 3), array(5, 3)
-STABLE = 0.4 * SQUARE
-DEFINITE = SQUARE @ SQUARE.T + np.eye(3)
-DEFICIENT = np.outer([1.0, 2, 3, 4, 5], [1, 0, 2])
+# An axis longer than 8 needs no code of its own, which keeps these tests quick.
+SQUARE, TALL = array(9, 9), array(12, 9)
+STABLE = 0.2 * SQUARE
+DEFINITE = SQUARE @ SQUARE.T + np.eye(9)
+DEFICIENT = np.outer(np.arange(12.0), np.arange(9))
 
 
 def rebuilt(u, s, vh):
@@ -33,33 +34,33 @@ CASES = {
     "numpy.linalg.eigh numpy.linalg.eigvalsh": case(
         lambda a: (la.eigh(a), la.eigvalsh(a, UPLO="U")),
         SQUARE,
-        edges=[(np.eye(3),), (array(0, 0),), (array(2, 3),), (np.array([[2, 1], [1, 2]]),)],
+        edges=[(np.eye(9),), (array(0, 0),), (TALL,), (np.array([[2, 1], [1, 2]]),)],
     ),
     "numpy.linalg.eigh of a complex stack": case(
-        lambda a: (exponential(a, "U"), la.eigvalsh(a)), complex_array(2, 3, 3)
+        lambda a: (exponential(a, "U"), la.eigvalsh(a)), complex_array(9, 9, 9)
     ),
     "numpy.linalg.eig numpy.linalg.eigvals": case(lambda a: (la.eig(a), la.eigvals(a)), SQUARE - SQUARE.T + STABLE),
-    "scipy.linalg.eig scipy.linalg.eigvals": case(lambda a: (sl.eig(a), sl.eigvals(a)), complex_array(3, 3)),
+    "scipy.linalg.eig scipy.linalg.eigvals": case(lambda a: (sl.eig(a), sl.eigvals(a)), complex_array(9, 9)),
     "scipy.linalg.eigh scipy.linalg.eigvalsh": case(
         lambda a: (sl.eigh(a), sl.eigh(a, DEFINITE + 0.1 * a, lower=False), sl.eigvalsh(a, subset_by_index=[1, 2])),
         SQUARE,
-        edges=[(-100 * np.eye(3),)],
+        edges=[(-100 * np.eye(9),)],
     ),
     "numpy.linalg.svd numpy.linalg.svdvals numpy.linalg.cond numpy.linalg.matrix_rank": case(
-        lambda a: (la.svd(a[:4]), la.svd(a.T, full_matrices=False), la.svdvals(a), la.cond(a), la.matrix_rank(a)),
+        lambda a: (la.svd(a[:10]), la.svd(a.T, full_matrices=False), la.svdvals(a), la.cond(a), la.matrix_rank(a)),
         TALL,
-        edges=[(np.full((5, 3), np.nan),)],
+        edges=[(TALL * np.nan,)],
     ),
     "scipy.linalg.svd scipy.linalg.svdvals of a complex stack": case(
-        lambda a: (rebuilt(*sl.svd(a, full_matrices=False)), sl.svdvals(a)), complex_array(2, 4, 3)
+        lambda a: (rebuilt(*sl.svd(a, full_matrices=False)), sl.svdvals(a)), complex_array(9, 10, 9)
     ),
     "numpy.linalg.qr scipy.linalg.qr": case(
-        lambda a: (la.qr(a), la.qr(a.T, "r"), sl.qr(a[:4]), sl.qr(a, mode="economic")), TALL, edges=[(DEFICIENT,)]
+        lambda a: (la.qr(a), la.qr(a.T, "r"), sl.qr(a[:10]), sl.qr(a, mode="economic")), TALL, edges=[(DEFICIENT,)]
     ),
-    "numpy.linalg.qr of a complex stack": case(lambda a: la.qr(a), complex_array(2, 4, 3)),
+    "numpy.linalg.qr of a complex stack": case(lambda a: la.qr(a), complex_array(9, 10, 9)),
     "numpy.linalg.pinv scipy.linalg.pinv": case(lambda a: (la.pinv(a), sl.pinv(a.T)), TALL, edges=[(DEFICIENT,)]),
     "numpy.linalg.lstsq scipy.linalg.lstsq": case(
-        lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[:3] ** 2)),
+        lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[:9] ** 2)),
         TALL,
         array(5),
         edges=[(TALL, array(4))],
@@ -81,17 +82,17 @@ CASES = {
         ),
         STABLE,
     ),
-    "scipy.linalg.sqrtm": case(lambda a: sl.sqrtm(a), DEFINITE, edges=[(np.eye(3),)]),
+    "scipy.linalg.sqrtm": case(lambda a: sl.sqrtm(a), DEFINITE, edges=[(np.eye(9),)]),
     "scipy.linalg.expm": case(
         lambda a: sl.expm(a),
         8 * SQUARE,
         edges=[(np.zeros((3, 3)),), (np.array([[1, 1e8], [0, -1]]),), (-300 * DEFINITE,), (array(2, 3),)],
     ),
-    "scipy.linalg.expm of a complex stack": case(lambda a: sl.expm(a), 3 * complex_array(2, 3, 3)),
+    "scipy.linalg.expm of a complex stack": case(lambda a: sl.expm(a), 3 * complex_array(9, 9, 9)),
 }
 test_against_originals = test_of(CASES)
 
 
 def test_equal_eigenvalues_have_a_slope_while_their_vectors_go_unused():
     slope = adnb.grad(lambda a: np.sum(np.exp(la.eigh(a)[0])))(np.zeros((3, 3)))
-    np.testing.assert_allclose(slope, np.eye(3))
+    np.testing.assert_allclose(slope, np.eye(9))

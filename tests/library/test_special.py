@@ -12,9 +12,10 @@ from .against_originals import array, assert_derivatives, case, complex_array, t
 
 inf, nan = np.inf, np.nan
 LINE = (np.array([-inf, -800, -30, -1, -1e-200, 0, 1e-200, 0.5, 1, 30, 800, inf, nan]),)
-POSITIVE = array(5, low=0.2, high=4)
-UNIT = array(5, low=0.02, high=0.98)
-PAIRS = tuple(np.array(np.meshgrid(*[[-1, 0, 1e-300, 0.5, 1, 3, nan]] * 2)).reshape(2, -1))
+# An array longer than 8 needs no code of its own, which keeps these tests quick.
+POSITIVE = array(9, low=0.2, high=4)
+UNIT = array(9, low=0.02, high=0.98)
+PAIRS = tuple(np.array(np.meshgrid(*[[-1, 0, 1e-300, 0.5, 1, 3]] * 2)).reshape(2, -1))
 
 
 def paths(names):
@@ -24,13 +25,13 @@ def paths(names):
 CASES = {
     paths("logsumexp softmax log_softmax"): case(
         lambda x: (sp.logsumexp(x), sp.softmax(x), sp.log_softmax(x)),
-        array(5),
-        edges=[(np.array([1000.0, 999, -inf]),), (np.array([-inf, -inf]),), (np.array([nan, 1]),)],
+        array(9),
+        edges=[(np.tile(cells, 5),) for cells in ([1000.0, 999, -inf], [-inf, -inf], [nan, 1])],
     ),
     paths("logsumexp softmax log_softmax") + " along an axis": case(
         lambda x: (sp.logsumexp(x, axis=1), sp.logsumexp(x, 0, keepdims=True), sp.softmax(x, -1), sp.log_softmax(x, 0)),
-        array(3, 4),
-        edges=[(np.array([[1000.0, -inf], [-1000, 3]]),)],
+        array(9, 10),
+        edges=[(np.tile([[1000.0, -inf], [-1000, 3]], (5, 5)),)],
     ),
     paths("logsumexp") + " with weights": case(
         lambda b, x: (sp.logsumexp(x, b=b, return_sign=True), sp.logsumexp([b[0], b[1]])),
@@ -50,7 +51,7 @@ CASES = {
         ),
         POSITIVE,
         POSITIVE[::-1] + 0.1,
-        edges=[PAIRS],
+        edges=[PAIRS, (POSITIVE * nan, POSITIVE), (POSITIVE, POSITIVE * nan)],
     ),
     paths("erf erfc erfcx erfinv erfcinv dawsn ndtr log_ndtr ndtri"): case(
         lambda x: (
@@ -62,7 +63,7 @@ CASES = {
     ),
     paths("wofz voigt_profile"): case(
         lambda z: (sp.wofz(z), sp.voigt_profile(z.real, 1 + z.imag, 0.3), sp.voigt_profile(z[0].real, 0, 0.3)),
-        complex_array(4),
+        complex_array(9),
     ),
     paths("gammaln gamma loggamma gammasgn psi digamma polygamma multigammaln factorial"): case(
         lambda x: (
@@ -70,7 +71,7 @@ CASES = {
             (sp.polygamma(2, x), sp.multigammaln(abs(x) + 2, 3), sp.factorial(x)),
         ),
         POSITIVE,
-        edges=[(np.array([-2.5, 1e-50, 200, nan]),)],
+        edges=[(np.tile([-2.5, 1e-50, 200, nan], 3),)],
     ),
     paths("betaln beta binom comb"): case(
         lambda x, n: (
@@ -81,8 +82,8 @@ CASES = {
             sp.comb(2, n, repetition=True),
         ),
         POSITIVE,
-        np.array([-1, 0, 1, 2, 50]),
-        edges=[(np.array([1e-9, 1e9]), np.array([3]))],
+        np.tile([-1, 0, 1, 2, 50], 2),
+        edges=[(np.tile([1e-9, 1e9], 5), np.arange(9))],
     ),
     paths("gammainc gammaincc gammaincinv gammainccinv betainc betaincc betaincinv stdtr stdtrit"): case(
         lambda x, a: (
@@ -98,7 +99,7 @@ CASES = {
             (sp.j0(x), sp.j1(x), sp.y0(x), sp.y1(x), sp.i0(x), sp.i1(x), sp.i0e(x), sp.i1e(-x)),
             (sp.k0(x), sp.k1(x), sp.k0e(x), sp.k1e(x)),
         ),
-        np.array([0.08, 0.7, 2.5]),
+        np.tile([0.08, 0.7, 2.5], 3),
         edges=[LINE],
     ),
     paths("jv jn yv iv kv ive kve"): case(
@@ -117,8 +118,8 @@ CASES = {
             sp.hyp1f1(1, 2.5, x),
             sp.hyp2f1(1, 2, 3.5, x),
         ),
-        np.array([0.05, 0.3, 0.8]),
-        edges=[(np.array([-30, 0, 1, nan]),)],
+        np.tile([0.05, 0.3, 0.8], 3),
+        edges=[(np.tile([-30, 0, 1, nan], 3),)],
     ),
     "math.gamma math.erfc": case(lambda x: (math.gamma(x), math.erfc(x)), 2.7, edges=[(-2.0,), (-2.5,), (26.0,)]),
 }

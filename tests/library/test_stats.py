@@ -7,7 +7,7 @@ from tests.sizes import size
 
 from .against_originals import array, case, test_of
 
-POINTS = np.array([0.6, 0.9, 1.3, 1.9])
+POINTS = np.linspace(0.6, 1.9, 9)
 EDGES = np.array([-np.inf, -40, 0, 0.5, 0.5 + 1e-9, 2, 2.5, 40, np.nan])
 COUNTS = np.array([-1, 0, 1, 1.5, 2, 5, 6, 40, np.nan])
 COVARIANCE = np.array([[2.0, 0.3, -0.4], [0.3, 1, 0.2], [-0.4, 0.2, 1.5]])
@@ -33,11 +33,12 @@ def continuous(function):
 
 
 def discrete(function):
-    return case(function, 0.3, np.array([0.0, 1, 0]), edges=[(p, COUNTS) for p in (0.3, 0.0, 1.0, -0.1)])
+    return case(function, 0.3, np.zeros(9), edges=[(p, COUNTS) for p in (0.3, 0.0, 1.0, -0.1)])
 
 
 CASES = {
-    "scipy.stats.norm": continuous(lambda x, s: everything(stats.norm(0.5, scale=s), x)),
+    "scipy.stats.norm": continuous(lambda x, s: methods(stats.norm(0.5, scale=s), x)),
+    "scipy.stats.norm in full": continuous(lambda x, s: everything(stats.norm(scale=s), x)),
     "scipy.stats.t": continuous(lambda x, s: methods(stats.t(3.5, 0.5, s), x)),
     "scipy.stats.laplace": continuous(lambda x, s: methods(stats.laplace(0.5, s), x)),
     "scipy.stats.cauchy": continuous(lambda x, s: methods(stats.cauchy(0.5, s), x)),
@@ -64,7 +65,7 @@ CASES = {
         ),
         POINTS,
         POINTS + 1,
-        np.arange(3),
+        np.arange(9),
     ),
     "scipy.stats.multivariate_normal": case(
         lambda c, x: (
@@ -79,9 +80,9 @@ CASES = {
     ),
     "scipy.stats.dirichlet": case(
         lambda alpha, x: (stats.dirichlet.logpdf(x, alpha), stats.dirichlet(alpha).pdf(x[:, 0])),
-        POINTS[1:],
+        POINTS[:3],
         np.array([[0.2, 0.1], [0.3, 0.1], [0.5, 0.8]]),
-        edges=[(POINTS[1:], np.full((3, 2), 0.5))],
+        edges=[(POINTS[:3], np.full((3, 2), 0.5))],
     ),
 }
 test_against_originals = test_of(CASES)
