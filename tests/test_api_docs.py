@@ -12,7 +12,10 @@ from tests.incremental.notebook import ROOT
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("language", "python", "library", "notebooks", "interface", "libraries", "cache", "derivatives")),
+        *(
+            f"docs/{name}.md"
+            for name in ("language", "python", "library", "notebooks", "interface", "libraries", "cache", "derivatives")
+        ),
     ],
 )
 def test_examples(shell, page):

@@ -14,7 +14,10 @@ _FOLDER = Path(library.__file__).parent
 
 def modules():
     folders = {file.parent.relative_to(_FOLDER) for file in _FOLDER.rglob("*.loma")}
-    return sorted({".".join(folder.parts) for folder in folders} - {"core"}, key=lambda name: (name[:5] not in ("numpy", "scipy"), name))
+    return sorted(
+        {".".join(folder.parts) for folder in folders} - {"core"},
+        key=lambda name: (name[:5] not in ("numpy", "scipy"), name),
+    )
 
 
 def supported(module):

@@ -12,7 +12,12 @@ def paths(module, names):
 
 CASES = {
     paths("numpy", "fft ifft irfft"): case(
-        lambda z: (np.fft.fft(z), np.fft.ifft(z, 12, norm="ortho"), np.fft.irfft(z), np.fft.irfft(z, 11, norm="forward")),
+        lambda z: (
+            np.fft.fft(z),
+            np.fft.ifft(z, 12, norm="ortho"),
+            np.fft.irfft(z),
+            np.fft.irfft(z, 11, norm="forward"),
+        ),
         complex_array(9),
         edges=[(complex_array(0),), (np.tile([1j, np.nan], 5),)],
     ),
