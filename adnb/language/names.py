@@ -69,8 +69,8 @@ def simd(f: _F) -> _F:
     return f
 
 
-def extern(library: str) -> Callable[[_F], _F]:
-    """Marks a function whose code is in a library."""
+def extern(library: str = "", *, python: str = "") -> Callable[[_F], _F]:
+    """Marks a function whose code is in a C library, or is the Python function with that dotted path."""
     return lambda f: f
 
 

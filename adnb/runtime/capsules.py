@@ -26,7 +26,7 @@ def address_in(capsule: object) -> Any:
 
 @cache
 def special_function(name: str, arity: int) -> Any:
-    """The address of a function of `scipy.special` on doubles. One that takes other types too has a capsule for each."""
+    """The address of a function of `scipy.special` on doubles. One for several types has a capsule for each."""
     wanted = f"double ({'double, ' * arity}int __pyx_skip_dispatch)"
     for key, capsule in importlib.import_module("scipy.special.cython_special").__pyx_capi__.items():
         if re.fullmatch(rf"(__pyx_fuse[_\d]+)?{name}", key) and c_type(capsule) == wanted:

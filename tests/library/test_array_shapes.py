@@ -118,7 +118,8 @@ CASES = {
         2,
         edges=[(array(2, 3), 0), (array(2, 3), -1)],
     ),
-    "numpy.flip numpy.fliplr numpy.flipud numpy.rot90 numpy.swapaxes numpy.moveaxis numpy.matrix_transpose numpy.transpose": case(
+    "numpy.flip numpy.fliplr numpy.flipud numpy.rot90 numpy.swapaxes numpy.moveaxis "
+    "numpy.matrix_transpose numpy.transpose": case(
         lambda a, k: (
             (np.flip(a, (0, -1)), np.fliplr(a), np.flipud(a), np.rot90(a), np.rot90(a, k, (2, 1)), a.swapaxes(0, -1)),
             (np.moveaxis(a, (0, 1), (-1, 0)), np.matrix_transpose(a), np.transpose(a, axes=(1, 0, 2))),
@@ -167,7 +168,8 @@ CASES = {
         ),
         array(3),
     ),
-    "numpy.zeros numpy.empty numpy.ones numpy.full numpy.zeros_like numpy.empty_like numpy.ones_like numpy.full_like numpy.eye numpy.identity": case(
+    "numpy.zeros numpy.empty numpy.ones numpy.full numpy.zeros_like numpy.empty_like numpy.ones_like "
+    "numpy.full_like numpy.eye numpy.identity": case(
         lambda z: (
             (
                 np.zeros(shape=2),
@@ -230,7 +232,8 @@ CASES = {
         1,
         edges=[(np.full((2, 3, 4), np.inf), -1)],
     ),
-    "numpy.tril_indices numpy.triu_indices numpy.tril_indices_from numpy.triu_indices_from numpy.diag_indices numpy.diag_indices_from": case(
+    "numpy.tril_indices numpy.triu_indices numpy.tril_indices_from numpy.triu_indices_from "
+    "numpy.diag_indices numpy.diag_indices_from": case(
         lambda a, k: (
             (
                 np.tril_indices(3, k, 5),

@@ -41,7 +41,8 @@ CASES = {
         np.array([4, 1j, complex(0, np.nan), complex(np.inf, 0)]),
         smooth=False,
     ),
-    "numpy.real numpy.imag numpy.conj numpy.conjugate numpy.angle numpy.abs builtins.abs numpy.iscomplexobj numpy.isrealobj": case(
+    "numpy.real numpy.imag numpy.conj numpy.conjugate numpy.angle numpy.abs builtins.abs "
+    "numpy.iscomplexobj numpy.isrealobj": case(
         lambda z: (
             (
                 np.real(z),
@@ -69,7 +70,8 @@ CASES = {
     "numpy.asin numpy.acos numpy.atan": case(
         lambda z: (np.arcsin(z), np.arccos(z), np.arctan(z)), Z, edges=[(CUTS,), (1e100 * Z,), (1e-100 * Z,)]
     ),
-    "cmath.phase cmath.polar cmath.rect cmath.exp cmath.log cmath.log10 cmath.sqrt cmath.isnan cmath.isinf cmath.isfinite cmath.isclose": case(
+    "cmath.phase cmath.polar cmath.rect cmath.exp cmath.log cmath.log10 cmath.sqrt cmath.isnan "
+    "cmath.isinf cmath.isfinite cmath.isclose": case(
         lambda z: (
             (cmath.phase(z), cmath.polar(z), cmath.rect(2, z.real), cmath.exp(z), cmath.log(z, 2), cmath.log10(z)),
             (cmath.sqrt(z.real), cmath.isnan(z), cmath.isinf(z), cmath.isfinite(z), cmath.isclose(z, z + 1e-12)),

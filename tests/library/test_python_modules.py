@@ -80,9 +80,8 @@ CASES = {
         ),
         array(4),
     ),
-    " ".join(f"operator.{name}" for name in "add sub mul truediv pow matmul neg lt le gt ge eq ne".split()): case(
-        operators, array(2), smooth=False
-    ),
+    "operator.add operator.sub operator.mul operator.truediv operator.pow operator.matmul operator.neg "
+    "operator.lt operator.le operator.gt operator.ge operator.eq operator.ne": case(operators, array(2), smooth=False),
     "dataclasses.replace dataclasses.asdict dataclasses.astuple copy.copy copy.deepcopy builtins.vars": case(
         instances, array(2), smooth=False
     ),

@@ -9,7 +9,8 @@ call that a derivative passes through is expanded, so that the rule is different
     y = f(x)        ->      x0 = stop_once(x); y0 = f(x0)
                             y = follow_once(y0, change(y0, x0, x))
 
-Inlining removes both markers from the derivative. The rule's own value is then dead, and the next order sees plain calls.
+Inlining removes both markers from the derivative. The rule's own value is then dead, and the next order sees
+plain calls.
 """
 
 from __future__ import annotations

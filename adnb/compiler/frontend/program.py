@@ -164,7 +164,7 @@ class Program:
         return Written(rules[-1].name, (*given, *written.arguments[-1:]), ragged)
 
     def library_rule(self, function: Written, kind: externs.RuleKind) -> Written | None:
-        """The rule that a decorator in the library names. It takes the result, the arguments, and any changes of them."""
+        """The rule that a decorator in the library names. It takes the result, the arguments and their changes."""
         node = self.function_node(function.name) if is_library(function.name) else None
         name = dict(filter(None, map(externs.library_rule, getattr(node, "decorator_list", ())))).get(kind)
         if name is None:
