@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 
 from adnb import library
+from adnb.api.foreign_objects import foreign_members, foreign_type
 from adnb.api.library_paths import path_of
 from adnb.api.python_source import NoSource, Syntax, syntax_of
 from adnb.language.definitions import quoted_annotation, split
@@ -330,6 +331,8 @@ def _is_foreign(module: str) -> bool:
 
 def members_of(value: Any) -> dict[str, object]:
     """The attributes of an instance."""
+    if members := foreign_members(value):
+        return members
     if isinstance(value, MethodType):
         return {"func": value.__func__, "args": (value.__self__,), "keywords": {}}
     if isinstance(value, functools.partial):
@@ -378,6 +381,8 @@ class _Typer(Typer):
         if isinstance(value, Instance):
             return super().other(value) if self._is_global else type(value).__struct__
         if found := capture.handle_type(capture, value, self):
+            return found
+        if found := foreign_type(value, self, capture.guards if self._is_global else None):
             return found
         if isinstance(value, np.memmap) or (
             type(value).__module__.partition(".")[0] in _TENSORS and hasattr(value, "__array__")

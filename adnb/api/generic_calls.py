@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from adnb.api.capture import Capture, members_of, unwrapped
+from adnb.api.foreign_objects import is_foreign
 from adnb.language.layout import leaves
 from adnb.language.recipes import Recipe, Transform
 from adnb.language.signatures import Signature
-from adnb.language.types import DEFAULT, NONE, UNKNOWN, Callable, Scalar, Tuple, Type, within
+from adnb.language.types import DEFAULT, NONE, UNKNOWN, Array, Callable, Scalar, Tuple, Type, within
 from adnb.language.values import Role
 from adnb.runtime.caller import LEFT_OUT, python_signature
 
@@ -87,8 +88,11 @@ def _varied(recipe: Recipe) -> set[int]:
 
 
 def taken_apart(capture: Capture, value: Any, type: Type) -> Any:
-    """`value`, with each function in it replaced by a tuple of what it holds, which the runtime can pass."""
-    if not (isinstance(type, Tuple) and leaves(type) and any(map(_is_function, within(type)))):
+    """`value`, with each function or object of SciPy's in it replaced by a tuple, which the runtime can pass."""
+    has_foreign = any(map(is_foreign, within(type)))
+    if has_foreign and isinstance(type, Array):
+        return [taken_apart(capture, item, type.element) for item in value]
+    if not (isinstance(type, Tuple) and (has_foreign or (leaves(type) and any(map(_is_function, within(type)))))):
         return value
     value = unwrapped(value)
     if type.form == "transform":

@@ -19,7 +19,8 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 # Each definition starts at the margin, and lasts until the next one does.
 _START = re.compile(r"^(?:@.*\n)*(?:(?:def|class) (\w+)|(\w+) = )", re.MULTILINE)
 
-PACKAGES = ("math", "cmath", "numpy", "scipy", "numba", "builtins", "functools", "itertools", "operator", "copy")
+_NUMERICAL = ("math", "cmath", "statistics", "numpy", "scipy", "numba")
+PACKAGES = (*_NUMERICAL, "builtins", "functools", "itertools", "operator", "copy")
 PACKAGES_OF_TYPES = ("adnb", "typing", "collections", "dataclasses", "warnings", "types", "numbers")
 """These have no library code, but the checker knows some of their names."""
 

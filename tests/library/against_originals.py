@@ -128,4 +128,14 @@ def test_of(cases):
     return test
 
 
+def long_test_of(cases):
+    """For cases that take long to compile. The quick tests check the values of every eighth."""
+    names = list(cases)[:: size(8, 1)]
+    return test_of({name: cases[name]._replace(smooth=size(False, cases[name].smooth)) for name in names})
+
+
+def paths_in(module):
+    return lambda names: " ".join(f"{module}.{name}" for name in names.split())
+
+
 test_of.__test__ = False

@@ -141,10 +141,10 @@ def test_slopes_stay_right_in_the_tails_and_at_zero():
 
 def test_a_missing_derivative_is_an_error():
     def f(x, a):
-        return sp.gammainc(a, x)
+        return sp.jv(a, x)
 
     assert_derivatives(f, 1.5, 2.0)
-    with pytest.raises(adnb.CompileError, match="`gammainc` has no derivative by `a`"):
+    with pytest.raises(adnb.CompileError, match="`jv` has no derivative by `v`"):
         adnb.grad(f, wrt=1)(1.5, 2.0)
 
 
