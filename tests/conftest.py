@@ -51,6 +51,10 @@ def shell(cache, tmp_path, monkeypatch):
     from IPython.core.interactiveshell import InteractiveShell
     from traitlets.config import Config
 
+    from adnb.api.jit import workspaces
+
+    # `%loma_report` would show the Python functions of other tests.
+    workspaces.clear()
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     # A shell takes this over.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])

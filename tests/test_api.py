@@ -115,7 +115,7 @@ def test_python_passes_a_loma_function_for_a_callable(m):
 
 def test_only_a_function_of_the_right_type_will_do(m):
     assert m.twice(math.sin, 3.0) == pytest.approx(math.sin(math.sin(3.0)))
-    with pytest.raises(adnb.CompileError, match="`f` of `twice` is `Callable.*but this is `float`"):
+    with pytest.raises(adnb.CompileError, match="`f` is `float`, which cannot be called"):
         m.twice(1.0, 3.0)
     with pytest.raises(adnb.CompileError, match="`f` of `twice` is `Callable"):
         m.twice(m.dot, 3.0)

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeAlias, TypeVar
 
+from adnb.language.pickling import public
+
 _T = TypeVar("_T")
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -27,29 +29,36 @@ else:
         def __class_getitem__(cls, item: object) -> object:
             return Annotated[cls, item]
 
+    @public
     class Array(_Form):
         """`Array[float]` is a vector, and `Array[Array[float]]` a matrix."""
 
+    @public
     class In(_Form):
         """A parameter that is a private copy, unless it is an array."""
 
+    @public
     class Out(_Form):
         """A parameter that is shared with the caller."""
 
+    @public
     class Diff(_Form):
         """A type with each float replaced by a pair `.val`, `.dval`."""
 
 
+@public
 def stop_gradient(x: _T) -> _T:
     """`x`, which derivatives treat as a constant."""
     return x
 
 
+@public
 def custom_rev(f: Callable[..., Any]) -> Callable[[_F], _F]:
     """Marks a function with the signature of `rev_diff(f)` as the reverse rule of `f`."""
     return _rule_for(f, "rev")
 
 
+@public
 def custom_fwd(f: Callable[..., Any]) -> Callable[[_F], _F]:
     """Marks a function with the signature of `fwd_diff(f)` as the forward rule of `f`."""
     return _rule_for(f, "fwd")
@@ -64,11 +73,13 @@ def _rule_for(f: Callable[..., Any], mode: str) -> Callable[[_F], _F]:
     return mark
 
 
+@public
 def simd(f: _F) -> _F:
     """Marks a function that runs once for each `thread_id()`."""
     return f
 
 
+@public
 def extern(library: str = "", *, python: str = "") -> Callable[[_F], _F]:
     """Marks a function whose code is in a C library, or is the Python function with that dotted path."""
     return lambda f: f
@@ -78,26 +89,31 @@ def _only_compiled(name: str) -> NoReturn:
     raise RuntimeError(f"`adnb.{name}` works only in compiled code; put `@adnb.jit` on the function that calls it")
 
 
+@public
 def thread_id() -> int:
     """The number of this run of a `@simd` function."""
     _only_compiled("thread_id")
 
 
+@public
 def atomic_add(place: Any, amount: float) -> None:
     """Adds to what the threads of a `@simd` function share."""
     _only_compiled("atomic_add")
 
 
+@public
 def uniform(*keys: int) -> float:
     """A random number in (0, 1) that depends on the keys alone."""
     _only_compiled("uniform")
 
 
+@public
 def normal(*keys: int) -> float:
     """A standard normal number that depends on the keys alone."""
     _only_compiled("normal")
 
 
+@public
 def make__dfloat(val: float, dval: float) -> Any:
     """A `Diff[float]`."""
     _only_compiled("make__dfloat")

@@ -100,8 +100,8 @@ def test_refusals(source, words):
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("def f(x: float) -> float:\n    n: int = 2.0 * x\n    return x * n\nd = rev_diff(f)", "truncated"),
-        ("def f(x: float) -> float:\n    n: int = 2.0 * x\n    return x * n\nd = fwd_diff(f)", "truncated"),
+        ("def f(x: In[float]) -> float:\n    n: int = 2.0 * x\n    return x * n\nd = rev_diff(f)", "truncated"),
+        ("def f(x: In[float]) -> float:\n    n: int = 2.0 * x\n    return x * n\nd = fwd_diff(f)", "truncated"),
         ("def f(n: In[int]) -> float:\n    return 2.0\nd = rev_diff(f)", "no float input"),
         ("def f(x: In[float]) -> int:\n    return 2\nd = fwd_diff(f)", "no float output"),
         ("def f(x: float, y: float) -> float:\n    return y if x > 0.0 else -y\nd = grad(f)", "cannot influence"),

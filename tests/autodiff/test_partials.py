@@ -156,9 +156,9 @@ def program(dtype):
 
 
 def test_every_primitive_with_a_derivative_is_swept():
-    # The user cannot write `chain`, whose partials are those of `mul`, or `square` and `follow`, whose only one is 1.
+    # The user cannot write `chain`, whose partials are those of `mul`, or the others, whose only one is 1.
     unswept = {name for name, primitive in PRIMITIVES.items() if primitive.partials} - set(CODE)
-    assert unswept == {"chain", "square", "follow"}
+    assert unswept == {"chain", "square", "follow", "follow_once"}
 
 
 @pytest.mark.parametrize("transform", [adnb.jvp, adnb.vjp])

@@ -8,8 +8,9 @@ from adnb.compiler.ir.operations import FOREVER, Alloc, Call, Check, If, Load, L
 from adnb.compiler.ir.printer import show
 from adnb.language.definitions import rule_target, split, uses
 from adnb.language.errors import Refusal
-from adnb.language.recipes import Transform, Written
+from adnb.language.recipes import Written
 from adnb.language.source import Source
+from adnb.language.types import NONE, UNKNOWN, Static
 from tests.frontend.lowering import lowered, program_of
 
 
@@ -72,7 +73,7 @@ import numpy as np
 SIZES = [[1, 2], [3, 4]]
 def twice(g: Callable[[float], float], x: float) -> float:
     return g(g(x))
-def cube(x: float) -> float:
+def cube(x: In[float]) -> float:
     k: int = x
     return x * k * int(x)
 slope = grad(cube, wrt="x")
@@ -92,7 +93,7 @@ class P:
 def test_a_program_touches_only_what_is_asked_for():
     program = program_of(PROGRAM)
     (call,) = [op for op in walk(program.lower(Written("f")).body) if isinstance(op, Call)]
-    assert call.callee == Written("twice", (Transform("grad", Written("cube"), (0,)),))
+    assert call.callee == Written("twice", (Static("function", "slope"), UNKNOWN, NONE))
     assert program.constant("SIZES") == [[1, 2], [3, 4]]
     assert (program.rule(Written("cube"), "fwd"), program.rule(Written("cube"), "rev")) == (Written("rule"), None)
     with pytest.raises(Refusal):

@@ -159,7 +159,7 @@ def test_a_function_from_another_module_keeps_only_the_last_version_of_its_argum
     for k in (2, 3):
         book.run(function("f", f"{k} * x"))
         assert module.apply(book.f, 1.0) == k
-    assert len(module.apply._specialised) == 1
+    assert len(module.apply._typed) == 1
 
 
 def test_wrt_follows_the_name_and_the_signature_follows_too():

@@ -206,7 +206,7 @@ def test_mistakes(m):
         (TypeError, "its size is not known", lambda: adnb.to_torch(m.squares)(x, None, None)),
         (TypeError, "mark that parameter `Out", lambda: adnb.to_torch(m.silent)),
         (TypeError, "`points` may have another length", lambda: adnb.to_torch(m.uneven)),
-        (TypeError, "to_torch needs a loma function", lambda: adnb.to_torch(len)),
+        (TypeError, "needs a function", lambda: adnb.to_torch(2.0)),
     ):
         with pytest.raises(kind, match=message):
             mistake()

@@ -10,6 +10,7 @@ from adnb.compiler.frontend.check import builtins, names
 PAGE = Path(__file__).parents[2] / "docs" / "library.md"
 _TABLE = re.compile(r"^\| module \| names \|\n(?:\|.*\n)+", re.MULTILINE)
 _FOLDER = Path(library.__file__).parent
+ONLY_METHODS = {"flatten"}
 
 
 def modules():
@@ -25,7 +26,7 @@ def supported(module):
     spellings = [*builtins.names(), "product", *dir(importlib.import_module(module))]
     real = vars(importlib.import_module(module))
     primitives = {name for name in spellings if name in real and names.primitive(f"{module}.{name}")}
-    return sorted({*library.public_names(module), *primitives}, key=str.lower)
+    return sorted({*library.public_names(module), *primitives} - ONLY_METHODS, key=lambda name: (name.lower(), name))
 
 
 def table():

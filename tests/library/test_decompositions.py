@@ -60,7 +60,7 @@ CASES = {
     "numpy.linalg.qr of a complex stack": case(lambda a: la.qr(a), complex_array(9, 10, 9)),
     "numpy.linalg.pinv scipy.linalg.pinv": case(lambda a: (la.pinv(a), sl.pinv(a.T)), TALL, edges=[(DEFICIENT,)]),
     "numpy.linalg.lstsq scipy.linalg.lstsq": case(
-        lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[:9] ** 2)),
+        lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[: a.shape[1]] ** 2)),
         TALL,
         array(5),
         edges=[(TALL, array(4))],
@@ -95,4 +95,4 @@ test_against_originals = test_of(CASES)
 
 def test_equal_eigenvalues_have_a_slope_while_their_vectors_go_unused():
     slope = adnb.grad(lambda a: np.sum(np.exp(la.eigh(a)[0])))(np.zeros((3, 3)))
-    np.testing.assert_allclose(slope, np.eye(9))
+    np.testing.assert_allclose(slope, np.eye(3))

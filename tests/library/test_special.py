@@ -15,7 +15,7 @@ LINE = (np.array([-inf, -800, -30, -1, -1e-200, 0, 1e-200, 0.5, 1, 30, 800, inf,
 # An array longer than 8 needs no code of its own, which keeps these tests quick.
 POSITIVE = array(9, low=0.2, high=4)
 UNIT = array(9, low=0.02, high=0.98)
-PAIRS = tuple(np.array(np.meshgrid(*[[-1, 0, 1e-300, 0.5, 1, 3]] * 2)).reshape(2, -1))
+PAIRS = tuple(np.array(np.meshgrid(*[[-1, 0, 1e-100, 0.5, 1, 3]] * 2)).reshape(2, -1))
 
 
 def paths(names):

@@ -52,7 +52,7 @@ def _integer(scope):
     name = scope.fresh("c")
     forms = [f"{name} = {integer(scope)}", f"{name}: int", f"{name} = {small_integer(scope)}"]
     if scope.everyday:
-        forms += [f"{name}: int = ({integer(scope)} - 5) / 2 * 3", f"{name}: int = 2.9 * {bounded(scope)} + 0.37"]
+        forms += [f"{name} = int(({integer(scope)} - 5) / 2) * 3", f"{name} = int(2.9 * {bounded(scope)} + 0.37)"]
     scope.ints.append(name)
     scope.mutable_ints.append(name)
     return [scope.pick(forms)]

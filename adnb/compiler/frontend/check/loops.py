@@ -146,6 +146,8 @@ def _rolled(scope: Scope, loop: Loop, skipped: int = 0) -> _Try:
             test, body = _one_pass(scope, loop, index, skipped)
             again = [*inside.continues, *[Exit(body.statements, scope.locals)] * body.goes_on]
             wider = flow.merged(scope, [head, *(each.locals for each in [*again, *inside.breaks])])
+            # A name that only a refused statement assigns stays out, or the next pass would not see the mistake.
+            wider = {name: holding for name, holding in wider.items() if name in head or holding.type != REFUSED}
             changed = {name: holding for name, holding in wider.items() if head.get(name) != holding}
             if not changed or scope.steps > 10 * _MOST_STEPS:
                 for each in [*again, *inside.breaks]:
