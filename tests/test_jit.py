@@ -8,12 +8,14 @@ import sys
 import textwrap
 from collections import namedtuple
 from dataclasses import dataclass
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
 import pytest
 
 import adnb
+from tests.sizes import size
 
 X = np.array([1.0, 2.0, 3.0])
 
@@ -92,6 +94,14 @@ def test_a_write_to_a_global_is_refused(write):
         adnb.jit(m.f)(1.0)
 
 
+def test_a_global_may_not_be_written_as_an_argument(write):
+    m = write("aliased_model.py", "import numpy as np\nY = np.ones(4)\ndef f(a):\n    a[0] = 5\n    return Y[0]")
+    f = adnb.jit(m.f)
+    assert thrice(f, np.zeros(4)) == 1
+    with pytest.raises(ValueError, match="`a` is written, and also read as a global"):
+        f(m.Y)
+
+
 def test_an_edited_helper_in_another_file(write):
     write("edited_helpers.py", "def term(x):\n    return x**2")
     m = write("edited_model.py", "import edited_helpers\ndef f(x):\n    return edited_helpers.term(x)")
@@ -167,6 +177,41 @@ def test_dicts_are_told_apart_on_the_fast_path():
     f = adnb.jit(lambda p: list(p.values())[0] - p["b"])
     for p in [{"a": 1.0, "b": 2.0}, {"b": 2.0, "a": 1.0}, {"a": 5, "b": 2.0}] * 2:
         assert f(p) == list(p.values())[0] - p["b"]
+
+
+class Gain:
+    factor = 7.0
+
+
+def test_an_argument_that_gains_an_attribute():
+    f, gain = adnb.jit(lambda x, gain: x * gain.factor), Gain()
+    gain.other = 1.0
+    assert thrice(f, 1.0, gain) == 7
+    gain.factor = 8.0
+    assert thrice(f, 1.0, gain) == 8
+
+
+def test_a_module_is_a_value(write):
+    settings = write("some_settings.py", "RATE = 8.0")
+    f = adnb.jit(lambda x, module: x * getattr(module, "RATE", 1.0) * getattr(module, "GAIN", 1.0))
+    assert thrice(f, 1.0, settings) == 8
+    settings.GAIN = 2.0
+    assert thrice(f, 1.0, settings) == 16
+
+
+def test_a_function_of_numpy_or_scipy():
+    from scipy import special, stats
+
+    assert adnb.grad(np.tanh)(0.0) == 1 and adnb.grad(np.sum)(X).tolist() == [1, 1, 1]
+    assert adnb.grad(special.expit)(0.0) == 0.25
+    assert adnb.grad(stats.norm.cdf)(0.0, scale=2.0) == pytest.approx(stats.norm.pdf(0, scale=2))
+
+
+def test_a_structured_array():
+    rows = np.array([(1.0, "a", [1, 2]), (2.0, "b", [3, 4])], [("z", "f4"), ("name", "U1"), ("pair", "i8", 2)])
+    f = adnb.grad(lambda k, rows: k * (rows["z"] @ rows["pair"][:, 1] + sum(row["z"] for row in rows)))
+    assert thrice(f, 1.0, rows) == 13
+    assert thrice(adnb.jit(lambda rows: rows.z.sum()), rows.view(np.recarray)) == 3
 
 
 def test_methods_partials_and_closures():
@@ -248,6 +293,15 @@ def test_loma_names_in_a_module(write, tmp_path):
     out = np.zeros(1)
     assert adnb.grad(m.total)([2.75, 4], out).tolist() == [4, 0] and out[0] == 2.75
     assert subprocess.run([sys.executable, "-m", "ruff", "check", "--isolated", m.__file__]).returncode == 0
+
+
+@pytest.mark.skipif(not size(0, 1), reason="mypy has to read NumPy and adnb")
+def test_mypy_accepts_loma_names(write, tmp_path):
+    text = (
+        TYPED + "def g(m: Array[Array[float]], d: adnb.Diff[float]) -> float:\n    return float((m.T**2)[0, 1] + d.val)"
+    )
+    command = [sys.executable, "-m", "mypy", "--cache-dir", tmp_path, write("checked.py", text, load=False)]
+    assert subprocess.run(command, cwd=Path(adnb.__file__).parents[1]).returncode == 0
 
 
 def test_loma_files_import_modules_and_each_other(write):

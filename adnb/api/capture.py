@@ -4,8 +4,8 @@ A definition's `links` say what its names stand for:
 
     function    each global that it uses; and, if Python calls it directly, its free variables and `=x` for a default
                 `@rule`, if it has a custom rule
-    class       `method f`, `staticmethod f`, `classmethod f`, `property f`, `value x`; `default x` and `factory x` for
-                a field; and `base`. Its `value` has the form and the fields of an instance
+    class       `method f`, `staticmethod f`, `classmethod f`, `property f`, `value x`; `default x`, `factory x` and
+                `keyword x` for a field; and `base 00` and so on. Its `value` has the form and the fields of an instance
     module      each attribute that is used
     import      the empty name, for what it imports
 
@@ -20,6 +20,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from enum import Enum
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -29,6 +30,7 @@ from adnb import library
 from adnb.api.library_paths import path_of
 from adnb.api.python_source import NoSource, Syntax, syntax_of
 from adnb.language.definitions import quoted_annotation, split
+from adnb.language.layout import leaves
 from adnb.language.names import RULES
 from adnb.language.scopes import outer_names
 from adnb.language.source import Definition, Kind, Source, Value
@@ -40,7 +42,11 @@ from adnb.runtime.structs import Instance
 _NO_SYNTAX = ast.parse("pass").body[0]
 _MOST_DEFINITIONS = 5000
 _TENSORS = ("torch", "jax", "jaxlib")
-_GENERATED = ("__repr__", "__hash__", "__new__", "__setattr__", "__delattr__", "__getnewargs__", "__class_getitem__")
+_NOT_FOLLOWED = ("__repr__", "__hash__", "__delattr__", "__getnewargs__", "__class_getitem__")
+_OF_ORIGINALS = inspect.signature(lambda x, *args, **keywords: None)
+"""For a function of NumPy's or SciPy's. The library's own has its defaults."""
+_ANY = "*"
+"""Stands for the name of an attribute that is worked out, as in `getattr(options, name)`."""
 
 
 class Capture:
@@ -57,7 +63,7 @@ class Capture:
         self._names: dict[Hashable, str] = {id(cls): name for name, cls in classes.items()}
         self._alive: list[object] = []
         self._attributes: set[str] = set()
-        """The names that follow a dot anywhere. A class's other attributes are not read."""
+        """The names that follow a dot anywhere. The other attributes of a class or a module are not read."""
         self._waiting: dict[str, list[Callable[[], None]]] = {}
 
     def changes(self) -> list[Definition]:
@@ -114,18 +120,18 @@ class Capture:
     def root(self, function: Any, name: str) -> None:
         """Defines `name` as a function that Python calls."""
         plain = isinstance(function, FunctionType) and not {"__wrapped__", RULES} & vars(function).keys()
-        if not plain:
+        if not plain or path_of(function):
             self._forwarding(function, name)
             return
         syntax = syntax_of(function)
         self._function(function, syntax, name)
         for variable, value in (self.cells(function) | self.defaults(function)).items():
             self._link(name, variable, self.definition_of(value, (name, variable), name, variable.lstrip("=")))
-            self.module_attributes(syntax.node, variable, value)
 
     def _forwarding(self, function: Any, name: str) -> None:
         """A function with the signature of a method, a `partial` or the like, which only calls that."""
-        signature = inspect.signature(function)
+        is_original = path_of(function) or path_of(getattr(function, "__self__", None))
+        signature = _OF_ORIGINALS if is_original else inspect.signature(function)
         parameters = [
             p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None)
             for p in signature.parameters.values()
@@ -179,7 +185,6 @@ class Capture:
             self.guards.item(space, variable)
             if variable in space:
                 self._link(name, variable, self.definition_of(space[variable], (id(space), variable), module, variable))
-                self.module_attributes(syntax.node, variable, space[variable])
         self.note_attributes(ast.walk(syntax.node))
 
     def cells(self, function: FunctionType, watched: bool = True) -> dict[str, object]:
@@ -198,6 +203,7 @@ class Capture:
         if watched and (function.__defaults__ or function.__kwdefaults__):
             self.guards.attribute(function, "__defaults__")
             self.guards.attribute(function, "__kwdefaults__")
+            self.guards.contents(function.__kwdefaults__ or {})
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         pairs = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
         return {f"={name}": value for name, value in [*pairs, *(function.__kwdefaults__ or {}).items()]}
@@ -206,40 +212,30 @@ class Capture:
         name, is_new = self.new_name(id(module), module.__name__, module.__name__.rpartition(".")[2], module)
         if is_new:
             self.synthetic(name, "module", None, {})
+            self.guards.length(module)
+            for attribute in [each for each in vars(module) if not each.startswith("__")]:
+                self._when_named(attribute, functools.partial(self._module_attribute, name, module, attribute))
         return name
 
-    def module_attributes(self, root: ast.AST, variable: str, value: object) -> None:
-        """Reads the attributes that some syntax takes of `variable`, if that is a module of the user's."""
-        if not isinstance(value, ModuleType) or _is_foreign(value.__name__):
-            return
-        for node in ast.walk(root):
-            path = []
-            while isinstance(node, ast.Attribute):
-                path.append(node.attr)
-                node = node.value
-            module: object = value
-            for attribute in reversed(path) if isinstance(node, ast.Name) and node.id == variable else ():
-                if not isinstance(module, ModuleType) or _is_foreign(module.__name__):
-                    break
-                owner, space = self.module(module), vars(module)
-                if attribute not in self._links[owner]:
-                    self.guards.item(space, attribute)
-                    if attribute in space:
-                        target = self.definition_of(
-                            space[attribute], (id(space), attribute), module.__name__, attribute
-                        )
-                        self._link(owner, attribute, target)
-                module = space.get(attribute)
+    def _module_attribute(self, name: str, module: ModuleType, attribute: str) -> None:
+        self.guards.item(space := vars(module), attribute)
+        self._link(
+            name, attribute, self.definition_of(space[attribute], (id(space), attribute), module.__name__, attribute)
+        )
+
+    def _when_named(self, attribute: str, read: Callable[[], None]) -> None:
+        if attribute in self._attributes or _ANY in self._attributes:
+            read()
+        else:
+            self._waiting.setdefault(attribute, []).append(read)
 
     def note_attributes(self, nodes: Iterable[ast.AST]) -> None:
-        for node in nodes:
-            name = (
-                node.attr if isinstance(node, ast.Attribute) else node.value if isinstance(node, ast.Constant) else None
-            )
-            if isinstance(name, str) and name not in self._attributes:
+        for name in filter(None, map(_attribute_named, nodes)):
+            if name not in self._attributes:
                 self._attributes.add(name)
-                for read in self._waiting.pop(name, ()):
-                    read()
+                for each in list(self._waiting) if name == _ANY else [name]:
+                    for read in self._waiting.pop(each, ()):
+                        read()
 
     def class_(self, cls: type) -> str:
         name, is_new = self.new_name(id(cls), cls.__module__, cls.__name__, cls)
@@ -251,33 +247,32 @@ class Capture:
         defaults: dict[str, tuple[str, object]] = {
             k: ("default", v) for k, v in getattr(cls, "_field_defaults", {}).items()
         }
+        keywords: list[str] = []
         for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
             fields += [field.name] * field.init
+            keywords += [field.name] * (field.kw_only is True)
             for kind, value in ("default", field.default), ("factory", field.default_factory):
                 defaults |= {field.name: (kind, value)} if value is not dataclasses.MISSING else {}
-        self.synthetic(name, "class", Value(Tuple((), form, tuple(fields))), {})
+        self.synthetic(name, "class", Value(Tuple((), form, tuple(fields))), {f"keyword {x}": name for x in keywords})
         for field_name, (kind, value) in defaults.items():
             self._link(
                 name,
                 f"{kind} {field_name}",
                 self.definition_of(value, (id(cls), kind, field_name), name.replace(":", "/"), field_name),
             )
-        bases = [base for base in cls.__mro__[1:] if not _is_foreign(base.__module__)]
-        if bases and list(cls.__mro__[1:]) == list(bases[0].__mro__):
-            self._link(name, "base", self.class_(bases[0]))
-        # With several bases, the class takes their attributes as its own.
-        for owner in [cls] if "base" in self._links[name] else [cls, *bases][::-1]:
-            self.guards.length(owner)
-            for attribute in vars(owner):
-                read = functools.partial(self._class_attribute, name, owner, attribute)
-                if attribute in self._attributes or (attribute.startswith("__") and attribute not in _GENERATED):
-                    read()
-                else:
-                    self._waiting.setdefault(attribute, []).append(read)
+        for k, base in enumerate(base for base in cls.__mro__[1:] if not _is_foreign(base.__module__)):
+            self._link(name, f"base {k:02}", self.class_(base))
+        self.guards.length(cls)
+        for attribute in vars(cls):
+            read = functools.partial(self._class_attribute, name, cls, attribute)
+            if attribute.startswith("__") and attribute not in _NOT_FOLLOWED:
+                read()
+            else:
+                self._when_named(attribute, read)
         return name
 
     def _class_attribute(self, name: str, owner: type, attribute: str) -> None:
-        value: Any = vars(owner)[attribute]
+        value: Any = getattr(owner, "__members__", {}).get(attribute, vars(owner)[attribute])
         if issubclass(owner, tuple) and attribute in ("_replace", "_asdict", *getattr(owner, "_fields", ())):
             return
         self.guards.item(vars(owner), attribute)
@@ -286,12 +281,12 @@ class Capture:
             kind, value = type(value).__name__, value.__func__
         elif isinstance(value, property | functools.cached_property):
             kind, value = "property", value.fget if isinstance(value, property) else value.func
-        # Those that `dataclass` writes have no source, and the checker has its own.
-        is_generated = (
-            getattr(getattr(inspect.unwrap(value), "__code__", None), "co_filename", "") == "<string>"
-            if kind == "method"
-            else False
+        # Those that `dataclass`, `namedtuple` and `Enum` write are not the user's, and the checker has its own.
+        code = getattr(inspect.unwrap(value), "__code__", None) if kind != "value" else None
+        is_generated = code and (
+            code.co_filename == "<string>" or _is_foreign(getattr(value, "__module__", None) or "_")
         )
+        is_generated = is_generated and attribute.startswith("__")
         if not is_generated and not (attribute.startswith("__") and kind == "value"):
             target = self.definition_of(value, (id(owner), attribute), name.replace(":", "/"), attribute)
             self._link(name, f"{kind} {attribute}", target)
@@ -299,6 +294,15 @@ class Capture:
     @property
     def is_full(self) -> bool:
         return len(self._definitions) > _MOST_DEFINITIONS
+
+
+def _attribute_named(node: ast.AST) -> str | None:
+    match node:
+        case ast.Attribute(attr=name) | ast.Constant(str(name)):
+            return name if name != _ANY else None
+        case ast.Call(ast.Name("getattr" | "hasattr"), [_, name, *_]) if not isinstance(name, ast.Constant):
+            return _ANY
+    return None
 
 
 def _names_in_annotations(root: ast.AST) -> Iterator[str]:
@@ -330,12 +334,14 @@ def _is_foreign(module: str) -> bool:
 
 def members_of(value: Any) -> dict[str, object]:
     """The attributes of an instance."""
+    if isinstance(value, MethodType) and _is_foreign(value.__func__.__module__):
+        return {"func": _call_method, "args": (value.__self__, value.__name__), "keywords": {}}
     if isinstance(value, MethodType):
         return {"func": value.__func__, "args": (value.__self__,), "keywords": {}}
     if isinstance(value, functools.partial):
         return {"func": value.func, "args": value.args, "keywords": value.keywords}
     if isinstance(value, np.vectorize):
-        return {"func": _apply_to_each, "args": (value.pyfunc,), "keywords": {}}
+        return {"pyfunc": value.pyfunc, "otypes": value.otypes and tuple(map(np.dtype, value.otypes))}
     if isinstance(value, tuple):
         return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
     slots = [
@@ -344,8 +350,8 @@ def members_of(value: Any) -> dict[str, object]:
     return {name: getattr(value, name) for name in slots if hasattr(value, name)} | getattr(value, "__dict__", {})
 
 
-def _apply_to_each(function: Any, *arguments: Any) -> Any:
-    return np.vectorize(function)(*arguments)
+def _call_method() -> None:
+    """Stands for the library's `core.call_method`."""
 
 
 def unwrapped(value: Any) -> Any:
@@ -383,10 +389,16 @@ class _Typer(Typer):
             type(value).__module__.partition(".")[0] in _TENSORS and hasattr(value, "__array__")
         ):
             return self.type(np.asarray(value))
-        if path := path_of(value):
+        if path := "core.call_method" if value is _call_method else path_of(value):
             return Static("builtin", path)
-        if isinstance(value, MethodType | functools.partial | np.vectorize):
+        if isinstance(value, MethodType | functools.partial):
             return self.record(members_of(value), "object", "/functools:partial")
+        if isinstance(value, np.vectorize) and not (value.signature or value.excluded):
+            return self.record(members_of(value), "object", "/numpy:vectorize")
+        if isinstance(value, Enum):
+            members = {"_name_": value.name, "name": value.name, "value": value.value}
+            constant = capture.typer("global").record(members, "object", capture.class_(type(value)))
+            return super().other(value) if leaves(constant) else constant
         if isinstance(value, ModuleType):
             return (
                 opaque(f"the module `{value.__name__}`")
@@ -395,9 +407,7 @@ class _Typer(Typer):
             )
         owner = value if isinstance(value, FunctionType | type) else type(value)
         module = value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else owner.__module__
-        is_ours = (
-            value is _apply_to_each or id(owner) in map(id, capture.objects.values()) or dataclasses.is_dataclass(owner)
-        )
+        is_ours = id(owner) in map(id, capture.objects.values()) or dataclasses.is_dataclass(owner)
         if isinstance(value, SimpleNamespace):
             self.watch(vars(value))
             return self.record(vars(value), "object", "/core:Namespace")
@@ -426,6 +436,4 @@ class _Typer(Typer):
             return opaque(str(reason))
         members = capture.cells(function, self._is_global) | capture.defaults(function, self._is_global)
         members = {key: value for key, value in members.items() if value is not function}
-        for key, value in members.items():
-            capture.module_attributes(syntax_of(function).node, key, value)
         return self.record(members, "closure", name) if members else Static("function", name)

@@ -104,4 +104,6 @@ def taken_apart(capture: Capture, value: Any, type: Type) -> Any:
 
 
 def _is_function(type: Type) -> bool:
-    return isinstance(type, Tuple) and (type.form in ("closure", "transform") or type.name == "/functools:partial")
+    return isinstance(type, Tuple) and (
+        type.form in ("closure", "transform") or type.name in ("/functools:partial", "/numpy:vectorize")
+    )

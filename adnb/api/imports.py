@@ -8,7 +8,6 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from types import ModuleType
 
 from adnb.api.capture import Capture
 from adnb.api.sources import foreign_path, read_text
@@ -30,15 +29,13 @@ def resolve(capture: Capture, definitions: Sequence[Definition]) -> None:
             found = _loma_file(capture, file, module_name, definition.source.precision)
             target = found[1].get(name) if name else found[0]
         else:
-            target = _from_python(capture, definition, definitions, module_name, name, folders[0])
+            target = _from_python(capture, definition, module_name, name, folders[0])
         if target is None:
             raise _mistake(definition, f"`{module_name}` has no `{name}`")
         capture.add(definition, {"": target})
 
 
-def _from_python(
-    capture: Capture, definition: Definition, others: Sequence[Definition], module_name: str, name: str, folder: str
-) -> str | None:
+def _from_python(capture: Capture, definition: Definition, module_name: str, name: str, folder: str) -> str | None:
     sys.path.append(folder)
     try:
         module = importlib.import_module(module_name)
@@ -58,10 +55,7 @@ def _from_python(
         if name not in space:
             return None
         value = space[name]
-    target = capture.definition_of(value, (id(space), name), module_name, name or module_name)
-    for other in others if isinstance(value, ModuleType) else ():
-        capture.module_attributes(other.node, definition.name.rpartition(":")[2], value)
-    return target
+    return capture.definition_of(value, (id(space), name), module_name, name or module_name)
 
 
 def _loma_file(capture: Capture, file: str, module_name: str, precision: int) -> tuple[str, dict[str, str]]:

@@ -10,6 +10,7 @@ import warnings
 import weakref
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
@@ -95,7 +96,7 @@ def _search(code: CodeType, text: str) -> Syntax | None:
     for each in namesakes:
         is_same = each == code or _essence(each) == _essence(code)
         if (is_same or (is_rewritten and each.co_firstlineno == code.co_firstlineno)) and (node := _node(each, nodes)):
-            return Syntax(_as_statement(node), Source(code.co_filename, text))
+            return Syntax(_as_statement(_mangled(node, code)), Source(code.co_filename, text))
     return None
 
 
@@ -131,6 +132,21 @@ def _node(code: CodeType, nodes: list[ast.FunctionDef | ast.Lambda]) -> ast.Func
     # Of lambdas in one another, the innermost that holds all of the code is the last.
     found = [node for node in nodes if fits(node) and len(node.args.posonlyargs + node.args.args) == code.co_argcount]
     return found[-1] if found else None
+
+
+def _mangled(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> ast.FunctionDef | ast.Lambda:
+    """In a class, Python reads `self.__x` as `self._Class__x`."""
+    outer = code.co_qualname.split(".")
+    classes = [name for name, after in pairwise(outer) if "<" not in name and after != "<locals>"]
+
+    def private(root: ast.AST) -> list[ast.Attribute]:
+        attributes = (each for each in ast.walk(root) if isinstance(each, ast.Attribute))
+        return [each for each in attributes if each.attr.startswith("__") and not each.attr.endswith("__")]
+
+    if classes and private(node):
+        for each in private(node := copy.deepcopy(node)):
+            each.attr = f"_{classes[-1].lstrip('_')}{each.attr}"
+    return node
 
 
 def _as_statement(node: ast.FunctionDef | ast.Lambda) -> ast.stmt:

@@ -140,7 +140,10 @@ def _bindings(statement: ast.stmt) -> list[tuple[str, Kind]]:
             return [(name, "function")]
         case ast.ClassDef(name, bases, _, body, decorators):
             has_init = any(isinstance(each, ast.FunctionDef) and each.name == "__init__" for each in body)
-            return [(name, "class" if bases or decorators or has_init else "struct")]
+            has_only_methods = isinstance(body[-1], ast.FunctionDef) and not any(
+                isinstance(each, ast.AnnAssign) for each in body
+            )
+            return [(name, "class" if bases or decorators or has_init or has_only_methods else "struct")]
         case ast.Assign([ast.Name(name)], ast.Call(ast.Name(callee))) if callee in TRANSFORMS:
             return [(name, "derivative")]
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):

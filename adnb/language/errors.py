@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adnb.language.pickling import Reduction, public, reduction
+from adnb.language.recipes import Cell
 from adnb.language.source import Site
 
 BUG_ADVICE = "This is a bug in adnb, not in your program. Please report it with the source."
@@ -52,6 +53,8 @@ class Finding:
     site: Site
     fix: str = ""
     notes: tuple[tuple[str, Site], ...] = ()
+    cells: tuple[Cell, ...] = ()
+    """Boxing these would mend it, which the checker goes on to try."""
 
 
 class Refusal(Exception):

@@ -6,7 +6,7 @@ The compiler knows each by its name. In plain Python the types and the decorator
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NoReturn, TypeAlias, TypeVar
 
 from adnb.language.pickling import public
 
@@ -19,10 +19,17 @@ RULES = "__adnb_rules__"
 if TYPE_CHECKING:
     import numpy as np
 
-    Array: TypeAlias = Annotated[np.ndarray[Any, Any] | Any, _T] | list[_T]
+    class _ArrayOf(np.ndarray[Any, Any], Generic[_T]):
+        """Only gives the alias a use for its parameter."""
+
+    class Diff(Generic[_T]):
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
+        def __getitem__(self, index: Any) -> Any: ...
+
+    Array: TypeAlias = np.ndarray[Any, Any] | _ArrayOf[_T]
     In: TypeAlias = Annotated[_T, "in"]
     Out: TypeAlias = Annotated[_T, "out"]
-    Diff: TypeAlias = Any | _T
 else:
 
     class _Form:
@@ -82,6 +89,8 @@ def simd(f: _F) -> _F:
 @public
 def extern(library: str = "", *, python: str = "") -> Callable[[_F], _F]:
     """Marks a function whose code is in a C library, or is the Python function with that dotted path."""
+    if not isinstance(library, str):
+        raise TypeError('write `@extern("m")` for a C library, or `@extern(python="module.name")`')
     return lambda f: f
 
 

@@ -19,6 +19,8 @@ Axis = tuple[int, int, int]
 """The position of a parameter, one of its leaves, and an axis of that."""
 FixedLength = tuple[int, int, int, int]
 """An `Axis` and its length."""
+Cell = tuple[Any, Any, Type]
+"""What is boxed, as its owner and its key, and the type that it holds: see compiler/frontend/check/cells.py."""
 TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
 
 
@@ -42,6 +44,8 @@ class Written:
     """The positions of the `arguments` that are Python's floats, and so take the width of what they meet."""
     precision: int | None = None
     """That of its caller, if it is in the library."""
+    cells: tuple[Cell, ...] = ()
+    """Those that its callers want in the objects and dicts that it makes."""
 
 
 @dataclass(frozen=True)

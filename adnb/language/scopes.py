@@ -38,14 +38,25 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
 def assigned_names(roots: Iterable[ast.AST]) -> dict[str, ast.AST]:
     """The names that some statements bind, each with the first node that does."""
     found: dict[str, ast.AST] = {}
+    declared: list[str] = []
     for node in own_nodes(roots):
+        declared += node.names if isinstance(node, ast.Nonlocal) else []
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             found.setdefault(node.id, node)
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):
             found.setdefault(node.name, node)
         elif isinstance(node, ast.alias):
             found.setdefault((node.asname or node.name).partition(".")[0], node)
-    return found
+    return {name: node for name, node in found.items() if name not in declared}
+
+
+def nonlocal_names(function: Function) -> set[str]:
+    """Those that it, or any function in it, declares."""
+    return {name for node in ast.walk(function) if isinstance(node, ast.Nonlocal) for name in node.names}
+
+
+def is_generator(function: Function) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(body_of(function)))
 
 
 def body_of(function: Function) -> Sequence[ast.AST]:

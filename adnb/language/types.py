@@ -46,7 +46,7 @@ class Struct:
         return self.name
 
 
-Form = Literal["tuple", "list", "dict", "object", "named", "slice", "growing", "closure", "nested", "transform"]
+Form = Literal["tuple", "list", "dict", "object", "named", "slice", "growing", "cell", "closure", "nested", "transform"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Tuple:
     object, named   an instance, or a named tuple, of the class `name`
     slice           a start, a stop and a step
     growing         a list that is appended to: its storage, and how much of that is in use
+    cell            an array whose one item stands for a value that changes under several names
     closure         what the function `name` has captured. The key `=x` holds the default of its parameter `x`
     nested          the same, while its name is a local: only the defaults, since Python binds the rest late
     transform       a function, with the kind, `wrt`, `single`, `has_aux` and `memory` of its transform as `keys`
@@ -157,6 +158,8 @@ def spelled(type: Tuple, show: Any = str) -> str:
             return f"{type.keys[0]}({items[0]})"
         case "growing":
             return str(items[0])
+        case "cell":
+            return str(show(parts(type.items[0])[0]))
     return f"{type.form}[{', '.join(items) or '()'}]"
 
 
@@ -165,6 +168,8 @@ def complex_of(part: Scalar) -> Struct:
     return Struct(f"complex{2 * part.bits}", (("real", part), ("imag", part)))
 
 
+RECORD = "record"
+"""The name of the struct that stands for a row of one of NumPy's structured arrays."""
 C64, C128 = complex_of(F32), complex_of(F64)
 
 

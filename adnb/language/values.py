@@ -16,15 +16,19 @@ from adnb.language.types import (
     F64,
     I32,
     I64,
+    RECORD,
     Array,
     Form,
     Scalar,
     Static,
+    Struct,
     Tuple,
     Type,
     complex_of,
     is_complex,
+    parts,
     static,
+    with_parts,
 )
 
 Role = Literal["argument", "exact", "global"]
@@ -55,6 +59,8 @@ class Typer:
             return static(str(value) if isinstance(value, str) else value)
         if isinstance(value, _NUMBERS):
             return self._number(value)
+        if isinstance(value, np.ndarray) and value.dtype.names and value.ndim:
+            return self._records(value)
         if type(value) is np.ndarray:
             return self.array(value) if value.ndim else self._cell(value)
         if isinstance(value, np.dtype) and (element := element_type(value)):
@@ -71,7 +77,7 @@ class Typer:
         return opaque(f"an object of type {type(value).__name__}")
 
     def watch(self, container: Any) -> None:
-        """Called for each list and dict whose contents went into the type."""
+        """Called for each list, dict and set whose contents went into the type."""
 
     def held(self, array: Any, dtype: np.dtype[Any]) -> Any:
         """A global array as compiled code reads it."""
@@ -93,6 +99,19 @@ class Typer:
             known = self.role == "global" or (self.role == "exact" and length <= SHORT)
             type = Array(type, length if known else None, is_list=is_list)
         return type
+
+    def _records(self, array: Any) -> Type:
+        """A structured array is an array of structs. Fields that hold no real numbers are left out."""
+        names = [name for name in array.dtype.names if isinstance(element_type(array.dtype[name].base), Scalar)]
+        if not names:
+            return opaque(f"an array of {array.dtype}")
+        members = []
+        for name in names:
+            whole = field = self.array(np.asarray(array[name]))
+            for _ in range(array.ndim):
+                field = parts(field)[0]
+            members.append((name, _sized(field, array.dtype[name].shape)))
+        return _around(whole, array.ndim, Struct(RECORD, tuple(members)))
 
     def _cell(self, array: Any) -> Type:
         """An array without axes is a number, but it can be written to."""
@@ -118,6 +137,10 @@ class Typer:
         if isinstance(value, dict) and not hasattr(value, "__missing__") and all(map(is_key, value)):
             self.watch(value)
             return self.record(value, "dict")
+        if isinstance(value, set | frozenset) and all(map(is_key, value)):
+            self.watch(value)
+            keys = tuple(sorted(value, key=repr))
+            return Tuple((Tuple((static(True),) * len(keys), "dict", keys),), "object", ("data",), "/builtins:set")
         return self.other(value)
 
     def _sequence(self, items: Any) -> Type:
@@ -136,6 +159,15 @@ class Typer:
         if len(types) > SHORT and self.role != "global" and len(set(types)) == 1 and not isinstance(types[0], Static):
             return Array(types[0], None, ragged=isinstance(types[0], Array), is_list=True)
         return Tuple(types, form)
+
+
+def _sized(type: Type, shape: tuple[int, ...]) -> Type:
+    return Array(_sized(parts(type)[0], shape[1:]), shape[0]) if shape else type
+
+
+def _around(model: Type, rank: int, element: Type) -> Type:
+    """An array with the first axes of `model`."""
+    return with_parts(model, [_around(parts(model)[0], rank - 1, element)]) if rank else element
 
 
 def _all_are(items: Iterable[object], kinds: Any) -> bool:

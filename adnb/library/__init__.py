@@ -19,9 +19,9 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 # Each definition starts at the margin, and lasts until the next one does.
 _START = re.compile(r"^(?:@.*\n)*(?:(?:def|class) (\w+)|(\w+) = )", re.MULTILINE)
 
-PACKAGES = ("math", "cmath", "numpy", "scipy", "numba", "builtins", "functools", "itertools", "operator", "copy")
+PACKAGES = ("math", "cmath", "numpy", "scipy", "numba", "builtins", "functools", "itertools", "operator", "copy", "sys")
 PACKAGES_OF_TYPES = ("adnb", "typing", "collections", "dataclasses", "warnings", "types", "numbers")
-"""These have no library code, but the checker knows some of their names."""
+"""The checker knows some of their names, and lets the rest pass as annotations."""
 
 
 class _Entry(NamedTuple):

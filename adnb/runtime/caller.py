@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from adnb.language.layout import Buffer, Leaf, leaves
 from adnb.language.recipes import Axis, FixedLength
 from adnb.language.signatures import Parameter, Signature
@@ -159,6 +161,8 @@ class _Artefact(NamedTuple):
     accesses: list[LeafAccess]
     exclusive: list[LeafAccess]
     shortcut: Shortcut | None
+    globals: list[Any]
+    """Those that an argument which it writes may not overlap."""
 
 
 class _Layout:
@@ -217,6 +221,9 @@ class _Layout:
         transfer, strides = CopyInOut(given, artefact.accesses), self._strides
         if artefact.exclusive and (groups := aliased_groups(find_uses(given, artefact.exclusive))):
             raise ArgumentError(ValueError, f"{sharing(groups[0])}; pass copies")
+        for leaf, access in zip(given, artefact.accesses, strict=True) if artefact.globals else ():
+            if access.written and isinstance(leaf, ArgumentBuffer) and _is_in_any(leaf.array, artefact.globals):
+                raise ArgumentError(ValueError, f"`{leaf.place}` is written, and also read as a global; pass a copy")
         if transfer.groups:
             usual, artefact, strides = artefact, self._aliased(), (0,) * len(strides)
             self.latest = artefact.variant, None
@@ -301,12 +308,16 @@ class _Layout:
             tuple(descriptions),
             results,
         )
-        shortcut = None
-        if not variant.aliased and not variant.ragged and not any(each.private and each.written for each in accesses):
+        shortcut, read = None, [] if only_reads else library.globals()
+        if not (variant.aliased or variant.ragged or read or any(each.private and each.written for each in accesses)):
             shortcut = make_shortcut(
                 entry, variant, list(self._parameters.values()), result, self._binding.python_class
             )
-        return _Artefact(variant, library, entry, accesses, exclusive, shortcut)
+        return _Artefact(variant, library, entry, accesses, exclusive, shortcut, read)
+
+
+def _is_in_any(array: Any, others: list[Any]) -> bool:
+    return any(np.may_share_memory(array, other) for other in others)
 
 
 def _is_private(parameter: Parameter, leaf: Leaf) -> bool:

@@ -5,7 +5,8 @@ Each call tests these in C: see native/guards.c, which has the forms of a guard.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import OrderedDict
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -43,19 +44,26 @@ class Guards:
         except (AttributeError, ValueError):
             self._add(ATTRIBUTE, holder, name, _MISSING)
 
-    def contents(self, container: list[Any] | dict[Any, Any] | range) -> None:
+    def contents(self, container: Collection[Any]) -> None:
+        if isinstance(container, set | frozenset | OrderedDict):
+            # C sees neither the items of a set, nor the order that an `OrderedDict` keeps apart.
+            items = list(container)
+            self._add(CALL, lambda: list(container) == items, None, True)
+        if isinstance(container, set | frozenset):
+            return
         flat = [part for pair in container.items() for part in pair] if isinstance(container, dict) else container
         self._add(CONTENTS, container, None, tuple(flat))
 
     def instance(self, instance: object, members: Mapping[str, object]) -> None:
+        self.attribute(instance, "__class__")
         if hasattr(instance, "__dict__"):
             self.contents(vars(instance))
         for name in members.keys() - getattr(instance, "__dict__", {}).keys():
             self.attribute(instance, name)
 
-    def length(self, cls: type) -> None:
-        """Notices an attribute that is added to a class."""
-        self._add(CONTENTS, vars(cls), None, len(vars(cls)))
+    def length(self, owner: object) -> None:
+        """Notices an attribute that is added to a class or a module."""
+        self._add(CONTENTS, vars(owner), None, len(vars(owner)))
 
     def array(self, array: Any, held: Any) -> None:
         """`held` is what the code reads. If that is a copy, each call renews it."""

@@ -46,13 +46,22 @@ class Library:
 
     def skipped(self) -> list[tuple[Site, str]]:
         """The loops that have gone without their fast versions in any call so far, here or in a callee, and why."""
-        found, libraries = list[Any](), [self]
-        for library in libraries:
-            libraries += [callee for callee in library._callees if callee not in libraries]
+        found = list[Any]()
+        for library in self._with_callees():
             notes = ffi.cast("char **", lib.dlsym(library._handle, b"adnb_skipped"))
             texts = (ffi.string(notes[k]) for k in itertools.count() if notes[k]) if notes else ()
             found += map(json.loads, itertools.takewhile(bool, texts))
         return [(Site(note["definition"], note["node"]), note["reason"]) for note in found if note["definition"]]
+
+    def globals(self) -> list[Any]:
+        """The arrays of Python's that it or a callee reads where they lie."""
+        return [array for library in self._with_callees() for array in library._bound]
+
+    def _with_callees(self) -> list[Library]:
+        libraries = [self]
+        for library in libraries:
+            libraries += [callee for callee in library._callees if callee not in libraries]
+        return libraries
 
     def bind(self, array_at: Callable[[str, int], Any]) -> None:
         """Gives the code the addresses of `CallAttributes.bound`, and keeps the arrays among them alive."""

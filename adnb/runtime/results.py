@@ -55,6 +55,8 @@ def maker(type: Struct | Tuple | Static, classes: Classes | None) -> Callable[[t
             return tuple if type.form == "tuple" else lambda items: list(items)
         case "dict":
             return lambda items: dict(zip(type.keys, items, strict=True))
+        case "cell":
+            return lambda items: _item(items[0], 0)
         case "slice":
             return lambda items: slice(*items)
         case "named" if cls is not SimpleNamespace:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Sequence
 from itertools import takewhile
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,7 +124,7 @@ def _exact_form(value: Any, wanted: Type) -> Form | None:
         keys, items = tuple(range(len(value))), list(value)
     elif wanted.form == "dict" and kind is dict and tuple(value) == wanted.keys:
         keys, items = wanted.keys, list(value.values())
-    elif wanted.form in ("object", "named") and kind not in (tuple, dict):
+    elif wanted.form in ("object", "named") and not wanted.name.startswith("/") or kind is SimpleNamespace:
         keys, items = wanted.keys, [getattr(value, key) for key in wanted.keys]
     else:
         raise LookupError

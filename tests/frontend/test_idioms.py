@@ -4,50 +4,70 @@ import numpy as np
 import pytest
 
 import adnb
-from tests.frontend import idioms
+from tests.frontend import aliasing_idioms, container_idioms, idioms
 from tests.library.against_originals import assert_agrees, assert_derivatives
 from tests.sizes import size
 
 X = np.array([0.5, -1.5, 2.0, 3.0])
-CASES = [name for name in vars(idioms) if name.startswith("case_")]
-SMOOTH = ["list_built_by_append", "classes", "sum_of_arrays_starts_from_zero"] + [
+MODULES = idioms, aliasing_idioms, container_idioms
+CASES = {name: case for module in MODULES for name, case in vars(module).items() if name.startswith("case_")}
+SMOOTH = [
+    "list_built_by_append",
+    "classes",
+    "objects_in_a_list_are_changed",
+    "nonlocal",
+    "sum_of_arrays_starts_from_zero",
+] + [
     "comprehensions",
     "closures_bind_late",
     "none_until_the_first_iteration",
     "list_with_a_filter",
     "grids",
+    "an_attribute_that_is_an_array_is_replaced",
+    "a_nested_function_appends",
+    "generators",
+    "out",
 ] * size(0, 1)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_means_what_it_does_in_python(name):
-    assert_agrees(getattr(idioms, name), X)
+    assert_agrees(CASES[name], X)
 
 
 @pytest.mark.parametrize("name", SMOOTH)
 def test_derivatives(name):
-    assert_derivatives(getattr(idioms, f"case_{name}"), X)
+    assert_derivatives(CASES[f"case_{name}"], X)
 
 
 REFUSED = {
     "may have another name": [
         "a = []\nb = a\na.append(x)\nreturn len(b)",
         "a = b = {}\na['k'] = x\nreturn len(b)",
-        "inner = {'k': 0.0}\nouter = {'inner': inner}\ninner['k'] = x[0]\nreturn outer['inner']['k']",
         "rows = [[]] * 2\nrows[0].append(x)\nreturn len(rows[1])",
         "def same(items):\n    return items\na = []\nb = same(a)\nb.append(x)\nreturn len(a)",
         "def both():\n    a = []\n    return a, a\np, q = both()\np.append(x)\nreturn len(q)",
         "def grow(p, q):\n    p.append(1.0)\n    return len(q)\na = [x]\nb = (a,)\nreturn grow(a, b)",
-        "a = []\ndef add():\n    a.append(x)\nadd()\nreturn len(a)",
-        "for d in [{'k': 1.0}, {'k': 2.0}][:1] * 2:\n    d['k'] = x[0]\nreturn x",
+        "a = []\ndef get():\n    return a\nb = get()\na.append(x)\nreturn len(b)",
     ],
-    "is given it twice": ["def grow(p, q):\n    p.append(1.0)\n    return len(q)\na = []\nreturn grow(a, a)"],
+    "is given it twice": [
+        "def grow(p, q):\n    p.append(1.0)\n    return len(q)\na = []\nreturn grow(a, a)",
+        "def grow(p, q):\n    p.append(1.0)\n    return q()\na = []\nreturn grow(a, lambda: len(a))",
+    ],
+    "which an earlier use has run through": ["g = zip(x, x)\nreturn len(list(g)), len(list(g))"],
+    "has no end": ["def ones():\n    while True:\n        yield 1\nreturn next(ones())"],
+    "so their own dtype|are widened to": ["return ~x.astype(int)", "return np.iinfo(x.astype(int).dtype).max"],
     "changes the list that it runs over": ["a = [v for v in x]\nfor v in a:\n    a.append(v)\nreturn len(a)"],
-    "after a function that refers to it has been stored": [
+    "after a function or a generator that refers to it has been stored": [
         "fs = []\nfor k in range(3):\n    fs.append(lambda: k)\nreturn fs[0]()",
+        "k = 1.0\ng = (k * v for v in x)\nk = 2.0\nreturn sum(g)",
         "return [f() for f in [lambda: k for k in range(3)]]",
     ],
-    "on one path to here": ["y = 0.0\nif x[0] > 0:\n    y = x\nreturn y"],
+    "on one path to here": [
+        "s = x > 0\nif x[0] > 0:\n    s = x.astype(int)\nreturn x[s]",
+        "s = [1.0]\nif x[0] > 0:\n    s = x\nreturn s * 2",
+        "y = 0.0\nif x[0] > 0:\n    y = x\nreturn y",
+    ],
     "one side of this choice": ["return x if x[0] > 0 else None"],
     "has no key 'rate'": ["return {'rat': 1.0}['rate']"],
     "exceptions cannot be caught": ["try:\n    return x[9]\nexcept IndexError:\n    return 0.0"],

@@ -7,6 +7,8 @@ import adnb
 from tests.frontend.against_numpy import as_python
 
 SOURCE = """
+import math
+
 def factorial(n: int) -> int:
     return 1 if n < 2 else n * factorial(n - 1)
 
@@ -49,6 +51,23 @@ def hashed(h: int) -> tuple[float, float]:
     for _ in range(5):
         h = mix(h)
     return (h & 0xFFFF) / 65536, ((h >> 20) & 0xFF) / 256
+
+def scrambled(z: int) -> int:
+    z = ((z ^ (z >> 30)) * 0xBF58476D1CE4E5B9) & 0xFFFFFFFFFFFFFFFF
+    return z ^ (z >> 31)
+
+def unsigned(state: int, rounds: int) -> tuple[float, float, int, int]:
+    plain, mixed, dice, large = 0.0, 0.0, 0, 0
+    for _ in range(rounds):
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        plain += (state >> 11) / 2**53
+        mixed += scrambled(state) / 2.0**64
+        dice += state % 6
+        large += state > 2**62
+    return plain, mixed, dice, large
+
+def exceeds(n: int) -> tuple[bool, bool, float]:
+    return 2**n > 1000, factorial(n) == 0, float(math.prod(range(1, n)))
 
 def series(x: float, terms: int) -> float:
     total = 0.0
@@ -101,6 +120,15 @@ def test_remainders_are_exact(m, modulus):
 def test_hashes_arrays_and_classic_functions_wrap(m):
     assert m.hashed(12345) == PYTHON["hashed"](12345)
     assert m.of_arrays(np.array([2**32, 2])) == 2.0 and m.classic(2**32) == 0.0
+
+
+def test_a_mask_of_all_bits_gives_an_unsigned_int(m):
+    assert m.unsigned(1, 50) == pytest.approx(PYTHON["unsigned"](1, 50), rel=1e-14)
+
+
+@pytest.mark.parametrize("n", [5, 63, 64, 70])
+def test_comparisons(m, n):
+    assert m.exceeds(n) == pytest.approx(PYTHON["exceeds"](n), rel=1e-14)
 
 
 def test_derivatives_and_lanes(m):

@@ -20,6 +20,8 @@ import pytest
 import adnb
 from tests.sizes import size
 
+ERRORS = IndexError, KeyError, ValueError, ZeroDivisionError
+
 
 class Case(NamedTuple):
     function: object
@@ -67,10 +69,8 @@ def assert_agrees(function, *arguments, rtol=1e-11, compiled=None):
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             expected = function(*theirs)
-    except (ValueError, IndexError, ZeroDivisionError) as error:
-        with pytest.raises(
-            next(kind for kind in (IndexError, ValueError, ZeroDivisionError) if isinstance(error, kind))
-        ):
+    except ERRORS as error:
+        with pytest.raises(next(kind for kind in ERRORS if isinstance(error, kind))):
             compiled(*ours)
         return
     assert_same(compiled(*ours), expected, rtol)

@@ -1,14 +1,17 @@
 """Python's own functions, and the methods of its lists and dicts."""
 
+import collections
 import copy
 import dataclasses
 import functools
 import itertools
 import operator
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 
+from tests.frontend import container_idioms
 from tests.library.against_originals import array, case, test_of
 
 
@@ -55,6 +58,15 @@ def instances(x):
     return dataclasses.asdict(point), dataclasses.astuple(copy.copy(point)), vars(nested["points"][0]), SPACE.scale
 
 
+def queues(x):
+    window, totals = collections.deque([1.0], maxlen=2), collections.OrderedDict(sum=0.0)
+    for value in x:
+        window.append(value)
+        totals["sum"] += sum(window) * window[0]
+    window.appendleft(5.0)
+    return totals["sum"], window.popleft(), window.pop()
+
+
 CASES = {
     "list": case(list_methods, array(4)),
     "dict": case(dict_methods, array(3), smooth=False),
@@ -85,6 +97,23 @@ CASES = {
     "dataclasses.replace dataclasses.asdict dataclasses.astuple copy.copy copy.deepcopy builtins.vars": case(
         instances, array(2), smooth=False
     ),
+    "itertools.combinations_with_replacement itertools.permutations itertools.starmap itertools.repeat "
+    "itertools.islice builtins.iter builtins.next": case(
+        lambda x: (
+            list(itertools.starmap(operator.mul, itertools.combinations_with_replacement(x, 2))),
+            list(itertools.islice(itertools.permutations(x, 2), 1, 4)),
+            list(itertools.permutations((0, 1, 2))),
+            (list(itertools.repeat(x[0], 2)), next(iter(x)), next((v for v in x if v > 5), 0.0)),
+        ),
+        array(3),
+    ),
+    "collections.defaultdict collections.Counter": case(
+        container_idioms.case_defaultdict_and_counter, array(4), smooth=False
+    ),
+    "collections.deque collections.OrderedDict": case(queues, array(4)),
+    "builtins.set builtins.frozenset": case(container_idioms.case_sets, 3 * array(4), smooth=False),
+    "dataclasses.fields": case(container_idioms.case_introspection, array(2), smooth=False),
+    "sys.float_info sys.maxsize": case(lambda: (sys.float_info.epsilon, sys.float_info.min, sys.maxsize)),
     "numpy.setdiff1d numpy.intersect1d numpy.union1d": case(
         lambda a, b: (np.setdiff1d(a, b), np.intersect1d(a, b), np.union1d(a, b)),
         np.array([3, 1, 1, 7]),

@@ -291,9 +291,11 @@ class Program:
 
     def _refuse_changes(self, function: Written, reason: str) -> None:
         for change in self._checked(function).outcome.changes:
-            argument = self._header(function).parameters[change.position][0]
-            message = f"`{artefact_name(function)}` changes a list, a dict or an object in `{argument.arg}`, {reason}"
-            raise self.context(function.name).mistake(argument, message, "change a copy, and return what is needed")
+            header = self._header(function)
+            argument = next((each for each, _ in header.parameters[change.position :]), None)
+            place = f"`{argument.arg}`" if argument else "its closure"
+            message = f"`{artefact_name(function)}` changes a list, a dict or an object in {place}, {reason}"
+            raise header.context.mistake(argument or header.node, message, "change a copy, and return what is needed")
 
     def _checked(self, function: Written) -> sharing.Checked:
         return self._once("body", _plain(function), self._check_body)

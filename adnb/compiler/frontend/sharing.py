@@ -9,14 +9,15 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, TypeGuard
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.shapes import holds_references, owned_leaves
 from adnb.language.errors import Finding
 from adnb.language.recipes import Written
 from adnb.language.source import Site
-from adnb.language.types import Array, Scalar, Struct, Tuple
+from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type
 
 
 class ForwardedOut(NamedTuple):
@@ -28,17 +29,23 @@ class ForwardedOut(NamedTuple):
     site: Site
 
 
+Path = tuple[int, ...]
+Part = tuple[tree.Variable, Path]
+"""An array or a struct in a variable. The items of tuples, dicts and objects are followed apart."""
+
+
 class Sharing:
     """What one function may do, on any path, with the memory that its variables refer to."""
 
     def __init__(self) -> None:
-        self.aliases: dict[tree.Variable, list[tree.Variable]] = defaultdict(list)
-        self.passed: dict[tree.Variable, list[tuple[Written, int]]] = defaultdict(list)
+        self.aliases: dict[Part, list[Part]] = defaultdict(list)
+        self.passed: dict[Part, list[tuple[Written, int, Path]]] = defaultdict(list)
         self.assignments: dict[tree.Variable, set[ast.AST]] = defaultdict(set)
-        self.written: dict[tree.Variable, Site] = {}
-        self.escaped: set[tree.Variable] = set()
+        self.written: dict[Part, Site] = {}
+        self.escaped: set[Part] = set()
         """Stored in a struct or a list, after which it is not followed."""
-        self.returned: set[tree.Variable] = set()
+        self.returned: dict[Part, set[Path]] = defaultdict(set)
+        """Where each is in the result."""
         self.copies: dict[tree.Variable, Finding] = {}
         """Copies that stand for their originals, each with the error to give if it is written."""
         self.overwritten: dict[tree.Variable, Site] = {}
@@ -53,12 +60,12 @@ class Sharing:
 
     def alias(self, variable: tree.Variable, value: tree.Expr) -> None:
         self.assignments[variable].add(value.node)
-        for root in _roots(value):
-            self.aliases[root].append(variable)
+        for root, path in _flows(value):
+            self.aliases[root].append((variable, path))
 
     def pass_to(self, callee: Written, position: int, value: tree.Expr) -> None:
-        for root in _roots(value):
-            self.passed[root].append((callee, position))
+        for root, path in _flows(value):
+            self.passed[root].append((callee, position, path))
 
     def forward_out(self, callee: Written, position: int, place: tree.Expr, site: Site) -> None:
         while isinstance(place, tree.Member):
@@ -67,20 +74,25 @@ class Sharing:
             self.forwarded_outs.append(ForwardedOut(place.variable, callee, position, site))
 
     def write(self, holder: tree.Expr, site: Site) -> None:
-        for root in _roots(holder, whole=True):
+        for root in (root for path in _paths(holder.type) or [()] for root in _roots(holder, path)):
             self.written.setdefault(root, site)
 
     def escape(self, value: tree.Expr) -> None:
-        self.escaped.update(_roots(value))
+        self.escaped.update(root for root, _ in _flows(value))
 
     def give_back(self, value: tree.Expr) -> None:
-        self.returned.update(_roots(value))
+        for root, path in _flows(value):
+            self.returned[root].add(path)
 
-    def reaches_result(self, variable: tree.Variable) -> bool:
-        reached = [variable]
-        for each in reached:
-            reached += [alias for alias in self.aliases.get(each, ()) if alias not in reached]
-        return not self.returned.isdisjoint(reached)
+    def flows_to_result(self, parameters: list[tree.Variable]) -> tuple[tree.Flow, ...]:
+        flows = set()
+        for position, variable in enumerate(parameters):
+            for path in _paths(variable.type):
+                reached = [(variable, path)]
+                for each in reached:
+                    reached += [alias for alias in dict.fromkeys(self.aliases.get(each, ())) if alias not in reached]
+                    flows |= {tree.Flow(position, path, to) for to in self.returned.get(each, ())}
+        return tuple(sorted(flows))
 
     def store(self, value: tree.Expr, member: bool = False) -> None:
         """Records a store. The arrays that the value refers to escape, and so does an unsized array as a `member`."""
@@ -102,24 +114,24 @@ class Effects(NamedTuple):
 
 def effects_on(start: Checked, variables: Iterable[tree.Variable], checked: Callable[[Written], Checked]) -> Effects:
     """Whether the memory of these variables may be written or escape, through any alias or callee."""
-    pending = [(start, variable, True) for variable in variables]
-    seen = {(variable, True) for _, variable, _ in pending}
+    pending = [(start, (each, path), True) for each in variables for path in _paths(each.type) or [()]]
+    seen = {(part, True) for _, part, _ in pending}
     escapes = False
     while pending:
-        holder, variable, surely = pending.pop()
-        sharing = holder.sharing
+        holder, part, surely = pending.pop()
+        sharing, variable = holder.sharing, part[0]
         # After `a = a.copy()`, a write to `a` may or may not reach the original.
         surely = surely and (isinstance(variable.type, Scalar) or not _is_reassigned(holder, variable))
-        site = sharing.written.get(variable)
+        site = sharing.written.get(part)
         if site and surely:
             return Effects(site, escapes)
         # The caller of a generic function follows what that returns.
-        is_lost = variable in sharing.returned and (holder is start or not holder.outcome.returned)
-        escapes = escapes or site is not None or variable in sharing.escaped or is_lost
-        reached = [(holder, alias) for alias in sharing.aliases.get(variable, ())]
-        for written, position in sharing.passed.get(variable, ()):
+        is_lost = part in sharing.returned and (holder is start or not holder.outcome.returned)
+        escapes = escapes or site is not None or part in sharing.escaped or is_lost
+        reached = [(holder, alias) for alias in sharing.aliases.get(part, ())]
+        for written, position, path in sharing.passed.get(part, ()):
             callee = checked(written)
-            reached.append((callee, callee.function.parameters[position]))
+            reached.append((callee, (callee.function.parameters[position], path)))
         pending += [(owner, each, surely) for owner, each in reached if (each, surely) not in seen]
         seen.update((each, surely) for _, each in reached)
     return Effects(None, escapes)
@@ -155,32 +167,53 @@ def _is_reassigned(holder: Checked, variable: tree.Variable) -> bool:
     return len(holder.sharing.assignments[variable]) + (variable in holder.function.parameters) > 1
 
 
-def _roots(value: tree.Expr, whole: bool = False) -> Iterator[tree.Variable]:
-    """The variables whose memory a value may share. A scalar shares none, unless it is being written as a `whole`."""
-    if isinstance(value.type, Scalar) and not whole:
-        return
+def _has_items(type: Type) -> TypeGuard[Tuple]:
+    return isinstance(type, Tuple) and type.form != "growing"
+
+
+@lru_cache(maxsize=1024)
+def _paths(type: Type) -> list[Path]:
+    """Those of the parts that may refer to memory."""
+    if _has_items(type):
+        return [(k, *path) for k, item in enumerate(type.items) for path in _paths(item)]
+    return [] if isinstance(type, Scalar | Static) else [()]
+
+
+def _flows(value: tree.Expr) -> Iterator[tuple[Part, Path]]:
+    return ((root, path) for path in _paths(value.type) for root in _roots(value, path))
+
+
+def _all_roots(value: tree.Expr) -> Iterator[Part]:
+    return (root for root, _ in _flows(value))
+
+
+def _roots(value: tree.Expr, path: Path) -> Iterator[Part]:
+    """What a part of a value may share its memory with."""
     match value:
         case tree.Local(variable=variable):
-            yield variable
+            yield variable, path
         case tree.Diagonal(operands=[base], variable=variable):
-            yield variable
-            yield from _roots(base)
+            yield variable, ()
+            yield from _all_roots(base)
+        case tree.Member(base=base, position=position) if _has_items(base.type):
+            yield from _roots(base, (position, *path))
         case tree.Member(base=base) | tree.Index(base=base) | tree.View(operands=[base, *_]):
-            yield from _roots(base)
+            yield from _all_roots(base)
         case tree.Choose(then=then, otherwise=otherwise):
-            yield from _roots(then)
-            yield from _roots(otherwise)
-        case tree.Bind(operands=[operand]) | tree.Intrinsic(operands=[operand], name="conform"):
-            yield from _roots(operand)
-        case tree.Compound(value=operand):
-            yield from _roots(operand)
+            yield from _roots(then, path)
+            yield from _roots(otherwise, path)
+        case tree.Bind(operands=[operand]) | tree.Compound(value=operand):
+            yield from _roots(operand, path)
+        case tree.Intrinsic(operands=[operand], name="conform"):
+            yield from _roots(operand, path)
         case tree.Call(operands=operands, order=order, outcome=tree.Outcome(returned=returned)):
-            for position in returned:
-                yield from _roots(operands[order[position]])
+            for flow in (each for each in returned if each.to == path):
+                yield from _roots(operands[order[flow.position]], flow.path)
+        case tree.MakeStruct(operands=operands) if path:
+            yield from _roots(operands[path[0]], path[1:])
         case tree.MakeStruct(type=Tuple(), operands=operands) | tree.Intrinsic(operands=operands, name="pair"):
             for operand in operands:
-                yield from _roots(operand)
-        case tree.Intrinsic(operands=[operand], name="own") if not isinstance(value.type, Struct) or holds_references(
-            value.type
-        ):
-            yield from _roots(operand)
+                yield from _all_roots(operand)
+        case tree.Intrinsic(operands=[operand], name="own"):
+            if not isinstance(value.type, Struct) or holds_references(value.type):
+                yield from _roots(operand, path)

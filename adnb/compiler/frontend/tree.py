@@ -10,7 +10,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from adnb.language.recipes import Recipe
+from adnb.language.recipes import Cell, Recipe
 from adnb.language.signatures import Signature
 from adnb.language.types import Scalar, Type
 
@@ -161,9 +161,17 @@ class Change(NamedTuple):
     shared: Paths
 
 
+class Flow(NamedTuple):
+    """The part `path` of an argument may share its memory with the part `to` of what the function returns."""
+
+    position: int
+    path: tuple[int, ...]
+    to: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """What a caller needs to know of a function's body. Positions are those of its parameters."""
+    """What a caller needs to know of a function's body. Positions count its parameters, and then what it captures."""
 
     result: Type
     weak: bool = False
@@ -173,8 +181,9 @@ class Outcome:
     """The containers in each argument that it may have given another name."""
     changes: tuple[Change, ...] = ()
     """It returns these after its result, for the caller to put back."""
-    returned: tuple[int, ...] = ()
-    """The arguments whose memory the result may share."""
+    entries: tuple[Cell, ...] = ()
+    """The attributes and the entries of dicts that those changes set."""
+    returned: tuple[Flow, ...] = ()
     is_trivial: bool = False
     """It does nothing but give a result that is known at compile time."""
 

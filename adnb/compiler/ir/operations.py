@@ -490,6 +490,8 @@ class Function:
     """Straight from the front end: the results of operations on ints that would grow in Python, and not wrap."""
     powers: Mapping[Value, tuple[Value, Value]] = field(default_factory=dict)
     """The base and the exponent of each of those that is a computed power."""
+    unsigned: Set[Value] = frozenset()
+    """The results of masks of all 64 bits, which are never negative in Python."""
 
 
 def walk(block: Block) -> Iterator[Op]:

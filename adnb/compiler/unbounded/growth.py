@@ -21,6 +21,8 @@ RING = ("add", "sub", "mul", "neg", "shl")
 """The primitives whose low bits are right even if an operand has wrapped."""
 NEEDS_WHOLE = ("floordiv", "abs", "min", "max", "cast")
 """Those that pass a large int on, but are wrong if it has wrapped. Any other primitive gives an ordinary int."""
+BITWISE = ("and", "or", "xor")
+COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 
 COUNT = 2.0**40
 """A bound on lengths and on loop indices."""
@@ -49,7 +51,10 @@ class Growth:
         self.callees: dict[Call, Function] = {}
         self.conversions: list[Value] = []
         """The ints that become floats, here or in a callee."""
+        self.unsigned: set[Value] = set()
+        """The ints that may come from a mask of all 64 bits, so that their top bit is no sign."""
         self._function = function
+        self._on_ints: list[Prim] = []
         self._as_in_python: set[Value] = set()
         self._merged: dict[Value, list[Value]] = defaultdict(list)
         """What flows into each parameter, and into each result of a branch, a loop or a call."""
@@ -63,6 +68,37 @@ class Growth:
                 if found not in seen:
                     seen.add(found)
                     functions.append((found, depth + 1))
+        # Only the caller knows why a parameter has an estimate.
+        self._spread_unsigned([*self._overflows, *(mask for each, _ in functions for mask in each.unsigned)])
+
+    def _spread_unsigned(self, pending: list[Value]) -> None:
+        users = defaultdict(list)
+        for target, sources in self._merged.items() if pending else ():
+            for source in sources:
+                users[source].append(target)
+        for op in self._on_ints if pending else ():
+            is_narrowed = op.name == "and" and any(isinstance(x, Const) and x.value >= 0 for x in op.args)
+            for arg in op.args if op.name in (*BITWISE, "select") and not is_narrowed else ():
+                users[arg].append(op.result)
+        while pending:
+            if (value := pending.pop()) not in self.unsigned:
+                self.unsigned.add(value)
+                pending += users[value]
+        for value in self.unsigned:
+            if operation(value) in BITWISE:
+                self._sizes[value] = 2.0**64
+                self._overflows.add(value)
+
+    def wanted(self) -> Iterator[Value]:
+        """The ints whose whole values matter, and not only their low bits."""
+        yield from self.conversions
+        for op in self._on_ints:
+            if op.name in (*BITWISE, "shr", "mod") and op.result in self._as_in_python:
+                is_masked = op.name == "and" and op.result not in self.unsigned
+                yield from (arg for arg in op.args if arg in self.unsigned and not is_masked)
+            elif op.name in COMPARISONS and op.result in self._as_in_python:
+                # A product of two ordinary ints is too common in a loop's test to pay for this.
+                yield from (arg for arg in op.args if arg in self.unsigned or self.size(arg) == math.inf)
 
     def _read(self, function: Function, find: Callable[[Written], Function | None]) -> Iterator[Function]:
         """Notes how ints flow through a function, and gives the callees that they flow to or from."""
@@ -70,6 +106,7 @@ class Growth:
         for op in walk(function.body):
             pairs: list[tuple[list[Value], list[Value]]] = []
             if isinstance(op, Prim):
+                self._on_ints += [op] * is_int(op.args[-1])
                 if op.name == "cast" and op.result in function.as_in_python and op.result.scalar.kind == "float":
                     self.conversions += filter(is_int, op.args)
             elif isinstance(op, If):

@@ -10,6 +10,9 @@ exact, even if it wrapped on the way. Elsewhere the estimate is the answer. Wher
 of an int that has wrapped, the estimate is NaN, and a conversion raises `OverflowError`. A callee takes and gives
 estimates as further leaves: see `Unbounded`.
 
+A comparison goes by the estimates too. So do a shift and a remainder of `x & 0xFFFFFFFFFFFFFFFF`, whose estimate tells
+that its top bit is no sign.
+
     (a * x + c) % m             ->      add_modulo(mul_modulo(a, x, m), c, m) % m
 """
 
@@ -26,7 +29,17 @@ from adnb.compiler.frontend.normalise.intrinsics import power_loop
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Block, Call, Check, Const, Function, If, Loop, Op, Prim, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.unbounded.growth import COUNT, NEEDS_WHOLE, RING, Growth, is_int, limit, operation
+from adnb.compiler.unbounded.growth import (
+    BITWISE,
+    COMPARISONS,
+    COUNT,
+    NEEDS_WHOLE,
+    RING,
+    Growth,
+    is_int,
+    limit,
+    operation,
+)
 from adnb.language.recipes import Unbounded, Written, written
 from adnb.language.types import F64, I64
 
@@ -49,7 +62,7 @@ def with_unbounded_ints(
     if not (function.as_in_python or given or wanted or any(isinstance(op, Call) for op in walk(function.body))):
         return function
     growth = Growth(function, given, lambda callee: normalised(callee) if can_follow(callee) else None)
-    rewriter = _Estimates(function, growth, growth.leading_to([*growth.conversions, *wanted]))
+    rewriter = _Estimates(function, growth, growth.leading_to([*growth.wanted(), *wanted]))
     if not (given or wanted or any(map(rewriter.changes, walk(function.body)))):
         return function
     with rewriter.b.inside(Block(fresh(function.body.params))) as body:
@@ -86,6 +99,12 @@ class _Estimates(Rewriter):
             case Prim("cast") if op.args[0] in self.estimates and op.result.scalar.kind == "float":
                 if op.result in self.original.as_in_python:
                     return [self.b.cast(self._converted(op.args[0]), op.result.scalar)]
+            case Prim("shr" | "mod") if op.args[0] in self.estimates and op.args[0] in self.growth.unsigned:
+                self.bind(op.results, [self._of_unsigned(op)])
+                self.estimates[op.result] = self.b.cast(self[op.result], F64)
+                return self.values(op.results)
+            case Prim(name) if name in COMPARISONS and not self.estimates.keys().isdisjoint(op.args):
+                return [self._compared(op)]
             case Prim() if op.result in self.estimated:
                 self.bind(op.results, super().op(op))
                 self.estimates[op.result] = self._primitive(op)
@@ -106,6 +125,28 @@ class _Estimates(Rewriter):
     def _fits(self, value: Value) -> Value:
         return self.b.prim("lt", self.b.prim("abs", self.estimate(value)), limit(value) * _MARGIN)
 
+    def _has_top_bit(self, value: Value) -> Value:
+        """Whether an int that looks negative is one from 2**63 to 2**64."""
+        return self.b.prim("and", self.b.prim("lt", self[value], 0), self.b.prim("gt", self.estimate(value), 0.0))
+
+    def _of_unsigned(self, op: Prim) -> Value:
+        """A shift or a remainder, from that of all but the last bit."""
+        b, (x, y) = self.b, self.values(op.args)
+        half = b.prim("and", b.prim("shr", x, 1), 2**63 - 1)
+        if op.name == "shr":
+            result = b.select(b.prim("eq", y, 0), x, b.prim("shr", half, b.prim("max", b.prim("sub", y, 1), 0)))
+        else:
+            result = b.prim("mod", b.prim("add_modulo", b.prim("mul_modulo", half, 2, y), b.prim("and", x, 1), y), y)
+        return b.select(self._has_top_bit(op.args[0]), result, b.prim(op.name, x, y))
+
+    def _compared(self, op: Prim) -> Value:
+        """The estimates decide, unless both ints fit, or are too close for those to tell."""
+        b, (x, y) = self.b, map(self.estimate, op.args)
+        is_far = b.prim("gt", b.prim("abs", b.prim("sub", x, y)), limit(op.args[0]) * (1 - _MARGIN))
+        fit = b.all(self._fits(arg) for arg in op.args if arg in self.estimates)
+        is_large = b.prim("and", is_far, b.prim("not", fit))
+        return b.select(is_large, b.prim(op.name, x, y), b.prim(op.name, *self.values(op.args)))
+
     def _refined(self, value: Value) -> Value:
         """The estimate, without the rounding errors that it has gathered, if the int itself is right."""
         if value not in self.estimates:
@@ -124,6 +165,11 @@ class _Estimates(Rewriter):
             return b.mul(self._factor(x), self._factor(y))
         if op.name == "shl":
             return b.mul(self._factor(x), self._power_of_two(self[y]))
+        if op.name in BITWISE:
+            signs = [b.prim("ge", self.estimate(arg), 0.0) for arg in op.args if arg in self.estimates]
+            is_positive = b.all([] if op.result in self.original.unsigned else signs)
+            has_top_bit = b.prim("and", is_positive, b.prim("lt", self[op.result], 0))
+            return b.add(b.cast(self[op.result], F64), b.select(has_top_bit, 2.0**64, Const(F64, 0.0)))
         if op.name not in RING:
             fit = b.all(self._fits(arg) for arg in op.args if arg in self.estimates)
             whole = self.estimate(x) if op.name == "cast" else b.cast(self[op.result], F64)

@@ -80,6 +80,15 @@ static bool has_keys(PyObject *dict, PyObject *keys) {
     return true;
 }
 
+/* So is an attribute that an instance has gained, since it hides that of its class. */
+static bool has_other_attributes(PyObject *value, Py_ssize_t count) {
+    PyObject *attributes = Py_TYPE(value)->tp_dictoffset ? PyObject_GenericGetDict(value, NULL) : NULL;
+    if (!attributes) PyErr_Clear();
+    bool others = attributes && PyDict_GET_SIZE(attributes) && (PyTuple_Check(value) || PyDict_GET_SIZE(attributes) != count);
+    Py_XDECREF(attributes);
+    return others;
+}
+
 static bool gather(gathering *g, PyObject *form, PyObject *value, Py_ssize_t origin) {
     if (form == Py_None) return gather_leaf(g, value, origin);
     PyObject *kind = PyTuple_GET_ITEM(form, KIND), *keys = PyTuple_GET_ITEM(form, KEYS);
@@ -87,6 +96,7 @@ static bool gather(gathering *g, PyObject *form, PyObject *value, Py_ssize_t ori
     if (origin == NOT_A_FIELD && !has_kind(value, kind, PyTuple_GET_SIZE(keys))) return false;
     if (PyTuple_GET_SIZE(keys) < PyTuple_GET_SIZE(PyTuple_GET_ITEM(form, PARTS))) return gather_leaf(g, value, origin);
     if (PyDict_CheckExact(value) && !has_keys(value, keys)) return false;
+    if (has_other_attributes(value, PyTuple_GET_SIZE(keys))) return false;
     if (origin == NOT_A_FIELD && PyArray_DescrCheck(kind)) origin = g->count;
     bool by_item = origin == NOT_A_FIELD ? has_items(value) : !PyArray_ISCOMPLEX((PyArrayObject *)value), well = true;
     for (Py_ssize_t k = 0; well && k < PyTuple_GET_SIZE(keys); k++) {

@@ -6,12 +6,14 @@ import ast
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
+    attributes,
     calls,
     comprehensions,
     containers,
     conversions,
     elementwise,
     expressions,
+    flow,
     iteration,
     lists,
     statics,
@@ -74,6 +76,13 @@ def indexed(scope: Scope, node: ast.AST, base: tree.Expr, index: tree.Expr, stor
     known = [statics.python(base), statics.python(index)]
     if isinstance(known[0], str) and isinstance(known[1], int) and -len(known[0]) <= known[1] < len(known[0]):
         return statics.from_python(scope, node, known[0][known[1]])
+    if isinstance(known[0], str) and has_form(index.type, "slice"):
+        bounds = containers.items(scope, index, before)
+        return calls.library(scope, node, "core.text_slice", base, *bounds)
+    if isinstance(known[1], str) and isinstance(innermost(type), Struct) and not is_complex(innermost(type)):
+        return attributes.member(scope, node, base, known[1])
+    if is_number(type) and index.type == BOOL:
+        return calls.library(scope, node, "core.number_if", base, index)
     indices = [index] if isinstance(type, Tuple) and not is_sequence(type) else indices_of(scope, index, before)
     if special := calls.special(scope, node, "__getitem__", base, *indices):
         return statics.after(before, calls.with_value(scope, special))
@@ -187,6 +196,7 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
         indexed = indexed or isinstance(root, tree.Index)
         root = root.base
     binding = scope.binding_of(root)
+    flow.keep_unconverted(scope, root)
     if not (binding or indexed):
         message = f"`{spell(place.node)}` is not a variable, a member or an element, so it cannot be written"
         raise scope.mistake(place.node, message, "store it in a local first")

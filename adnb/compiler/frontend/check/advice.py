@@ -12,9 +12,6 @@ LACKING: dict[str, tuple[str, str]] = {
         ["int8", "int16", "uint8", "uint16", "uint32", "uint64", "float16"],
         ("it is not a type of this language", "use `int32`, `int64`, `float32`, `float64` or `bool`"),
     ),
-    "type": ("types are fixed at compile time", "test them with `isinstance`"),
-    "set": ("sets are not supported", "use a list, or an array of bools"),
-    **dict.fromkeys(["iter", "next"], ("iterators are not supported", "use a `for`, or index a list")),
     **dict.fromkeys(
         ["minimize", "least_squares", "curve_fit", "fsolve", "brentq", "newton", "root", "root_scalar"],
         (_NOT_BUILT_IN, "write the iteration as a `while` loop, or call it from Python with the compiled function"),

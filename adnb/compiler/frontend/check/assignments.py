@@ -12,6 +12,7 @@ from adnb.compiler.frontend.check import (
     access,
     attributes,
     calls,
+    cells,
     classes,
     closures,
     containers,
@@ -19,6 +20,7 @@ from adnb.compiler.frontend.check import (
     elementwise,
     expressions,
     flow,
+    generators,
     joins,
     lists,
     operators,
@@ -45,7 +47,7 @@ from adnb.compiler.frontend.shapes import (
 from adnb.language import types
 from adnb.language.errors import Refusal
 from adnb.language.scopes import assigned_names
-from adnb.language.types import Array, Struct, Tuple, Type, is_complex, make_ragged
+from adnb.language.types import BOOL, Array, Struct, Tuple, Type, is_complex, make_ragged
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
@@ -153,8 +155,22 @@ def store(scope: Scope, node: ast.expr, value: tree.Expr) -> Statements:
     raise unsupported.refusal(scope.context, node)
 
 
+def store_by_name(scope: Scope, name: str, node: ast.AST, value: tree.Expr) -> Statements:
+    """For a `nonlocal`, which is a cell from its first assignment on."""
+    owner, holding = scope.context.definition.name, scope.locals.get(name)
+    if holding and has_form(holding.type, "cell") and not holding.absent:
+        return cells.store(scope, node, owner, name, flow.held(scope, name, holding, node), value)
+    cell = cells.new(scope, owner, name, value)
+    if cell is None or (holding and holding.is_argument):
+        message = f"`{name}` is `nonlocal`, so it has to hold numbers or arrays, and belong to a compiled function"
+        raise scope.mistake(node, message, "return the value instead")
+    return flow.bind(scope, name, node, cell)
+
+
 def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> Statements:
     name, fixed = binding.name, binding.fixed
+    if name in scope.nonlocals:
+        return store_by_name(scope, name, node, value)
     closures.outdate(scope, name, node)
     if fixed is None:
         value = lists.with_room(scope, value)
@@ -162,6 +178,9 @@ def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> S
         model = Holding(
             value.type, shared=ownership.taken(scope, value), origin=source.origin if source else value.node
         )
+        if generators.is_iterator(scope, value):
+            model = model._replace(is_iterator=True, origin=value.node)
+            scope.captured |= closures.lazy_names(value.node)
         return flow.bind(scope, name, node, conversions.owned(value), model)
     if fixed == REFUSED:
         raise Refusal([])
@@ -195,6 +214,8 @@ def _set_attribute(scope: Scope, node: ast.Attribute, base: tree.Expr, value: tr
             raise scope.mistake(
                 node, f"`{node.attr}` is a property, which cannot be set here", "set what it stands for"
             )
+        if classes.method(scope, base, "__setattr__"):
+            raise scope.mistake(node, "a class with its own `__setattr__` cannot be changed here", "build it in Python")
         return ownership.set_item(scope, node, base, node.attr, value)
     if not isinstance(base.type, Struct) and not (is_complex(innermost(base.type)) and node.attr in ("real", "imag")):
         expressions.refuse_opaque(scope, base)
@@ -207,12 +228,25 @@ def _set_attribute(scope: Scope, node: ast.Attribute, base: tree.Expr, value: tr
     return [_to_place(scope, node, place, value, filled=isinstance(base.type, Array))]
 
 
+def set_entry(scope: Scope, node: ast.AST, base: tree.Expr, key: tree.Expr, value: tree.Expr) -> Statements | None:
+    """`base[key] = value` for a dict, or for an object that has `__setitem__`."""
+    if has_form(base.type, "dict") and not containers.is_varying_key(key):
+        return ownership.set_item(scope, node, base, containers.key_of(scope, key), value)
+    if not (has_form(base.type, "dict") or classes.method(scope, base, "__setitem__")):
+        return None
+    before: Statements = []
+    value, key = scope.evaluated(value, before), scope.evaluated(key, before)
+    base = ownership.current(scope, base)
+    call = calls.special(scope, node, "__setitem__", base, key, value)
+    return [*before, tree.Evaluate(node, call or calls.library(scope, node, "core.set_at_key", base, key, value))]
+
+
 def _set_item(scope: Scope, node: ast.Subscript, base: tree.Expr, index: tree.Expr, value: tree.Expr) -> Statements:
     type = base.type
-    if has_form(type, "dict"):
-        return ownership.set_item(scope, node, base, containers.key_of(scope, index), value)
-    if isinstance(type, Tuple) and (special := calls.special(scope, node, "__setitem__", base, index, value)):
-        return [tree.Evaluate(node, special)]
+    if isinstance(type, Tuple) and (statements := set_entry(scope, node, base, index, value)) is not None:
+        return statements
+    if is_number(type) and isinstance(node.value, ast.Name) and index.type == BOOL:
+        return store(scope, node.value, calls.library(scope, node, "core.number_where", base, index, value))
     if has_form(type, "tuple", "named"):
         raise scope.mistake(node, "the items of a tuple cannot be changed", "build a new tuple")
     if is_list(type) and has_form(index.type, "slice") and (isinstance(type, Tuple) or not is_number(value.type)):
@@ -297,7 +331,8 @@ def augment(scope: Scope, node: ast.AugAssign) -> Statements:
     if isinstance(target, ast.Subscript):
         base, index = access.base_and_index(scope, target)
         is_copy = access.is_advanced(base, index)
-        if is_copy or has_form(base.type, "list"):
+        is_copy = is_copy or is_number(base.type)
+        if is_copy or isinstance(base.type, Tuple):
             index = scope.evaluated(index, before)
         current = access.indexed(scope, target, base, index, stores=not is_copy)
         is_place = isinstance(base.type, Array) and not is_copy

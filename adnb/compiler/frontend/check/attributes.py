@@ -34,7 +34,7 @@ from adnb.compiler.frontend.shapes import (
     with_innermost,
 )
 from adnb.language.errors import Refusal
-from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex, parts, static
+from adnb.language.types import RECORD, Array, Scalar, Static, Struct, Tuple, Type, is_complex, parts, static
 
 _OF_NUMPY = (
     "copy astype reshape ravel flatten transpose sum mean prod min max any all clip dot trace diagonal argmax argmin "
@@ -69,17 +69,21 @@ def lookup(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tuple[tre
         return _of_static(scope, node, base, type, name)
     if has_form(type, "object") and type.name == "super":  # type: ignore[union-attr]
         owner, instance = base.operands  # type: ignore[attr-defined]
-        inherited = (
-            classes.looked_up(scope, node, each, name, instance)
-            for each in classes.lineage(scope, owner.type.value)[1:]
-        )
-        return next(filter(None, inherited), (_builtin(node, "core.nothing"), []) if name == "__init__" else None)
+        inherited = classes.looked_up(scope, node, owner.type.value, name, instance, is_super=True)
+        return inherited or ((_builtin(node, "core.nothing"), []) if name == "__init__" else None)
     keys = [key for key, _ in type.members] if isinstance(type, Struct) else list(getattr(type, "keys", ()))
     keys = ["start", "stop", "step"] if has_form(type, "slice") else keys
     if name in keys and not has_form(type, "dict", "closure", "transform"):
         return containers.part(scope, node, base, keys.index(name)), []
     if (owner := classes.class_of(scope, type)) and (found := classes.looked_up(scope, node, owner, name, base)):
         return found
+    if owner and name in ("__class__", "__dict__", "_fields"):
+        return _about_class(scope, node, base, owner, name), []
+    if owner and (found_late := calls.special(scope, node, "__getattr__", base, tree.Known(static(name), node))):
+        return found_late, []
+    if isinstance(row := innermost(type), Struct) and row.name == RECORD and name in dict(row.members):
+        position = [key for key, _ in row.members].index(name)
+        return tree.Part(with_innermost(type, parts(row)[position]), node, [base], position), []
     if is_list(type) and name == "append":
         return _builtin(node, "core.append"), [base]
     family = "list" if is_list(type) else type.form if isinstance(type, Tuple) else "array"
@@ -96,6 +100,13 @@ def lookup(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tuple[tre
     return None
 
 
+def _about_class(scope: Scope, node: ast.AST, base: tree.Expr, owner: str, name: str) -> tree.Expr:
+    if name == "__dict__":
+        return calls.library(scope, node, "core.members", base)
+    fields = statics.from_python(scope, node, tuple(classes.fields_of(scope, owner)[1]))
+    return statics.instead(base, tree.Known(Static("class", owner), node) if name == "__class__" else fields)
+
+
 def _is_numeric(type: Type) -> bool:
     return is_number(innermost(type))
 
@@ -108,9 +119,13 @@ def _of_static(
     scope: Scope, node: ast.AST, base: tree.Expr, type: Static, name: str
 ) -> tuple[tree.Expr, list[tree.Expr]] | None:
     if type.kind == "class":
+        if name == "_fields":
+            return _about_class(scope, node, base, type.value, name), []
         return classes.looked_up(scope, node, type.value, name, None)
     if type.kind == "str" and hasattr(str, name) and not name.startswith("_"):
         return _builtin(node, "core.text_method"), [base, tree.Known(static(name), node)]
+    if type.kind == "dtype" and name == "names" and isinstance(type.value, Struct):
+        return statics.from_python(scope, node, tuple(key for key, _ in type.value.members)), []
     if type.kind == "dtype" and name in ("kind", "type", "itemsize"):
         element = type.value
         letter = element.kind[0] if isinstance(element, Scalar) else "c" if is_complex(element) else "V"

@@ -49,6 +49,12 @@ def call(scope: Scope, node: ast.AST, path: str, given: Given) -> tree.Expr:
     name, refusals = global_names.primitive(path), list[Refusal]()
     if name in STATEMENTS:
         raise scope.mistake(node, f"`{name}` has no result to use", "call it on a line of its own")
+    if path.startswith(("numpy.", "scipy.special.")) and (out := given.keywords.get("out")):
+        others = {keyword: value for keyword, value in given.keywords.items() if keyword not in ("out", "where")}
+        mask = [given.keywords["where"]] if "where" in given.keywords else []
+        if not (mask and path.rpartition(".")[2] in reductions.RULES):
+            result = call(scope, node, path, given._replace(keywords=others))
+            return calls.library(scope, node, "numpy._delivered", result, out, *mask)
     if name:
         use = uses.Use(scope, node, name, module=path.rpartition(".")[0])
         try:
@@ -215,7 +221,7 @@ def _checked_int(use: Use, value: tree.Expr, type: Scalar) -> tree.Expr:
 def _cast(use: Use) -> tree.Expr:
     scope = use.scope
     type = type_syntax.scalar_named(scope.context, {"int2float": "float", "float2int": "int"}.get(use.name, use.name))
-    (value,) = use.arguments(1)
+    (value,) = use.arguments(0, 1) or [conversions.literal(scope, use.node, 0)]
     if isinstance(text := statics.python(value), str) and use.name in ("float", "int"):
         try:
             return conversions.literal(scope, use.node, float(text) if use.name == "float" else int(text))
@@ -305,6 +311,10 @@ OF_THE_LIBRARY = (
     "is_constant",
     "text_method",
     "product_of",
+    "count_from",
+    "sorted_positions",
+    "narrow_int",
+    "is_dtype",
     "with_members",
     "members",
     "is_instance",

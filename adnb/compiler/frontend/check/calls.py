@@ -16,6 +16,7 @@ from adnb.compiler.frontend.check import (
     containers,
     expressions,
     names,
+    ownership,
     specialisation,
     statics,
     type_syntax,
@@ -54,11 +55,25 @@ def call(scope: Scope, node: ast.Call, truncating: bool = False) -> tree.Expr:
             else expressions.toward(scope, node, wanted.get(node))
         )
 
+    changes = scope.change_count
     given = arguments_of(scope, node, argument, first)
     before = list(given.before)
+    if scope.change_count > changes:
+        given = _after_changes(scope, given, before)
     if not leaf_types(function.type) and not statics.is_pure(function):
         function = tree.Known(function.type, function.node) if scope.evaluated(function, before) else function
     return statics.after(before, apply(scope, node, function, given._replace(before=())))
+
+
+def _after_changes(scope: Scope, given: Given, before: list[tree.Statement]) -> Given:
+    """In `self.f(self.g())`, `f` has to see what `g` has changed. So containers are read after the other arguments."""
+
+    def late(value: tree.Expr) -> tree.Expr:
+        is_container = ownership.has_containers(value.type) and ownership.place_of(scope, value)
+        return ownership.current(scope, value) if is_container else scope.evaluated(value, before)
+
+    positional = list(map(late, given.positional))
+    return given._replace(positional=positional, keywords={name: late(x) for name, x in given.keywords.items()})
 
 
 def _callee(scope: Scope, node: ast.expr) -> tuple[tree.Expr, list[tree.Expr]]:

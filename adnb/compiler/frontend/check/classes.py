@@ -13,6 +13,7 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     arguments,
     calls,
+    cells,
     constants,
     containers,
     conversions,
@@ -48,7 +49,7 @@ def class_of(scope: Scope, type: Type) -> str | None:
 def bases(context: Context) -> list[str]:
     definition = context.definition
     if definition.value:
-        return [base] if (base := (definition.links or {}).get("base")) else []
+        return [target for name, target in sorted((definition.links or {}).items()) if name.startswith("base ")]
     assert isinstance(definition.node, ast.ClassDef)
     found = (names.resolve(context, base.id) for base in definition.node.bases if isinstance(base, ast.Name))
     return [each.type.value for each in found if each and isinstance(each.type, Static) and each.type.kind == "class"]
@@ -61,8 +62,12 @@ def lineage(scope: Scope, name: str) -> list[str]:
     return found
 
 
-def attribute(scope: Scope, owner: str, name: str, kinds: tuple[str, ...] = KINDS) -> Attribute | None:
-    for context in map(scope.program.context, lineage(scope, owner)):
+def attribute(
+    scope: Scope, owner: str, name: str, kinds: tuple[str, ...] = KINDS, after: str | None = None
+) -> Attribute | None:
+    """`after` is the class in the lineage that `super()` starts behind."""
+    classes = lineage(scope, owner)
+    for context in map(scope.program.context, classes[classes.index(after) + 1 :] if after in classes else classes):
         definition = context.definition
         if definition.value:
             for kind in kinds:
@@ -103,14 +108,15 @@ def method(scope: Scope, receiver: tree.Expr, name: str) -> tree.Expr | None:
 
 
 def looked_up(
-    scope: Scope, node: ast.AST, owner: str, name: str, instance: tree.Expr | None
+    scope: Scope, node: ast.AST, owner: str, name: str, instance: tree.Expr | None, is_super: bool = False
 ) -> tuple[tree.Expr, list[tree.Expr]] | None:
     """An attribute of a class, or through one of its instances, with the arguments that a call of it starts with."""
-    if (found := attribute(scope, owner, name)) is None:
+    actual = (instance and class_of(scope, instance.type)) or owner
+    if (found := attribute(scope, actual, name, after=owner if is_super else None)) is None:
         return None
     value = constants.expression(scope, node, found.value)
     if found.kind == "classmethod":
-        return value, [tree.Known(Static("class", (instance and class_of(scope, instance.type)) or owner), node)]
+        return value, [tree.Known(Static("class", actual), node)]
     if found.kind == "property" and instance:
         return calls.apply(scope, node, value, Given([instance])), []
     return value, [instance] if found.kind == "method" and instance else []
@@ -124,7 +130,7 @@ def bound(scope: Scope, node: ast.AST, function: tree.Expr, first: list[tree.Exp
     return containers.made(scope, node, members, "object", ("func", "args", "keywords"), "/functools:partial")
 
 
-def _fields(scope: Scope, name: str) -> tuple[Form, list[str]]:
+def fields_of(scope: Scope, name: str) -> tuple[Form, list[str]]:
     """The form of a dataclass or a named tuple, and its fields. Any other class has none."""
     form: Form = "object"
     fields: dict[str, None] = {}
@@ -143,13 +149,21 @@ def _fields(scope: Scope, name: str) -> tuple[Form, list[str]]:
 def construct(scope: Scope, node: ast.AST, name: str, given: Given) -> tree.Expr:
     if scope.program.definitions[name].kind == "struct":
         return construct_struct(scope, node, scope.program.struct(name), given)
-    form, fields = _fields(scope, name)
+    form, fields = fields_of(scope, name)
+    if attribute(scope, name, "__new__", ("staticmethod",)):
+        raise scope.mistake(node, "a class with its own `__new__` cannot be built here", "build it in Python")
     before: list[tree.Statement] = []
     if initialiser := attribute(scope, name, "__init__", ("method",)):
         value: tree.Expr = containers.made(scope, node, [], form, (), name)
     else:
         defaults = {field: attribute(scope, name, field, ("default", "factory")) for field in fields}
-        parameters = tuple(Parameter(field, UNKNOWN, optional=bool(default)) for field, default in defaults.items())
+        links = scope.program.definitions[name].links or {}
+        parameters = tuple(
+            Parameter(
+                x, UNKNOWN, optional=bool(defaults[x]), passing="keyword" if f"keyword {x}" in links else "either"
+            )
+            for x in fields
+        )
         matched = arguments.matched(scope, node, short_name(name), Signature(parameters, None), given, before)
         values = {fields[k]: value for k, value in matched.items()}
         if list(matched) != sorted(matched):
@@ -164,14 +178,14 @@ def construct(scope: Scope, node: ast.AST, name: str, given: Given) -> tree.Expr
             Given([]),
         )
         if (initialiser := attribute(scope, name, "__post_init__", ("method",))) is None:
-            return statics.after(before, value)
+            return statics.after(before, cells.boxed(scope, value))
     instance = scope.declare(f"self#{scope.context.site(node).node}", node)
     before += flow.bind(scope, instance.name, node, value, Holding(value.type, shared=ownership.taken(scope, value)))
     given = given._replace(positional=[flow.read(scope, instance, node), *given.positional])
     before.append(
         tree.Evaluate(node, calls.apply(scope, node, constants.expression(scope, node, initialiser.value), given))
     )
-    value = scope.evaluated(flow.read(scope, instance, node), before)
+    value = scope.evaluated(cells.boxed(scope, flow.read(scope, instance, node)), before)
     return tree.Compound(value.type, node, before, value, scope.locals.pop(instance.name).shared)
 
 

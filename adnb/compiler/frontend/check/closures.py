@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import containers, expressions, flow, statics
+from adnb.compiler.frontend.check import cells, containers, expressions, flow, statics
 from adnb.compiler.frontend.check.scope import MIXED, Holding, Scope
 from adnb.compiler.frontend.shapes import has_form
 from adnb.language.errors import Refusal
@@ -50,7 +50,8 @@ def completed(scope: Scope, node: ast.AST, nested: tree.Expr, outer: tuple[str, 
             continue
         reported = set(scope.reported)
         try:
-            captured[name] = flow.read(scope, binding, node)
+            value = flow.read(scope, binding, node)
+            captured[name] = cells.behind(value) or containers.unsettled(value)
         except Refusal as refusal:
             # That is a mistake only if the function comes to read it.
             scope.reported = reported
@@ -62,6 +63,18 @@ def completed(scope: Scope, node: ast.AST, nested: tree.Expr, outer: tuple[str, 
     )
 
 
+def lazy_names(node: ast.AST) -> set[str]:
+    """Those that a generator expression reads only once it is iterated."""
+    later = [node.elt, *node.generators[0].ifs, *node.generators[1:]] if isinstance(node, ast.GeneratorExp) else []
+    return {each.id for root in later for each in ast.walk(root) if isinstance(each, ast.Name)}
+
+
+def captured_by(scope: Scope, closure: tree.Expr, before: list[tree.Statement]) -> dict[str, tree.Expr]:
+    """What a closure holds, in the form that it holds it."""
+    pairs = zip(getattr(closure.type, "keys", ()), containers.items(scope, closure, before), strict=False)
+    return {name: cells.behind(value) or containers.unsettled(value) for name, value in pairs}
+
+
 def outdate(scope: Scope, name: str, node: ast.AST) -> None:
     """For a local that changes: the locals that hold a closure with its old value can no longer be read."""
     if name not in scope.captured:
@@ -69,5 +82,6 @@ def outdate(scope: Scope, name: str, node: ast.AST) -> None:
     key, prefix = name.partition("#")[0], f"{scope.context.definition.name}."
     for other, holding in list(scope.locals.items()):
         closures = (each for each in within(holding.type) if isinstance(each, Tuple) and each.form == "closure")
-        if any(each.name.startswith(prefix) and key in each.keys for each in closures):
+        is_lazy = holding.is_iterator and holding.origin and key in lazy_names(holding.origin)
+        if is_lazy or any(each.name.startswith(prefix) and key in each.keys for each in closures):
             scope.locals[other] = Holding(MIXED, origin=node, outdated_by=key)

@@ -19,7 +19,7 @@ from adnb.compiler.frontend.check import (
 )
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_number, is_sequence
-from adnb.language.types import BOOL, NONE, Array, Scalar, Static, Tuple, Type
+from adnb.language.types import BOOL, I64, NONE, Array, Scalar, Static, Tuple, Type
 
 _SYMBOLS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _NAMES = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
@@ -76,10 +76,14 @@ def _decided(scope: Scope, node: ast.AST, operands: list[tree.Expr], holds: bool
 def _equal(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr) -> tree.Expr | None:
     """Equality that is not of numbers, or not by a method of its own."""
     operands, types = [left, right], [left.type, right.type]
+    if any(map(_is_member_of_enum, types)):
+        return _decided(scope, node, operands, types[0] == types[1])
     if any(isinstance(type, Static) for type in types) and not any(isinstance(type, Array) for type in types):
         for side in operands:
             expressions.refuse_opaque(scope, side)
         if any(isinstance(type, Static) and type.kind == "dtype" for type in types):
+            if any(map(dtypes.narrow_int, types)) and all(dtypes.named(scope, side) == I64 for side in operands):
+                raise scope.mistake(node, dtypes.WIDENED, "test this in Python, or test `dtype.kind`")
             return _decided(scope, node, operands, dtypes.named(scope, left) == dtypes.named(scope, right))
         return _decided(scope, node, operands, types[0] == types[1])
     if all(isinstance(type, Tuple) and is_sequence(type) for type in types):
@@ -89,10 +93,16 @@ def _equal(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr) -> tr
         alike = len(xs) == len(ys) and has_form(types[0], "list") == has_form(types[1], "list")
         return statics.after(before, _combined(scope, node, "and", [conversions.literal(scope, node, alike), *tests]))
     if all(map(is_sequence, types)):
+        if any(isinstance(side, tree.Pack) for side in operands) and any(has_form(x, "tuple") for x in types):
+            return _decided(scope, node, operands, False)
         return calls.library(scope, node, "core.lists_are_equal", left, right)
     if equal := calls.special(scope, node, "__eq__", left, right):
         return conversions.convert(scope, equal, BOOL, "the result of `__eq__`")
     return None
+
+
+def _is_member_of_enum(type: Type) -> bool:
+    return isinstance(type, Tuple) and type.form == "object" and "_name_" in type.keys
 
 
 def _combined(scope: Scope, node: ast.AST, name: str, tests: list[tree.Expr]) -> tree.Expr:
@@ -109,7 +119,7 @@ def _is(scope: Scope, node: ast.AST, left: tree.Expr, right: tree.Expr) -> tree.
         return compare(scope, node, ast.Eq(), left, right)
     if NONE in types or any(isinstance(type, Static) and type.kind in ("bool", "ellipsis") for type in types):
         return _decided(scope, node, [left, right], types[0] == types[1])
-    if any(isinstance(type, Static) and not type.is_number for type in types):
+    if any(_is_member_of_enum(type) or (isinstance(type, Static) and not type.is_number) for type in types):
         return _decided(scope, node, [left, right], types[0] == types[1])
     fix = "compare numbers with `==`" if is_number(left.type) else ""
     raise scope.mistake(node, "`is` compares only with None, True, False, or a function", fix)
@@ -120,6 +130,9 @@ def _contains(scope: Scope, node: ast.AST, item: tree.Expr, items: tree.Expr) ->
     if statics.VARIES not in known and (isinstance(known[0], str) or not isinstance(known[1], str | int | float)):
         return _decided(scope, node, [item, items], known[0] in (known[1] or ()))
     if isinstance(type, Tuple) and type.form == "dict":
+        if containers.is_varying_key(item):
+            position = calls.library(scope, node, "core.position_of_key", items, item)
+            return compare(scope, node, ast.GtE(), position, conversions.literal(scope, node, 0))
         return _decided(scope, node, [items], containers.key_of(scope, item) in type.keys)
     if isinstance(type, Array):
         return calls.library(scope, node, "core.contains", items, item)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
-    containers,
+    assignments,
     conversions,
     expressions,
     flow,
@@ -17,12 +17,11 @@ from adnb.compiler.frontend.check import (
     lists,
     loops,
     operators,
-    ownership,
     statics,
 )
 from adnb.compiler.frontend.check.scope import Binding, Body, Scope
 from adnb.language.errors import Refusal
-from adnb.language.scopes import assigned_names
+from adnb.language.scopes import Comprehension, assigned_names
 from adnb.language.types import Tuple
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ Step = Callable[[Binding], list[tree.Statement]]
 """Adds one item to the result so far."""
 
 
-def list_of(scope: Scope, node: ast.ListComp | ast.GeneratorExp) -> tree.Expr:
+def list_of(scope: Scope, node: ast.ListComp | ast.GeneratorExp | ast.SetComp) -> tree.Expr:
     def step(result: Binding) -> list[tree.Statement]:
         item = expressions.expression(scope, node.elt)
         return lists.append(scope, node.elt, flow.read(scope, result, node), item)
@@ -44,7 +43,7 @@ def list_of(scope: Scope, node: ast.ListComp | ast.GeneratorExp) -> tree.Expr:
 def dict_of(scope: Scope, node: ast.DictComp) -> tree.Expr:
     def step(result: Binding) -> list[tree.Statement]:
         key, value = expressions.expression(scope, node.key), expressions.expression(scope, node.value)
-        return ownership.set_item(scope, node, flow.read(scope, result, node), containers.key_of(scope, key), value)
+        return assignments.set_entry(scope, node, flow.read(scope, result, node), key, value) or []
 
     return _built(scope, node, _empty(node, "dict"), lambda result: _clauses(scope, node, 0, lambda: step(result)))
 
@@ -103,9 +102,7 @@ def _built(scope: Scope, node: ast.AST, start: tree.Expr, fill: Step) -> tree.Ex
     return replace(value, shared=shared) if isinstance(value, tree.Compound) else value
 
 
-def _clauses(
-    scope: Scope, node: ast.ListComp | ast.GeneratorExp | ast.DictComp, number: int, innermost: Body
-) -> list[tree.Statement]:
+def _clauses(scope: Scope, node: Comprehension, number: int, innermost: Body) -> list[tree.Statement]:
     if number == len(node.generators):
         return innermost()
     clause = node.generators[number]

@@ -17,7 +17,7 @@ from adnb.compiler.frontend.check.context import Context, joined, spell
 from adnb.compiler.frontend.shapes import array_of, innermost, is_number, kind, lengths, with_innermost
 from adnb.language.errors import Refusal
 from adnb.language.source import Definition
-from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex, parts, with_parts
+from adnb.language.types import RECORD, Array, Scalar, Static, Struct, Tuple, Type, is_complex, parts, with_parts
 
 MAX_LENGTH = 2**31 - 1
 MOST_CELLS = 2**20
@@ -152,6 +152,8 @@ def expression(within: scope.Scope, node: ast.AST, constant: Constant) -> tree.E
         if not _holds_numbers(type):
             operands = list(map(built, parts(type)))
             return tree.MakeStruct(with_parts(type, [x.type for x in operands]), node, operands, is_shared=True)
+        if isinstance(row := innermost(type), Struct) and row.name == RECORD:
+            return tree.Intrinsic(type, node, [built(with_innermost(type, field)) for field in parts(row)], "pair")
         cells = next(data)
         if isinstance(type, Scalar) and not isinstance(cells, Bound):
             return tree.Literal(type, node, cells[0])

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import access, conversions, expressions, lists, statics
+from adnb.compiler.frontend.check import access, calls, cells, classes, conversions, expressions, lists, statics
 from adnb.compiler.frontend.check.context import counted, each, listed, spell, suggestion
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_sequence, kind, rank
-from adnb.language.types import Array, Form, Static, Tuple, Type, parts
+from adnb.language.types import RECORD, Array, Form, Static, Struct, Tuple, Type, parts
 
 MOST_ITEMS = 4096
 
@@ -24,7 +24,9 @@ def made(
 
 
 def settled(value: tree.Expr) -> tree.Expr:
-    """A growing list is read as a plain one."""
+    """A growing list is read as a plain one, and a cell as what it holds."""
+    if has_form(value.type, "cell"):
+        return cells.contents(value)
     return tree.Contents(parts(value.type)[0], value.node, [value]) if has_form(value.type, "growing") else value
 
 
@@ -72,8 +74,22 @@ def items(scope: Scope, value: tree.Expr, before: list[tree.Statement], count: i
     return [part(scope, node, value, k) for k in range(len(type.items))]
 
 
+def iterable(scope: Scope, value: tree.Expr) -> tree.Expr:
+    """The items of an object that has any. Any other value is left as it is."""
+    if not has_form(value.type, "object"):
+        return value
+    if found := calls.special(scope, value.node, "__iter__", value):
+        return iterable(scope, found) if found.type != value.type else value
+    is_sequence = classes.method(scope, value, "__getitem__") and classes.method(scope, value, "__len__")
+    return calls.library(scope, value.node, "core.items_by_position", value) if is_sequence else value
+
+
 def iterated(scope: Scope, value: tree.Expr, before: list[tree.Statement], count: int | None = None) -> list[tree.Expr]:
     """As `items`, but as Python's `*value` has them."""
+    value = iterable(scope, value)
+    if isinstance(value.type, Struct) and value.type.name == RECORD:
+        value = _reusable(scope, value, before)
+        return [part(scope, value.node, value, k) for k in range(len(parts(value.type)))]
     if isinstance(value.type, Tuple) and value.type.form == "dict":
         return [statics.from_python(scope, value.node, key) for key in value.type.keys]
     if isinstance(value.type, Tuple) and not is_sequence(value.type):
@@ -118,20 +134,29 @@ def dict_display(scope: Scope, node: ast.Dict) -> tree.Expr:
         name = key and key_of(scope, expressions.expression(scope, key))
         value = expressions.expression(scope, source)
         entries |= {name: _reusable(scope, value, before)} if key else entries_of(scope, value, before)
-    return statics.after(before, made(scope, node, list(entries.values()), "dict", tuple(entries)))
+    return statics.after(before, cells.boxed(scope, made(scope, node, list(entries.values()), "dict", tuple(entries))))
 
 
 def entries_of(scope: Scope, value: tree.Expr, before: list[tree.Statement]) -> dict[Any, tree.Expr]:
     """What `**value` gives."""
+    if has_form(value.type, "object") and classes.method(scope, value, "keys"):
+        value = calls.library(scope, value.node, "core.entries_of", value)
     if not (isinstance(value.type, Tuple) and value.type.form == "dict"):
         raise scope.mistake(value.node, f"`**` needs a dict, but this is `{scope.show(value.type)}`")
     return dict(zip(value.type.keys, items(scope, value, before), strict=True))
 
 
+def is_varying_key(key: tree.Expr) -> bool:
+    """Whether it is an int, or a tuple of them, that is not known at compile time."""
+    types = key.type.items if isinstance(key.type, Tuple) and key.type.form == "tuple" else [key.type]
+    are_ints = all(kind(type) == "int" or (isinstance(type, Static) and type.kind == "int") for type in types)
+    return are_ints and statics.python(key) is statics.VARIES
+
+
 def key_of(scope: Scope, value: tree.Expr) -> Any:
     key = statics.python(value)
     if key is statics.VARIES or isinstance(key, list | float | complex):
-        message = "the key of a dict is text, an int or a tuple of those, and has to be known at compile time"
+        message = "the key of a dict is an int, a tuple of ints, or text that is known at compile time"
         raise scope.mistake(value.node, message, "use an array for what is looked up by a number")
     return key
 
@@ -141,6 +166,8 @@ def item(scope: Scope, node: ast.AST, base: tree.Expr, index: tree.Expr) -> tree
     type, name = base.type, spell(base.node)
     assert isinstance(type, Tuple)
     if type.form == "dict":
+        if is_varying_key(index):
+            return calls.library(scope, node, "core.value_at_key", base, index)
         if (key := key_of(scope, index)) not in type.keys:
             keys = [str(each) for each in type.keys]
             fix = suggestion(str(key), keys, f"it has {listed(keys[:12])}" if keys else "")

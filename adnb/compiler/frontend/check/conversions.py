@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import access, calls, constants, containers, elementwise, lists, statics
+from adnb.compiler.frontend.check import access, calls, cells, constants, containers, elementwise, joins, lists, statics
 from adnb.compiler.frontend.check.context import spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import (
     element_of,
@@ -95,6 +96,10 @@ def as_number_of(scope: Scope, value: tree.Expr, type: Type) -> tree.Expr:
 def widen(scope: Scope, value: tree.Expr, wanted: Type) -> tree.Expr:
     """`value` as a type that `joins.join` gave for its own. An array is copied if its numbers have to change."""
     node, value = value.node, containers.unsettled(value)
+    if has_form(wanted, "cell"):
+        return cells.behind(value) or value
+    if has_form(value.type, "dict") and has_form(wanted, "object"):
+        value = calls.apply(scope, node, tree.Known(Static("class", joins.TABLE), node), Given([value]))
     if value.type == wanted and not (value.weak and isinstance(value, tree.Literal | tree.MakeStruct)):
         return value
     if isinstance(wanted, Static):

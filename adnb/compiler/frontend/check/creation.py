@@ -11,6 +11,7 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     attributes,
     builtins,
+    calls,
     comparisons,
     conversions,
     dtypes,
@@ -23,7 +24,7 @@ from adnb.compiler.frontend.check import (
 )
 from adnb.compiler.frontend.check.context import each
 from adnb.compiler.frontend.shapes import array_of, innermost, is_list, is_number, is_ragged, with_innermost
-from adnb.language.types import I64, Array, Scalar, Static, Struct, Tuple, Type, is_complex
+from adnb.language.types import I64, Array, Scalar, Static, Struct, Tuple, Type, is_complex, static
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
@@ -152,6 +153,8 @@ def _astype(use: Use) -> tree.Expr:
     element = dtypes.named(use.scope, given)
     if not (element and is_number(element)):
         raise use.scope.mistake(given.node, f"{use.spelled} takes a number type, such as `float` or `int32`")
+    if name := dtypes.narrow_int(given.type):
+        return calls.library(use.scope, use.node, "core.wrapped_to", array, tree.Known(static(name), use.node))
     copies = use.setting(use.keyword("copy"), "copy", True)
     return _converted(use, array, element) if copies or innermost(array.type) != element else array
 

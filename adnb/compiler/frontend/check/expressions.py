@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins as pythons_builtins
+import sys
 from collections.abc import Callable
 
 from adnb import library
@@ -31,6 +32,7 @@ from adnb.compiler.frontend.check import (
     unsupported,
 )
 from adnb.compiler.frontend.check.context import each, joined, spell, suggestion
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, innermost, is_sequence, kind
 from adnb.language.diagnostics import MAX_SHOWN
@@ -200,7 +202,9 @@ def unknown(scope: Scope, node: ast.AST, name: str, called: bool) -> Refusal:
             *(each for each in builtins.names() if names.primitive(f"{module}.{each}")),
         ]
         fix = "write it as a function, or work it out in Python and pass it in"
-        fix = suggestion(last, known if called else [*names.QUALIFIED_NUMBERS, *known], fix)
+        # Another function with a name like that of a real one would give other numbers.
+        if not hasattr(sys.modules.get(module), last):
+            fix = suggestion(last, known if called else [*names.QUALIFIED_NUMBERS, *known], fix)
         return scope.once(name, scope.mistake(node, f"`{spell(node)}` is not built in", fix))
     if scope.constant and name in map(_bound_name, scope.context.definition.nodes):
         message = f"`{name}` is only known at run time, and this must be a constant"
@@ -258,6 +262,11 @@ def _compound(scope: Scope, node: ast.expr, truncating: bool) -> tree.Expr:
             return containers.made(scope, node, bounds, "slice")
         case ast.ListComp() | ast.GeneratorExp():
             return comprehensions.list_of(scope, node)
+        case ast.Set() | ast.SetComp():
+            items = (
+                comparisons.operand(scope, node) if isinstance(node, ast.Set) else comprehensions.list_of(scope, node)
+            )
+            return calls.apply(scope, node, tree.Known(Static("class", "/builtins:set"), node), Given([items]))
         case ast.DictComp():
             return comprehensions.dict_of(scope, node)
         case ast.Lambda():

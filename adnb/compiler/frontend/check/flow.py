@@ -12,9 +12,9 @@ from typing import TypeVar
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import closures, containers, conversions, joins, statics, type_syntax
 from adnb.compiler.frontend.check.scope import MIXED, REFUSED, Binding, Body, Exit, Holding, Locals, Scope
-from adnb.compiler.frontend.shapes import has_form, kind, leaf_types, rank
+from adnb.compiler.frontend.shapes import has_form, innermost, is_sequence, kind, leaf_types, rank
 from adnb.language.errors import Refusal
-from adnb.language.types import BOOL, NONE, Static, Type
+from adnb.language.types import BOOL, NONE, Array, Static, Type
 
 Checked = TypeVar("Checked")
 
@@ -25,6 +25,8 @@ def read(scope: Scope, binding: Binding, node: ast.AST) -> tree.Expr:
     if has_form(holding.type, "nested"):
         value = closures.completed(scope, node, value)
     value = containers.settled(value)
+    if holding.is_iterator:
+        scope.locals[binding.name] = Holding(MIXED, origin=node, is_iterator=True)
     if not holding.absent:
         return value
     name = binding.variable(holding.type).name
@@ -153,7 +155,8 @@ def _joined(scope: Scope, name: str, holdings: list[Holding | None]) -> Holding:
         if MIXED in (result.type, other.type):
             return result if result.type == MIXED else other
         found = joins.join(scope, (result.type, result.weak), (other.type, other.weak))
-        if found is None:
+        converts = found is not None and any(_is_converted(each.type, found[0]) for each in (result, other))
+        if found is None or (converts and name in scope.unconverted):
             return Holding(MIXED, mixture=(result, other))
         reshaped = found[0] != result.type or found[0] != other.type
         shared = result.shared | other.shared
@@ -164,8 +167,22 @@ def _joined(scope: Scope, name: str, holdings: list[Holding | None]) -> Holding:
             is_argument=result.is_argument or other.is_argument,
             origin=other.origin if kind(found[0]) and found[0] == other.type != result.type else result.origin,
             element_of=result.element_of or other.element_of,
+            is_converted=converts or result.is_converted or other.is_converted,
         )
     return result
+
+
+def _is_converted(type: Type, joined: Type) -> bool:
+    is_array = isinstance(joined, Array) and not joined.is_list
+    return is_array and (is_sequence(type) or innermost(type) != innermost(joined))
+
+
+def keep_unconverted(scope: Scope, value: tree.Expr) -> None:
+    """For a use that could tell a converted array from its original: has the function checked again without that."""
+    binding, holding = scope.binding_of(value), scope.holding_of(value)
+    if binding and holding and holding.is_converted and binding.name not in scope.unconverted:
+        scope.unconverted.add(binding.name)
+        scope.unsettled = True
 
 
 def transfer(scope: Scope, node: ast.AST, source: Locals, target: Locals) -> list[tree.Statement]:
@@ -214,8 +231,11 @@ def _unassigned(scope: Scope, binding: Binding, node: ast.AST) -> Refusal:
 
 
 def _mixed(scope: Scope, binding: Binding, holding: Holding, node: ast.AST) -> Refusal:
+    if holding.is_iterator:
+        message = f"`{binding.name}` is an iterator, which an earlier use has run through"
+        return scope.mistake(node, message, "make a list of it, with `list(...)`")
     if changed := holding.outdated_by:
-        message = f"`{changed}` changes here, after a function that refers to it has been stored"
+        message = f"`{changed}` changes here, after a function or a generator that refers to it has been stored"
         fix = f"bind its value early, with a parameter `{changed}={changed}`"
         return scope.mistake(holding.origin or node, message, fix, ("that is used here", scope.context.site(node)))
     name, types = binding.name.partition("#")[0], [each.type for each in holding.mixture]

@@ -9,11 +9,14 @@ from functools import partial
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
+    assignments,
+    cells,
+    closures,
     constants,
-    containers,
     conversions,
     expressions,
     flow,
+    generators,
     joins,
     names,
     ownership,
@@ -29,7 +32,15 @@ from adnb.compiler.frontend.shapes import kind, leaf_types
 from adnb.compiler.frontend.sharing import Checked
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Written
-from adnb.language.scopes import assigned_names, body_of, defaults_of, outer_names, own_nodes
+from adnb.language.scopes import (
+    assigned_names,
+    body_of,
+    defaults_of,
+    is_generator,
+    nonlocal_names,
+    outer_names,
+    own_nodes,
+)
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import DEFAULT, NONE, UNKNOWN, Callable, Static, Tuple, Type, make_ragged, short_name
 
@@ -46,6 +57,8 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
     parameters = header.specialised(written)
     scope.changes_arguments = any(p and ownership.has_containers(p.type) for p in parameters)
     refusals = [*header.refusals, *_declare(scope, header, parameters)]
+    scope.cells = {(owner, key): type for owner, key, type in written.cells}
+    scope.nonlocals = nonlocal_names(node)
     body, variables = tree.Suite([]), list[tree.Variable]()
     for _ in range(_MOST_PASSES):
         scope.restart()
@@ -53,12 +66,12 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
         if not (header.library or header.python):
             body = flow.suite_of(scope, partial(_body, scope, header))
             body.statements[:0] = opening
-        if not scope.unsettled:
+        if not (scope.unsettled or cells.adopt(scope, scope.refusals)):
             break
     refusals += scope.refusals
     if (refusal := joined(refusals)).findings or (refusals and not scope.returns):
         raise refusal
-    outcome = _outcome(scope, header, variables, body, assumed)
+    outcome = _outcome(scope, header, written, variables, body, assumed)
     signature = signature_of(header, written, outcome)
     variables += [tree.Variable("", scope.int)] * header.simd
     tables = list(scope.tables.values())
@@ -160,22 +173,14 @@ def _enter(
         if type == DEFAULT:
             scope.locals[name] = Holding(REFUSED)
             opening += flow.attempt(scope, partial(_default, scope, header, argument)) or []
-    closure: tree.Expr = tree.Known(Tuple((), "closure", (), written.name), node)
+        if name in scope.nonlocals and (holding := scope.locals.pop(name)):
+            opening += assignments.store_by_name(scope, name, argument, flow.held(scope, name, holding, argument))
     if len(parameters) > len(header.parameters) and (last := parameters[-1]) and isinstance(last.type, Tuple):
         variables.append(tree.Variable("closure", last.type))
         closure = tree.Local(last.type, node, variables[-1])
-        for position, name in enumerate(last.type.keys):
-            value = containers.part(scope, node, closure, position)
-            model = Holding(
-                value.type, shared=ownership.WHOLE if ownership.has_containers(value.type) else ownership.NOTHING
-            )
-            opening += flow.bind(
-                scope,
-                scope.declare(name, node).name,
-                node,
-                replace(value, weak=value.weak or value.type == scope.float),
-                model,
-            )
+        for name, value in closures.captured_by(scope, closure, opening).items():
+            value, model = replace(value, weak=value.weak or value.type == scope.float), Holding(NONE, is_argument=True)
+            opening += flow.bind(scope, scope.declare(name, node).name, node, value, model)
     own = getattr(node, "name", "")
     is_nested = "@" in written.name.partition(".")[2] or (
         header.context.definition.is_python
@@ -184,7 +189,9 @@ def _enter(
         and not header.context.is_library
     )
     if is_nested and own in outer_names(node) and own not in scope.locals:
-        opening += flow.bind(scope, scope.declare(own, node).name, node, closure)
+        opening += flow.bind(
+            scope, scope.declare(own, node).name, node, tree.Known(Tuple((), "nested", (), written.name), node)
+        )
     return variables, opening
 
 
@@ -204,13 +211,17 @@ def _body(scope: Scope, header: Header) -> list[tree.Statement]:
     node = header.node
     if isinstance(node, ast.Lambda):
         return [statements.give_back(scope, node.body, node.body)]
-    body = statements.block(scope, node.body)
+    body = generators.start(scope, node) if is_generator(node) else []
+    body += statements.block(scope, node.body)
+    if is_generator(node) and not (scope.live or scope.returns or scope.refusals):
+        message = f"a generator is run to its end at once, and `{scope.title}` has no end"
+        raise scope.mistake(node, message, "give it the number of items as an argument")
     if not scope.live:
         return body
     gives_value = scope.result not in (None, NONE) or any(
         each.statement.value.type != NONE for each in scope.returns if each.statement.value
     )
-    if not gives_value:
+    if not gives_value or is_generator(node):
         return [*body, statements.give_back(scope, node, None)]
     if not scope.is_typed:
         scope.live = False
@@ -229,10 +240,17 @@ def _body(scope: Scope, header: Header) -> list[tree.Statement]:
 
 
 def _outcome(
-    scope: Scope, header: Header, variables: list[tree.Variable], body: tree.Suite, assumed: tree.Outcome | None
+    scope: Scope,
+    header: Header,
+    written: Written,
+    variables: list[tree.Variable],
+    body: tree.Suite,
+    assumed: tree.Outcome | None,
 ) -> tree.Outcome:
     """Joins what the `return`s give, and converts each to that."""
-    positions = {argument.arg: k for k, (argument, _) in enumerate(header.parameters)}
+    captured = getattr(written.arguments[-1], "keys", ()) if written.arguments else ()
+    given = [*(argument.arg for argument, _ in header.parameters), *captured]
+    positions = {name: k for k, name in enumerate(given)}
     earlier = {change.position: change for change in assumed.changes} if assumed else {}
     changes = []
     for name in (name for name, k in positions.items() if name in scope.changed or k in earlier):
@@ -250,16 +268,15 @@ def _outcome(
         statement = returned.statement
         assert statement.value is not None
         statement.value = statement.value if scope.result else conversions.widen(scope, statement.value, result)
-        scope.sharing.give_back(statement.value)
         if changes:
-            names_changed = [header.parameters[change.position][0].arg for change in changes]
+            names_changed = [given[change.position] for change in changes]
             held = [flow.held(scope, name, returned.locals[name], statement.node) for name in names_changed]
             operands = [
                 statement.value,
                 *(conversions.widen(scope, x, c.type) for x, c in zip(held, changes, strict=True)),
             ]
             statement.value = tree.MakeStruct(Tuple(tuple(x.type for x in operands)), statement.node, operands)
-            scope.sharing.escape(statement.value)
+        scope.sharing.give_back(statement.value)
     is_quiet = all(
         isinstance(each, tree.Return | tree.Evaluate) or (isinstance(each, tree.Assign) and _is_to_local(each))
         for each in body.statements
@@ -270,9 +287,8 @@ def _outcome(
         frozenset(path for each in scope.returns for path in each.shared),
         tuple((positions[name], paths) for name, paths in scope.lent.items() if name in positions),
         tuple(changes),
-        tuple(k for k, variable in enumerate(variables) if scope.sharing.reaches_result(variable))
-        if not header.is_typed
-        else (),
+        tuple(scope.changed_entries),
+        () if header.is_typed else scope.sharing.flows_to_result(variables),
         not leaf_types(result)
         and not any(each.shared for each in scope.returns)
         and not changes

@@ -13,7 +13,7 @@ from adnb.compiler.frontend.shapes import is_number, leaf_types
 from adnb.language.definitions import RULE_DECORATORS
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Written
-from adnb.language.scopes import Function, assigned_names, body_of, defaults_of, own_nodes, parameters_of
+from adnb.language.scopes import Function, assigned_names, body_of, defaults_of, is_generator, own_nodes, parameters_of
 from adnb.language.signatures import Default, Parameter, Signature
 from adnb.language.types import NONE, UNKNOWN, Callable, Scalar, Struct, Tuple, Type, make_ragged
 
@@ -139,7 +139,7 @@ def _result(header: Header) -> Type:
         return declared
     returns = (each.value for each in own_nodes(body_of(node)) if isinstance(each, ast.Return))
     gives_value = any(value and not (isinstance(value, ast.Constant) and value.value is None) for value in returns)
-    return UNKNOWN if gives_value or isinstance(node, ast.Lambda) else NONE
+    return UNKNOWN if gives_value or isinstance(node, ast.Lambda) or is_generator(node) else NONE
 
 
 def _parameter(header: Header, node: ast.arg, default: ast.expr | None, owner: Struct | None) -> Parameter:

@@ -30,7 +30,7 @@ from adnb.language.types import BOOL, I64, Array, Scalar, Static, Struct, Tuple,
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
 
-ITERATORS = ("range", "prange", "enumerate", "zip", "reversed", "ndindex", "product_of")
+ITERATORS = ("range", "prange", "enumerate", "zip", "reversed", "count_from", "ndindex", "product_of")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
     inner: dict[tree.Expr, Iteration] = {}
 
     def argument(node: ast.expr) -> tree.Expr:
-        if not (isinstance(node, ast.Call) and calls.primitive_called(scope, node.func) in ITERATORS[:5]):
+        if not (isinstance(node, ast.Call) and calls.primitive_called(scope, node.func) in ITERATORS[:-2]):
             return expressions.expression(scope, node)
         inner[placeholder := statics.none(node)] = iteration(scope, node, depth + 1)
         return placeholder
@@ -88,6 +88,9 @@ def of_call(use: Use, inner: dict[tree.Expr, Iteration]) -> Iteration:
     match use.name:
         case "range" | "prange":
             return counting(use, use.arguments(1, 3))
+        case "count_from":
+            given = use.arguments(0, 1, ("start",)) or [use.keyword("start") or conversions.literal(scope, node, 0)]
+            return counting(use, [given[0], conversions.literal(scope, node, 2**scope.int.bits // 4)])
         case "zip":
             strict = use.setting(use.keyword("strict"), "strict")
             return _zipped(scope, node, each(over, use.arguments(1, MANY, ("strict",))), bool(strict))
@@ -132,7 +135,8 @@ def _counter(scope: Scope, bounds: list[tree.Expr]) -> Scalar:
 
 
 def elements(scope: Scope, value: tree.Expr) -> Iteration:
-    node, type = value.node, value.type
+    node, value = value.node, containers.iterable(scope, value)
+    type = value.type
     before: list[tree.Statement] = []
     place = ownership.place_of(scope, value) if is_sequence(type) else None
     sources = [place] if place else []

@@ -9,6 +9,7 @@ from adnb.compiler.frontend.check import conversions, statics
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_list, is_number, is_sequence, leaf_types
 from adnb.language.types import (
+    BOOL,
     I64,
     Array,
     Scalar,
@@ -20,11 +21,14 @@ from adnb.language.types import (
     is_complex,
     make_ragged,
     parts,
+    static,
     with_parts,
 )
 
 Typed = tuple[Type, bool]
 """A type, and whether it is weak."""
+TABLE = "/core:Table"
+"""The class of a dict whose keys are not known at compile time."""
 
 
 def join(scope: Scope, first: Typed, second: Typed) -> Typed | None:
@@ -88,6 +92,13 @@ def _real_part(typed: Typed) -> tuple[Scalar, bool]:
 def _containers(scope: Scope, x: Type, y: Type) -> Type | None:
     if isinstance(x, Array) and isinstance(y, Array):
         return _arrays(scope, x, y)
+    if has_form(x, "cell") or has_form(y, "cell"):
+        return None
+    for table, other in (x, y), (y, x):
+        if isinstance(table, Tuple) and table.name == TABLE and isinstance(other, Tuple) and other.form == "dict":
+            keys = [_type_of_key(key) for key in other.keys]
+            lists = Tuple(tuple(keys), "list"), Tuple(other.items, "list")
+            return _containers(scope, table, replace(table, items=(*lists, *table.items[2:])))
     if isinstance(x, Tuple) and isinstance(y, Tuple) and _are_alike(x, y):
         items = [join_all(scope, pair) for pair in zip(x.items, y.items, strict=True)]
         if all(items):
@@ -101,6 +112,10 @@ def _containers(scope: Scope, x: Type, y: Type) -> Type | None:
     return make_ragged(x) if isinstance(x, Struct) and make_ragged(x) == make_ragged(y) else None
 
 
+def _type_of_key(key: object) -> Type:
+    return Tuple(tuple(map(_type_of_key, key))) if isinstance(key, tuple) else static(key)
+
+
 def _are_alike(x: Tuple, y: Tuple) -> bool:
     """A tuple and a list of one length are, as when a state starts as one and each step returns the other."""
     same_form = x.form == y.form or {x.form, y.form} == {"tuple", "list"}
@@ -109,7 +124,8 @@ def _are_alike(x: Tuple, y: Tuple) -> bool:
 
 def _arrays(scope: Scope, x: Array, y: Array) -> Array | None:
     element = join_all(scope, [x.element, y.element])
-    if element is None:
+    # A mask that became ints would index otherwise.
+    if element is None or (x.element != y.element and BOOL in (x.element, y.element) and not (x.is_list and y.is_list)):
         return None
     return Array(element, x.length if x.length == y.length else None, x.ragged or y.ragged, x.is_list and y.is_list)
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 from adnb import library
-from adnb.compiler.frontend.check import builtins, constants
+from adnb.compiler.frontend.check import builtins, constants, dtypes
 from adnb.compiler.frontend.check.context import Context
 from adnb.language.definitions import imports
 from adnb.language.types import NONE, Static, static
@@ -44,7 +44,7 @@ _SPELLINGS = {
 }
 _IN_LINALG = "norm cholesky solve solve_triangular cho_solve inv det logdet slogdet matmul outer trace diagonal"
 _PYTHONS = "abs all any bool complex dict enumerate float int len list max min print range reversed slice sum tuple zip"
-_INTROSPECTION = "isinstance hasattr getattr setattr callable super"
+_INTROSPECTION = "isinstance hasattr getattr setattr callable super type"
 TRANSPARENT = ("njit", "jit", "lru_cache", "cache", "wraps")
 """Decorators that do not change what a function computes."""
 _UFUNC_METHODS = ("at", "outer", "reduce", "accumulate")
@@ -103,7 +103,7 @@ def at_path(context: Context, path: str) -> constants.Constant | None:
         return defined(context, found)
     is_type = path.partition(".")[0] in (*library.PACKAGES_OF_TYPES, "numba") or name in TYPES or "numpy.typing" in path
     known = found or primitive(path) or is_type or library.is_module(path) or path == "core" or is_exception(path)
-    known = known or path == "numpy.errstate"
+    known = known or path == "numpy.errstate" or (module == "numpy" and name in dtypes.NARROW_INTS)
     return constants.Constant(Static("builtin", path)) if known else None
 
 
@@ -157,7 +157,7 @@ def primitive(path: str) -> str | None:
     name = _SPELLINGS.get(name, name) if module in ("", "numpy", "core") else name
     match module:
         case "" | "math" | "numpy" | "adnb":
-            is_there = name not in builtins.OF_THE_LIBRARY
+            is_there = name not in builtins.OF_THE_LIBRARY and path != "math.prod"
         case "core":
             is_there = True
         case "numpy.linalg" | "scipy.linalg":
@@ -165,7 +165,9 @@ def primitive(path: str) -> str | None:
         case "builtins":
             is_there = name in _PYTHONS.split() + _INTROSPECTION.split()
         case _:
-            return {"numba.prange": "prange", "itertools.product": "product_of"}.get(path)
+            return {"numba.prange": "prange", "itertools.product": "product_of", "itertools.count": "count_from"}.get(
+                path
+            )
     return name if is_there and (name in builtins.names() or name in builtins.OF_THE_LIBRARY) else None
 
 

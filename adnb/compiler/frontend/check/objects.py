@@ -11,6 +11,7 @@ from adnb.compiler.frontend.check import (
     access,
     attributes,
     calls,
+    cells,
     classes,
     comprehensions,
     containers,
@@ -20,6 +21,7 @@ from adnb.compiler.frontend.check import (
     expressions,
     flow,
     iteration,
+    joins,
     lists,
     names,
     ownership,
@@ -44,6 +46,8 @@ from adnb.language.types import Array, Scalar, Static, Tuple, Type, complex_of, 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
 
+_DICTS = ("/core:Table", "/collections:defaultdict", "/collections:Counter")
+
 
 def _len(use: Use) -> tree.Expr:
     scope, value = use.scope, use.value()
@@ -59,6 +63,7 @@ def _len(use: Use) -> tree.Expr:
 def _sequence(use: Use) -> tree.Expr:
     """`tuple` and `list`. A tuple whose length is not known is a list."""
     scope, node, values = use.scope, use.node, use.arguments(0, 1)
+    values = [containers.iterable(scope, value) for value in values]
     if values and isinstance(type := values[0].type, Array):
         if use.name == "list" and is_number(type.element):
             return tree.Intrinsic(replace(type, is_list=True), node, values, "copy")
@@ -71,7 +76,11 @@ def _sequence(use: Use) -> tree.Expr:
 def _dict(use: Use) -> tree.Expr:
     scope, entries = use.scope, {}
     for value in use.arguments(0, 1, tuple(use.keywords)):
-        if has_form(value.type, "dict"):
+        if isinstance(value.type, Tuple) and value.type.name == joins.TABLE and not use.keywords:
+            return calls.library(scope, use.node, "core.dict_of_pairs", calls.special(scope, use.node, "items", value))  # type: ignore[arg-type]
+        if isinstance(value.type, Array) and value.type.length is None and not use.keywords:
+            return calls.library(scope, use.node, "core.dict_of_pairs", value)
+        if has_form(value.type, "dict") or classes.method(scope, value, "keys"):
             entries = containers.entries_of(scope, value, use.before)
             continue
         for pair in containers.iterated(scope, value, use.before):
@@ -79,7 +88,7 @@ def _dict(use: Use) -> tree.Expr:
                 raise scope.mistake(value.node, "`dict` needs pairs")
             entries[containers.key_of(scope, both[0])] = both[1]
     entries |= use.keywords
-    return containers.made(scope, use.node, list(entries.values()), "dict", tuple(entries))
+    return cells.boxed(scope, containers.made(scope, use.node, list(entries.values()), "dict", tuple(entries)))
 
 
 def _slice(use: Use) -> tree.Expr:
@@ -146,7 +155,7 @@ def _is_a(use: Use, value: tree.Expr, wanted: Type) -> bool:
         "tuple": has_form(type, "tuple", "named"),
         "Sequence": is_sequence(type),
         "Iterable": is_sequence(type) or is_array or has_form(type, "dict"),
-        **dict.fromkeys(["dict", "Mapping"], has_form(type, "dict")),
+        **dict.fromkeys(["dict", "Mapping"], has_form(type, "dict") or getattr(type, "name", "") in _DICTS),
         "slice": has_form(type, "slice"),
         "str": isinstance(type, Static) and type.kind == "str",
         "Callable": calls.is_callable(use.scope, value),
@@ -232,9 +241,10 @@ def _with_members(use: Use) -> tree.Expr:
     model, given = use.arguments(2)
     entries = containers.entries_of(use.scope, given, use.before)
     assert isinstance(model.type, Tuple)
-    return containers.made(
+    made = containers.made(
         use.scope, use.node, list(entries.values()), model.type.form, tuple(entries), model.type.name
     )
+    return cells.boxed(use.scope, made)
 
 
 def _refuse(use: Use) -> tree.Expr:
@@ -254,6 +264,28 @@ def _text_method(use: Use) -> tree.Expr:
     if isinstance(result, bytes | dict):
         raise use.scope.mistake(use.node, "this gives neither text nor numbers")
     return statics.from_python(use.scope, use.node, result)
+
+
+def _sorted_positions(use: Use) -> tree.Expr:
+    """`core.sorted_positions(keys, reverse)` is a tuple if the keys are known at compile time, and otherwise None."""
+    keys, reverse = map(statics.python, use.arguments(2))
+    if keys is statics.VARIES or reverse is statics.VARIES:
+        return statics.none(use.node)
+    try:
+        positions = sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
+    except TypeError as error:
+        raise use.scope.mistake(use.node, str(error)) from None
+    return statics.from_python(use.scope, use.node, tuple(positions))
+
+
+def _type(use: Use) -> tree.Expr:
+    if not classes.class_of(use.scope, use.value().type):
+        raise use.scope.mistake(use.node, "`type` takes only an instance of a class", "test with `isinstance`")
+    return attributes.member(use.scope, use.node, use.value(), "__class__")
+
+
+def _endless(use: Use) -> tree.Expr:
+    raise use.scope.mistake(use.node, f"{use.spelled} has no end, so only a `for` can run over it")
 
 
 def _dtype(use: Use) -> tree.Expr:
@@ -278,6 +310,11 @@ RULES: dict[str, Callable[[Use], tree.Expr]] = {
     "setattr": _setattr,
     "callable": lambda use: _decided(use, use.value(), calls.is_callable(use.scope, use.value())),
     "super": _super,
+    "type": _type,
+    "count_from": _endless,
+    "sorted_positions": _sorted_positions,
+    "narrow_int": lambda use: statics.from_python(use.scope, use.node, dtypes.narrow_int(use.value().type)),
+    "is_dtype": lambda use: _decided(use, use.value(), getattr(use.value().type, "kind", "") == "dtype"),
     "dtype": _dtype,
     "append": _append,
     "replace": _replace,

@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 
 from adnb import library
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import calls, classes, conversions, elementwise, expressions, lists, statics
+from adnb.compiler.frontend.check import (
+    calls,
+    classes,
+    conversions,
+    dtypes,
+    elementwise,
+    expressions,
+    flow,
+    lists,
+    statics,
+)
 from adnb.compiler.frontend.check.context import spell
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
@@ -83,6 +93,12 @@ def binary(
         return _quotient(scope, node, operands, promoted, weak, truncating)
     if folded := fold(scope, node, entry.fold, operands, promoted, weak):
         return folded
+    for number, other in (left, right), (right, left):
+        mask = other.value if isinstance(other, tree.Literal) and promoted.kind == "int" else 0
+        is_modulus = name == "mod" and other is right and mask == 2**64
+        if (is_modulus or (name == "and" and 2**63 <= mask < 2**64)) and not scope.classic:
+            bits = conversions.literal(scope, node, int(mask) - is_modulus)
+            return tree.Intrinsic(I64, node, [primitive(scope, node, "and", [number, bits], I64)], "unsigned")
     if name in ("floordiv", "mod") and promoted.kind == "int":
         operands = conversions.exactly(scope, [left, _divisor(scope, node, right)], promoted)
     return primitive(scope, node, name, operands, promoted, weak)
@@ -94,6 +110,8 @@ def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
     if is_complex_arithmetic([operand]):
         return on_complex(scope, node, entry, [operand])
     if on_arrays([operand]):
+        if entry.symbol == "~" and innermost(operand.type) == I64 and not (scope.is_typed or scope.context.is_library):
+            raise scope.mistake(node, dtypes.WIDENED, "write `-1 - a` for signed ints, or `255 - a` for bytes")
         if innermost(operand.type) != BOOL:
             return lifted(scope, node, entry, [operand], lambda x: unary(scope, node, x))
         if entry.symbol != "~":
@@ -101,6 +119,9 @@ def unary(scope: Scope, node: ast.UnaryOp, operand: tree.Expr) -> tree.Expr:
         return lifted(scope, node, entry, [operand], lambda x: tree.Primitive(BOOL, node, [x], "not"))
     if not isinstance(operand.type, Scalar):
         return overloaded(scope, node, entry, [operand], [entry.method], None)
+    if entry.symbol == "~" and operand.type == BOOL and not (scope.is_typed or isinstance(operand, tree.Literal)):
+        # It is NumPy's bool, from a helper that serves both numbers and arrays.
+        return expressions.negated(scope, node, operand)
     if entry.symbol == "~" and operand.type.kind != "int":
         fix = "write `not`" if operand.type == BOOL else "convert it with `int(...)`"
         raise scope.mistake(node, f"`~` needs an int, but this is `{scope.show(operand.type)}`", fix)
@@ -157,6 +178,10 @@ def _on_sequences(scope: Scope, node: ast.AST, entry: Operator, left: tree.Expr,
     if statics.VARIES not in known and any(isinstance(each, str) for each in known) and entry.symbol in "+%":
         with suppress(TypeError, ValueError):
             return statics.from_python(scope, node, entry.fold(*known))
+    for items, other in (left, right), (right, left):
+        repeats = entry.symbol == "*" and kind(other.type) in ("int", "bool")
+        if repeats or (entry.symbol == "+" and is_sequence(other.type)):
+            flow.keep_unconverted(scope, items)
     if entry.symbol == "+" and is_sequence(left.type) and is_sequence(right.type):
         return lists.concatenated(scope, node, left, right)
     for items, count in (left, right), (right, left):

@@ -2,23 +2,25 @@
 
 These are SSA values, so a change gives the local that holds one a new value, and a callee returns the ones that it
 changed. That is Python's meaning as long as nothing else refers to the container. So each local knows which of its
-containers have a second name, and a change to one of those is refused. The elements of arrays are in memory, and need
-none of this.
+containers have a second name, and a change to one of those is refused, unless cells.py can box what changes. The
+elements of arrays are in memory, and need none of this.
 """
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import closures, containers, flow, statics
+from adnb.compiler.frontend.check import cells, closures, containers, flow, statics
 from adnb.compiler.frontend.check.context import spell
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_list
-from adnb.language.types import Tuple, Type, within
+from adnb.language.recipes import Cell, Written
+from adnb.language.types import NONE, Tuple, Type, parts, within
 
 NOTHING: tree.Paths = frozenset()
 WHOLE: tree.Paths = frozenset([()])
@@ -41,6 +43,22 @@ def place_of(scope: Scope, value: tree.Expr) -> Place | None:
         return (value.holder, ()) if value.holder in scope.locals else None
     binding = scope.binding_of(value)
     return (binding.name, ()) if binding and binding.name in scope.locals else None
+
+
+def places_in(scope: Scope, value: tree.Expr) -> list[Place]:
+    """The containers that a value is, or is built of."""
+    if not has_containers(value.type):
+        return []
+    if place := place_of(scope, value):
+        return [place]
+    match containers.unsettled(value):
+        case tree.MakeStruct(operands=operands):
+            return [place for operand in operands for place in places_in(scope, operand)]
+        case tree.Compound(value=inner) | tree.Member(base=inner) | tree.Index(base=inner):
+            return places_in(scope, inner)
+        case tree.Local(variable=variable) if variable in scope.temporaries:
+            return places_in(scope, scope.temporaries[variable])
+    return []
 
 
 def taken(scope: Scope, value: tree.Expr, moved: list[str] | None = None) -> tree.Paths:
@@ -105,9 +123,17 @@ def lend(scope: Scope, place: Place, paths: tree.Paths) -> None:
         scope.lent[name] |= added
 
 
+def arguments_of(call: tree.Call) -> list[tree.Expr]:
+    """In the order of the parameters, with what a closure has captured in place of the closure."""
+    found = [call.operands[k] for k in call.order]
+    source = call.callee
+    has_closure = isinstance(source, Written) and source.arguments and source.arguments[-1] != NONE
+    return [*found[:-1], *found[-1].operands] if has_closure and isinstance(found[-1], tree.MakeStruct) else found
+
+
 def lend_arguments(scope: Scope, call: tree.Call) -> None:
     for position, paths in call.outcome.lent if call.outcome else ():
-        operand = call.operands[call.order[position]]
+        operand = arguments_of(call)[position]
         if place := place_of(scope, operand):
             lend(scope, place, paths)
         else:
@@ -126,16 +152,20 @@ def replaced(
     shared: tree.Paths = NOTHING,
     keeps: bool = True,
     inner: tree.Paths = WHOLE,
+    entries: Sequence[Cell] = (),
 ) -> list[tree.Statement]:
     """Changes the container `target`, or those at the `inner` paths in it, so that it becomes `value`.
 
-    In that, `shared` have other names. If it `keeps`, so do those that had them before.
+    In that, `shared` have other names. If it `keeps`, so do those that had them before. `entries` are the
+    attributes and the entries of dicts that are set.
     """
     place = place_of(scope, target)
     others = _within(scope.locals[place[0]].shared, place[1]) if place else taken(scope, target)
     if any(() in _within(others, path) for path in inner):
         message = f"`{spell(target.node)}` may have another name, which would not see this change"
-        raise scope.mistake(node, message, "change a copy, or make the change before it is stored or passed on")
+        fix = "change a copy, or make the change before it is stored or passed on"
+        raise cells.wanting(scope.mistake(node, message, fix), entries)
+    scope.change_count += 1
     if place is None:
         return [tree.Evaluate(node, value)]
     name, path = place
@@ -146,6 +176,7 @@ def replaced(
             message = f"this changes the caller's `{name}`, which the function also assigns"
             raise scope.mistake(node, message, "give one of the two another name")
         scope.changed[name] |= {(*path, *each) for each in inner}
+        scope.changed_entries |= dict.fromkeys(entries)
     if scope.loops:
         scope.loops[-1].changed |= {(name, (*path, *each)) for each in inner}
     kept = frozenset(each for each in holding.shared if keeps or each[: len(path)] != path)
@@ -166,17 +197,24 @@ def _rebuilt(whole: tree.Expr, path: tuple[int, ...], new: tree.Expr) -> tree.Ex
     return tree.MakeStruct(replace(type, items=tuple(item.type for item in items)), whole.node, items)
 
 
+def current(scope: Scope, value: tree.Expr) -> tree.Expr:
+    """A container as it is now. What was worked out since it was read may have changed it."""
+    if not (has_containers(value.type) and (place := place_of(scope, value))):
+        return value
+    found = flow.held(scope, place[0], scope.locals[place[0]], value.node)
+    for position in place[1]:
+        found = tree.Member(parts(found.type)[position], value.node, found, position)
+    return containers.settled(found)
+
+
 def set_item(scope: Scope, node: ast.AST, target: tree.Expr, key: Any, value: tree.Expr) -> list[tree.Statement]:
     """Sets an entry of a dict or an attribute of an object, or with a position, an item of a list of fixed length."""
-    type = target.type
-    assert isinstance(type, Tuple)
     shared, before = taken(scope, value), list[tree.Statement]()
-    if place := place_of(scope, target):
-        # Working out the value may have changed the container.
-        target = flow.held(scope, place[0], scope.locals[place[0]], target.node)
-        for position in place[1]:
-            target = tree.Member(target.type.items[position], target.node, target, position)  # type: ignore[union-attr]
-        assert isinstance(type := target.type, Tuple)
+    place, target = place_of(scope, target), current(scope, target)
+    assert isinstance(type := target.type, Tuple)
+    if key in type.keys and has_form(type.items[position := type.keys.index(key)], "cell"):
+        cell = tree.Member(type.items[position], node, target, position)
+        return cells.store(scope, node, cells.owner_of(type), key, cell, value)
     value = scope.evaluated(statics.stored(scope, containers.unsettled(value)), before)
     keys = type.keys if type.form == "list" or key in type.keys else (*type.keys, key)
     position = key if type.form == "list" else keys.index(key)
@@ -185,4 +223,5 @@ def set_item(scope: Scope, node: ast.AST, target: tree.Expr, key: Any, value: tr
     new = tree.MakeStruct(replace(type, items=tuple(item.type for item in items), keys=keys), node, items)
     others = _within(scope.locals[place[0]].shared, place[1]) if place else NOTHING
     paths = frozenset([*(path for path in others if path[:1] != (position,)), *((position, *path) for path in shared)])
-    return before + replaced(scope, node, target, new, paths, keeps=False)
+    entries = [(cells.owner_of(type), key, value.type)] if key in type.keys else []
+    return before + replaced(scope, node, target, new, paths, keeps=False, entries=entries)

@@ -6,12 +6,13 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check.context import Context
 from adnb.compiler.frontend.sharing import Sharing
 from adnb.language.errors import Refusal
+from adnb.language.recipes import Cell
 from adnb.language.source import Site
 from adnb.language.types import BOOL, Array, Static, Type
 
@@ -59,7 +60,11 @@ class Holding(NamedTuple):
     mixture: tuple[Holding, ...] = ()
     """For `MIXED`, two holdings that do not join."""
     outdated_by: str = ""
-    """For `MIXED` instead, the local that has changed since a closure in this one captured it."""
+    """For `MIXED` instead, the local that has changed since a closure or a generator in this one captured it."""
+    is_iterator: bool = False
+    """Python would give its items only once. After a read it is `MIXED`."""
+    is_converted: bool = False
+    """A join has made it a copy with another dtype, or an array in place of a list, on some path."""
 
 
 Locals = dict[str, Holding]
@@ -124,10 +129,16 @@ class Scope:
         """The locals that an earlier pass read where paths had joined without them."""
         self.widened: dict[ast.AST, Type] = {}
         """For a list that is written out, the wider element that is later stored in it."""
+        self.unconverted: set[str] = set()
+        """The locals that no join may convert to another kind of array, because their uses would tell."""
+        self.cells: dict[tuple[Any, Any], Type] = {}
+        """What is boxed: see cells.py."""
+        self.nonlocals: set[str] = set()
+        """The locals that it or a nested function declares `nonlocal`."""
         self.restart()
 
     def restart(self) -> None:
-        """Forgets all but `needed` and `widened`, for another pass over the function."""
+        """Forgets all but what earlier passes have found to be wanted, for another pass over the function."""
         self.locals: Locals = {}
         self.refusals: list[Refusal] = []
         self.reported: set[str] = set()
@@ -149,6 +160,9 @@ class Scope:
         self.captured: set[str] = set()
         self.changed: dict[str, tree.Paths] = defaultdict(frozenset)
         """The containers that it changes in each parameter."""
+        self.changed_entries: dict[Cell, None] = {}
+        """The attributes and the entries of dicts that it sets in those."""
+        self.change_count = 0
         self.lent: dict[str, tree.Paths] = defaultdict(frozenset)
         self.temporaries: dict[tree.Variable, tree.Expr] = {}
         self.owners: dict[tree.Variable, str] = {}

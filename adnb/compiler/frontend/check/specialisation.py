@@ -15,6 +15,8 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
     arguments,
     calls,
+    cells,
+    closures,
     containers,
     conversions,
     derivatives,
@@ -26,11 +28,11 @@ from adnb.compiler.frontend.check import (
 from adnb.compiler.frontend.check.context import each, spell
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import has_form, is_list, is_ragged, is_sequence, kind, leaf_types, outline
-from adnb.language.errors import Finding, Refusal
+from adnb.compiler.frontend.shapes import has_form, is_list, is_ragged, kind, leaf_types, outline
+from adnb.language.errors import Refusal
 from adnb.language.recipes import Recipe, Transform, Written, artefact_name, with_written, written
 from adnb.language.signatures import Parameter, Signature, TransformError
-from adnb.language.types import DEFAULT, NONE, UNKNOWN, Callable, Static, Tuple, Type, parts, with_parts
+from adnb.language.types import DEFAULT, NONE, UNKNOWN, Callable, Static, Type, parts, with_parts
 from adnb.library import is_library, path_of
 
 
@@ -44,11 +46,7 @@ def invoke(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tr
     program, source = scope.program, written(recipe)
     name = spell(node.func) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else artefact_name(source)
     signature, own = program.declared(recipe), program.declared(source)
-    captured = (
-        dict(zip(closure.type.keys, containers.items(scope, closure, before), strict=True))
-        if closure and isinstance(closure.type, Tuple)
-        else {}
-    )
+    captured = closures.captured_by(scope, closure, before) if closure else {}
     values = _matched(scope, node, name, recipe, given, before)
     for position, parameter in enumerate(signature.parameters):
         if position not in values:
@@ -130,7 +128,7 @@ def _specialised(
         value = values[position]
         if isinstance(parameter.type, Callable):
             check_fits(scope, value, parameter, name)
-        if is_library(source) and is_sequence(value.type) and _is_short(known := statics.python(value)):
+        if is_library(source) and isinstance(value, tree.Pack) and _is_short(known := statics.python(value)):
             value = statics.from_python(scope, value.node, known)
         type = statics.type_of(scope, containers.unsettled(value))
         if position in _varied(recipe):
@@ -144,6 +142,7 @@ def _specialised(
         arguments=(*types, environment.type if environment else NONE),
         weak=tuple(weak),
         precision=scope.float.bits if is_library(source) else None,
+        cells=tuple((*key, type) for key, type in scope.cells.items()),
     )
 
 
@@ -204,21 +203,17 @@ def invoke_unbound(scope: Scope, node: ast.AST, function: tree.Expr, given: Give
 def _put_back(scope: Scope, call: tree.Call, outcome: tree.Outcome, before: list[tree.Statement]) -> tree.Expr:
     """Copy-out of the containers that the callee changed."""
     node, results = call.node, scope.evaluated(replace(call, weak=False), before)
-    places = [ownership.place_of(scope, operand) for operand in call.operands]
+    operands = ownership.arguments_of(call)
+    given = [place for operand in operands for place in ownership.places_in(scope, operand)]
     for k, change in enumerate(outcome.changes, 1):
-        operand, place = call.operands[call.order[change.position]], places[call.order[change.position]]
-        if (
-            place
-            and sum(
-                bool(other and ownership.overlap(place, other))
-                for other, x in zip(places, call.operands, strict=True)
-                if ownership.has_containers(x.type)
-            )
-            > 1
-        ):
-            raise scope.mistake(operand.node, "the callee changes this, and is given it twice", "pass a copy")
+        place = ownership.place_of(scope, operand := operands[change.position])
+        if place and sum(ownership.overlap(place, other) for other in given) > 1:
+            refusal = scope.mistake(operand.node, "the callee changes this, and is given it twice", "pass a copy")
+            raise cells.wanting(refusal, outcome.entries)
         value = tree.Member(change.type, node, results, k)
-        before += ownership.replaced(scope, node, operand, value, change.shared, inner=change.paths)
+        before += ownership.replaced(
+            scope, node, operand, value, change.shared, inner=change.paths, entries=outcome.entries
+        )
     ownership.lend_arguments(scope, call)
     result = containers.part(scope, node, results, 0)
     return tree.Compound(result.type, node, before, result, outcome.shared, weak=outcome.weak)
@@ -244,7 +239,7 @@ def _noting(scope: Scope, node: ast.AST, recipe: Recipe, own: Signature) -> Iter
                 prefix = ""
                 if isinstance(node, ast.Call) and not path_of(source.name).startswith("core."):
                     prefix = f"in `{spell(node.func)}`{scope.context.show_arguments(own, source.arguments)}: "
-                findings.append(Finding(prefix + finding.message, site, finding.fix, notes))
+                findings.append(replace(finding, message=prefix + finding.message, site=site, notes=notes))
             else:
                 findings.append(
                     replace(finding, notes=(*notes, note) if len(notes) < 8 and not is_library(source.name) else notes)

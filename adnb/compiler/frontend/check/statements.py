@@ -16,6 +16,7 @@ from adnb.compiler.frontend.check import (
     conversions,
     expressions,
     flow,
+    generators,
     iteration,
     loops,
     names,
@@ -85,6 +86,10 @@ def _statement(scope: Scope, node: ast.stmt) -> Statements:
             return [loops.jump(scope, node, isinstance(node, ast.Break))]
         case ast.Pass() | ast.Expr(ast.Constant(str())):
             return []
+        case ast.Nonlocal():
+            return []
+        case ast.Expr(ast.Yield() | ast.YieldFrom() as value):
+            return generators.give(scope, value)
         case ast.Expr(value):
             return _effect(scope, value)
         case ast.Raise():
@@ -169,7 +174,9 @@ def give_back(scope: Scope, node: ast.AST, given: ast.expr | None) -> tree.Retur
     """A `return`. If the result is inferred, its value is converted once all of them are known."""
     declared, name = scope.result, scope.title
     value = statics.none(node)
-    if isinstance(given, ast.Call) and declared in (None, NONE):
+    if items := generators.result(scope, node):
+        value = items
+    elif isinstance(given, ast.Call) and declared in (None, NONE):
         value = calls.call(scope, given)
     elif given:
         value = expressions.toward(scope, given, declared)

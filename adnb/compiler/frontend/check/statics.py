@@ -9,7 +9,7 @@ import ast
 from typing import Any
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import conversions
+from adnb.compiler.frontend.check import constants, conversions, names
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_list
 from adnb.language.recipes import written
@@ -36,6 +36,9 @@ def stored(scope: Scope, value: tree.Expr) -> tree.Expr:
 
 
 def of(scope: Scope, node: ast.AST, type: Static) -> tree.Expr:
+    # One of SciPy's distributions or classes, which Python has put in a container or passed.
+    if type.kind == "builtin" and (found := names.at_path(scope.context, type.value)) and found.type != type:
+        return constants.expression(scope, node, found)
     if type.kind == "complex":
         halves = [conversions.literal(scope, node, half) for half in (type.python.real, type.python.imag)]
         return tree.MakeStruct(complex_of(scope.float), node, list(halves), weak=True)

@@ -7,18 +7,16 @@ import ast
 from adnb.compiler.frontend.check.context import Context
 from adnb.language.errors import Refusal
 
-_GENERATOR = "generators are not supported", "build a list with `append`, and return that"
-_STATE = "a function cannot change anything outside itself by name", "return the value, or keep it in an array"
+_GENERATOR = "nothing can be sent to a generator", "write `yield` as a statement of its own"
+_STATE = "a function cannot change a global", "return the value, or keep it in an array"
 _ASYNC = "`async` is not supported", "remove it; independent loops already run in parallel"
 _TRY = "exceptions cannot be caught here", "test the condition with `if`, or catch the exception in Python"
-_SETS = "sets are not supported", "use a list, or an array of bools"
 
 _ADVICE: dict[type, tuple[str, str]] = {
     **dict.fromkeys([ast.Yield, ast.YieldFrom], _GENERATOR),
-    **dict.fromkeys([ast.Global, ast.Nonlocal], _STATE),
+    ast.Global: _STATE,
     **dict.fromkeys([ast.AsyncFunctionDef, ast.AsyncFor, ast.AsyncWith, ast.Await], _ASYNC),
     **dict.fromkeys([ast.Try, ast.TryStar], _TRY),
-    **dict.fromkeys([ast.Set, ast.SetComp], _SETS),
     bytes: ("bytes are not supported", "use text, or an array of ints"),
     type(...): ("`...` stands only for the body of an `@extern`", "write the code, or `pass`"),
     ast.Starred: ("`*` cannot spread or collect values here", "name each one"),

@@ -77,4 +77,4 @@ def normalise(
         b.loop_(count, TRUE, [], region.block, promised=True)
     if function.classic:
         return Function(name, b.block)
-    return Function(name, b.block, frame.as_in_python, frame.powers)
+    return Function(name, b.block, frame.as_in_python, frame.powers, frame.unsigned)

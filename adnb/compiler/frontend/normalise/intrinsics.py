@@ -11,7 +11,7 @@ from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.folding import made_by, whole_power
-from adnb.compiler.ir.operations import ZERO, Block, Const, Value
+from adnb.compiler.ir.operations import ZERO, Block, Const, Prim, Value
 from adnb.language.layout import scalar_of
 from adnb.language.types import F32, F64, I64, Scalar, Type
 
@@ -58,6 +58,13 @@ def _checked_int(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
         fits = b.prim("eq", b.cast(result, value.scalar), value)
     b.check(fits, "OverflowError", f"{{0}} does not fit in an {expr.type}", [value])
     return [result]
+
+
+def _unsigned(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
+    """The same bits as a value of their own, which Python takes for an int from 0 to 2**64."""
+    results = frame.builder.emit(Prim("or", args=[values[0][0], ZERO]), [I64])
+    frame.unsigned.update(results)
+    return results
 
 
 def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
@@ -191,7 +198,8 @@ INTRINSICS: dict[str, Lowering] = {
     "stop_gradient": _stop_gradient,
     "call_python": externs.call_python,
     "undefined": lambda frame, expr, values: undefined(expr.type),
-    "pair": lambda frame, expr, values: [*values[0], *values[1]],
+    "unsigned": _unsigned,
+    "pair": lambda frame, expr, values: [leaf for value in values for leaf in value],
     "reserve": lambda frame, expr, values: lists.reserve(frame.builder, values[0], values[1][0]),
     "append": lambda frame, expr, values: lists.append(frame.builder, *values),
     "append_reserved": lambda frame, expr, values: lists.append_reserved(frame.builder, *values),
