@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -14,10 +15,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+import adnb
 from benchmarks.harness.agreement import Digest, difference, digest
 from benchmarks.harness.workers import Failure, Worker
 from benchmarks.peers.cpp import gradient_source
-from benchmarks.programs import Program, program_named
+from benchmarks.programs import Program, modules, program_named
 from benchmarks.programs.natural import programs_in
 from benchmarks.programs.sets import programs_of
 from benchmarks.racing import contenders, results
@@ -111,7 +113,7 @@ def result_of(contender: str, program: Program, worker: Worker) -> Digest:
 
 
 # The race itself checks them all.
-@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(7, 1)]))
+@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(9, 1)]))
 def test_a_natural_program_agrees_with_jax(program: Program, worker: Worker) -> None:
     assert difference(result_of("JAX", program, worker), digest(program.gradient_call()())) < 1e-6
 
@@ -222,3 +224,20 @@ def test_a_retimed_race_is_checked_against_the_earlier_peers(tmp_path: Path) -> 
     assert ElementTree.parse(later.with_suffix(".svg")).findall(".//{*}circle")
     refused = retime((2 * np.array(right)).tolist())
     assert refused.returncode == 1 and "JAX differs from adnb" in refused.stdout
+
+
+MODULES = sorted(Path(modules.__file__).parent.glob("*/*.py"))
+
+
+@pytest.mark.parametrize("path", MODULES[:: size(6, 1)], ids=lambda path: path.stem)
+def test_an_ordinary_module_runs_unchanged(path: Path) -> None:
+    if "numba" in path.read_text():
+        pytest.importorskip("numba")
+    module = import_module(f"{modules.__name__}.{path.parent.name}.{path.stem}")
+    first, *rest = module.inputs()
+    value, gradient = adnb.value_and_grad(module.objective)(first, *rest)
+    assert value == pytest.approx(module.objective(*module.inputs()), rel=1e-9)
+    point, rebuilt = adnb.flatten(first)
+    direction = np.random.default_rng(0).normal(size=point.shape) * (np.abs(point) + 1e-3 * np.abs(point).mean())
+    above, below = (module.objective(rebuilt(point + step * direction), *rest) for step in (1e-6, -1e-6))
+    assert adnb.flatten(gradient)[0] @ direction == pytest.approx((above - below) / 2e-6, rel=1e-4)

@@ -173,6 +173,14 @@ def test_gradients_have_the_form_of_their_arguments():
     assert adnb.grad(lambda z: abs(z) ** 2)(1 + 2j) == pytest.approx(2 + 4j)
 
 
+def test_flatten_and_gradcheck_take_objects():
+    vector, rebuilt = adnb.flatten(Pair(Fit(X, 0.5), 1 + 2j))
+    assert vector.tolist() == [1, 2, 3, 0.5, 1, 2]
+    fit, z = rebuilt(2 * vector)
+    assert (fit.weights.tolist(), fit.bias, fit.name, z) == ([2, 4, 6], 1, "fit", 2 + 4j)
+    assert adnb.gradcheck(lambda fit, unused: fit.loss(X), fit, None)
+
+
 def test_dicts_are_told_apart_on_the_fast_path():
     f = adnb.jit(lambda p: list(p.values())[0] - p["b"])
     for p in [{"a": 1.0, "b": 2.0}, {"b": 2.0, "a": 1.0}, {"a": 5, "b": 2.0}] * 2:
@@ -300,7 +308,7 @@ def test_mypy_accepts_loma_names(write, tmp_path):
     text = (
         TYPED + "def g(m: Array[Array[float]], d: adnb.Diff[float]) -> float:\n    return float((m.T**2)[0, 1] + d.val)"
     )
-    command = [sys.executable, "-m", "mypy", "--cache-dir", tmp_path, write("checked.py", text, load=False)]
+    command = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=silent", "--cache-dir", tmp_path, write("checked.py", text, load=False)]
     assert subprocess.run(command, cwd=Path(adnb.__file__).parents[1]).returncode == 0
 
 

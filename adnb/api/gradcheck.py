@@ -157,7 +157,8 @@ class _Check:
 
     def _derivative(self, mode: str, seed: Any) -> Any:
         returned = self._modes[mode](*self._arguments(self._input.vector), seed)
-        return (returned[0] if any(x is None for x in self._args) else returned)[1]
+        pairs = zip(self._args, self._signature.parameters, strict=True)
+        return (returned[0] if any(x is None and p.mode == "out" for x, p in pairs) else returned)[1]
 
     def _reverse(self) -> Floats:
         gradients = (self._derivative("reverse", self._output.rebuild(row)) for row in self._weights)

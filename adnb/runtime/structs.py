@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import copyreg
 import ctypes
+import dataclasses
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
@@ -109,7 +109,7 @@ def pointee(pointer: Any) -> Any:
     return (pointer._objects or {}).get("1")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _ListType:
     """`Vec * 3`, which makes lists of instances."""
 
@@ -207,7 +207,8 @@ def zero(type: Type) -> Any:
 def flatten(x: Any) -> tuple[AnyArray, Callable[[Any], Any]]:
     """The floats of `x` as a vector, and a function that makes a value like `x` from such a vector.
 
-    Members come in the order of their declaration, tuples in order, and arrays element by element in C order.
+    Members come in the order of their declaration, tuples in order, and arrays element by element in C order. A
+    complex number is its real part and then its imaginary part.
     """
     pieces: list[AnyArray] = []
 
@@ -239,7 +240,7 @@ def restore_unflatten(model: Any) -> Callable[[Any], Any]:
 
 def map_floats(value: Any, declared: Type | None, replace: Callable[[AnyArray], AnyArray]) -> Any:
     """A copy of `value` whose floats have gone through `replace`, in order. A `declared` float may hold an int."""
-    if declared is not None and not has_floats(declared):
+    if (declared is not None and not has_floats(declared)) or value is None or isinstance(value, str):
         return value
     if isinstance(value, Instance):
         struct = type(value).__struct__
@@ -251,10 +252,17 @@ def map_floats(value: Any, declared: Type | None, replace: Callable[[AnyArray], 
         if element is None and isinstance(value, list) and any(isinstance(item, float) for item in value):
             element = F64
         items = [map_floats(item, element, replace) for item in value]
-        return items if isinstance(value, list) else tuple(items)
+        return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
+    if dataclasses.is_dataclass(value) or (hasattr(value, "__dict__") and not hasattr(value, "__array__")):
+        if callable(value) and not vars(value):
+            return value
+        clone = copy.copy(value)
+        for name in getattr(value, "__dict__", None) or [field.name for field in dataclasses.fields(value)]:
+            object.__setattr__(clone, name, map_floats(getattr(value, name), None, replace))
+        return clone
     array = np.array(value, order="C")
     if array.dtype == OBJECT and not isinstance(value, np.ndarray):
-        raise TypeError(f"flatten wants numbers, arrays, structs, or tuples of them, but got {type(value).__name__}")
+        raise TypeError(f"flatten wants numbers, arrays, or containers of them, but got {type(value).__name__}")
     if declared is not None and array.dtype.kind in "biu":
         array = array.astype(float)
     _map_cells(array.reshape(-1), replace)
@@ -280,5 +288,7 @@ def _columns(array: AnyArray) -> Iterator[AnyArray]:
     elif array.dtype.names is not None:
         for name in array.dtype.names:
             yield from _columns(array[name])
+    elif array.dtype.kind == "c":
+        yield from (array.real, array.imag)
     else:
         yield array

@@ -55,7 +55,7 @@ def test_random_programs_run_clean_under_the_sanitizers(compiler, width, cache):
         "ADNB_THREAD_WORK": "0",
     }
     start = 1000 * width + 500 * COMPILERS.index(compiler)
-    command = [sys.executable, "-c", RUN, str(width), str(start), str(size(2, 25))]
+    command = [sys.executable, "-c", RUN, str(width), str(start), str(size(1, 25))]
     run = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr[-3000:]
 

@@ -127,7 +127,7 @@ def test_the_marks_of_numba_are_accepted(imports, decorator, loop):
 
 @pytest.mark.parametrize(
     "call, advice",
-    [("np.zeros(3, np.uint8)", "int32"), ("np.random.rand()", "uniform"), ("type(1)", "isinstance")],
+    [("np.zeros(3, np.uint64)", "int32"), ("np.random.rand()", "uniform"), ("type(1)", "isinstance")],
 )
 def test_the_advice_keeps_the_meaning(call, advice):
     with pytest.raises(adnb.CompileError, match=f"fix: .*{advice}"):

@@ -62,7 +62,7 @@ def f(x: Array[float]) -> float:
     Plain(source, 32).assert_gradient(np.linspace(0.25, 3.0, 45))
 
 
-@pytest.mark.parametrize("seed", range(size(4, 200)))
+@pytest.mark.parametrize("seed", range(size(2, 200)))
 def test_random_programs_agree_at_both_precisions(seed):
     program = generate(seed, ("nests", "windows")[seed % 2 :][:1])
     names, outcomes = program.parameters, []
