@@ -217,7 +217,8 @@ def _body(scope: Scope, header: Header) -> list[tree.Statement]:
         message = f"a generator is run to its end at once, and `{scope.title}` has no end"
         raise scope.mistake(node, message, "give it the number of items as an argument")
     if not scope.live:
-        if scope.context.is_library and not (scope.returns or scope.refusals) and isinstance(body[-1], tree.Raise):
+        has_no_result = scope.result is None and not (scope.returns or scope.refusals)
+        if scope.context.is_library and has_no_result and isinstance(body[-1], tree.Raise):
             # It raises for all values of these types, so it has no result that the caller could be checked with.
             shown = ("?" if (known := statics.python(value)) is statics.VARIES else known for value in body[-1].values)
             raise scope.mistake(node, f"this always raises {body[-1].error}: {body[-1].text.format(*shown)}")
