@@ -84,7 +84,7 @@ class Typer:
         return np.require(array, dtype, ["C", "A"])
 
     def record(self, members: Mapping[Any, object], form: Form, name: str = "") -> Tuple:
-        return Tuple(tuple(map(self.type, members.values())), form, tuple(members), name)
+        return Tuple(tuple(map(self.type, members.values())), form, _plain_key(tuple(members)), name)
 
     def array(self, array: Any, is_list: bool = False) -> Type:
         element = element_type(array.dtype)
@@ -139,7 +139,7 @@ class Typer:
             return self.record(value, "dict")
         if isinstance(value, set | frozenset) and all(map(is_key, value)):
             self.watch(value)
-            keys = tuple(sorted(value, key=repr))
+            keys = _plain_key(tuple(sorted(value, key=repr)))
             return Tuple((Tuple((static(True),) * len(keys), "dict", keys),), "object", ("data",), "/builtins:set")
         return self.other(value)
 
@@ -175,7 +175,12 @@ def _all_are(items: Iterable[object], kinds: Any) -> bool:
 
 
 def is_key(key: object) -> bool:
-    return type(key) in (str, int, bool) or (type(key) is tuple and all(map(is_key, key)))
+    is_plain = type(key) in (str, int, bool, float) or isinstance(key, np.str_ | np.integer | np.float64)
+    return is_plain or (type(key) is tuple and all(map(is_key, key)))
+
+
+def _plain_key(key: Any) -> Any:
+    return tuple(map(_plain_key, key)) if isinstance(key, tuple) else key.item() if isinstance(key, np.generic) else key
 
 
 def opaque(description: str) -> Static:

@@ -17,6 +17,14 @@ def case_a_dict_is_looked_up_by_an_int(x):
     return MASSES[z], z in MASSES, z + 1 in MASSES, MASSES.get(z + 1, 0.0)
 
 
+RUNS = {np.float64(0.5): 3.0, 2.0: 4.0}
+
+
+def case_floats_as_keys(x):
+    seen = {value: k for k, value in enumerate(x)}
+    return RUNS[x[0]], sum(key * value for key, value in RUNS.items()), seen[2.0], x[0] / 3 in seen
+
+
 def case_a_missing_key_raises(x):
     return MASSES[int(x[3])]
 
@@ -126,6 +134,15 @@ class Samples:
 
     def __getitem__(self, k):
         return self.values[k] * 2
+
+
+class Line:
+    def __init__(self, points, slope, offset):
+        self.heights = slope * points + offset
+
+
+def case_a_starred_array_goes_to_a_class(x):
+    return Line(x[2:], *x[:2]).heights
 
 
 def case_an_object_is_iterated(x):

@@ -264,7 +264,7 @@ def case_grids(x):
         total += m[at] * at[0]
     for i, j in itertools.product(range(2), range(len(m))):
         total += m[i, j] * j
-    return total + sum(a * b for a, b in itertools.combinations(x, 2))
+    return total + sum(a * b for a, b in itertools.combinations(x, 2)) + sum(a * a for a, _ in itertools.pairwise(x))
 
 
 def case_walrus_and_or(x):

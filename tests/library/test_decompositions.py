@@ -96,3 +96,13 @@ test_against_originals = test_of(CASES)
 def test_equal_eigenvalues_have_a_slope_while_their_vectors_go_unused():
     slope = adnb.grad(lambda a: np.sum(np.exp(la.eigh(a)[0])))(np.zeros((3, 3)))
     np.testing.assert_allclose(slope, np.eye(3))
+
+
+def test_a_simple_eigenvalue_of_a_defective_matrix_has_its_slope():
+    def growth(a):
+        return np.max(la.eigvals(a).real)
+
+    leslie = sl.leslie([0.5, 1.0, 0, 0, 0], [0.9, 0.8, 0.7, 0.6])
+    values, left, right = sl.eig(leslie, left=True)
+    u, v = left[:, values.real.argmax()].real, right[:, values.real.argmax()].real
+    np.testing.assert_allclose(adnb.grad(growth)(leslie), np.outer(u, v) / (u @ v), atol=1e-12)

@@ -60,7 +60,10 @@ def assign(scope: Scope, targets: list[ast.expr], source: Source) -> Statements:
     if len(targets) == 1 and not isinstance(targets[0], ast.Tuple | ast.List):
         if isinstance(source, ast.Lambda) and isinstance(targets[0], ast.Name):
             return store(scope, targets[0], closures.defined(scope, source))
-        return store(scope, targets[0], _value(scope, source, targets[0]))
+        statements = store(scope, targets[0], value := _value(scope, source, targets[0]))
+        if isinstance(source, ast.expr) and isinstance(targets[0], ast.Name):
+            generators.mark_iterator(scope, targets[0].id, source, value)
+        return statements
     before: Statements = []
     if len(targets) > 1:
         source = scope.evaluated(_value(scope, source, None), before)
@@ -178,9 +181,6 @@ def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> S
         model = Holding(
             value.type, shared=ownership.taken(scope, value), origin=source.origin if source else value.node
         )
-        if generators.is_iterator(scope, value):
-            model = model._replace(is_iterator=True, origin=value.node)
-            scope.captured |= closures.lazy_names(value.node)
         return flow.bind(scope, name, node, conversions.owned(value), model)
     if fixed == REFUSED:
         raise Refusal([])

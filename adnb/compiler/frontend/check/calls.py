@@ -166,8 +166,7 @@ def apply(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tre
     if isinstance(type, types.Callable):
         return specialisation.invoke_unbound(scope, node, function, given)
     if special := classes.method(scope, function, "__call__"):
-        shifted = None if given.open_ended is None else given.open_ended + 1
-        return apply(scope, node, special, Given([function, *given.positional], given.keywords, (), shifted))
+        return apply(scope, node, special, given.after(function))
     expressions.refuse_opaque(scope, function)
     fix = "index it with `[...]`" if isinstance(type, Array) else "to multiply, write `*`" * bool(kind(type))
     raise scope.mistake(function.node, f"`{spell(function.node)}` is `{scope.show(type)}`, which cannot be called", fix)

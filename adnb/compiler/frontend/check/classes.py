@@ -181,7 +181,7 @@ def construct(scope: Scope, node: ast.AST, name: str, given: Given) -> tree.Expr
             return statics.after(before, cells.boxed(scope, value))
     instance = scope.declare(f"self#{scope.context.site(node).node}", node)
     before += flow.bind(scope, instance.name, node, value, Holding(value.type, shared=ownership.taken(scope, value)))
-    given = given._replace(positional=[flow.read(scope, instance, node), *given.positional])
+    given = given.after(flow.read(scope, instance, node))
     before.append(
         tree.Evaluate(node, calls.apply(scope, node, constants.expression(scope, node, initialiser.value), given))
     )

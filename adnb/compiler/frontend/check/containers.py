@@ -147,17 +147,17 @@ def entries_of(scope: Scope, value: tree.Expr, before: list[tree.Statement]) -> 
 
 
 def is_varying_key(key: tree.Expr) -> bool:
-    """Whether it is an int, or a tuple of them, that is not known at compile time."""
+    """Whether it is a number, or a tuple of them, that is not known at compile time."""
     types = key.type.items if isinstance(key.type, Tuple) and key.type.form == "tuple" else [key.type]
-    are_ints = all(kind(type) == "int" or (isinstance(type, Static) and type.kind == "int") for type in types)
-    return are_ints and statics.python(key) is statics.VARIES
+    are_numbers = all(kind(type) or (isinstance(type, Static) and type.is_number) for type in types)
+    return are_numbers and statics.python(key) is statics.VARIES
 
 
 def key_of(scope: Scope, value: tree.Expr) -> Any:
     key = statics.python(value)
-    if key is statics.VARIES or isinstance(key, list | float | complex):
-        message = "the key of a dict is an int, a tuple of ints, or text that is known at compile time"
-        raise scope.mistake(value.node, message, "use an array for what is looked up by a number")
+    if key is statics.VARIES or isinstance(key, list | complex):
+        message = "the key of a dict is a number, a tuple of numbers, or text that is known at compile time"
+        raise scope.mistake(value.node, message)
     return key
 
 

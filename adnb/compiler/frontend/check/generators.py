@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 
 from adnb.compiler.frontend import tree
-from adnb.compiler.frontend.check import calls, expressions, flow, lists, names, statics
+from adnb.compiler.frontend.check import calls, closures, expressions, flow, lists, names, statics
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import is_number
+from adnb.language.recipes import Written
 from adnb.language.scopes import body_of, is_generator, own_nodes
 from adnb.language.types import Tuple
 
@@ -46,12 +47,16 @@ def _may_overwrite(scope: Scope) -> bool:
     )
 
 
-def is_iterator(scope: Scope, value: tree.Expr) -> bool:
-    """Whether Python would give its items only once."""
-    node = value.node
-    if isinstance(value, tree.Call) and value.outcome and is_generator(scope.program.function_node(value.callee.name)):  # type: ignore[union-attr]
-        return True
-    if not isinstance(node, ast.Call) or scope.context.is_library or is_number(value.type):
-        return isinstance(node, ast.GeneratorExp) and not scope.context.is_library
-    path = names.path(scope.context, node.func) or ""
-    return path.removeprefix("builtins.") in _ITERATORS or path.startswith("itertools.")
+def mark_iterator(scope: Scope, name: str, source: ast.expr, value: tree.Expr) -> None:
+    """For a local that has just been assigned: notes whether Python would give its items only once."""
+    path = (isinstance(source, ast.Call) and names.path(scope.context, source.func)) or ""
+    callee = value.callee if isinstance(value, tree.Call) else None
+    is_once = (
+        isinstance(source, ast.GeneratorExp)
+        or path.removeprefix("builtins.") in _ITERATORS
+        or path.startswith("itertools.")
+        or (isinstance(callee, Written) and is_generator(scope.program.function_node(callee.name)))
+    )
+    if is_once and name in scope.locals and not scope.context.is_library:
+        scope.locals[name] = scope.locals[name]._replace(is_iterator=True, origin=source)
+        scope.captured |= closures.lazy_names(source)

@@ -19,3 +19,8 @@ class Given(NamedTuple):
     """What has to run first. `calls.call` sees to that."""
     open_ended: int | None = None
     """The position of a starred array whose length is not known. It has as many items as the callee lacks."""
+
+    def after(self, receiver: tree.Expr) -> Given:
+        """The arguments of a method."""
+        shifted = None if self.open_ended is None else self.open_ended + 1
+        return self._replace(positional=[receiver, *self.positional], open_ended=shifted)
