@@ -20,9 +20,9 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _START = re.compile(r"^(?:@.*\n)*(?:(?:def|class) (\w+)|(\w+) = )", re.MULTILINE)
 
 _NUMERICAL = ("math", "cmath", "statistics", "numpy", "scipy", "numba")
-PACKAGES = (*_NUMERICAL, "builtins", "functools", "itertools", "operator", "copy")
+PACKAGES = (*_NUMERICAL, "builtins", "functools", "itertools", "operator", "copy", "sys")
 PACKAGES_OF_TYPES = ("adnb", "typing", "collections", "dataclasses", "warnings", "types", "numbers")
-"""These have no library code, but the checker knows some of their names."""
+"""The checker knows some of their names, and lets the rest pass as annotations."""
 
 
 class _Entry(NamedTuple):
