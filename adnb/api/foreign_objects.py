@@ -127,7 +127,7 @@ _READERS: dict[str, tuple[str, Callable[[Any], Members]]] = {
     ]
     for foreign in classes.split()
 }
-"""For the public path of a class: the library's class, and the reader. A subclass may behave otherwise, so it has none."""
+"""The library's class and the reader, by the public path of a class. A subclass may differ, so it has none."""
 _LIBRARY_CLASSES = {name for name, _ in _READERS.values()}
 
 

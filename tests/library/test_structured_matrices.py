@@ -38,8 +38,12 @@ CASES = {
         SQUARE,
     ),
     paths("solve_toeplitz"): case(
-        lambda a: (linalg.solve_toeplitz((a[0] + 2, a[1]), a), linalg.solve_toeplitz(a[0].real + 2, a[2].real)),
+        lambda a, first: (
+            linalg.solve_toeplitz((a[0] + first, a[1]), a),
+            linalg.solve_toeplitz(a[0].real + first, a[2].real),
+        ),
         complex_array(4, 4),
+        np.array([5.0, 0, 0, 0]),
     ),
     paths("solve_continuous_are solve_discrete_are"): case(
         lambda a: (
