@@ -53,7 +53,7 @@ def _multivariate_normal(value: Any) -> Members:
     covariance = value.cov_object
     if covariance.rank < value.dim:
         raise _Unsupported("whose covariance is singular")
-    whitener = covariance._LP if hasattr(covariance, "_LP") else covariance.whiten(np.eye(value.dim))
+    whitener = covariance._LP if type(covariance).__name__ == "CovViaPSD" else covariance.whiten(np.eye(value.dim))
     return {"mean": value.mean, "cov": value.cov, "_whitener": whitener, "_log_det": float(covariance.log_pdet)}
 
 

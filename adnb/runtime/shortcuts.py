@@ -124,6 +124,8 @@ def _exact_form(value: Any, wanted: Type) -> Form | None:
         keys, items = tuple(range(len(value))), list(value)
     elif wanted.form == "dict" and kind is dict and tuple(value) == wanted.keys:
         keys, items = wanted.keys, list(value.values())
+    elif kind is tuple:  # It has been taken apart, so a later call will pass something else.
+        raise LookupError
     elif wanted.form in ("object", "named") and not wanted.name.startswith("/") or kind is SimpleNamespace:
         keys, items = wanted.keys, [getattr(value, key) for key in wanted.keys]
     else:
