@@ -308,7 +308,16 @@ def test_mypy_accepts_loma_names(write, tmp_path):
     text = (
         TYPED + "def g(m: Array[Array[float]], d: adnb.Diff[float]) -> float:\n    return float((m.T**2)[0, 1] + d.val)"
     )
-    command = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=silent", "--cache-dir", tmp_path, write("checked.py", text, load=False)]
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--config-file=",
+        "--follow-imports=silent",
+        "--cache-dir",
+        tmp_path,
+        write("checked.py", text, load=False),
+    ]
     assert subprocess.run(command, cwd=Path(adnb.__file__).parents[1]).returncode == 0
 
 

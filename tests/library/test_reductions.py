@@ -102,6 +102,7 @@ CASES = {
     numpy("sort argsort"): case(
         lambda v: (np.sort(v), np.argsort(v, kind="stable")), V, edges=[(TIES,), (LONG,), (V[:0],), (V[:1],)]
     ),
+    numpy("sort argsort") + " by NumPy": case(lambda v: (np.sort(v)[::500], np.argsort(v)), array(5000)),
     "core.array_sort core.array_fill core.array_item core.array_tolist": case(changed_in_place, M),
     numpy("partition argpartition"): case(partitioned, V, 4, edges=[(TIES, 9), (LONG, -7), (V, 21)]),
     numpy("searchsorted digitize"): case(

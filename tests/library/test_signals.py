@@ -2,6 +2,9 @@
 
 import numpy as np
 from scipy import ndimage, signal
+from scipy.signal import windows
+
+from adnb import library
 
 from .against_originals import array, case, complex_array, long_test_of, paths_in
 
@@ -70,6 +73,18 @@ CASES = {
         ),
         *(2.5, 10),
         edges=[(2.5, 1), (2.5, 9)],
+    ),
+    " ".join(f"scipy.signal.windows.{name}" for name in library.public_names("scipy.signal.windows")): case(
+        lambda n: (
+            [
+                f(n)
+                for f in (windows.bartlett, windows.blackman, windows.blackmanharris, windows.boxcar, windows.flattop)
+            ],
+            [f(n, False) for f in (windows.hamming, windows.hann, windows.triang)],
+            [f(n, 0.7) for f in (windows.gaussian, windows.kaiser, windows.tukey)],
+            (windows.chebwin(n, 60), windows.get_window("hann", n)),
+        ),
+        9,
     ),
     paths("welch csd periodogram"): case(
         lambda x: (
