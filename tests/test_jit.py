@@ -1,12 +1,13 @@
 """`adnb.jit` and `adnb.grad` on ordinary functions, and that nothing goes stale."""
 
+import enum
 import functools
 import importlib
 import pickle
 import subprocess
 import sys
 import textwrap
-from collections import namedtuple
+from collections import Counter, deque, namedtuple
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,6 +71,7 @@ def test_globals_are_followed(write):
         "STRIDED[0] = 7.0",
         "Box.size = 2.0",
         "BOX.size = 9.0",
+        "BOX.__dict__ = {'size': 4.0}",
         "abs = np.negative",
         "SCALE = 2.0",
     ]
@@ -92,6 +94,25 @@ def test_a_write_to_a_global_is_refused(write):
     m = write("writing_model.py", "import numpy as np\nY = np.ones(2)\ndef f(s):\n    y = Y\n    y += s\n    return y")
     with pytest.raises(adnb.CompileError, match="would write to the global `Y`"):
         adnb.jit(m.f)(1.0)
+
+
+def test_a_write_to_a_global_that_has_been_lost_track_of_raises(write):
+    text = "import numpy as np\nU, V = np.ones(2), np.zeros(2)\ndef f(n):\n    u, v = U, V\n"
+    f = adnb.jit(write("swapping.py", text + "    for _ in range(n):\n        v[:] = u\n        u, v = v, u").f)
+    f(0)
+    with pytest.raises(ValueError, match="has written to the global `V`"):
+        f(1)
+
+
+def test_containers_come_back_as_pythons():
+    def f(n):
+        return {k: k * k for k in range(n)}, set(range(n)), Counter([n, n]), deque([n], 2), Side.LEFT
+
+    assert adnb.jit(f)(2) == f(2)
+
+
+class Side(enum.Enum):
+    LEFT = 1
 
 
 def test_a_global_may_not_be_written_as_an_argument(write):
@@ -203,6 +224,7 @@ def test_a_module_is_a_value(write):
     settings = write("some_settings.py", "RATE = 8.0")
     f = adnb.jit(lambda x, module: x * getattr(module, "RATE", 1.0) * getattr(module, "GAIN", 1.0))
     assert thrice(f, 1.0, settings) == 8
+    del settings.__doc__
     settings.GAIN = 2.0
     assert thrice(f, 1.0, settings) == 16
 

@@ -4,7 +4,8 @@ A definition's `links` say what its names stand for:
 
     function    each global that it uses; and, if Python calls it directly, its free variables and `=x` for a default
                 `@rule`, if it has a custom rule
-    class       `method f`, `staticmethod f`, `classmethod f`, `property f`, `value x`; `default x`, `factory x` and
+    class       `method f`, `staticmethod f`, `classmethod f`, `property f`, `setter f`, `value x`;
+                `cached `, if a property is; `default x`, `factory x` and
                 `keyword x` for a field; and `base 00` and so on. Its `value` has the form and the fields of an instance
     module      each attribute that is used
     import      the empty name, for what it imports
@@ -20,7 +21,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from enum import Enum
+from enum import Enum, Flag
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -213,7 +214,7 @@ class Capture:
         name, is_new = self.new_name(id(module), module.__name__, module.__name__.rpartition(".")[2], module)
         if is_new:
             self.synthetic(name, "module", None, {})
-            self.guards.length(module)
+            self.guards.additions(module)
             for attribute in [each for each in vars(module) if not each.startswith("__")]:
                 self._when_named(attribute, functools.partial(self._module_attribute, name, module, attribute))
         return name
@@ -263,7 +264,7 @@ class Capture:
             )
         for k, base in enumerate(base for base in cls.__mro__[1:] if not _is_foreign(base.__module__)):
             self._link(name, f"base {k:02}", self.class_(base))
-        self.guards.length(cls)
+        self.guards.additions(cls)
         for attribute in vars(cls):
             read = functools.partial(self._class_attribute, name, cls, attribute)
             if attribute.startswith("__") and attribute not in _NOT_FOLLOWED:
@@ -281,7 +282,13 @@ class Capture:
         if isinstance(value, staticmethod | classmethod):
             kind, value = type(value).__name__, value.__func__
         elif isinstance(value, property | functools.cached_property):
+            accessors = {f"setter {attribute}": value.fset} if isinstance(value, property) else {"cached ": value.func}
+            for link, function in accessors.items():
+                if function:
+                    self._link(name, link, self.definition_of(function, (id(owner), link), name, attribute))
             kind, value = "property", value.fget if isinstance(value, property) else value.func
+        elif hasattr(type(value), "__set__") and not inspect.ismemberdescriptor(value) and attribute[:2] != "__":
+            kind, value = "property", NotImplemented
         # Those that `dataclass`, `namedtuple` and `Enum` write are not the user's, and the checker has its own.
         code = getattr(inspect.unwrap(value), "__code__", None) if kind != "value" else None
         is_generated = code and (
@@ -400,7 +407,7 @@ class _Typer(Typer):
             return self.record(members_of(value), "object", "/functools:partial")
         if isinstance(value, np.vectorize) and not (value.signature or value.excluded):
             return self.record(members_of(value), "object", "/numpy:vectorize")
-        if isinstance(value, Enum):
+        if isinstance(value, Enum) and not isinstance(value, Flag):
             members = {"_name_": value.name, "name": value.name, "value": value.value}
             constant = capture.typer("global").record(members, "object", capture.class_(type(value)))
             return super().other(value) if leaves(constant) else constant
@@ -413,6 +420,8 @@ class _Typer(Typer):
         owner = value if isinstance(value, FunctionType | type) else type(value)
         module = value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else owner.__module__
         is_ours = id(owner) in map(id, capture.objects.values()) or dataclasses.is_dataclass(owner)
+        if isinstance(value, Flag):
+            return super().other(value)
         if isinstance(value, SimpleNamespace):
             self.watch(vars(value))
             return self.record(vars(value), "object", "/core:Namespace")

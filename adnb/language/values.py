@@ -56,7 +56,7 @@ class Typer:
 
     def type(self, value: Any) -> Type:
         if value is None or value is ... or isinstance(value, str):
-            return static(str(value) if isinstance(value, str) else value)
+            return static(str.__str__(value) if isinstance(value, str) else value)
         if isinstance(value, _NUMBERS):
             return self._number(value)
         if isinstance(value, np.ndarray) and value.dtype.names and value.ndim:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-ITEM, ATTRIBUTE, CONTENTS, ARRAY, CALL = range(5)
+ITEM, ATTRIBUTE, CONTENTS, LAST, ARRAY, CALL = range(6)
 _MISSING = NotImplemented
 
 
@@ -57,13 +57,14 @@ class Guards:
     def instance(self, instance: object, members: Mapping[str, object]) -> None:
         self.attribute(instance, "__class__")
         if hasattr(instance, "__dict__"):
+            self.attribute(instance, "__dict__")
             self.contents(vars(instance))
         for name in members.keys() - getattr(instance, "__dict__", {}).keys():
             self.attribute(instance, name)
 
-    def length(self, owner: object) -> None:
-        """Notices an attribute that is added to a class or a module."""
-        self._add(CONTENTS, vars(owner), None, len(vars(owner)))
+    def additions(self, owner: object) -> None:
+        """Notices an attribute that is added to a class or a module, since that comes last."""
+        self._add(LAST, vars(owner), None, next(reversed(vars(owner))))
 
     def array(self, array: Any, held: Any) -> None:
         """`held` is what the code reads. If that is a copy, each call renews it."""

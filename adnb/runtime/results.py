@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum
 from functools import partial
 from itertools import islice
 from types import SimpleNamespace
@@ -20,6 +22,15 @@ from adnb.runtime.structs import struct_class
 
 Classes = Callable[[str], Any]
 """The Python class that a name stands for, or None."""
+
+_CONTAINERS: dict[str, Callable[[Any], Any]] = {
+    "/core:Table": lambda own: dict(zip(own.stored_keys, own.stored_values, strict=True)),
+    "/builtins:set": lambda own: set(own.data),
+    "/collections:Counter": lambda own: Counter(own.data),
+    "/collections:defaultdict": lambda own: own.data,
+    "/collections:deque": lambda own: deque(own.data, own.maxlen),
+}
+"""Python's containers, from the attributes of the library's classes that stand for them."""
 
 
 def assemble(type: Type, parts: Iterator[Any], classes: Classes | None = None) -> Any:
@@ -49,6 +60,8 @@ def maker(type: Struct | Tuple | Static, classes: Classes | None) -> Callable[[t
     if isinstance(type, Struct):
         make = complex if is_complex(type) else struct_class(type)
         return lambda items: make(*items)
+    if type.name in _CONTAINERS:
+        return lambda items: _CONTAINERS[type.name](SimpleNamespace(**dict(zip(type.keys, items, strict=True))))
     cls: Any = (classes(type.name) if classes and type.form in ("object", "named") else None) or SimpleNamespace
     match type.form:
         case "tuple" | "list":
@@ -61,6 +74,8 @@ def maker(type: Struct | Tuple | Static, classes: Classes | None) -> Callable[[t
             return lambda items: slice(*items)
         case "named" if cls is not SimpleNamespace:
             return partial(tuple.__new__, cls)
+        case "object" if issubclass(cls, Enum):
+            return lambda items: cls[items[0]]
         case "object" | "named":
             return partial(_instance, cls, type.keys)
     return lambda _: None

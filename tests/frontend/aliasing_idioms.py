@@ -171,3 +171,62 @@ def case_generators(x):
     for y in steps(x, len(x)):
         total += y @ y
     return total, sum(x[i] * x[j] for i, j in pairs(x)), next(k for k, value in enumerate(x) if value > 1)
+
+
+def accumulate(a, out):
+    np.cumsum(a, out=out)
+
+
+def case_a_helper_that_only_fills_an_array(x):
+    y = np.zeros(len(x))
+    accumulate(x, y)
+    return y
+
+
+def case_boxing_leaves_other_instances_as_they_are(x):
+    shared = other = Body(x[:2])
+    other.at = x[2:]
+    counts = np.zeros(2, int)
+    plain, listed = Body(counts), Body([1.0, 2.0])
+    plain.at[0] = 2.7
+    return shared.at, counts, listed.at * 2
+
+
+def chunks(a):
+    seen = np.zeros(1)
+    for k in range(0, len(a), 2):
+        seen[0] = k
+        yield a[k : k + 2]
+
+
+def case_a_generator_of_views(x):
+    y = x * 1
+    for chunk in chunks(y):
+        chunk *= 2
+    return y
+
+
+def case_any_and_next_stop_at_the_first(x):
+    return any(x[k] > 1 for k in range(99)), all(x[k] < 1 for k in range(99)), next(k for k in range(2**40) if k > x[3])
+
+
+def widen(seen, items, entries):
+    seen |= {7}
+    items += [1.0]
+    entries |= {"b": 2.0}
+
+
+def case_operators_in_place_reach_the_caller(x):
+    seen, items, entries = {1}, [x[0]], {"a": x[0]}
+    widen(seen, items, entries)
+    return len(seen), items, entries
+
+
+def case_a_loop_sees_the_values_that_it_changes(x):
+    entries, total = {0: x[0], 1: x[1]}, 0.0
+    for key, value in entries.items():
+        if key + 1 in entries:
+            entries[key + 1] += value
+        total += value
+    del entries[0]
+    return total, entries

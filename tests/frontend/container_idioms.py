@@ -184,3 +184,29 @@ def case_out(x):
 def case_small_ints(x):
     pixels = (100 * x).astype(int).astype(np.uint8)
     return pixels / np.iinfo(np.uint8).max, (100 * x).astype(int).astype(np.int8), np.zeros(2, np.int16)
+
+
+class Shape(str, enum.Enum):  # noqa: UP042
+    ROUND = "round"
+
+
+class Dial:
+    def __init__(self, angle):
+        self.angle = angle
+
+    @property
+    def angle(self):
+        return self._angle
+
+    @angle.setter
+    def angle(self, value):
+        self._angle = abs(value)
+
+
+def case_setters_and_enums_of_text(x):
+    return Dial(x[1]).angle, Shape.ROUND == "round", Shape.ROUND.value
+
+
+def case_equal_numbers_are_one_key(x):
+    halves = {k / 2: k for k in range(5 * len(x))}
+    return halves[len(x)], {len(x): 1.0, 4.0: 2.0}[4], 2 in set(x)

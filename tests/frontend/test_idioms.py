@@ -55,12 +55,16 @@ REFUSED = {
         "def grow(p, q):\n    p.append(1.0)\n    return q()\na = []\nreturn grow(a, lambda: len(a))",
     ],
     "which an earlier use has run through": ["g = zip(x, x)\nreturn len(list(g)), len(list(g))"],
+    "may not change what it is given": ["def steps(u):\n    u *= 2\n    yield 1\nreturn sum(steps(x * 1))"],
+    "would not see this loop change": ["y = x * 1\nfor v in (y[k] for k in range(3)):\n    y[2] += v\nreturn y"],
+    "both reads `s` and changes it": ["s = [v for v in x]\ns[-1] += s.pop()\nreturn s"],
     "has no end": ["def ones():\n    while True:\n        yield 1\nreturn next(ones())"],
     "so their own dtype|are widened to": ["return ~x.astype(int)", "return np.iinfo(x.astype(int).dtype).max"],
     "changes the list that it runs over": ["a = [v for v in x]\nfor v in a:\n    a.append(v)\nreturn len(a)"],
     "after a function or a generator that refers to it has been stored": [
         "fs = []\nfor k in range(3):\n    fs.append(lambda: k)\nreturn fs[0]()",
         "k = 1.0\ng = (k * v for v in x)\nk = 2.0\nreturn sum(g)",
+        "d = {'a': 1.0}\nv = d.values()\nd['a'] = 2.0\nreturn sum(v)",
         "return [f() for f in [lambda: k for k in range(3)]]",
     ],
     "on one path to here": [

@@ -126,6 +126,12 @@ def test_a_mask_of_all_bits_gives_an_unsigned_int(m):
     assert m.unsigned(1, 50) == pytest.approx(PYTHON["unsigned"](1, 50), rel=1e-14)
 
 
+@pytest.mark.parametrize("value", ["[10**k for k in range(n)]", "max((-n) & (2**64 - 1), 1)"])
+def test_an_int_that_cannot_be_followed_raises(value):
+    with pytest.raises(OverflowError, match="does not fit in 64 bits"):
+        adnb.compile(f"def f(n):\n    return {value}").f(30)
+
+
 @pytest.mark.parametrize("n", [5, 63, 64, 70])
 def test_comparisons(m, n):
     assert m.exceeds(n) == pytest.approx(PYTHON["exceeds"](n), rel=1e-14)

@@ -15,6 +15,7 @@ from adnb.compiler.frontend import sharing, termination, tree
 from adnb.compiler.frontend.check import constants, derivatives, externs, functions, headers, top_level, type_syntax
 from adnb.compiler.frontend.check.context import Context, each
 from adnb.compiler.frontend.normalise.function import normalise
+from adnb.compiler.frontend.shapes import innermost
 from adnb.compiler.ir.operations import Function
 from adnb.language import scopes, types
 from adnb.language.definitions import Mode, rule_target, spelled_name, uses
@@ -356,6 +357,12 @@ class Program:
                 raise Refusal([finding])
         if site := sharing.effects_on(checked, checked.sharing.diagonals, self._checked).written_at:
             raise Refusal([Finding("the diagonal of a matrix can only be read", site, "write to `m[i, i]` in a loop")])
+        records = [x for x in checked.function.parameters if getattr(innermost(x.type), "name", "") == types.RECORD]
+        if site := sharing.effects_on(checked, records, self._checked).written_at:
+            site = self.site(checked.function.name) if is_library(site.definition) else site
+            raise Refusal(
+                [Finding("a structured array can only be read here", site, "copy the field that is to change")]
+            )
         for table in checked.function.tables:
             if site := sharing.effects_on(checked, [table.variable], self._checked).written_at:
                 name = table.variable.name

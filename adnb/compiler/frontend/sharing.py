@@ -42,6 +42,9 @@ class Sharing:
         self.passed: dict[Part, list[tuple[Written, int, Path]]] = defaultdict(list)
         self.assignments: dict[tree.Variable, set[ast.AST]] = defaultdict(set)
         self.written: dict[Part, Site] = {}
+        self.modified: set[Part] = set()
+        """Written here, or perhaps by a callee."""
+        self.yielded: set[Part] = set()
         self.escaped: set[Part] = set()
         """Stored in a struct or a list, after which it is not followed."""
         self.returned: dict[Part, set[Path]] = defaultdict(set)
@@ -76,6 +79,27 @@ class Sharing:
     def write(self, holder: tree.Expr, site: Site) -> None:
         for root in (root for path in _paths(holder.type) or [()] for root in _roots(holder, path)):
             self.written.setdefault(root, site)
+            self.modified.add(root)
+
+    def modify(self, value: tree.Expr) -> None:
+        self.modified.update(_all_roots(value))
+
+    def give(self, value: tree.Expr) -> None:
+        self.yielded.update(_all_roots(value))
+
+    def modifies(self, variable: tree.Variable) -> bool:
+        return not self.modified.isdisjoint(self._reached([(variable, path) for path in _paths(variable.type)]))
+
+    def modifies_yielded(self) -> bool:
+        origins = [part for part in self.aliases if not self.yielded.isdisjoint(self._reached([part]))]
+        return not self.modified.isdisjoint(self._reached([*self.yielded, *origins]))
+
+    def _reached(self, start: list[Part]) -> list[Part]:
+        reached, seen = list(start), set(start)
+        for each in reached:
+            reached += (more := [alias for alias in dict.fromkeys(self.aliases.get(each, ())) if alias not in seen])
+            seen.update(more)
+        return reached
 
     def escape(self, value: tree.Expr) -> None:
         self.escaped.update(root for root, _ in _flows(value))
@@ -88,9 +112,7 @@ class Sharing:
         flows = set()
         for position, variable in enumerate(parameters):
             for path in _paths(variable.type):
-                reached = [(variable, path)]
-                for each in reached:
-                    reached += [alias for alias in dict.fromkeys(self.aliases.get(each, ())) if alias not in reached]
+                for each in self._reached([(variable, path)]):
                     flows |= {tree.Flow(position, path, to) for to in self.returned.get(each, ())}
         return tuple(sorted(flows))
 

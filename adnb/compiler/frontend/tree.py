@@ -184,6 +184,8 @@ class Outcome:
     entries: tuple[Cell, ...] = ()
     """The attributes and the entries of dicts that those changes set."""
     returned: tuple[Flow, ...] = ()
+    modified: tuple[int, ...] = ()
+    """The arguments whose memory it may write. A closure counts as one."""
     is_trivial: bool = False
     """It does nothing but give a result that is known at compile time."""
 

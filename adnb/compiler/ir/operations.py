@@ -492,6 +492,8 @@ class Function:
     """The base and the exponent of each of those that is a computed power."""
     unsigned: Set[Value] = frozenset()
     """The results of masks of all 64 bits, which are never negative in Python."""
+    fitted: Set[Value] = frozenset()
+    """Marks, each on an int that raises if it has wrapped."""
 
 
 def walk(block: Block) -> Iterator[Op]:

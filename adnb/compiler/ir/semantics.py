@@ -203,7 +203,8 @@ SEMANTICS: dict[type[Op], Semantics] = {
 
 def effect(op: Op) -> str:
     """Its declared effect. A loop that may never end counts as failing, so it is neither removed nor overtaken."""
-    return "fails" if isinstance(op, ops.Loop) and not op.counted else SEMANTICS[type(op)].effect
+    may_not_end = isinstance(op, ops.Loop) and not op.counted and op.limit is ops.FOREVER
+    return "fails" if may_not_end else SEMANTICS[type(op)].effect
 
 
 def is_barrier(op: Op) -> bool:

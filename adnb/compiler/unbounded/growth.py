@@ -53,6 +53,8 @@ class Growth:
         """The ints that become floats, here or in a callee."""
         self.unsigned: set[Value] = set()
         """The ints that may come from a mask of all 64 bits, so that their top bit is no sign."""
+        self._fitted: set[Value] = set()
+        self._masks: set[Value] = set()
         self._function = function
         self._on_ints: list[Prim] = []
         self._as_in_python: set[Value] = set()
@@ -69,7 +71,7 @@ class Growth:
                     seen.add(found)
                     functions.append((found, depth + 1))
         # Only the caller knows why a parameter has an estimate.
-        self._spread_unsigned([*self._overflows, *(mask for each, _ in functions for mask in each.unsigned)])
+        self._spread_unsigned([*self._overflows, *self._masks])
 
     def _spread_unsigned(self, pending: list[Value]) -> None:
         users = defaultdict(list)
@@ -78,7 +80,9 @@ class Growth:
                 users[source].append(target)
         for op in self._on_ints if pending else ():
             is_narrowed = op.name == "and" and any(isinstance(x, Const) and x.value >= 0 for x in op.args)
-            for arg in op.args if op.name in (*BITWISE, "select") and not is_narrowed else ():
+            for arg in (
+                op.args if op.name in (*BITWISE, "select") and not is_narrowed and op.result not in self._fitted else ()
+            ):
                 users[arg].append(op.result)
         while pending:
             if (value := pending.pop()) not in self.unsigned:
@@ -93,16 +97,27 @@ class Growth:
         """The ints whose whole values matter, and not only their low bits."""
         yield from self.conversions
         for op in self._on_ints:
-            if op.name in (*BITWISE, "shr", "mod") and op.result in self._as_in_python:
+            if self.has_to_fit(op):
+                yield from op.args
+            elif op.name in (*BITWISE, "shr", "mod") and op.result in self._as_in_python:
                 is_masked = op.name == "and" and op.result not in self.unsigned
                 yield from (arg for arg in op.args if arg in self.unsigned and not is_masked)
             elif op.name in COMPARISONS and op.result in self._as_in_python:
                 # A product of two ordinary ints is too common in a loop's test to pay for this.
-                yield from (arg for arg in op.args if arg in self.unsigned or self.size(arg) == math.inf)
+                yield from (arg for arg in op.args if arg in self.unsigned or self.size(arg) > limit(arg) ** 2)
+
+    def has_to_fit(self, op: Prim) -> bool:
+        """Whether it raises for an operand that has wrapped, because no estimate could stand for what it gives."""
+        if op.result in self._fitted:
+            return True
+        needs_whole = op.name in NEEDS_WHOLE[:-1] and op.result in self._as_in_python
+        return needs_whole and bool(self._masks) and not self.unsigned.isdisjoint(self.leading_to(op.args))
 
     def _read(self, function: Function, find: Callable[[Written], Function | None]) -> Iterator[Function]:
         """Notes how ints flow through a function, and gives the callees that they flow to or from."""
         self._as_in_python |= function.as_in_python
+        self._fitted |= function.fitted
+        self._masks |= function.unsigned
         for op in walk(function.body):
             pairs: list[tuple[list[Value], list[Value]]] = []
             if isinstance(op, Prim):

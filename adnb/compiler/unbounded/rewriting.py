@@ -49,6 +49,7 @@ _EXACT_FLOATS = 2.0**53
 _CANCELLATION = 2.0**-10
 """A sum that is this much smaller than its terms has lost too many of an estimate's digits."""
 _TOO_LARGE = "an int has grown too large to be converted to a float; compute it with floats"
+_DOES_NOT_FIT = "this int does not fit in 64 bits with a sign; mask it to fewer, or compute it with floats"
 _LONGEST_FORMULA = 200
 
 
@@ -93,6 +94,9 @@ class _Estimates(Rewriter):
         return self.estimates.get(value) or self.b.cast(self[value], F64)
 
     def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, Prim) and not self.estimates.keys().isdisjoint(op.args) and self.growth.has_to_fit(op):
+            for arg in filter(self.estimates.__contains__, op.args):
+                self.b.check(self._fits(arg), "OverflowError", _DOES_NOT_FIT)
         match op:
             case Prim() if self._is_large_remainder(op):
                 return [self.b.prim("mod", self._congruent(op.args[0], self[op.args[1]], {}), self[op.args[1]])]

@@ -2,7 +2,7 @@
 #include "bridge.h"
 
 /* A guard is (kind, holder, key, expected). What is missing is expected as NotImplemented. */
-enum { ITEM, ATTRIBUTE, CONTENTS, ARRAY, CALL };
+enum { ITEM, ATTRIBUTE, CONTENTS, LAST, ARRAY, CALL };
 
 static bool is_expected(PyObject *found, PyObject *expected) {
     if (!found) PyErr_Clear();
@@ -11,9 +11,8 @@ static bool is_expected(PyObject *found, PyObject *expected) {
     return same;
 }
 
-/* `expected` is a length, or the items of a list, or each key and value of a dict. */
+/* `expected` is the items of a list, or each key and value of a dict. */
 static bool has_contents(PyObject *holder, PyObject *expected) {
-    if (PyLong_Check(expected)) return PyObject_Length(holder) == PyLong_AsSsize_t(expected);
     Py_ssize_t count = PyTuple_GET_SIZE(expected), at = 0;
     if (PyList_Check(holder))
         return PyList_GET_SIZE(holder) == count &&
@@ -23,6 +22,13 @@ static bool has_contents(PyObject *holder, PyObject *expected) {
     for (; PyDict_Next(holder, &at, &key, &value); next += 2)
         if (key != next[0] || value != next[1]) return false;
     return true;
+}
+
+static PyObject *last_key(PyObject *mapping) {
+    PyObject *keys = PyObject_CallOneArg((PyObject *)&PyReversed_Type, mapping);
+    PyObject *key = keys ? PyIter_Next(keys) : NULL;
+    Py_XDECREF(keys);
+    return key;
 }
 
 static bool has_layout(PyArrayObject *array, PyObject *dtype, PyObject *shape) {
@@ -42,6 +48,7 @@ static bool holds(PyObject *guard) {
                            expected);
     case ATTRIBUTE: return is_expected(PyObject_GetAttr(holder, key), expected);
     case CONTENTS: return has_contents(holder, expected);
+    case LAST: return is_expected(last_key(holder), expected);
     case ARRAY: return has_layout((PyArrayObject *)holder, key, expected);
     default: return is_expected(PyObject_CallNoArgs(holder), expected);
     }

@@ -33,7 +33,7 @@ from adnb.compiler.frontend.shapes import (
     owned_leaves,
     rank,
 )
-from adnb.language.types import BOOL, I64, NONE, Array, Scalar, Struct, Tuple, Type, is_complex, static
+from adnb.language.types import BOOL, I64, NONE, RECORD, Array, Scalar, Struct, Tuple, Type, is_complex, static
 
 _ELLIPSIS = static(...)
 
@@ -195,6 +195,8 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
                 raise scope.mistake(place.node, "the items of a tuple cannot be changed", "build a new tuple")
         indexed = indexed or isinstance(root, tree.Index)
         root = root.base
+    if getattr(innermost(root.type), "name", "") == RECORD and not scope.context.is_library:
+        raise scope.mistake(place.node, "a structured array can only be read here", "copy the field that is to change")
     binding = scope.binding_of(root)
     flow.keep_unconverted(scope, root)
     if not (binding or indexed):
@@ -218,6 +220,8 @@ def writable(scope: Scope, place: tree.Expr, plain: bool = True, elements: bool 
             scope.sharing.overwritten.setdefault(root.variable, scope.context.site(place.node))
         if not indexed:
             scope.changes(root.variable)
+        elif scope.loops:
+            scope.loops[-1].changed.add((binding.name, (-1,)))
         if not (indexed or root.variable.shared or any(owned_leaves(place.type, True))):
             return
     scope.sharing.write(place, scope.context.site(place.node))

@@ -15,6 +15,7 @@ from adnb.compiler.frontend.check import (
     cells,
     classes,
     closures,
+    constants,
     containers,
     conversions,
     elementwise,
@@ -29,6 +30,7 @@ from adnb.compiler.frontend.check import (
     unsupported,
 )
 from adnb.compiler.frontend.check.context import counted, each, spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import REFUSED, Binding, Holding, Scope
 from adnb.compiler.frontend.shapes import (
     has_form,
@@ -54,6 +56,9 @@ if TYPE_CHECKING:
 
 Source = ast.expr | tree.Expr
 Statements = list[tree.Statement]
+
+_IN_PLACE: dict[type, str] = {ast.BitOr: "update", ast.Sub: "difference_update", ast.BitAnd: "intersection_update"}
+"""The methods that stand for `|=` and its kin on a dict or a set."""
 
 
 def assign(scope: Scope, targets: list[ast.expr], source: Source) -> Statements:
@@ -210,6 +215,12 @@ def _bind(scope: Scope, binding: Binding, node: ast.expr, value: tree.Expr) -> S
 def _set_attribute(scope: Scope, node: ast.Attribute, base: tree.Expr, value: tree.Expr) -> Statements:
     if has_form(base.type, "object"):
         owner = classes.class_of(scope, base.type)
+        if owner and (setter := classes.attribute(scope, owner, node.attr, ("setter",))):
+            function = constants.expression(scope, node, setter.value)
+            return [tree.Evaluate(node, calls.apply(scope, node, function, Given([base, value])))]
+        if owner and not scope.title.endswith("init__") and classes.attribute(scope, owner, "", ("cached",)):
+            message = "a `cached_property` is worked out at each use here, so its object may not change"
+            raise scope.mistake(node, message, "make it a `property`, or set an attribute in `__init__`")
         if owner and classes.attribute(scope, owner, node.attr, ("property",)):
             raise scope.mistake(
                 node, f"`{node.attr}` is a property, which cannot be set here", "set what it stands for"
@@ -293,6 +304,7 @@ def _to_place(scope: Scope, node: ast.expr, place: tree.Expr, value: tree.Expr, 
     if filled:
         return tree.Fill(value.node, place, _filling(scope, place, value, role))
     value = conversions.convert(scope, value, place.type, role, truncates=isinstance(place, tree.Index))
+    value = lists.fitted(scope, value) if isinstance(place, tree.Index) and is_list(place.base.type) else value
     scope.sharing.store(value, member=True)
     # A struct keeps its own sized array, which the value may be a view of.
     owned = isinstance(place.type, Array) and place.type.length is not None
@@ -346,7 +358,11 @@ def augment(scope: Scope, node: ast.AugAssign) -> Statements:
         if is_list(current.type) and (changed := _on_list(scope, node, current, right, put)):
             return before + changed
         return before + _in_place(scope, node, current, right)
-    old = tree.Variable("", current.type)
+    if has_form(current.type, "dict") or getattr(current.type, "name", "") == "/builtins:set":
+        function, first = attributes.to_call(scope, node, current, _IN_PLACE.get(type(node.op), "__iadd__"))
+        given = Given([*first, expressions.expression(scope, node.value)])
+        return [*before, tree.Evaluate(node, calls.apply(scope, node, function, given))]
+    old, changes = tree.Variable("", current.type), scope.change_count
     left = tree.Local(current.type, target, old) if is_place else current
 
     def combined(truncating: bool) -> tree.Expr:
@@ -354,6 +370,8 @@ def augment(scope: Scope, node: ast.AugAssign) -> Statements:
         return operators.binary(scope, node, node.op, left, right, truncating)
 
     value = expressions.checked_toward(scope, _annotation(scope, target) if scope.classic else None, combined)
+    if isinstance(target, ast.Subscript) and is_list(base.type):
+        ownership.refuse_if_changed(scope, node, base, changes)
     if not is_place:
         return before + put(value)
     plain = _to_place(scope, target, current, value, filled=False)

@@ -55,11 +55,11 @@ def member(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tree.Expr
     return classes.bound(scope, node, *found)
 
 
-def to_call(scope: Scope, node: ast.Attribute, base: tree.Expr) -> tuple[tree.Expr, list[tree.Expr]]:
+def to_call(scope: Scope, node: ast.AST, base: tree.Expr, name: str) -> tuple[tree.Expr, list[tree.Expr]]:
     """The callee of `base.name(...)`, and the arguments that come before those that are written."""
-    found = lookup(scope, node, base, node.attr)
+    found = lookup(scope, node, base, name)
     if found is None:
-        raise _no_member(scope, node, base, node.attr, called=True)
+        raise _no_member(scope, node, base, name, called=True)
     return found
 
 
@@ -122,6 +122,8 @@ def _of_static(
         if name == "_fields":
             return _about_class(scope, node, base, type.value, name), []
         return classes.looked_up(scope, node, type.value, name, None)
+    if type.kind == "str" and name == "value":  # It is a member of an `Enum` of text.
+        return base, []
     if type.kind == "str" and hasattr(str, name) and not name.startswith("_"):
         return _builtin(node, "core.text_method"), [base, tree.Known(static(name), node)]
     if type.kind == "dtype" and name == "names" and isinstance(type.value, Struct):

@@ -317,6 +317,7 @@ OF_THE_LIBRARY = (
     "is_dtype",
     "with_members",
     "members",
+    "values_of",
     "is_instance",
     "call_python",
     "special",

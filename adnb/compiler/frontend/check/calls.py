@@ -39,6 +39,19 @@ def call(scope: Scope, node: ast.Call, truncating: bool = False) -> tree.Expr:
             return comprehensions.sum_of(scope, items)
         case "sum", [ast.ListComp() as items], [] if path in ("sum", "builtins.sum"):
             return comprehensions.sum_of(scope, items)
+        case "any" | "all", [ast.GeneratorExp(generators=[_]) as items], [] if path in (
+            primitive,
+            f"builtins.{primitive}",
+        ):
+            return comprehensions.any_or_all(scope, items, primitive == "any")
+        case None, [ast.GeneratorExp(generators=[_]) as items, *default], [] if path == "builtins.next":
+            return library(
+                scope,
+                node,
+                path,
+                comprehensions.first_of(scope, items),
+                *(expressions.expression(scope, x) for x in default),
+            )
         case "print", _, _:
             raise scope.mistake(node, "`print` has no result to use", "call it on a line of its own")
         case "bool", [ast.BoolOp() as test], []:
@@ -79,7 +92,7 @@ def _after_changes(scope: Scope, given: Given, before: list[tree.Statement]) -> 
 def _callee(scope: Scope, node: ast.expr) -> tuple[tree.Expr, list[tree.Expr]]:
     """A function, and the receiver if it is a method."""
     if isinstance(node, ast.Attribute):
-        return attributes.to_call(scope, node, expressions.expression(scope, node.value))
+        return attributes.to_call(scope, node, expressions.expression(scope, node.value), node.attr)
     if isinstance(node, ast.Name) and not _is_local_function(scope, node.id):
         if isinstance(type := type_syntax.type_named(scope.context, node.id), Struct) and type.name.startswith("_d"):
             return tree.Known(Static("dtype", type), node), []

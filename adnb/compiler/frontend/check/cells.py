@@ -15,7 +15,7 @@ from typing import Any
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import access, containers, conversions, joins, lists, ownership, statics
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import has_form, leaf_types
+from adnb.compiler.frontend.shapes import has_form, innermost, kind, leaf_types
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Cell
 from adnb.language.types import Array, Tuple, Type, parts
@@ -40,14 +40,25 @@ def adopt(scope: Scope, refusals: Iterable[Refusal]) -> bool:
 
 
 def _holding(scope: Scope, type: Type, other: Type | None) -> Type | None:
-    """The type of the contents of a cell for values of both types."""
+    """The type of the contents of a cell for values of both types, unless one of them would behave otherwise in it."""
+    given = [joins.list_of(scope, [each], 1) for each in (type, other or type)]
     storage = joins.list_of(scope, [type, other or type], 1)
-    return storage and storage.element
+    return storage.element if storage and all(x and _keeps(x.element, storage.element) for x in given) else None
+
+
+def _keeps(type: Type, wider: Type) -> bool:
+    """A number may become a float. An array may not be converted, since that would copy it."""
+    if isinstance(type, Array) and isinstance(wider, Array):
+        return type.is_list == wider.is_list and (type.is_list or innermost(type) == innermost(wider))
+    if isinstance(type, Tuple) and isinstance(wider, Tuple):
+        return all(map(_keeps, type.items, wider.items))
+    return type == wider or (kind(type) in ("int", "float") and kind(wider) in ("int", "float"))
 
 
 def new(scope: Scope, owner: Any, key: Any, value: tree.Expr) -> tree.Expr | None:
     """A cell that holds `value`, unless its type is one that memory cannot hold."""
-    if (type := _holding(scope, value.type, scope.cells.get((owner, key)))) is None:
+    type = _holding(scope, value.type, scope.cells.get((owner, key))) or _holding(scope, value.type, None)
+    if type is None:
         return None
     ownership.taken(scope, value)
     storage = lists.packed(scope, value.node, [value], Array(type, 1, ragged=isinstance(type, Array)))
@@ -89,4 +100,4 @@ def store(scope: Scope, node: ast.AST, owner: Any, key: Any, cell: tree.Expr, va
     ownership.taken(scope, value)
     scope.sharing.escape(value)
     access.writable(scope, place)
-    return [tree.Assign(node, place, conversions.widen(scope, value, place.type))]
+    return [tree.Assign(node, place, lists.fitted(scope, conversions.widen(scope, value, place.type)))]

@@ -64,7 +64,10 @@ def completed(scope: Scope, node: ast.AST, nested: tree.Expr, outer: tuple[str, 
 
 
 def lazy_names(node: ast.AST) -> set[str]:
-    """Those that a generator expression reads only once it is iterated."""
+    """Those that a generator expression, or a view of a dict, reads only once it is iterated."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Name(name), "keys" | "values" | "items"), []):
+            return {name}
     later = [node.elt, *node.generators[0].ifs, *node.generators[1:]] if isinstance(node, ast.GeneratorExp) else []
     return {each.id for root in later for each in ast.walk(root) if isinstance(each, ast.Name)}
 
@@ -82,6 +85,6 @@ def outdate(scope: Scope, name: str, node: ast.AST) -> None:
     key, prefix = name.partition("#")[0], f"{scope.context.definition.name}."
     for other, holding in list(scope.locals.items()):
         closures = (each for each in within(holding.type) if isinstance(each, Tuple) and each.form == "closure")
-        is_lazy = holding.is_iterator and holding.origin and key in lazy_names(holding.origin)
+        is_lazy = other != name and holding.origin and key in lazy_names(holding.origin)
         if is_lazy or any(each.name.startswith(prefix) and key in each.keys for each in closures):
             scope.locals[other] = Holding(MIXED, origin=node, outdated_by=key)

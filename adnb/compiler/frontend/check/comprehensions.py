@@ -61,6 +61,33 @@ def sum_of(scope: Scope, node: ast.ListComp | ast.GeneratorExp) -> tree.Expr:
     return _built(scope, node, zero, lambda result: _clauses(scope, node, 0, lambda: step(result)))
 
 
+def any_or_all(scope: Scope, node: ast.GeneratorExp, stops_at: bool) -> tree.Expr:
+    """Python's `any` stops at an item that is true, and `all` at one that is false."""
+
+    def step(result: Binding) -> list[tree.Statement]:
+        def stop() -> list[tree.Statement]:
+            return [
+                *flow.bind(scope, result.name, node, conversions.literal(scope, node, stops_at)),
+                loops.jump(scope, node, True),
+            ]
+
+        arms: list[Body] = [stop, list] if stops_at else [list, stop]
+        return flow.branch(scope, node, expressions.condition(scope, node.elt), *arms)
+
+    start = conversions.literal(scope, node, not stops_at)
+    return _built(scope, node, start, lambda result: _clauses(scope, node, 0, lambda: step(result)))
+
+
+def first_of(scope: Scope, node: ast.GeneratorExp) -> tree.Expr:
+    """A list of its first item, if it has one."""
+
+    def step(result: Binding) -> list[tree.Statement]:
+        item = expressions.expression(scope, node.elt)
+        return [*lists.append(scope, node.elt, flow.read(scope, result, node), item), loops.jump(scope, node, True)]
+
+    return _built(scope, node, _empty(node, "list"), lambda result: _clauses(scope, node, 0, lambda: step(result)))
+
+
 def items_of(use: Use) -> tree.Expr:
     """`range`, `zip` and their kin as values, which are lists."""
     return collected(use.scope, use.node, iteration.of_call(use, {}))

@@ -130,9 +130,15 @@ def tuple_display(scope: Scope, node: ast.Tuple) -> tree.Expr:
 def dict_display(scope: Scope, node: ast.Dict) -> tree.Expr:
     before: list[tree.Statement] = []
     entries: dict[Any, tree.Expr] = {}
-    for key, source in zip(node.keys, node.values, strict=True):
-        name = key and key_of(scope, expressions.expression(scope, key))
-        value = expressions.expression(scope, source)
+    pairs = [
+        (key and expressions.expression(scope, key), expressions.expression(scope, source))
+        for key, source in zip(node.keys, node.values, strict=True)
+    ]
+    if all(node.keys) and any(key and is_varying_key(key) for key, _ in pairs):
+        listed_pairs = [conversions.tuple_of(scope, node, [key, value]) for key, value in pairs if key]
+        return calls.library(scope, node, "core.dict_of_pairs", conversions.tuple_of(scope, node, listed_pairs))
+    for key, value in pairs:
+        name = key and key_of(scope, key)
         entries |= {name: _reusable(scope, value, before)} if key else entries_of(scope, value, before)
     return statics.after(before, cells.boxed(scope, made(scope, node, list(entries.values()), "dict", tuple(entries))))
 

@@ -27,6 +27,7 @@ from adnb.compiler.frontend.check import (
     lists,
     names,
     operators,
+    ownership,
     statics,
     text,
     unsupported,
@@ -34,7 +35,7 @@ from adnb.compiler.frontend.check import (
 from adnb.compiler.frontend.check.context import each, joined, spell, suggestion
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
-from adnb.compiler.frontend.shapes import has_form, innermost, is_sequence, kind
+from adnb.compiler.frontend.shapes import has_form, innermost, is_list, is_sequence, kind
 from adnb.language.diagnostics import MAX_SHOWN
 from adnb.language.errors import Refusal
 from adnb.language.types import BOOL, Array, Scalar, Static, Tuple, Type, is_complex, parts, static
@@ -285,6 +286,7 @@ def _arithmetic(scope: Scope, root: ast.expr, truncating: bool) -> tree.Expr:
         order.append(node := pending.pop())
         pending += _operands(node)
     values: list[tree.Expr | None] = []
+    read_at: dict[tree.Expr | None, int] = {}
     refusals: list[Refusal] = []
     for node in reversed(order):
         count = len(_operands(node))
@@ -293,7 +295,10 @@ def _arithmetic(scope: Scope, root: ast.expr, truncating: bool) -> tree.Expr:
         try:
             if not count:
                 value = expression(scope, node, truncating)
+                read_at[value] = scope.change_count
             elif len(operands) == count and isinstance(node, ast.BinOp):
+                if is_list(operands[0].type) and operands[0] in read_at:
+                    ownership.refuse_if_changed(scope, node, operands[0], read_at[operands[0]])
                 value = operators.binary(scope, node, node.op, operands[0], operands[1], truncating)
             elif len(operands) == count and isinstance(node, ast.UnaryOp):
                 value = operators.unary(scope, node, operands[0])

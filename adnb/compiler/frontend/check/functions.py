@@ -66,6 +66,8 @@ def check_function(header: Header, written: Written, assumed: tree.Outcome | Non
         if not (header.library or header.python):
             body = flow.suite_of(scope, partial(_body, scope, header))
             body.statements[:0] = opening
+        if is_generator(node):
+            generators.finish(scope, node, variables)
         if not (scope.unsettled or cells.adopt(scope, scope.refusals)):
             break
     refusals += scope.refusals
@@ -120,7 +122,10 @@ def _declare(scope: Scope, header: Header, parameters: list[Parameter | None]) -
         if not parameter or binding.mode != "plain" or isinstance(parameter.type, Callable):
             binding.fixed = parameter.type if parameter else REFUSED
     assigned = assigned_names(body_of(header.node))
-    scope.rebound = set(assigned)
+    # `+=` and its kin change a container in place.
+    updated = {each.target for each in own_nodes(body_of(header.node)) if isinstance(each, ast.AugAssign)}
+    stores = (each for each in own_nodes(body_of(header.node)) if isinstance(each, ast.Name) and each not in updated)
+    scope.rebound = {each.id for each in stores if not isinstance(each.ctx, ast.Load)}
     declarations: list[ast.AnnAssign] = []
     for node in own_nodes(body_of(header.node)):
         if (
@@ -213,9 +218,6 @@ def _body(scope: Scope, header: Header) -> list[tree.Statement]:
         return [statements.give_back(scope, node.body, node.body)]
     body = generators.start(scope, node) if is_generator(node) else []
     body += statements.block(scope, node.body)
-    if is_generator(node) and not (scope.live or scope.returns or scope.refusals):
-        message = f"a generator is run to its end at once, and `{scope.title}` has no end"
-        raise scope.mistake(node, message, "give it the number of items as an argument")
     if not scope.live:
         has_no_result = scope.result is None and not (scope.returns or scope.refusals)
         if scope.context.is_library and has_no_result and isinstance(body[-1], tree.Raise):
@@ -294,6 +296,7 @@ def _outcome(
         tuple(changes),
         tuple(scope.changed_entries),
         () if header.is_typed else scope.sharing.flows_to_result(variables),
+        tuple(k for k, variable in enumerate(variables) if scope.sharing.modifies(variable)),
         not leaf_types(result)
         and not any(each.shared for each in scope.returns)
         and not changes

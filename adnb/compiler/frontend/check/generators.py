@@ -9,7 +9,7 @@ from adnb.compiler.frontend.check import calls, closures, expressions, flow, lis
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import is_number
 from adnb.language.recipes import Written
-from adnb.language.scopes import body_of, is_generator, own_nodes
+from adnb.language.scopes import is_generator
 from adnb.language.types import Tuple
 
 _ITEMS = "yielded#"
@@ -29,7 +29,8 @@ def result(scope: Scope, node: ast.AST) -> tree.Expr | None:
 def give(scope: Scope, node: ast.Yield | ast.YieldFrom) -> list[tree.Statement]:
     before: list[tree.Statement] = []
     value = expressions.expression(scope, node.value) if node.value else statics.none(node)
-    if not is_number(value.type) and _may_overwrite(scope):
+    scope.sharing.give(value)
+    if scope.yields_copies and not is_number(value.type):
         # A loop over a real generator would have used the item before the next step changed it.
         value = calls.library(scope, node, "copy.deepcopy", value)
     value, items = scope.evaluated(value, before), flow.read(scope, scope.bindings[_ITEMS], node)
@@ -38,25 +39,38 @@ def give(scope: Scope, node: ast.Yield | ast.YieldFrom) -> list[tree.Statement]:
     return [*before, tree.Evaluate(node, calls.library(scope, node, "core.list_extend", items, value))]
 
 
-def _may_overwrite(scope: Scope) -> bool:
-    return any(
-        isinstance(each, ast.AugAssign)
-        or (isinstance(each, ast.Subscript | ast.Attribute) and isinstance(each.ctx, ast.Store))
-        or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Call))
-        for each in own_nodes(body_of(scope.program.function_node(scope.name)))
-    )
+def finish(scope: Scope, node: ast.AST, parameters: list[tree.Variable]) -> None:
+    """Sees to it that running the generator at once cannot be told from running it in turns with its caller."""
+    if not (scope.returns or scope.refusals):
+        message = f"a generator is run to its end at once, and `{scope.title}` has no end"
+        scope.refusals.append(scope.mistake(node, message, "give it the number of items as an argument"))
+    elif scope.changed or any(scope.sharing.modifies(each) for each in parameters if each.name not in scope.rebound):
+        message = f"a generator is run to its end at once, so `{scope.title}` may not change what it is given"
+        scope.refusals.append(scope.mistake(node, message, "change a copy, or write the loop where it is used"))
+    elif not scope.yields_copies and scope.sharing.modifies_yielded():
+        scope.yields_copies = scope.unsettled = True
+
+
+def names_read(scope: Scope, node: ast.expr, value: tree.Expr) -> set[str]:
+    """The locals that a generator would still be reading while a loop runs over it."""
+    if isinstance(value, tree.Call) and _is_generator(scope, value):
+        return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return closures.lazy_names(node) if isinstance(node, ast.GeneratorExp) else set()
+
+
+def _is_generator(scope: Scope, call: tree.Call) -> bool:
+    return isinstance(call.callee, Written) and is_generator(scope.program.function_node(call.callee.name))
 
 
 def mark_iterator(scope: Scope, name: str, source: ast.expr, value: tree.Expr) -> None:
     """For a local that has just been assigned: notes whether Python would give its items only once."""
     path = (isinstance(source, ast.Call) and names.path(scope.context, source.func)) or ""
-    callee = value.callee if isinstance(value, tree.Call) else None
     is_once = (
         isinstance(source, ast.GeneratorExp)
         or path.removeprefix("builtins.") in _ITERATORS
         or path.startswith("itertools.")
-        or (isinstance(callee, Written) and is_generator(scope.program.function_node(callee.name)))
+        or (isinstance(value, tree.Call) and _is_generator(scope, value))
     )
     if is_once and name in scope.locals and not scope.context.is_library:
         scope.locals[name] = scope.locals[name]._replace(is_iterator=True, origin=source)
-        scope.captured |= closures.lazy_names(source)
+    scope.captured |= closures.lazy_names(source)

@@ -16,7 +16,9 @@ from adnb.compiler.frontend.check import (
     conversions,
     expressions,
     flow,
+    generators,
     lists,
+    objects,
     ownership,
     statics,
 )
@@ -25,6 +27,7 @@ from adnb.compiler.frontend.check.context import each, spell
 from adnb.compiler.frontend.check.given import MANY
 from adnb.compiler.frontend.check.scope import REFUSED, Scope
 from adnb.compiler.frontend.shapes import has_form, is_sequence, kind
+from adnb.language.scopes import assigned_names
 from adnb.language.types import BOOL, I64, Array, Scalar, Static, Struct, Tuple, is_complex
 
 if TYPE_CHECKING:
@@ -47,6 +50,8 @@ class Iteration:
     """The same counted from the end. A `range` needs it, because its `total` may be clamped to fit an int64."""
     sources: list[tuple[str, tuple[int, ...]]] = field(default_factory=list)
     """The lists that it runs over, each as a local and a path."""
+    reads: set[str] = field(default_factory=set)
+    """The locals that Python would work out its items from as it goes."""
     axes: list[Iteration] = field(default_factory=list)
     """For a grid, whose items are tuples with one from each of these. It has no `total` or `item` of its own."""
 
@@ -63,20 +68,40 @@ class Iteration:
 def iteration(scope: Scope, node: ast.expr, depth: int = 0) -> Iteration:
     name = calls.primitive_called(scope, node.func) if isinstance(node, ast.Call) else None
     if not (isinstance(node, ast.Call) and name in ITERATORS and depth < expressions.MAX_DEPTH // 4):
-        return elements(scope, expressions.expression(scope, node))
+        found = elements(scope, value := expressions.expression(scope, node))
+        return replace(found, reads=generators.names_read(scope, node, value))
     # An iterator in another is not made into a list first.
     inner: dict[tree.Expr, Iteration] = {}
+    reads: set[str] = set()
 
     def argument(node: ast.expr) -> tree.Expr:
         if not (isinstance(node, ast.Call) and calls.primitive_called(scope, node.func) in ITERATORS[:-2]):
-            return expressions.expression(scope, node)
+            reads.update(generators.names_read(scope, node, value := expressions.expression(scope, node)))
+            return value
         inner[placeholder := statics.none(node)] = iteration(scope, node, depth + 1)
+        reads.update(inner[placeholder].reads)
         return placeholder
 
     given = calls.arguments_of(scope, node, argument)
     assert name is not None
     found = of_call(uses.Use(scope, node, name, given.positional, given.keywords), inner)
-    return replace(found, before=[*given.before, *found.before])
+    return replace(found, before=[*given.before, *found.before], reads=reads)
+
+
+def of_loop(scope: Scope, loop: ast.For) -> Iteration:
+    """The loop may change the values of a dict that it runs over, so each is looked up when its turn comes."""
+    match loop.iter:
+        case ast.Call(ast.Attribute(ast.Name(name) as owner, "values" | "items" as view), [], []):
+            holding = scope.locals.get(name) if name not in assigned_names([loop]) else None
+            if holding and (has_form(holding.type, "dict") or getattr(holding.type, "name", "") in objects.DICTS):
+                keys = elements(scope, expressions.expression(scope, owner))
+
+                def item(k: tree.Expr) -> tree.Expr:
+                    value = access.indexed(scope, owner, expressions.expression(scope, owner), keys.item(k))
+                    return value if view == "values" else conversions.tuple_of(scope, owner, [keys.item(k), value])
+
+                return replace(keys, item=item)
+    return iteration(scope, loop.iter)
 
 
 def of_call(use: Use, inner: dict[tree.Expr, Iteration]) -> Iteration:

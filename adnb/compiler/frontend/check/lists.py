@@ -63,8 +63,14 @@ def packed(scope: Scope, node: ast.AST, values: list[tree.Expr], type: Array) ->
         scope.sharing.store(value, member=type.ragged)
         if type.ragged:
             scope.sharing.escape(value)
-    operands = [conversions.widen(scope, value, type.element) for value in values]
+    operands = [fitted(scope, conversions.widen(scope, value, type.element)) for value in values]
     return tree.Pack(type, node, operands, weak=scope.constant and all(value.weak for value in values))
+
+
+def fitted(scope: Scope, value: tree.Expr) -> tree.Expr:
+    """An item on its way into memory. An int that has outgrown its bits raises there, since it cannot be followed."""
+    is_exempt = scope.is_typed or isinstance(value, tree.Literal) or kind(value.type) != "int"
+    return value if is_exempt else tree.Intrinsic(value.type, value.node, [value], "fitted")
 
 
 def in_memory(scope: Scope, node: ast.AST, values: list[tree.Expr]) -> tree.Expr:
@@ -172,7 +178,7 @@ def append(scope: Scope, node: ast.AST, target: tree.Expr, item: tree.Expr) -> l
     storage = parts(type)[0]
     assert isinstance(storage, Array)
     scope.sharing.escape(item)
-    operands = [conversions.widen(scope, target, type), conversions.widen(scope, item, storage.element)]
+    operands = [conversions.widen(scope, target, type), fitted(scope, conversions.widen(scope, item, storage.element))]
     return ownership.replaced(scope, node, target, tree.Intrinsic(type, node, operands, "append"))
 
 

@@ -193,6 +193,9 @@ def _refuse_changes(scope: Scope, loop: Loop, inside: OpenLoop) -> None:
         if (name, path) in inside.changed:
             message = "this loop changes the list that it runs over"
             scope.refusals.append(scope.mistake(loop.node, message, "run over a copy, or over the indices"))
+    for name in sorted(loop.items.reads & {name for name, _ in inside.changed}) if loop.items else ():
+        message = f"a generator is run to its end at once, so it would not see this loop change `{name}`"
+        scope.refusals.append(scope.mistake(loop.node, message, "write its loop here instead"))
 
 
 def _first_guess(scope: Scope, node: ast.AST, entry: Locals, earlier: Locals) -> Locals:

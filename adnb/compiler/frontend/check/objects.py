@@ -46,7 +46,7 @@ from adnb.language.types import Array, Scalar, Static, Tuple, Type, complex_of, 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
 
-_DICTS = ("/core:Table", "/collections:defaultdict", "/collections:Counter")
+DICTS = ("/core:Table", "/collections:defaultdict", "/collections:Counter")
 
 
 def _len(use: Use) -> tree.Expr:
@@ -155,7 +155,7 @@ def _is_a(use: Use, value: tree.Expr, wanted: Type) -> bool:
         "tuple": has_form(type, "tuple", "named"),
         "Sequence": is_sequence(type),
         "Iterable": is_sequence(type) or is_array or has_form(type, "dict"),
-        **dict.fromkeys(["dict", "Mapping"], has_form(type, "dict") or getattr(type, "name", "") in _DICTS),
+        **dict.fromkeys(["dict", "Mapping"], has_form(type, "dict") or getattr(type, "name", "") in DICTS),
         "slice": has_form(type, "slice"),
         "str": isinstance(type, Static) and type.kind == "str",
         "Callable": calls.is_callable(use.scope, value),
@@ -320,6 +320,9 @@ RULES: dict[str, Callable[[Use], tree.Expr]] = {
     "replace": _replace,
     "pair": _pair,
     "members": _members,
+    "values_of": lambda use: containers.made(
+        use.scope, use.node, containers.items(use.scope, use.value(), use.before), "tuple"
+    ),
     "with_members": _with_members,
     "refuse": _refuse,
     "is_constant": lambda use: _decided(use, use.value(), isinstance(statics.type_of(use.scope, use.value()), Static)),

@@ -169,7 +169,7 @@ def replaced(
     if place is None:
         return [tree.Evaluate(node, value)]
     name, path = place
-    holding = scope.locals[name]
+    holding, scope.last_changes[place] = scope.locals[name], scope.change_count
     closures.outdate(scope, name, node)
     if holding.is_argument:
         if name in scope.rebound:
@@ -205,6 +205,13 @@ def current(scope: Scope, value: tree.Expr) -> tree.Expr:
     for position in place[1]:
         found = tree.Member(parts(found.type)[position], value.node, found, position)
     return containers.settled(found)
+
+
+def refuse_if_changed(scope: Scope, node: ast.AST, value: tree.Expr, count: int) -> None:
+    """For a container that was read when `count` changes had been made, and is used only now."""
+    place = place_of(scope, value) if scope.change_count > count else None
+    if place and any(when > count and overlap(place, other) for other, when in scope.last_changes.items()):
+        raise scope.mistake(node, f"this both reads `{spell(value.node)}` and changes it", "write two statements")
 
 
 def set_item(scope: Scope, node: ast.AST, target: tree.Expr, key: Any, value: tree.Expr) -> list[tree.Statement]:

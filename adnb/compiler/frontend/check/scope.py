@@ -86,7 +86,7 @@ class OpenLoop:
     continues: list[Exit] = field(default_factory=list)
     returns: bool = False
     changed: set[tuple[str, tuple[int, ...]]] = field(default_factory=set)
-    """The lists, dicts and objects that it changes, each as a local and a path."""
+    """The lists, dicts and objects that it changes, each as a local and a path. The path -1 stands for elements."""
 
 
 class Returned(NamedTuple):
@@ -135,6 +135,7 @@ class Scope:
         """What is boxed: see cells.py."""
         self.nonlocals: set[str] = set()
         """The locals that it or a nested function declares `nonlocal`."""
+        self.yields_copies = False
         self.restart()
 
     def restart(self) -> None:
@@ -163,6 +164,8 @@ class Scope:
         self.changed_entries: dict[Cell, None] = {}
         """The attributes and the entries of dicts that it sets in those."""
         self.change_count = 0
+        self.last_changes: dict[tuple[str, tuple[int, ...]], int] = {}
+        """For each container that has been changed, the `change_count` after that."""
         self.lent: dict[str, tree.Paths] = defaultdict(frozenset)
         self.temporaries: dict[tree.Variable, tree.Expr] = {}
         self.owners: dict[tree.Variable, str] = {}

@@ -78,6 +78,8 @@ def invoke(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tr
     call = tree.Call(
         signature.result or NONE, node, operands, recipe, order, outcome, weak=bool(outcome and outcome.weak)
     )
+    for position in outcome.modified if outcome else range(len(order)) if isinstance(recipe, Written) else ():
+        scope.sharing.modify(operands[order[position]])
     if outcome and outcome.changes:
         return _put_back(scope, call, outcome, before)
     if outcome and outcome.is_trivial and all(map(statics.is_pure, operands)):

@@ -8,7 +8,9 @@ from functools import partial
 from adnb import library
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.check import (
+    access,
     assignments,
+    attributes,
     calls,
     closures,
     constants,
@@ -27,6 +29,7 @@ from adnb.compiler.frontend.check import (
 )
 from adnb.compiler.frontend.check import use as uses
 from adnb.compiler.frontend.check.context import spell
+from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import REFUSED, Exit, Returned, Scope
 from adnb.compiler.frontend.shapes import innermost
 from adnb.language.definitions import imports
@@ -108,6 +111,10 @@ def _statement(scope: Scope, node: ast.stmt) -> Statements:
             return _import(scope, node)
         case ast.With(items, body) if all(_is_harmless(scope, item) for item in items):
             return block(scope, body)
+        case ast.Delete([ast.Subscript() as item]) if not isinstance(item.slice, ast.Slice):
+            base, key = access.base_and_index(scope, item)
+            function, first = attributes.to_call(scope, item, base, "pop")
+            return [tree.Evaluate(node, calls.apply(scope, node, function, Given([*first, key])))]
         case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
             for target in targets:
                 scope.locals.pop(spell(target), None)
@@ -249,7 +256,7 @@ def _loop(scope: Scope, node: ast.For | ast.While) -> Statements:
         node, partial(block, scope, node.body), partial(block, scope, node.orelse) if node.orelse else None
     )
     if isinstance(node, ast.For):
-        loop.items, loop.target = flow.attempt(scope, lambda: iteration.iteration(scope, node.iter)), node.target
+        loop.items, loop.target = flow.attempt(scope, lambda: iteration.of_loop(scope, node)), node.target
         if loop.items is None:
             loop.items = iteration.refused(node)
     else:

@@ -74,6 +74,8 @@ def is_pure(root: tree.Expr) -> bool:
         part = pending.pop()
         if isinstance(part, tree.Call) and (part.type == NONE or not is_library(written(part.callee).name)):
             return False
+        if isinstance(part, tree.Call) and part.outcome and part.outcome.modified:
+            return False
         if isinstance(part, tree.Statement) and not isinstance(part, tree.Evaluate):
             return False
         if isinstance(part, tree.Expr | tree.Statement):

@@ -24,7 +24,7 @@ _ADVICE: dict[type, tuple[str, str]] = {
     ast.NamedExpr: ("`:=` cannot assign from here", "assign on a line of its own"),
     ast.With: ("`with` is not supported", "do that in Python, around the call"),
     ast.Match: ("`match` is not supported", "write `if` and `elif`"),
-    ast.Delete: ("`del` takes only names", "build a new list or dict without that item"),
+    ast.Delete: ("`del` takes names, or one item", "build a new list without that slice"),
 }
 
 

@@ -63,6 +63,7 @@ class Frame:
         self.widened: dict[Value, Value] = {}
         """For a 32-bit index or length, the int64 that it came from, which analyses understand better."""
         self.as_in_python: set[Value] = set()
+        self.fitted: set[Value] = set()
         self.unsigned: set[Value] = set()
         self.powers: dict[Value, tuple[Value, Value]] = {}
         """See `Function` for these two."""

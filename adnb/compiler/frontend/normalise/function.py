@@ -53,12 +53,14 @@ def normalise(
         b.block.yields = python_extern(frame, function, function.python)
         return Function(name, b.block)
 
+    copies = []
     for table in function.tables:
         element = innermost(table.variable.type)
         assert isinstance(element, Scalar)
         buffer = b.table(element, table.shape, table.values, table.bound)
         buffer.name = table.variable.name
         frame[table.variable] = [b.copy(buffer) if table.variable in private else buffer]
+        copies += [(buffer, *frame[table.variable])] * bool(table.bound and table.variable in private)
 
     def body() -> None:
         for variable in function.parameters:
@@ -68,6 +70,8 @@ def normalise(
 
     if function.thread is None:
         body()
+        for original, copy in copies:
+            _check_unwritten(frame.at(function.node), original, copy)
         b.block.yields = frame[frame.result] if frame.result in frame else undefined(frame.result.type)
     else:
         count = b.prim("max", converted(frame, b.block.params[-1], I64), 0)
@@ -77,4 +81,15 @@ def normalise(
         b.loop_(count, TRUE, [], region.block, promised=True)
     if function.classic:
         return Function(name, b.block)
-    return Function(name, b.block, frame.as_in_python, frame.powers, frame.unsigned)
+    return Function(name, b.block, frame.as_in_python, frame.powers, frame.unsigned, frame.fitted)
+
+
+def _check_unwritten(b: Builder, original: Value, copy: Value) -> None:
+    """A global that the checker lost track of is used through a copy, so a write to it would be lost."""
+    text = f"this function has written to the global `{original.name}`; work on `{original.name}.copy()`"
+
+    def compare(at: list[Value]) -> None:
+        old, new = b.load(original, at), b.load(copy, at)
+        b.check(b.prim("or", b.prim("eq", old, new), b.prim("ne", old, old)), "ValueError", text)
+
+    b.each_cell(b.shape(original), compare)

@@ -67,6 +67,14 @@ def _unsigned(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     return results
 
 
+def _fitted(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
+    """Marks an int that may not have wrapped. The mark itself has no use, and goes with the dead code."""
+    (value,) = values[0]
+    if not isinstance(value, Const):
+        frame.fitted.update(frame.builder.emit(Prim("or", args=[value, constant(value.type)]), [value.type]))
+    return [value]
+
+
 def _power(frame: Frame, expr: Intrinsic, values: list[Leaves]) -> Leaves:
     """An int power by repeated squaring. The exponent is negative only if it is constant and the base a float."""
     b, (base,), (exponent,) = frame.builder, *values
@@ -198,6 +206,7 @@ INTRINSICS: dict[str, Lowering] = {
     "stop_gradient": _stop_gradient,
     "call_python": externs.call_python,
     "undefined": lambda frame, expr, values: undefined(expr.type),
+    "fitted": _fitted,
     "unsigned": _unsigned,
     "pair": lambda frame, expr, values: [leaf for value in values for leaf in value],
     "reserve": lambda frame, expr, values: lists.reserve(frame.builder, values[0], values[1][0]),
