@@ -230,3 +230,12 @@ def case_a_loop_sees_the_values_that_it_changes(x):
         total += value
     del entries[0]
     return total, entries
+
+
+def height(node, gaps):
+    return 0.0 if isinstance(node, str) else max(height(child, gaps) for child in node) + next(gaps)
+
+
+def case_an_iterator_keeps_its_place(x):
+    gaps = iter(x)
+    return height((("a", "b"), ("c", "d")), gaps), sum(gap for gap in gaps)

@@ -58,6 +58,7 @@ REFUSED = {
     "may not change what it is given": ["def steps(u):\n    u *= 2\n    yield 1\nreturn sum(steps(x * 1))"],
     "would not see this loop change": ["y = x * 1\nfor v in (y[k] for k in range(3)):\n    y[2] += v\nreturn y"],
     "both reads `s` and changes it": ["s = [v for v in x]\ns[-1] += s.pop()\nreturn s"],
+    "cannot keep its place": ["def two(g):\n    return next(g) + next(g)\nreturn two(v for v in x)"],
     "has no end": ["def ones():\n    while True:\n        yield 1\nreturn next(ones())"],
     "so their own dtype|are widened to": ["return ~x.astype(int)", "return np.iinfo(x.astype(int).dtype).max"],
     "changes the list that it runs over": ["a = [v for v in x]\nfor v in a:\n    a.append(v)\nreturn len(a)"],

@@ -15,6 +15,7 @@ from adnb.compiler.frontend.check import (
     constants,
     containers,
     expressions,
+    generators,
     names,
     ownership,
     specialisation,
@@ -44,14 +45,10 @@ def call(scope: Scope, node: ast.Call, truncating: bool = False) -> tree.Expr:
             f"builtins.{primitive}",
         ):
             return comprehensions.any_or_all(scope, items, primitive == "any")
-        case None, [ast.GeneratorExp(generators=[_]) as items, *default], [] if path == "builtins.next":
-            return library(
-                scope,
-                node,
-                path,
-                comprehensions.first_of(scope, items),
-                *(expressions.expression(scope, x) for x in default),
-            )
+        case None, [items, *default], [] if path == "builtins.next" and generators.is_used_once(scope, items):
+            is_simple = isinstance(items, ast.GeneratorExp) and len(items.generators) == 1
+            found = comprehensions.first_of(scope, items) if is_simple else expressions.expression(scope, items)  # type: ignore[arg-type]
+            return library(scope, node, "core.first_item", found, *(expressions.expression(scope, x) for x in default))
         case "print", _, _:
             raise scope.mistake(node, "`print` has no result to use", "call it on a line of its own")
         case "bool", [ast.BoolOp() as test], []:

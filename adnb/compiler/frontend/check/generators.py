@@ -13,7 +13,7 @@ from adnb.language.scopes import is_generator
 from adnb.language.types import Tuple
 
 _ITEMS = "yielded#"
-_ITERATORS = ("zip", "enumerate", "reversed", "map", "filter", "iter")
+_ITERATORS = ("zip", "enumerate", "reversed", "map", "filter")
 
 
 def start(scope: Scope, node: ast.AST) -> list[tree.Statement]:
@@ -60,6 +60,12 @@ def names_read(scope: Scope, node: ast.expr, value: tree.Expr) -> set[str]:
 
 def _is_generator(scope: Scope, call: tree.Call) -> bool:
     return isinstance(call.callee, Written) and is_generator(scope.program.function_node(call.callee.name))
+
+
+def is_used_once(scope: Scope, node: ast.expr) -> bool:
+    """Whether nothing else can go on with the iterator that an expression gives."""
+    holding = scope.locals.get(node.id) if isinstance(node, ast.Name) else None
+    return isinstance(node, ast.Call | ast.GeneratorExp) or bool(holding and holding.is_iterator)
 
 
 def mark_iterator(scope: Scope, name: str, source: ast.expr, value: tree.Expr) -> None:

@@ -59,6 +59,7 @@ def invoke(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tr
         if variables
         else None
     )
+    unconverted = {k: value for k, value in values.items() if ownership.place_of(scope, value)}
     is_generic = own.is_generic or environment or any(isinstance(p.type, Callable) for p in own.parameters)
     if is_generic:
         recipe = _specialised(scope, recipe, name, signature, own, values, environment)
@@ -81,7 +82,7 @@ def invoke(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tr
     for position in outcome.modified if outcome else range(len(order)) if isinstance(recipe, Written) else ():
         scope.sharing.modify(operands[order[position]])
     if outcome and outcome.changes:
-        return _put_back(scope, call, outcome, before)
+        return _put_back(scope, call, outcome, unconverted, before)
     if outcome and outcome.is_trivial and all(map(statics.is_pure, operands)):
         return statics.after(before, statics.loaded(scope, tree.Known(call.type, node)))
     if isinstance(call.type, Static) and call.type != NONE:
@@ -202,10 +203,16 @@ def invoke_unbound(scope: Scope, node: ast.AST, function: tree.Expr, given: Give
     )
 
 
-def _put_back(scope: Scope, call: tree.Call, outcome: tree.Outcome, before: list[tree.Statement]) -> tree.Expr:
-    """Copy-out of the containers that the callee changed."""
+def _put_back(
+    scope: Scope,
+    call: tree.Call,
+    outcome: tree.Outcome,
+    unconverted: dict[int, tree.Expr],
+    before: list[tree.Statement],
+) -> tree.Expr:
+    """Copy-out of the containers that the callee changed. It may have been given conversions of the caller's."""
     node, results = call.node, scope.evaluated(replace(call, weak=False), before)
-    operands = ownership.arguments_of(call)
+    operands = [unconverted.get(k, operand) for k, operand in enumerate(ownership.arguments_of(call))]
     given = [place for operand in operands for place in ownership.places_in(scope, operand)]
     for k, change in enumerate(outcome.changes, 1):
         place = ownership.place_of(scope, operand := operands[change.position])
