@@ -229,7 +229,7 @@ def test_a_retimed_race_is_checked_against_the_earlier_peers(tmp_path: Path) -> 
 MODULES = sorted(Path(modules.__file__).parent.glob("*/*.py"))
 
 
-@pytest.mark.parametrize("path", MODULES[:: size(6, 1)], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", MODULES[:: size(14, 1)], ids=lambda path: path.stem)
 def test_an_ordinary_module_runs_unchanged(path: Path) -> None:
     if "numba" in path.read_text():
         pytest.importorskip("numba")

@@ -46,6 +46,8 @@ class Written:
     """That of its caller, if it is in the library."""
     cells: tuple[Cell, ...] = ()
     """Those that its callers want in the objects and dicts that it makes."""
+    order: int = 1
+    """How often it is to be differentiated, if it has kinks that make that matter: see compiler/autodiff/kinks.py."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,19 @@ def written(recipe: Recipe) -> Written:
 def with_written(recipe: SomeRecipe, **changes: Any) -> SomeRecipe:
     """The recipe with some fields of its source function changed."""
     return replace(recipe, **(changes if isinstance(recipe, Written) else {"of": with_written(recipe.of, **changes)}))
+
+
+def derivatives_in(recipe: Recipe) -> int:
+    """How many differentiations lead to it from its source function."""
+    if isinstance(recipe, Written):
+        return 0
+    is_second = isinstance(recipe, Transform) and recipe.kind.startswith(("hessian", "hvp"))
+    return derivatives_in(recipe.of) + isinstance(recipe, Transform | Tangent | Half) + is_second
+
+
+def remaining_order(recipe: Recipe) -> int:
+    """The `order` of a function that is about to be differentiated, or 0 if it is a derivative already."""
+    return 0 if derivatives_in(recipe) else written(recipe).order
 
 
 def budgeted(recipe: Recipe) -> Recipe:

@@ -75,7 +75,7 @@ OF_TWO = {
     "mul": ("x * y", lambda x, y: (y, x)),
     "div": ("x / y", lambda x, y: (1 / y, -x / y**2)),
     "mod": ("x % y", lambda x, y: (1, -mp.floor(x / y))),
-    "min": ("min(x, y)", lambda x, y: (x <= y, x > y)),
+    "min": ("min(x, y)", lambda x, y: ((x < y) + (x == y) / 2, (x > y) + (x == y) / 2)),
     "max": ("max(x, y)", lambda x, y: (x >= y, x < y)),
     "select": ("where(x < y, y, x)", lambda x, y: (x >= y, x < y)),
     "atan2": ("atan2(x, y)", lambda x, y: (y / (x * x + y * y), -x / (x * x + y * y))),
@@ -158,7 +158,7 @@ def program(dtype):
 def test_every_primitive_with_a_derivative_is_swept():
     # The user cannot write `chain`, whose partials are those of `mul`, or the others, whose only one is 1.
     unswept = {name for name, primitive in PRIMITIVES.items() if primitive.partials} - set(CODE)
-    assert unswept == {"chain", "square", "follow", "follow_once"}
+    assert unswept == {"chain", "square", "follow", "follow_once", "smoothed", "midpoint"}
 
 
 @pytest.mark.parametrize("transform", [adnb.jvp, adnb.vjp])

@@ -26,7 +26,7 @@ def halves(library: Library, recipe: Half) -> tuple[Function, Function]:
     source = library.cleaned(recipe.of, recipe.aliased)
     count, results = len(source.body.params), len(source.body.yields)
     linearised = linearise(
-        library, source, recipe.active, [True] * results, recipe.overwritten, recipe.aliased, recipe.memory
+        library, recipe.of, source, recipe.active, [True] * results, recipe.overwritten, recipe.aliased, recipe.memory
     )
     body = linearised.function.body
     flagged = list(zip(body.params, recipe.overwritten, strict=False))

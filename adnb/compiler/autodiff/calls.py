@@ -100,7 +100,14 @@ class Callee:
         given = [shadow is not None or flag for shadow, flag in zip(shadows, scalars, strict=True)]
         source = library.cleaned(self.recipe, aliased=False)
         linearised = linearise(
-            library, source, given, [seed is not None for seed in seeds], [False] * len(args), False, self.memory
+            library,
+            self.recipe,
+            source,
+            given,
+            [seed is not None for seed in seeds],
+            [False] * len(args),
+            False,
+            self.memory,
         )
         body = linearised.function.body
         plan = Plan(linearised, Aliases(body, library.summary))

@@ -11,18 +11,20 @@ from collections.abc import Sequence
 from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.autodiff.algebra_rules import RULES
 from adnb.compiler.autodiff.library import Library
-from adnb.compiler.autodiff.linearisations import expand_linearisations
 from adnb.compiler.autodiff.partials import partial, plus, times
+from adnb.compiler.autodiff.preparation import prepared
 from adnb.compiler.autodiff.rules import call_forward_rule
 from adnb.compiler.autodiff.shadows import ShadowRewriter
-from adnb.compiler.ir.operations import Algebra, Call, Function, Op, Prim, Value
-from adnb.language.recipes import Tangent, artefact_name
+from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, Value, walk
+from adnb.language.recipes import Tangent, artefact_name, remaining_order
 
 
 def tangent_function(library: Library, recipe: Tangent) -> Function:
     source = library.inlined(recipe.of)
+    if remaining_order(recipe.of) and any(isinstance(op, Loop) and not op.counted for op in walk(source.body)):
+        source = library.cleaned(recipe.of, aliased=True)  # So that a test of convergence is seen as in reverse mode.
     wanted = [True] * len(source.body.yields)
-    source = expand_linearisations(library, source, recipe.active, wanted)
+    source = prepared(library, recipe.of, source, recipe.active, wanted)
     return _Forward(library, source, recipe.active, wanted).build(artefact_name(recipe))
 
 

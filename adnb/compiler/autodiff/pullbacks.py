@@ -20,8 +20,8 @@ from adnb.compiler.autodiff.algebra_rules import RULES
 from adnb.compiler.autodiff.argmin import apply_argmin_rule
 from adnb.compiler.autodiff.buffers import private_copy, zeros_like
 from adnb.compiler.autodiff.library import Library
-from adnb.compiler.autodiff.linearisations import expand_linearisations
 from adnb.compiler.autodiff.partials import partial
+from adnb.compiler.autodiff.preparation import prepared
 from adnb.compiler.autodiff.rules import isolate_outputs, refuse_if_returns_argument
 from adnb.compiler.autodiff.shadows import ShadowRewriter
 from adnb.compiler.ir.names import Derived
@@ -45,7 +45,7 @@ from adnb.compiler.ir.operations import (
 )
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.uses import base
-from adnb.language.recipes import Half
+from adnb.language.recipes import Half, Recipe
 
 
 @dataclass
@@ -78,6 +78,7 @@ class Linearised:
 
 def linearise(
     library: Library,
+    recipe: Recipe,
     source: Function,
     given: Sequence[bool],
     wanted: Sequence[bool],
@@ -86,7 +87,7 @@ def linearise(
     memory: int | None,
 ) -> Linearised:
     """`overwritten` marks parameters that may change before the reverse sweep. `ShadowRewriter` has the rest."""
-    source = expand_linearisations(library, source, given, wanted)
+    source = prepared(library, recipe, source, given, wanted)
     if any(isinstance(op, Call) and library.rule(op.callee, "rev") for op in walk(source.body)):
         source = isolate_outputs(source, library)
     lineariser = _Lineariser(library, source, given, wanted)

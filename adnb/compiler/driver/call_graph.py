@@ -9,8 +9,10 @@ from adnb.compiler.analysis.aliases import Aliases, Summary
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.autodiff.callees import halves
 from adnb.compiler.autodiff.forward import tangent_function
+from adnb.compiler.autodiff.kinks import has_kinks
 from adnb.compiler.autodiff.library import Mode
 from adnb.compiler.autodiff.rules import check_expressible
+from adnb.compiler.autodiff.ties import split_ties
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.transforms import transform_function
 from adnb.compiler.driver.interleaving import name_interleaved, tests_contiguity
@@ -23,7 +25,21 @@ from adnb.compiler.optimise.scalar.inlining import inline
 from adnb.compiler.optimise.scalar.negative_indices import drop_needless_wraps, is_wrap
 from adnb.compiler.unbounded.rewriting import with_unbounded_ints
 from adnb.language.errors import Finding, Refusal
-from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Unbounded, Written, artefact_name, written
+from adnb.language.recipes import (
+    Half,
+    Quiet,
+    Recipe,
+    SomeRecipe,
+    Tangent,
+    Transform,
+    Unbounded,
+    Written,
+    artefact_name,
+    derivatives_in,
+    remaining_order,
+    with_written,
+    written,
+)
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -32,6 +48,7 @@ from adnb.language.target import Target
 # and the arrays that a callee makes could be neither fused nor made scalars.
 _INLINE_SIZE, _LARGE_INLINE_SIZE, _INLINE_BUDGET, _CALL_SIZE = 400, 2500, 12_000, 8
 _UNROLL_SIZE, _UNROLL_COPIES = 240, 4
+_HIGHEST_ORDER = 3
 
 
 @dataclass
@@ -89,20 +106,32 @@ class Functions:
 
     def _make(self, recipe: Recipe) -> dict[Recipe, Function]:
         match recipe:
+            case Written() | Unbounded() if written(recipe).order > 1:
+                self.summary(plain := with_written(recipe, order=1))
+                return {recipe: self.body(plain)}
             case Written() | Unbounded():
-                function = with_unbounded_ints(recipe, self._normalised, self._can_follow)
+                function = split_ties(with_unbounded_ints(recipe, self._normalised, self._can_follow))
                 self._truncations |= self._program.truncations(written(recipe))
                 # This early, so that only a function with an index in doubt is built on an assumption.
                 return {recipe: function if INDICES.name in self._pipeline.disabled else drop_needless_wraps(function)}
             case Quiet(of):
                 return {recipe: _Silencer(self).function(self.body(of))}
+        if isinstance(recipe, Transform):
+            ordered = self._with_order(recipe, derivatives_in(recipe))
+            self.summary(ordered.of)
+            return {recipe: transform_function(self, ordered)}
         self.summary(recipe.of)
         match recipe:
-            case Transform():
-                return {recipe: transform_function(self, recipe)}
             case Tangent():
                 return {recipe: tangent_function(self, recipe)}
         return dict(zip(both_halves(recipe), halves(self, recipe), strict=True))
+
+    def _with_order(self, recipe: SomeRecipe, order: int) -> SomeRecipe:
+        source = written(recipe)
+        if min(order, _HIGHEST_ORDER) <= source.order or self.is_opaque(source):
+            return recipe
+        matters = any(has_kinks(entry.function) for entry in self.reach(replace(source, order=1)))
+        return with_written(recipe, order=min(order, _HIGHEST_ORDER)) if matters else recipe
 
     def _normalised(self, recipe: Written) -> Function:
         if recipe not in self._lowered:
@@ -175,7 +204,9 @@ class Functions:
                 break
         for recipe, summary in guesses.items():
             entry = self.entry(recipe)
-            entry.summary, entry.recursive = summary, recursive
+            # With a higher `order` it is the same code, whose calls are to the plain function.
+            plain = self._entries.get(with_written(recipe, order=1))
+            entry.summary, entry.recursive = summary, recursive or bool(plain and plain.recursive)
         for recipe in group:
             entry = self.entry(recipe)
             calls = [self.entry(op.callee) for op in walk(entry.function.body) if isinstance(op, Call)]
@@ -215,7 +246,14 @@ class Functions:
             budget -= _CALL_SIZE + _size(callee.function)
             return callee.function
 
-        function = inline(function, choose, final)
+        def ordered(callee: Recipe) -> Recipe:
+            """What is differentiated along with this function, is so as often. Halves have had theirs."""
+            if final or not remaining_order(recipe) or (derivatives_in(callee) and not isinstance(callee, Transform)):
+                return callee
+            self.summary(callee := self._with_order(callee, remaining_order(recipe) + derivatives_in(callee)))
+            return callee
+
+        function = inline(function, choose, final, ordered)
         self._pipeline.verify(function, "inlining")
         return function
 

@@ -400,4 +400,4 @@ class Program:
 
 def _plain(function: Written) -> Written:
     """Without what only the later passes look at."""
-    return replace(function, lengths=(), unstretched=False)
+    return replace(function, lengths=(), unstretched=False, order=1)

@@ -161,8 +161,12 @@ PRIMITIVES |= {
     "polygamma": Primitive(2, "f", partials=(lambda x, n, r: x.apply("polygamma", n + 1), None), library=True),
     # x, with the derivative of y, which is the same number but for rounding. It goes once no differentiation follows.
     "follow": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
+    # The same, where y has terms that are zero: see `autodiff.kinks`.
+    "smoothed": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
+    # x, which equals y, with the mean of their derivatives: see `autodiff.ties`. These two go as `follow` does.
+    "midpoint": Primitive(2, "f", fold=lambda x, y: x, partials=(lambda x, y, r: 0.5, lambda x, y, r: 0.5)),
     "stop_gradient": Primitive(1, "f", partials=_NO_DERIVATIVE),
-    # Like those two, but for one differentiation only: see `autodiff.linearisations`.
+    # Like `follow` and `stop_gradient`, but for one differentiation only: see `autodiff.linearisations`.
     "follow_once": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
     "stop_once": Primitive(1, "f", partials=_NO_DERIVATIVE),
     # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.

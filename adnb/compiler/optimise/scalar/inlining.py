@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.optimise.loops.algebra_expansion import as_loops
+from adnb.language.recipes import Recipe
 from adnb.language.source import Site
 from adnb.library import is_library
 
 Choice = Callable[[Call, bool], Function | None]
 """Given a call and whether it stands in a loop: the body to put in its place, if any."""
+Redirection = Callable[[Recipe], Recipe]
+"""Given a callee: the one to call or inline instead."""
 
 
-def inline(function: Function, choose: Choice, final: bool) -> Function:
+def inline(function: Function, choose: Choice, final: bool, redirect: Redirection = lambda each: each) -> Function:
     """With `final` no differentiation follows, so `stop_gradient` and `logdet` are inlined as well."""
-    return _Inliner(choose, final).function(function)
+    return _Inliner(choose, final, redirect).function(function)
 
 
 class _Inliner(Rewriter):
-    def __init__(self, choose: Choice, final: bool) -> None:
+    def __init__(self, choose: Choice, final: bool, redirect: Redirection) -> None:
         super().__init__()
         self.choose = choose
         self.final = final
+        self.redirect = redirect
         self.loops = 0
         self.caller: Site | None = None
         """The innermost call that is not in the library. Messages about the library's code point there."""
@@ -31,13 +36,15 @@ class _Inliner(Rewriter):
     def op(self, op: Op) -> Sequence[Value]:
         if op.site and is_library(op.site.definition):
             self.b.site = self.caller or op.site
+        if isinstance(op, Call):
+            op = replace(op, callee=self.redirect(op.callee))
         if isinstance(op, Call) and (callee := self.choose(op, self.loops > 0)):
             args, outer = self.values(op.args), (self.env, self.caller)
             self.env, self.caller = {}, self.b.site
             results = self.splice(callee.body, args)
             self.env, self.caller = outer
             return results
-        if self.final and isinstance(op, Prim) and op.name in ("stop_gradient", "follow"):
+        if self.final and isinstance(op, Prim) and op.name in ("stop_gradient", "follow", "smoothed", "midpoint"):
             return self.values(op.args[:1])
         if isinstance(op, Prim) and op.name in ("stop_once", "follow_once"):  # Their differentiation is over.
             return self.values(op.args[:1])
