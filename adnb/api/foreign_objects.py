@@ -7,6 +7,7 @@ which the guards notice.
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from adnb import library
 from adnb.language.types import Tuple, Type
 from adnb.language.values import Typer, opaque
 from adnb.runtime.guards import Guards
+from adnb.runtime.sparse_matrices import NATIVE_FORMATS, class_name, is_scipy_sparse, sparse_members
 
 Members = dict[str, object]
 
@@ -148,6 +150,8 @@ def foreign_members(value: object) -> Members | None:
 
 def foreign_type(value: object, typer: Typer, guards: Guards | None) -> Type | None:
     """The type of one of these objects, or None for any other kind. A global is given `guards`."""
+    if is_scipy_sparse(value):
+        return _sparse_type(value, typer, guards)
     if not (found := _reader(value)):
         return None
     if guards:
@@ -160,6 +164,36 @@ def foreign_type(value: object, typer: Typer, guards: Guards | None) -> Type | N
     except AttributeError:
         return opaque(f"a `{type(value).__name__}` of a version that adnb cannot read")
     return typer.record(members, "object", found[0])
+
+
+def _sparse_type(matrix: Any, typer: Typer, guards: Guards | None) -> Type:
+    if matrix.ndim != 2:
+        return opaque("a sparse array that does not have two axes")
+    if guards:
+        guards.instance(matrix, {})
+        if matrix.format not in NATIVE_FORMATS:
+            guards.condition(_is_unchanged(matrix))
+    name = class_name(matrix)
+    members = sparse_members(matrix, name)
+    # Under a derivative ints count as floats, but those of a pattern never do.
+    of_pattern = copy.copy(typer)
+    of_pattern.ints_as_floats = False
+    if "_csr" in members:
+        return Tuple((_sparse_type(members["_csr"], typer, None),), "object", ("_csr",), name)
+    items = ((typer if key == "data" else of_pattern).type(member) for key, member in members.items())
+    return Tuple(tuple(items), "object", tuple(members), name)
+
+
+def _is_unchanged(matrix: Any) -> Callable[[], bool]:
+    """Compiled code reads a converted copy of this global, so each call has to look for a write to the original."""
+
+    def contents() -> list[bytes]:
+        source = matrix if matrix.format in ("dia", "bsr") else matrix.tocsr()
+        names = ("data", "offsets") if matrix.format == "dia" else ("data", "indices", "indptr")
+        return [getattr(source, name).tobytes() for name in names]
+
+    original = contents()
+    return lambda: contents() == original
 
 
 def is_foreign(type: Type) -> bool:

@@ -19,6 +19,7 @@ from adnb.language.recipes import Transform
 from adnb.language.signatures import dense_rank
 from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats, is_complex
 from adnb.runtime.shapes import axes
+from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.structs import flatten, struct_class
 
 Floats = NDArray[np.float64]
@@ -65,6 +66,7 @@ def _flat(value: Any, type: Type) -> _Flat:
         case _ if not has_floats(type):
             return _Flat(np.empty(0), lambda _: value)
         case Tuple(items):
+            value = sparse_members(value, type.name) if is_scipy_sparse(value) else value
             get = value.__getitem__ if isinstance(value, dict) else partial(getattr, value)
             given = value if isinstance(value, tuple | list) else map(get, type.keys)
             return _joined([_flat(*pair) for pair in zip(given, items, strict=True)], tuple)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adnb.language.layout import Buffer, leaves
+from adnb.language.sparse import is_sparse
 from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex
 from adnb.runtime.argument_buffers import ArgumentBuffer, Cell, Link, Numbers, Reference, Slot, Stack
 from adnb.runtime.coercion import (
@@ -22,6 +23,7 @@ from adnb.runtime.coercion import (
     mismatch,
     without_byref,
 )
+from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
 from adnb.runtime.structs import struct_class, zero
 from adnb.runtime.views import split_array
@@ -169,6 +171,8 @@ def _member_slots(value: Any, type: Struct | Tuple, place: str) -> list[tuple[Sl
 
 
 def _named_slots(value: Any, type: Tuple, place: str) -> list[tuple[Slot, Type, str]]:
+    if is_sparse(type) and is_scipy_sparse(value):
+        value = sparse_members(value, type.name)
     slots = []
     for key, member in zip(type.keys or ("start", "stop", "step"), type.items, strict=False):
         slot = Slot(value, key, not isinstance(value, Mapping))

@@ -6,7 +6,7 @@ Each call tests these in C: see native/guards.c, which has the forms of a guard.
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -53,6 +53,9 @@ class Guards:
             return
         flat = [part for pair in container.items() for part in pair] if isinstance(container, dict) else container
         self._add(CONTENTS, container, None, tuple(flat))
+
+    def condition(self, holds: Callable[[], bool]) -> None:
+        self._add(CALL, holds, None, True)
 
     def instance(self, instance: object, members: Mapping[str, object]) -> None:
         self.attribute(instance, "__class__")

@@ -15,20 +15,31 @@ from __future__ import annotations
 import importlib
 import json
 import sys
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 _parsed = lru_cache(maxsize=256)(json.loads)
+_state: ContextVar[dict[str, Any]] = ContextVar("state")
 
 
-def call_python(path: str, layout: str, operands: list[Any]) -> None:
+def call_state() -> dict[str, Any]:
+    """Where a function that compiled code has called may keep things, until that compiled call ends."""
+    return _state.get()
+
+
+def call_python(path: str, layout: str, operands: list[Any], state: dict[str, Any]) -> None:
     outputs, positional, keywords = _parsed(layout)
     module, _, name = path.rpartition(".")
     function = getattr(sys.modules.get(module) or importlib.import_module(module), name)
     options = {keyword: _value(each, operands) for keyword, each in keywords.items()}
-    _fill(outputs, function(*_value(positional, operands), **options), operands, path)
+    token = _state.set(state)
+    try:
+        _fill(outputs, function(*_value(positional, operands), **options), operands, path)
+    finally:
+        _state.reset(token)
 
 
 def _value(layout: Any, operands: list[Any]) -> Any:

@@ -47,8 +47,8 @@ class Reporter:
         (size,) = struct.unpack("d", words)
         return self._placed(MemoryError(f"no memory for {size:.3g} bytes"), _parsed(site) if site else {})
 
-    def call_python(self, site: bytes, operands: list[Any]) -> None:
-        call_python(_parsed(site)["path"], _parsed(site)["layout"], operands)
+    def call_python(self, site: bytes, operands: list[Any], state: dict[str, Any] | None = None) -> None:
+        call_python(_parsed(site)["path"], _parsed(site)["layout"], operands, {} if state is None else state)
 
     def _placed(self, error: BaseException, fields: dict[str, Any]) -> BaseException:
         if not fields.get("definition"):

@@ -14,10 +14,12 @@ import numpy as np
 
 from adnb.language import types
 from adnb.language.layout import Buffer, leaves
+from adnb.language.sparse import is_sparse
 from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex
 from adnb.runtime._native import adopt
 from adnb.runtime.argument_buffers import ArgumentBuffer
 from adnb.runtime.shapes import OBJECT, AnyArray, Number, axes, dtype_of, members
+from adnb.runtime.sparse_matrices import make_sparse
 from adnb.runtime.structs import struct_class
 
 Classes = Callable[[str], Any]
@@ -62,6 +64,8 @@ def maker(type: Struct | Tuple | Static, classes: Classes | None) -> Callable[[t
         return lambda items: make(*items)
     if type.name in _CONTAINERS:
         return lambda items: _CONTAINERS[type.name](SimpleNamespace(**dict(zip(type.keys, items, strict=True))))
+    if is_sparse(type):
+        return partial(make_sparse, type)
     cls: Any = (classes(type.name) if classes and type.form in ("object", "named") else None) or SimpleNamespace
     match type.form:
         case "tuple" | "list":

@@ -13,6 +13,7 @@ from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
 from adnb.compiler.autodiff.jacobians import jacobian
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.rules import by_parameter
+from adnb.compiler.autodiff.sparse_patterns import check_patterns, has_patterns, with_patterns
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import Function, Value
@@ -50,15 +51,21 @@ def _modern(callee: Callee, recipe: Transform, params: Leaves) -> Leaves:
     args, extra = params[:count], params[count:]
     chosen = [k for position in recipe.wrt for k in groups[position]]
     results = [leaf.type for leaf in leaves(signature.result)] if signature.result else []
+    varied, inputs = [signature.parameters[position].type for position in recipe.wrt], [args[k] for k in chosen]
     if recipe.kind in ("jacobian", "hessian"):
+        if has_patterns([*varied, *signature.outputs]):
+            message = f"`{recipe.kind}` cannot take or give a sparse matrix as what is differentiated"
+            raise Refusal([Finding(message, callee.library.site(recipe), "use its `.data`, which is a vector")])
         return jacobian(callee, recipe, args, [groups[position] for position in recipe.wrt])
     if recipe.kind in ("jvp", "hvp"):
+        check_patterns(b, varied, extra, inputs, "the direction")
         tangents: Partial = [None] * count
         for k, tangent in zip(chosen, extra, strict=True):
             check_shapes(b, tangent, args[k], f"the direction must be shaped like `{args[k].name}`")
             tangents[k] = tangent
         outputs, slopes, copies = callee.jvp(args, tangents)
         callee.write_back(args, copies)
+        slopes = with_patterns(b, signature.outputs, slopes, outputs)
         return outputs + slopes if recipe.kind == "jvp" else slopes[: len(results)]
     seeds: Partial = [*extra] if recipe.kind == "vjp" else [constant(results[0], 1), *[None] * (len(results) - 1)]
     outputs, found, copies, useful = callee.vjp(args, [k in chosen for k in range(count)], seeds)
@@ -70,7 +77,9 @@ def _modern(callee: Callee, recipe: Transform, params: Leaves) -> Leaves:
             )
             callee.library.warn(Finding(f"{message}, so its derivative is zero", callee.library.site(recipe)))
     by_position = dict(zip(sorted(set(chosen)), found, strict=True))
-    gradient = [by_position[k] for k in chosen]
+    gradient = with_patterns(b, varied, [by_position[k] for k in chosen], inputs)
+    if recipe.kind == "vjp":
+        check_patterns(b, signature.outputs, extra, outputs, "the cotangent")
     if recipe.kind == "grad":
         return gradient + outputs[1 : len(results)]
     return (outputs if recipe.kind == "vjp" else outputs[: len(results)]) + gradient

@@ -22,7 +22,15 @@ static bool write_log(call *c, PyObject *reporter) {
     return result != NULL;
 }
 
-static bool run_python_call(const python_call *p, PyObject *reporter) {
+typedef struct {
+    PyThreadState *thread;
+    PyObject *reporter;
+    /* A dict in which Python's functions keep things until the call ends. The first of them to be called makes it. */
+    PyObject *state;
+} host;
+
+static bool run_python_call(const python_call *p, host *h) {
+    if (!h->state && !(h->state = PyDict_New())) return false;
     PyObject *operands = PyList_New(0);
     const adnb_word *words = p->operands;
     for (const char *letters = p->leaves; operands && *letters; letters += 2) {
@@ -33,7 +41,7 @@ static bool run_python_call(const python_call *p, PyObject *reporter) {
         Py_DECREF(l.dtype);
         words += words_of(&l);
     }
-    PyObject *result = operands ? PyObject_CallMethod(reporter, "call_python", "yO", p->site, operands) : NULL;
+    PyObject *result = operands ? PyObject_CallMethod(h->reporter, "call_python", "yOO", p->site, operands, h->state) : NULL;
     /* A traceback may keep the list, but the views in it must not outlive their memory. */
     if (operands) PyList_SetSlice(operands, 0, PY_SSIZE_T_MAX, NULL);
     Py_XDECREF(operands);
@@ -41,16 +49,11 @@ static bool run_python_call(const python_call *p, PyObject *reporter) {
     return result != NULL;
 }
 
-typedef struct {
-    PyThreadState *thread;
-    PyObject *reporter;
-} host;
-
 /* Python's own handler only notes a signal. This runs what the user set for it, which for Ctrl-C raises. */
 static bool consult_python(call *c) {
     host *h = c->host;
     PyEval_RestoreThread(h->thread);
-    bool go_on = write_log(c, h->reporter) && (!c->waiting || run_python_call(c->waiting, h->reporter)) &&
+    bool go_on = write_log(c, h->reporter) && (!c->waiting || run_python_call(c->waiting, h)) &&
                  PyErr_CheckSignals() == 0;
     h->thread = PyEval_SaveThread();
     return go_on;
@@ -126,6 +129,7 @@ bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject 
     outcome result = run_call(c, e->function, words, e->recursive, e->capped);
     bool spoilt = result == SUCCEEDED && e->speculative && results_have_nan(e, words + e->parameter_words);
     PyEval_RestoreThread(h.thread);
+    Py_XDECREF(h.state);
 
     if (spoilt) PyErr_SetNone(PyExc_FloatingPointError);
     bool well = !spoilt && result != INTERRUPTED && write_log(c, e->reporter);
