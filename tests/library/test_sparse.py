@@ -32,11 +32,11 @@ def old(v):
 
 
 def unsorted(v):
-    return sp.csr_array((v[:6], INDICES, INDPTR), shape=(3, 5))
+    return sp.csr_array((v[:6], INDICES, INDPTR), shape=(3, 5), copy=True)
 
 
 def stored(a):
-    return a.data, a.indices, a.indptr, a.shape, a.nnz, a.format
+    return a.data, a.indices, a.indptr, a.shape, a.nnz, a.format == "csr"
 
 
 def dense(*matrices):
