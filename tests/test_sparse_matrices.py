@@ -47,7 +47,7 @@ def factorisations(monkeypatch):
 
         def solve(self, *arguments):
             self.record[1] += 1
-            self.most_alive = Counted.most_alive = max(Counted.most_alive, sum(x() is not None for x, _ in made))
+            Counted.most_alive = max(Counted.most_alive, sum(x() is not None for x, _ in made))
             return self.lu.solve(*arguments)
 
     Counted.most_alive = 0
@@ -71,6 +71,11 @@ def test_the_gradient_by_a_matrix_has_its_pattern(kind):
 def test_gradcheck_accepts_both_orders(kind):
     assert adnb.gradcheck(compliance, example(kind), B, wrt=size(0, (0, 1)))
     assert adnb.gradcheck(slope, example(kind), B)
+
+
+def test_a_hessian_is_by_the_stored_entries():
+    a = example()
+    np.testing.assert_allclose(adnb.hessian(lambda a: (a * a).sum())(a), 2 * np.eye(a.nnz))
 
 
 def test_stored_zeros_duplicates_and_ints_have_derivatives():
@@ -159,12 +164,12 @@ def test_factors_beyond_the_budget_are_made_again(factorisations, monkeypatch):
             x = spsolve(a * (1 + 0.1 * k), x)
         return x.sum()
 
-    gradient = adnb.grad(stepped)
-    expected = gradient(B, example(), 8)
+    gradient = adnb.value_and_grad(stepped)
+    expected = gradient(B, example(), 8)[1]
     assert len(factorisations) == 8
     monkeypatch.setattr(sparse_factors, "MOST_BYTES", 0)
     sparse_factors.splu.most_alive = 0
-    np.testing.assert_array_equal(gradient(B, example(), 8), expected)
+    np.testing.assert_array_equal(gradient(B, example(), 8)[1], expected)
     assert (len(factorisations), sparse_factors.splu.most_alive) == (8 + 14, 2)
 
 
@@ -193,7 +198,6 @@ def test_the_zeros_of_a_dense_matrix_do_not_lose_their_derivatives_silently():
         (lambda a: a.sum(axis=0), "csr_matrix", "np.matrix"),
         (lambda a: a[0], "csr_array", "one axis"),
         (lambda a: spsolve(a, a), "csc_array", "is dense here"),
-        (lambda a: adnb.hessian(compliance)(a, B), "csr_array", "use its `.data`"),
     ],
 )
 def test_what_would_differ_from_scipy_is_refused(function, kind, message):

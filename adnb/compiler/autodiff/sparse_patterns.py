@@ -35,9 +35,5 @@ def check_patterns(b: Builder, types: Sequence[Type], given: Sequence[Value], mo
             check_equal(given[k], model[k])
 
 
-def has_patterns(types: Sequence[Type]) -> bool:
-    return bool(_positions(types))
-
-
 def _positions(types: Sequence[Type]) -> list[int]:
     return [k for k, flag in enumerate(pattern_leaves(Tuple(tuple(types)))) if flag]

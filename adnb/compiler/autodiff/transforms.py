@@ -13,7 +13,7 @@ from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
 from adnb.compiler.autodiff.jacobians import jacobian
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.rules import by_parameter
-from adnb.compiler.autodiff.sparse_patterns import check_patterns, has_patterns, with_patterns
+from adnb.compiler.autodiff.sparse_patterns import check_patterns, with_patterns
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import Function, Value
@@ -53,9 +53,6 @@ def _modern(callee: Callee, recipe: Transform, params: Leaves) -> Leaves:
     results = [leaf.type for leaf in leaves(signature.result)] if signature.result else []
     varied, inputs = [signature.parameters[position].type for position in recipe.wrt], [args[k] for k in chosen]
     if recipe.kind in ("jacobian", "hessian"):
-        if has_patterns([*varied, *signature.outputs]):
-            message = f"`{recipe.kind}` cannot take or give a sparse matrix as what is differentiated"
-            raise Refusal([Finding(message, callee.library.site(recipe), "use its `.data`, which is a vector")])
         return jacobian(callee, recipe, args, [groups[position] for position in recipe.wrt])
     if recipe.kind in ("jvp", "hvp"):
         check_patterns(b, varied, extra, inputs, "the direction")
