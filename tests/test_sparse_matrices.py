@@ -96,6 +96,18 @@ def test_a_direction_needs_the_pattern_but_not_the_format():
             along(a, B, direction)
 
 
+def test_a_later_call_sees_another_format_shape_and_unused_room():
+    totals = adnb.jit(lambda a: (a.sum(), a.sum(axis=0)))
+    roomy = example()
+    roomy.data, roomy.indices = np.append(roomy.data, 9.0), np.append(roomy.indices, np.int32(0))
+    for a in example(), example()[:3], roomy, example("csc_array"), example():
+        total, columns = totals(a)
+        assert (total, columns.tolist()) == (a.toarray().sum(), a.toarray().sum(axis=0).tolist())
+    totals(example())
+    with pytest.raises(adnb.CompileError, match="two axes"):
+        totals(sp.csr_array(B))
+
+
 def test_a_matrix_is_a_result_and_a_member():
     def scaled(x, model):
         return model["stiffness"].T * x, sp.diags(B * x)

@@ -16,6 +16,7 @@ from adnb.language.types import DEFAULT, UNKNOWN, Array, Scalar, Static, Struct,
 from adnb.runtime._native import Entry
 from adnb.runtime.results import Classes, array_assembler, assemble, maker
 from adnb.runtime.shapes import DType, axes, dtype_of, has_objects, members
+from adnb.runtime.sparse_matrices import has_own_members
 from adnb.runtime.structs import struct_class
 from adnb.runtime.variants import Variant
 
@@ -127,6 +128,8 @@ def _exact_form(value: Any, wanted: Type) -> Form | None:
     elif kind is tuple:  # It has been taken apart, so a later call will pass something else.
         raise LookupError
     elif wanted.form in ("object", "named") and not wanted.name.startswith("/") or kind is SimpleNamespace:
+        keys, items = wanted.keys, [getattr(value, key) for key in wanted.keys]
+    elif has_own_members(value, wanted.name):
         keys, items = wanted.keys, [getattr(value, key) for key in wanted.keys]
     else:
         raise LookupError

@@ -28,6 +28,11 @@ def class_name(matrix: Any) -> str:
     return f"{SPARSE}_Converted{'Matrix' if is_matrix else 'Array'}"
 
 
+def has_own_members(value: Any, name: str) -> bool:
+    """Whether it is a sparse matrix whose attributes are just the members of the class `name`."""
+    return is_scipy_sparse(value) and value.format in NATIVE_FORMATS and class_name(value) == name
+
+
 def sparse_members(matrix: Any, name: str) -> dict[str, Any]:
     """Its members as the class `name`. That is its own, unless it is a direction for a matrix of another format."""
     format = name.removeprefix(SPARSE)[:3]
@@ -37,10 +42,7 @@ def sparse_members(matrix: Any, name: str) -> dict[str, Any]:
     shape = tuple(map(int, matrix.shape))
     if format == "coo":
         return {"data": matrix.data, "row": matrix.row, "col": matrix.col, "shape": shape}
-    data, indices, count = matrix.data, matrix.indices, matrix.indptr[-1]
-    if len(data) != count or len(indices) != count:
-        data, indices = data[:count], indices[:count]
-    return {"data": data, "indices": indices, "indptr": matrix.indptr, "shape": shape}
+    return {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr, "shape": shape}
 
 
 def _as_csr(matrix: Any) -> Any:

@@ -107,6 +107,7 @@ CASES = {
     "conversions": case(lambda v: (stored(unsorted(v).tocsc()), stored(coo(v).tocsc()), csc(v).tocoo().col), V),
     "other formats": case(lambda v: dense(csr(v).tolil().T, csc(v).todia().tocoo(), coo(v).asformat("dok")), V),
     "sums": case(lambda v: dense(csr(v) + csc(v * v).T, csc(v) - coo(v), -coo(v) / v[0] + 0), WITH_ZEROS),
+    "sums out of order": case(lambda v: (stored(csr(v) + csr(v).T), dense(unsorted(v) + csr(v)[:3])), V),
     "sums with dense": case(lambda v: (csr(v) + M @ M.T, X * v[0] - coo(v)), V),
     "sums in a loop": case(summed_in_a_loop, V, 3),
     "scaling in place": case(scaled_in_place, V),
