@@ -47,6 +47,8 @@ class Form(NamedTuple):
     A class with no keys and one part is that of a number. None, with one key, stands for just that constant."""
     keys: tuple[Any, ...]
     parts: tuple[Form | None, ...]
+    is_foreign: bool = False
+    """Whether it is one of SciPy's objects, whose other attributes do not matter."""
 
 
 class Shortcut(NamedTuple):
@@ -130,7 +132,8 @@ def _exact_form(value: Any, wanted: Type) -> Form | None:
     elif wanted.form in ("object", "named") and not wanted.name.startswith("/") or kind is SimpleNamespace:
         keys, items = wanted.keys, [getattr(value, key) for key in wanted.keys]
     elif has_own_members(value, wanted.name):
-        keys, items = wanted.keys, [getattr(value, key) for key in wanted.keys]
+        items = [getattr(value, key) for key in wanted.keys]
+        return Form(kind, wanted.keys, tuple(map(_exact_form, items, wanted.items)), is_foreign=True)
     else:
         raise LookupError
     return Form(kind, keys, tuple(map(_exact_form, items, wanted.items)))

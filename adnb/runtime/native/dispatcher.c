@@ -8,7 +8,7 @@ enum { MOST_LEAVES = 64, MOST_WORDS = 384 };
 
 /* The items of a `Shortcut` and of a `Form`: see shortcuts.py. */
 enum { ENTRY, PARAMETER_FORMS, DEFAULTS, RESULT_FORM, BOUNDS, VARIANT, SHORTCUT_ITEMS };
-enum { KIND, KEYS, PARTS };
+enum { KIND, KEYS, PARTS, IS_FOREIGN };
 
 typedef struct {
     PyObject_HEAD
@@ -96,7 +96,7 @@ static bool gather(gathering *g, PyObject *form, PyObject *value, Py_ssize_t ori
     if (origin == NOT_A_FIELD && !has_kind(value, kind, PyTuple_GET_SIZE(keys))) return false;
     if (PyTuple_GET_SIZE(keys) < PyTuple_GET_SIZE(PyTuple_GET_ITEM(form, PARTS))) return gather_leaf(g, value, origin);
     if (PyDict_CheckExact(value) && !has_keys(value, keys)) return false;
-    if (has_other_attributes(value, PyTuple_GET_SIZE(keys))) return false;
+    if (PyTuple_GET_ITEM(form, IS_FOREIGN) != Py_True && has_other_attributes(value, PyTuple_GET_SIZE(keys))) return false;
     if (origin == NOT_A_FIELD && PyArray_DescrCheck(kind)) origin = g->count;
     bool by_item = origin == NOT_A_FIELD ? has_items(value) : !PyArray_ISCOMPLEX((PyArrayObject *)value), well = true;
     for (Py_ssize_t k = 0; well && k < PyTuple_GET_SIZE(keys); k++) {
