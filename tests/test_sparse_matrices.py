@@ -196,6 +196,17 @@ def test_cg_has_the_derivative_of_its_solution_wherever_it_starts():
         gradient(a, B, np.zeros(4), 2)
 
 
+@pytest.mark.skipif(not size(False, True), reason="it takes long to compile")
+def test_cg_has_derivatives_of_every_order():
+    def solved(x):
+        a = example_matrix + sp.diags_array(np.exp(x))
+        return np.sum(cg(a, B * x, x, rtol=1e-14, M=sp.diags_array(1 / a.diagonal()))[0] ** 2)
+
+    example_matrix = (example() + example().T).tocsr()
+    assert adnb.gradcheck(adnb.jvp(solved), B / 3, B)
+    assert adnb.gradcheck(adnb.hessian(solved), B / 3)
+
+
 def test_the_zeros_of_a_dense_matrix_do_not_lose_their_derivatives_silently():
     gradient = adnb.grad(lambda m: sp.csr_array(m).sum())
     np.testing.assert_array_equal(gradient(np.ones((2, 2))), np.ones((2, 2)))
@@ -207,7 +218,8 @@ def test_the_zeros_of_a_dense_matrix_do_not_lose_their_derivatives_silently():
     ("function", "kind", "message"),
     [
         (lambda a: a.data, "dia_array", "convert it with `.tocsr"),
-        (lambda a: a.sum(axis=0), "csr_matrix", "np.matrix"),
+        (lambda a: a.sum(axis=0).T, "csr_matrix", "np.matrix"),
+        (lambda a: a.todense() * B, "csr_matrix", "cannot use `\\*`"),
         (lambda a: a[0], "csr_array", "one axis"),
         (lambda a: spsolve(a, a), "csc_array", "is dense here"),
     ],

@@ -23,8 +23,8 @@ from adnb.runtime.coercion import (
     mismatch,
     without_byref,
 )
-from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
+from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.structs import struct_class, zero
 from adnb.runtime.views import split_array
 

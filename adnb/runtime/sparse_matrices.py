@@ -62,6 +62,8 @@ def _as_csr(matrix: Any) -> Any:
 def make_sparse(type: Tuple, items: Sequence[Any]) -> Any:
     """It gets its own arrays. SciPy sorts them in place, which would corrupt another matrix that shared only some."""
     sparse, name = importlib.import_module("scipy.sparse"), type.name.removeprefix(SPARSE)
+    if name == "_NumpyMatrix":
+        return items[0].view(np.matrix)
     if name.startswith("_Converted"):
         return sparse.csr_matrix(items[0]) if name.endswith("Matrix") else items[0]
     data, first, second, shape = items

@@ -126,10 +126,14 @@ CASES = {
         FREE,
         edges=[(V, FREE[:0]), (V, FREE + 1)],
     ),
-    "masks and slices": case(lambda v: dense(csr(v)[X > 0][:, X < 0.5], csc(v)[1:-1, ::-2], old(v)[2], unsorted(v)[:, [3]]), V),
+    "masks and slices": case(
+        lambda v: dense(csr(v)[X > 0][:, X < 0.5], csc(v)[1:-1, ::-2], old(v)[2], unsorted(v)[:, [3]]), V
+    ),
     "entries": case(lambda v, i: (unsorted(v)[i, 3], csc(v)[-2, i], csr(v)[ROW, COL]), V, 0, edges=[(V, 1), (V, 3)]),
     in_sparse("diags"): case(
-        lambda v: dense(sp.diags([v[:4], v[4:9], v[9:]], [-1, 0, 2]), sp.diags(v), sp.diags([1.0, v[0]], [1, -1], (3, 4))),
+        lambda v: dense(
+            sp.diags([v[:4], v[4:9], v[9:]], [-1, 0, 2]), sp.diags(v), sp.diags([1.0, v[0]], [1, -1], (3, 4))
+        ),
         WITH_ZEROS,
     ),
     in_sparse("diags_array"): case(
@@ -142,6 +146,28 @@ CASES = {
         lambda x, n: dense(x * sp.eye(n, k=1), sp.eye_array(n, 2) * x, sp.identity(n, format="csc") * sp.eye(n)), 2.0, 4
     ),
     in_sparse("kron"): case(lambda v: dense(sp.kron(unsorted(v), coo(v)), sp.kron(np.eye(2), old(v), "csr")), V),
+    in_sparse("bmat block_array"): case(
+        lambda v: dense(
+            sp.bmat([[csr(v), unsorted(v).T], [unsorted(v), None]]), sp.block_array([[None, M], [old(v), M]])
+        ),
+        V,
+    ),
+    in_sparse("hstack vstack"): case(
+        lambda v, n: dense(sp.hstack([csr(v), sp.eye(n)]), sp.vstack((old(v), unsorted(v)), format="csc")),
+        V,
+        5,
+        edges=[(V, 4)],
+    ),
+    "np.matrix": case(
+        lambda v: (
+            np.asarray(old(v).sum(axis=1)),
+            old(v).mean(0).A1,
+            np.array(old(v) + X),
+            old(v)[ROW, COL].A,
+            old(v).todense().A,
+        ),
+        V,
+    ),
     in_sparse("kronsum"): case(lambda v: dense(sp.kronsum(csr(v), sp.diags_array(v[:2]))), V),
     in_sparse("linalg.spsolve"): case(
         lambda v, b: sl.spsolve(csr(v), b * v[0]), WITH_ZEROS, X, edges=[(V, X[:3]), (V, 0 * X)]

@@ -20,7 +20,9 @@ def with_patterns(b: Builder, types: Sequence[Type], derivative: list[Value], mo
     return result
 
 
-def check_patterns(b: Builder, types: Sequence[Type], given: Sequence[Value], model: Sequence[Value], what: str) -> None:
+def check_patterns(
+    b: Builder, types: Sequence[Type], given: Sequence[Value], model: Sequence[Value], what: str
+) -> None:
     """Raises ValueError unless the derivative that is `given` has its entries where `model` has them."""
     text = f"{what} must have the pattern of its sparse matrix, entry for entry"
 

@@ -129,6 +129,8 @@ def _linspace(use: Use) -> tree.Expr:
 def _array(use: Use) -> tree.Expr:
     """A number counts as an array without axes. A list is copied, even by `asarray`."""
     scope, (given, *rest) = use.scope, use.arguments(1, 2, ("dtype",))
+    if not scope.context.is_library:
+        given = calls.special(scope, use.node, "__array__", given) or given
     value, element = lists.as_array(scope, given), use.dtype(rest)
     if not (isinstance(value.type, Array) or is_number(value.type)):
         raise conversions.mismatch(scope, value, Array(scope.float), use.role)
