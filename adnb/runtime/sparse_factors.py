@@ -9,8 +9,8 @@ from collections import OrderedDict
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array  # type: ignore[import-untyped]
-from scipy.sparse.linalg import splu  # type: ignore[import-untyped]
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import splu
 
 from adnb.runtime.python_calls import call_state
 from adnb.runtime.shapes import AnyArray
