@@ -75,7 +75,8 @@ def test_gradcheck_accepts_both_orders(kind):
 
 def test_a_hessian_is_by_the_stored_entries():
     a = example()
-    np.testing.assert_allclose(adnb.hessian(lambda a: (a * a).sum())(a), 2 * np.eye(a.nnz))
+    on_diagonal = a.tocoo().row == a.indices
+    np.testing.assert_allclose(adnb.hessian(lambda a: a.trace() ** 2)(a), 2 * np.outer(on_diagonal, on_diagonal))
 
 
 def test_stored_zeros_duplicates_and_ints_have_derivatives():

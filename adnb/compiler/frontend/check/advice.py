@@ -6,6 +6,10 @@ _NOT_BUILT_IN = "it is not built in"
 
 LACKING: dict[str, tuple[str, str]] = {
     **dict.fromkeys(
+        ["lil_array", "lil_matrix", "dok_array", "dok_matrix"],
+        (_NOT_BUILT_IN, "gather the entries in lists, and write `csr_array((data, (rows, columns)), shape)`"),
+    ),
+    **dict.fromkeys(
         ["rand", "randn", "random"], ("there is no hidden random state", "use `uniform(key, i)` or `normal(key, i)`")
     ),
     **dict.fromkeys(
