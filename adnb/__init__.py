@@ -61,7 +61,7 @@ _EXPORTS = {
     "api.modules": "Module compile load",
     "api.pickling": "_unpickle",
     "runtime.structs": "flatten StructClass",
-    "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
+    "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp vmap",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
 # These two are here only so that pickles can name them.

@@ -10,6 +10,7 @@ import numpy as np
 
 from adnb.api.capture import Capture, members_of, unwrapped
 from adnb.api.foreign_objects import is_foreign
+from adnb.language.batching import AxesError, is_mapped, source_type
 from adnb.language.layout import leaves
 from adnb.language.recipes import Recipe, Transform
 from adnb.language.signatures import Signature
@@ -23,7 +24,7 @@ class GenericCall:
 
     def __init__(self, name: str, recipe: Recipe, signature: Signature, own: Signature, precision: int) -> None:
         self._name, self._precision, self.signature = name, precision, signature
-        self._varied = _varied(recipe)
+        self._recipe, self._varied = recipe, _varied(recipe)
         self._extras = len(signature.parameters) - len(own.parameters) if own.is_generic else 0
         self._declared = own if self._extras else signature
         self._python = python_signature(self._declared)
@@ -76,11 +77,19 @@ class GenericCall:
             origin, is_open = parameter.origin, parameter.type == UNKNOWN or isinstance(parameter.type, Callable)
             if origin is not None and is_open and types[origin] == UNKNOWN:
                 typer = capture.typer(role, self._precision, position in self._varied)
-                types[origin] = DEFAULT if value is LEFT_OUT else typer.type(value)
+                types[origin] = DEFAULT if value is LEFT_OUT else self._item(position, typer.type(value))
         return (*types, NONE)
 
+    def _item(self, position: int, type: Type) -> Type:
+        try:
+            return source_type(self._recipe, position, type, self.signature.parameters[position].name)
+        except AxesError as error:
+            raise ValueError(f"{self._name}(): {error}") from None
+
     def weak(self, types: Sequence[Type]) -> tuple[int, ...]:
-        return tuple(k for k, type in enumerate(types) if type == Scalar("float", self._precision))
+        """An item of an array has the array's width."""
+        floats = (k for k, type in enumerate(types) if type == Scalar("float", self._precision))
+        return tuple(k for k in floats if not is_mapped(self._recipe, k))
 
 
 def _varied(recipe: Recipe) -> set[int]:

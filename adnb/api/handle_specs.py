@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from adnb.incremental.manifests import Description
 from adnb.incremental.passes import awaits_call
 from adnb.incremental.revision import Revision
+from adnb.language.batching import leaving_out
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import CompileError, Finding
-from adnb.language.recipes import Recipe, Transform, TransformKind, with_written
-from adnb.language.signatures import Signature, TransformError, transformed
+from adnb.language.recipes import Axes, Recipe, Transform, TransformKind, with_written
+from adnb.language.signatures import Signature, TransformError, axes_by_parameter, transformed
 from adnb.language.source import Site
 from adnb.language.types import NONE, UNKNOWN, Callable, Static, Tuple, Type, definitions_in
 from adnb.library import is_library
@@ -27,6 +28,19 @@ class TransformSpec(NamedTuple):
     single: bool
     has_aux: bool
     memory: int | None
+
+
+class VmapSpec(NamedTuple):
+    of: HandleSpec
+    in_axes: Axes
+    out_axes: Axes
+
+
+class DefaultsSpec(NamedTuple):
+    """A function with a `vmap` in it, for a call that leaves some parameters to their defaults. No user holds one."""
+
+    of: HandleSpec
+    left_out: tuple[int, ...]
 
 
 class PartialSpec(NamedTuple):
@@ -44,7 +58,7 @@ class TypedSpec(NamedTuple):
     weak: tuple[int, ...]
 
 
-HandleSpec = str | TransformSpec | PartialSpec | TypedSpec
+HandleSpec = str | TransformSpec | VmapSpec | DefaultsSpec | PartialSpec | TypedSpec
 """A string is the name of a definition."""
 
 
@@ -67,6 +81,8 @@ def names(spec: HandleSpec) -> list[str]:
 def display_name(spec: HandleSpec) -> str:
     if isinstance(spec, TransformSpec):
         return f"{spec.kind}({display_name(spec.of)})"
+    if isinstance(spec, VmapSpec):
+        return f"vmap({display_name(spec.of)})"
     return spec if isinstance(spec, str) else display_name(spec.of)
 
 
@@ -75,6 +91,8 @@ def to_plain(spec: HandleSpec) -> object:
     match spec:
         case TransformSpec():
             return "transform", spec.kind, to_plain(spec.of), spec.wrt, spec.single, spec.has_aux, spec.memory
+        case VmapSpec():
+            return "vmap", to_plain(spec.of), spec.in_axes, spec.out_axes
         case PartialSpec():
             return "partial", to_plain(spec.of), tuple(map(to_plain, spec.functions))
     return spec
@@ -84,6 +102,8 @@ def from_plain(plain: Any) -> HandleSpec:
     match plain:
         case "transform", kind, of, wrt, single, has_aux, memory:
             return TransformSpec(kind, from_plain(of), wrt, single, has_aux, memory)
+        case "vmap", of, in_axes, out_axes:
+            return VmapSpec(from_plain(of), in_axes, out_axes)
         case "partial", of, functions:
             return PartialSpec(from_plain(of), tuple(map(from_plain, functions)))
     assert isinstance(plain, str)
@@ -102,6 +122,8 @@ def resolve(spec: HandleSpec, revision: Revision) -> Resolved:
         recipe = with_written(recipe, arguments=(*given[: len(given) - own.simd], NONE))
     elif isinstance(spec, TypedSpec):
         recipe = with_written(recipe, arguments=spec.arguments, weak=spec.weak)
+    elif isinstance(spec, DefaultsSpec):
+        recipe = leaving_out(recipe, spec.left_out)
     else:
         recipe, signature = _transform(spec, recipe, signature, revision)
         if awaits_call(recipe, signature):
@@ -119,6 +141,8 @@ def function_type(spec: HandleSpec, source: Type) -> Type:
     """The type of a handle as a value, given that of the function that it comes from."""
     if isinstance(spec, TransformSpec):
         return Tuple((function_type(spec.of, source),), "transform", (spec.kind, *spec[2:]))
+    if isinstance(spec, VmapSpec):
+        return Tuple((function_type(spec.of, source),), "transform", ("vmap", spec.in_axes, spec.out_axes))
     return source if isinstance(spec, str) else Static("opaque", "a function with arguments bound to it")
 
 
@@ -140,7 +164,9 @@ def _resolve_name(name: str, revision: Revision) -> Resolved:
     return _resolved(description)
 
 
-def _transform(derived: TransformSpec, recipe: Recipe, signature: Signature, revision: Revision) -> Resolved:
+def _transform(derived: TransformSpec | VmapSpec, recipe: Recipe, signature: Signature, revision: Revision) -> Resolved:
+    if isinstance(derived, VmapSpec):
+        return _vmap(derived, recipe, signature)
     positions = tuple(_position(each, signature, display_name(derived.of)) for each in derived.wrt)
     if len(set(positions)) < len(positions):
         raise ValueError(f"wrt={derived.wrt!r} names a parameter twice")
@@ -149,6 +175,14 @@ def _transform(derived: TransformSpec, recipe: Recipe, signature: Signature, rev
         return Resolved(transform, transformed(signature, transform))
     except TransformError as error:
         raise _error(str(error), names(derived)[0], revision) from None
+
+
+def _vmap(spec: VmapSpec, recipe: Recipe, signature: Signature) -> Resolved:
+    try:
+        vmap = Transform("vmap", recipe, in_axes=axes_by_parameter(signature, spec.in_axes), out_axes=spec.out_axes)
+        return Resolved(vmap, transformed(signature, vmap))
+    except TransformError as error:
+        raise ValueError(f"{display_name(spec)}: {error}") from None
 
 
 def _position(wrt: int | str, signature: Signature, function: str) -> int:

@@ -11,6 +11,7 @@ from functools import lru_cache, partialmethod
 from typing import TYPE_CHECKING, Any
 
 from adnb.api.handle_specs import (
+    DefaultsSpec,
     HandleSpec,
     PartialSpec,
     Resolved,
@@ -27,10 +28,11 @@ from adnb.incremental.report import Report
 from adnb.incremental.revision import Revision
 from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language import types
+from adnb.language.batching import is_mapped
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
 from adnb.language.pickling import Reduction, public, reduction
-from adnb.language.recipes import Axis, Request, budgeted, with_written, written
+from adnb.language.recipes import Axis, Recipe, Request, budgeted, with_written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.runtime.caller import Caller, default_strides, python_signature
@@ -143,6 +145,7 @@ class Function(Caller):
     def _bind(self) -> None:
         self._current_binding = _Binding(self.workspace, self.spec)
         self._specialised: dict[PartialSpec, tuple[SourceBundle | None, Function]] = {}
+        self._with_defaults: dict[tuple[int, ...], Function] = {}
         self._generic: GenericCall | None = None
         self._typed: dict[tuple[types.Type, ...], Function | None] = {}
         """The handle for each call's types, or None if those are not enough, without some values or lengths."""
@@ -260,6 +263,10 @@ class Function(Caller):
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """The slow path of a call. The fast path in C never accepts a function as an argument, so that is done here."""
         recipe, signature = self.resolved()
+        if left_out := _mapped_defaults(recipe, signature, len(arguments), keywords or {}):
+            if left_out not in self._with_defaults:
+                self._with_defaults[left_out] = self.derive(DefaultsSpec(self.spec, left_out))
+            return self._with_defaults[left_out](*arguments, **keywords or {})
         if not awaits_call(recipe, signature):
             return super()._call_in_full(arguments, keywords)
         function, values = self.for_call(arguments, keywords or {})
@@ -358,6 +365,15 @@ class Function(Caller):
             function = Function(workspace, spec)
             self._specialised[spec] = bundle, function
         return function
+
+
+def _mapped_defaults(recipe: Recipe, signature: Signature, count: int, keywords: Collection[str]) -> tuple[int, ...]:
+    """The annotated parameters that a call leaves to their defaults, though a `vmap` has made them arrays."""
+    return tuple(
+        k
+        for k, p in enumerate(signature.parameters[count:], count)
+        if p.default is not None and p.type != types.UNKNOWN and p.name not in keywords and is_mapped(recipe, k)
+    )
 
 
 # A worker is sent the same function with each task. Nothing can redefine it there, so one handle serves them all.

@@ -12,8 +12,9 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from adnb.api.handle_specs import TransformSpec
+from adnb.api.handle_specs import TransformSpec, VmapSpec
 from adnb.api.handles import Function
+from adnb.language.batching import plain_axes
 from adnb.language.pickling import public
 from adnb.language.recipes import TransformKind
 
@@ -65,6 +66,17 @@ def hessian(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -
 def hvp(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
     """`hvp(f)(*args, vector)` is the Hessian times `vector`. SciPy passes the vector second: give it `hessp(f)`."""
     return _derive("hvp", f, wrt, memory=memory)
+
+
+@public
+def vmap(f: Callable[..., Any], in_axes: object = 0, out_axes: object = 0) -> Function:
+    """`vmap(f)(*batches)` calls `f` on each item along an axis of its arguments, and stacks the results, as in JAX.
+
+    `in_axes` is that axis, or a tuple with an entry for each argument, where None passes the argument whole. `out_axes`
+    is where the results have it. The entry for a container may again be a tuple or a dict.
+    """
+    function = require_function(f, "vmap")
+    return function.derive(VmapSpec(function.spec, plain_axes(in_axes, "in_axes"), plain_axes(out_axes, "out_axes")))
 
 
 @public

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from adnb.language.batching import written_axes
 from adnb.language.recipes import (
     DEFAULT_BUDGET,
     FixedLength,
@@ -67,6 +68,10 @@ def _spelling(recipe: Recipe) -> str:
     options = [_spelling(recipe.of)]
     if (wrt := recipe.wrt[0] if recipe.single and recipe.wrt else recipe.wrt) not in (0, ()):
         options.append(f"wrt={wrt}")
+    if any(axes != 0 for axes in recipe.in_axes):
+        options.append(f"in_axes={written_axes(recipe.in_axes)}")
+    if recipe.out_axes != 0:
+        options.append(f"out_axes={written_axes(recipe.out_axes)}")
     if recipe.has_aux:
         options.append("has_aux=True")
     if recipe.memory:

@@ -21,7 +21,12 @@ FixedLength = tuple[int, int, int, int]
 """An `Axis` and its length."""
 Cell = tuple[Any, Any, Type]
 """What is boxed, as its owner and its key, and the type that it holds: see compiler/frontend/check/cells.py."""
-TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
+TransformKind = Literal[
+    "rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp", "vmap"
+]
+Axes = int | None | tuple[Any, ...]
+"""Where a value has the batch axis of a `vmap`. A container may have one for each part: in a tuple, or as
+`("dict", keys, axes)`."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Written:
 
 @dataclass(frozen=True)
 class Transform:
-    """A derivative with a public signature: see `signatures.transformed`."""
+    """A derivative, or a `vmap`, with a public signature: see `signatures.transformed`."""
 
     kind: TransformKind
     of: Recipe
@@ -60,6 +65,9 @@ class Transform:
     has_aux: bool = False
     memory: int | None = None
     """The bytes that its tape may hold before loops recompute, or `DEFAULT_BUDGET`. None builds no checkpoints."""
+    in_axes: tuple[Axes, ...] = ()
+    """For `vmap`, one for each parameter but the closure."""
+    out_axes: Axes = 0
 
 
 @dataclass(frozen=True)
@@ -155,6 +163,8 @@ def artefact_name(recipe: Recipe) -> str:
             return f"_d_fwd_{artefact_name(of)}"
         case Quiet(of) | Unbounded(of):
             return artefact_name(of)
+        case Transform("vmap", of):
+            return f"_vmap_{artefact_name(of)}"
         case Transform("hessian" | "hvp", of):
             return f"_d_fwd__d_rev_{artefact_name(of)}"
         case Transform("jacobian", of):

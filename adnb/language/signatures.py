@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from adnb.language.batching import AxesError, Placement, batch_of, written_axes
 from adnb.language.layout import Buffer, Leaf, leaves, scalar_of
-from adnb.language.recipes import Transform
-from adnb.language.types import UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
+from adnb.language.recipes import Axes, Transform, written
+from adnb.language.types import NONE, UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
 
 Default = bool | int | float | None
 EXTRA_PARAMETERS = {"jvp": "tangent", "vjp": "cotangent", "hvp": "vector"}
@@ -27,6 +28,8 @@ class Parameter:
     """How its argument is written. The last two are `*args` and `**kwargs`."""
     optional: bool = False
     """It has a default, which need not be a number."""
+    batch_axes: tuple[tuple[int, ...], ...] = ()
+    """For each leaf, the axes that `vmap`s have added to those of its `origin`. Empty if that is not known."""
 
     @property
     def leaves(self) -> list[Leaf]:
@@ -60,12 +63,17 @@ class TransformError(ValueError):
 
 def transformed(signature: Signature, transform: Transform) -> Signature:
     """The signature of `transform`, given that of the function that it applies to."""
+    if transform.kind == "vmap":
+        try:
+            return _batched(signature, transform)
+        except AxesError as error:
+            raise TransformError(str(error)) from None
     if signature.is_generic:
         return _generic(signature, transform)
     if transform.kind == "rev_diff":
         return _reverse(signature)
     if transform.kind == "fwd_diff":
-        parameters = tuple(replace(p, type=dual(p.type), default=None) for p in signature.parameters)
+        parameters = tuple(replace(p, type=dual(p.type), default=None, batch_axes=()) for p in signature.parameters)
         return Signature(parameters, signature.result and dual(signature.result), signature.simd)
 
     def like_wrt(types: list[Type]) -> Type:
@@ -119,6 +127,58 @@ def _generic(signature: Signature, transform: Transform) -> Signature:
     return Signature(_followed_by(signature, Parameter(EXTRA_PARAMETERS[transform.kind], UNKNOWN)), UNKNOWN)
 
 
+def axes_by_parameter(signature: Signature, in_axes: Axes) -> tuple[Axes, ...]:
+    """The `Transform.in_axes` for what the user gave. A tuple may stop short of the parameters that have defaults."""
+    parameters, given = signature.parameters, written_axes(in_axes)
+    if isinstance(given, dict):
+        raise TransformError("`in_axes` needs an entry for each argument; put the dict in a tuple")
+    if not isinstance(in_axes, tuple):
+        return (in_axes,) * len(parameters)
+    rest = next((k for k, p in enumerate(parameters) if p.passing == "rest"), None)
+    axes = in_axes if rest is None or len(in_axes) <= rest else (*in_axes[:rest], in_axes[rest:])
+    left = parameters[len(axes) :]
+    if len(axes) > len(parameters) or any(p.passing == "either" and not p.optional and p.default is None for p in left):
+        listing = ", ".join(p.name for p in parameters)
+        raise TransformError(f"in_axes={given} does not fit the parameters ({listing}); give one entry for each")
+    return (*axes, *[None] * len(left))
+
+
+def argument_placements(signature: Signature, vmap: Transform) -> list[Placement]:
+    """One for each leaf of the parameters. `signature` is that of the function that is mapped."""
+    pairs = zip(signature.parameters, _with_closure(vmap), strict=True)
+    return [place for p, axes in pairs for place in _batched_parameter(p, axes)[1]]
+
+
+def _with_closure(vmap: Transform) -> tuple[Axes, ...]:
+    *own, closure = written(vmap).arguments or (NONE,)
+    return vmap.in_axes if closure == NONE else (*vmap.in_axes[: len(own)], None, *vmap.in_axes[len(own) :])
+
+
+def _batched(signature: Signature, vmap: Transform) -> Signature:
+    pairs = zip(signature.parameters, _with_closure(vmap), strict=True)
+    parameters = tuple(_batched_parameter(*pair)[0] for pair in pairs)
+    if signature.is_generic and any(axes is not None for axes in vmap.in_axes):
+        return Signature(parameters, UNKNOWN)
+    if all(place.axis is None for place in argument_placements(signature, vmap)):
+        raise TransformError("vmap has no array to map; `in_axes` must give an axis for at least one")
+    return Signature(parameters, signature.result and batch_of(signature.result, vmap.out_axes, "the result")[0])
+
+
+def _batched_parameter(parameter: Parameter, axes: Axes) -> tuple[Parameter, list[Placement]]:
+    if parameter.type == UNKNOWN:
+        return parameter, []
+    type, placements = batch_of(parameter.type, axes, f"`{parameter.name}`")
+    if any(place.constant is not None for place in placements):
+        raise AxesError(f"vmap cannot map `{parameter.name}`, which holds a constant; give None for that in `in_axes`")
+    if parameter.mode == "out" and any(place.axis is None for place in placements):
+        raise AxesError(f"every item would write the `Out` parameter `{parameter.name}`; give it an axis in `in_axes`")
+    added = tuple(
+        earlier if place.axis is None else (place.axis, *(axis + (axis >= place.axis) for axis in earlier))
+        for place, earlier in zip(placements, parameter.batch_axes or [()] * len(placements), strict=True)
+    )
+    return replace(parameter, type=type, batch_axes=added), placements
+
+
 def dense_rank(type: Type) -> int | None:
     """The number of axes of a scalar or a plain array. Jacobians treat any other type as a vector of its floats."""
     if isinstance(type, Array) and not type.ragged:
@@ -135,7 +195,7 @@ def _reverse(signature: Signature) -> Signature:
         if p.mode == "out":
             new.append(adjoint)
         else:
-            new.append(Parameter(p.name, p.type, "in", origin=p.origin))
+            new.append(Parameter(p.name, p.type, "in", origin=p.origin, batch_axes=p.batch_axes))
             if p.leaves:
                 new.append(replace(adjoint, mode="out", adjoint_of=len(new) - 1))
     if signature.result is not None:

@@ -61,7 +61,8 @@ class Tuple:
     cell            an array whose one item stands for a value that changes under several names
     closure         what the function `name` has captured. The key `=x` holds the default of its parameter `x`
     nested          the same, while its name is a local: only the defaults, since Python binds the rest late
-    transform       a function, with the kind, `wrt`, `single`, `has_aux` and `memory` of its transform as `keys`
+    transform       a function, with the kind, `wrt`, `single`, `has_aux` and `memory` of its transform as `keys`.
+                    For a `vmap` they are the kind, `in_axes` and `out_axes`
     """
 
     items: tuple[Type, ...]

@@ -48,6 +48,8 @@ class _ArrayLeaf(NamedTuple):
     declared: tuple[int | None, ...]
     source: tuple[int, int] | None
     """The parameter of the source function, and the leaf of that, which has this one's shape."""
+    batch_axes: tuple[int, ...]
+    """Those that it has besides, under `vmap`."""
 
 
 class LengthChooser:
@@ -62,17 +64,20 @@ class LengthChooser:
         """`shapes` has one for each leaf of the parameters."""
         fixed: list[FixedLength] = []
         bounds: list[int] = []
-        for place, declared, source in self._arrays:
+        for place, declared, source, batch_axes in self._arrays:
             shape = shapes[place]
             for axis, known in enumerate(declared):
+                own = axis - sum(each < axis for each in batch_axes)
                 if known is not None:
                     bounds += known, known
                 elif source is None or len(shape) != len(declared):
                     bounds += _ANY
+                elif axis in batch_axes:
+                    bounds += _LONG if shape[axis] > SHORT else (0, SHORT)
                 elif 1 <= (n := shape[axis]) <= SHORT and (
-                    (axis and max(shape) > SHORT) or self._is_scratch((*source, axis))
+                    ((axis or batch_axes) and max(shape) > SHORT) or self._is_scratch((*source, own))
                 ):
-                    fixed.append((*source, axis, n))
+                    fixed.append((*source, own, n))
                     bounds += n, n
                 elif len(shape) == 1 and self._scratch is not None and (*source, 0) not in self._scratch:
                     bounds += _ANY
@@ -97,17 +102,19 @@ def _array_leaves(signature: Signature, source: Signature) -> Iterator[_ArrayLea
         origin = parameter.origin
         originals = [] if origin is None else source.parameters[origin].leaves
         by_path = {leaf.path: (origin, k) for k, leaf in enumerate(originals) if origin is not None and _is_dense(leaf)}
-        for leaf in parameter.leaves:
+        for k, leaf in enumerate(parameter.leaves):
             if isinstance(leaf.type, Buffer) and leaf.type.rank:
-                path = leaf.path
+                path, batch_axes = leaf.path, parameter.batch_axes[k] if parameter.batch_axes else ()
+                item = Buffer(leaf.type.element, leaf.type.rank - len(batch_axes))
                 while path not in by_path and path[-1:] == ("val",):  # `fwd_diff` makes each float a pair.
                     path = path[:-1]
                 match = by_path.get(path)
-                if match and match not in taken and originals[match[1]].type == leaf.type:
+                if match and match not in taken and originals[match[1]].type == item:
                     taken.add(match)
                 else:
                     match = None
-                yield _ArrayLeaf(place, tuple(array.length for array in arrays_around(parameter.type, leaf)), match)
+                declared = tuple(array.length for array in arrays_around(parameter.type, leaf))
+                yield _ArrayLeaf(place, declared, match, batch_axes)
             place += 1
 
 

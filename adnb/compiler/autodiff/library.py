@@ -27,6 +27,9 @@ class Library(Protocol):
     def cleaned(self, recipe: Recipe, aliased: bool) -> Function:
         """`inlined`, and optimised as far as is safe before differentiating."""
 
+    def result_lengths(self, recipe: Recipe) -> Function:
+        """`inlined`, but it gives the lengths of its results, each traced as far back as length inference can."""
+
     def summary(self, recipe: Recipe) -> Summary:
         """Builds all that the function reaches, so it raises `Refusal` if any of that cannot be."""
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import is_memory
+from adnb.compiler.autodiff.batch_loop import batch_loop
 from adnb.compiler.autodiff.buffers import add_into, as_type_of, check_shapes, private_copy, zeros_like
 from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
 from adnb.compiler.autodiff.jacobians import jacobian
@@ -33,7 +34,9 @@ def transform_function(library: Library, recipe: Transform) -> Function:
     b.site = library.site(recipe)
     inner = replace(recipe, kind="grad") if recipe.kind in ("hvp", "hessian") else recipe.of
     callee = Callee(b, library, inner, library.signature(inner), recipe.memory)
-    if recipe.kind in ("rev_diff", "fwd_diff"):
+    if recipe.kind == "vmap":
+        b.block.yields = batch_loop(callee, recipe, params)
+    elif recipe.kind in ("rev_diff", "fwd_diff"):
         _warn_if_pointless(callee, recipe)
         b.block.yields = (_rev_diff if recipe.kind == "rev_diff" else _fwd_diff)(callee, params)
     else:

@@ -20,9 +20,11 @@ from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, PythonExtern, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.optimise.scalar.inlining import inline
+from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.negative_indices import drop_needless_wraps, is_wrap
 from adnb.compiler.unbounded.rewriting import with_unbounded_ints
 from adnb.language.errors import Finding, Refusal
+from adnb.language.layout import Buffer
 from adnb.language.recipes import Half, Quiet, Recipe, Tangent, Transform, Unbounded, Written, artefact_name, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
@@ -192,6 +194,7 @@ class Functions:
         unrolled = 0
         # Such as `lambda x: loss(x, data)`, which should cost what `loss` does.
         only_forwards = [call in function.body.ops for call in walk(function.body) if isinstance(call, Call)] == [True]
+        only_forwards |= isinstance(recipe, Transform) and recipe.kind == "vmap"
         if not final and self.is_opaque(recipe):
             b = Builder(fresh(function.body.params))
             b.site = self.site(recipe)
@@ -232,6 +235,14 @@ class Functions:
     def cleaned(self, recipe: Recipe, aliased: bool, final: bool = False) -> Function:
         self._pipeline.prepare(context := self.context(recipe, aliased, final))
         return context.function
+
+    def result_lengths(self, recipe: Recipe) -> Function:
+        context = self.context(recipe, aliased=False, final=True)
+        b = Builder(fresh(context.function.body.params))
+        results = Rewriter(b).splice(context.function.body, b.block.params)
+        b.block.yields = [length for x in results if isinstance(x.type, Buffer) for length in b.shape(x)]
+        context.changed(Function(context.function.name, b.block))
+        return infer_lengths(context)
 
     def signature(self, recipe: Recipe) -> Signature:
         recipe = _aloud(recipe)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -22,9 +23,10 @@ from adnb.compiler.frontend.check.context import Context, counted, listed, spell
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form
+from adnb.language.batching import AxesError, plain_axes
 from adnb.language.definitions import RULE_DECORATORS, TRANSFORMS, Mode
 from adnb.language.recipes import Recipe, Transform, TransformKind, Written, artefact_name, written
-from adnb.language.signatures import EXTRA_PARAMETERS, Signature, TransformError, transformed
+from adnb.language.signatures import EXTRA_PARAMETERS, Signature, TransformError, axes_by_parameter, transformed
 from adnb.language.types import Static, Tuple, Type
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ _OPTIONS: dict[TransformKind, tuple[str, ...]] = {
     "jacobian": ("wrt", "memory"),
     "hessian": ("wrt", "memory"),
     "hvp": ("wrt", "memory"),
+    "vmap": ("in_axes", "out_axes"),
 }
 
 
@@ -131,12 +134,13 @@ def _options(
 ) -> dict[str, Any]:
     """The arguments after the function, by name."""
     allowed = _OPTIONS[kind]
-    if not 1 <= len(positional) <= 1 + ("wrt" in allowed):
+    by_position = allowed if kind == "vmap" else ("wrt",) * ("wrt" in allowed)
+    if not 1 <= len(positional) <= 1 + len(by_position):
         fix = f"write `{kind}(f)`, and pass the arguments when you call what it gives"
         raise context.mistake(
             node, f"`{kind}` takes a function, but here has {counted(len(positional), 'argument')}", fix
         )
-    options = dict(zip(["wrt"], positional[1:], strict=False))
+    options = dict(zip(by_position, positional[1:], strict=False))
     for keyword, value in keywords.items():
         if keyword not in allowed or keyword in options:
             fix = f"it takes {listed(allowed)}, once each" if allowed else "remove it"
@@ -151,6 +155,8 @@ def _settings(
     context: Context, kind: TransformKind, values: dict[str, Any], nodes: Mapping[str, ast.AST]
 ) -> tuple[Any, ...]:
     """The `keys` of a transform's type."""
+    if kind == "vmap":
+        return kind, *(_axes(context, name, values.get(name, 0), nodes) for name in _OPTIONS[kind])
     wrt, memory = values.get("wrt", 0), values.get("memory")
     if memory is not None and not (isinstance(memory, int | float) and 1 <= memory < 2**63):
         raise context.mistake(nodes["memory"], "`memory` is a positive number of bytes")
@@ -161,14 +167,27 @@ def _settings(
     return kind, chosen, single, bool(values.get("has_aux")), memory and int(memory)
 
 
+def _axes(context: Context, option: str, value: object, nodes: Mapping[str, ast.AST]) -> object:
+    try:
+        return plain_axes(value, option)
+    except TypeError:
+        message = f"`{option}` is an int, None, or a tuple or a dict of those, known at compile time"
+        raise context.mistake(nodes[option], message) from None
+
+
 def _applied(
     context: Context, node: ast.AST, settings: tuple[Any, ...], of: Written | Transform, at: ast.AST
 ) -> Transform:
-    kind, wrt, single, has_aux, memory = settings
     if _order(of) >= MAX_ORDER:
         raise context.mistake(node, f"derivatives nest more than {MAX_ORDER} deep here")
     declared = context.program.declared(of)
     signature = declared if declared.is_generic else context.program.signature(of)
+    if settings[0] == "vmap":
+        with reporting(context, node):
+            recipe = Transform("vmap", of, in_axes=axes_by_parameter(signature, settings[1]), out_axes=settings[2])
+            transformed(signature, recipe)
+        return recipe
+    kind, wrt, single, has_aux, memory = settings
     known, function = [parameter.name for parameter in signature.parameters], artefact_name(written(of))
 
     def position(given: int | str) -> int:
@@ -184,13 +203,28 @@ def _applied(
     if "wrt" in _OPTIONS[kind] and (not positions or len(set(positions)) < len(positions)):
         raise context.mistake(at, "`wrt` must name one or more parameters, each once")
     recipe = Transform(kind, of, positions, single, has_aux, memory)
-    try:
+    with reporting(context, node):
         result = transformed(signature, recipe)
-    except TransformError as error:
-        message, _, fix = str(error).partition("; ")
-        raise context.mistake(node, message, fix) from None
     type_syntax.check_size(context, Tuple((*(p.type for p in result.parameters), *result.outputs)), node)
     return recipe
+
+
+@contextmanager
+def reporting(context: Context, node: ast.AST) -> Iterator[None]:
+    """Reports at `node` that a transform does not apply."""
+    try:
+        yield
+    except (TransformError, AxesError) as error:
+        message, _, fix = str(error).partition("; ")
+        raise context.mistake(node, message, fix) from None
+
+
+def _known(scope: Scope, value: tree.Expr) -> Any:
+    """As `statics.python`, but it also reads dicts, which axes may hold."""
+    if not (isinstance(value.type, Tuple) and value.type.form in ("tuple", "dict")):
+        return statics.python(value)
+    items = [_known(scope, each) for each in containers.items(scope, value, [])]
+    return dict(zip(value.type.keys, items, strict=True)) if value.type.form == "dict" else tuple(items)
 
 
 def _inline(use: Use) -> tree.Expr:
@@ -202,7 +236,7 @@ def _inline(use: Use) -> tree.Expr:
             function.node, f"`{spell(function.node)}` is not a function", "name one, without calling it"
         )
     values, nodes = (
-        {name: statics.python(x) for name, x in options.items()},
+        {name: _known(scope, x) if kind == "vmap" else statics.python(x) for name, x in options.items()},
         {name: x.node for name, x in options.items()},
     )
     return containers.made(scope, use.node, [function], "transform", _settings(scope.context, kind, values, nodes))
@@ -239,6 +273,8 @@ def needs_adapter(scope: Scope, type: Type) -> bool:
 def call_by_adapter(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tree.Expr:
     """Differentiates a function of the library, which puts its first argument in its place among the others."""
     assert isinstance(function.type, Tuple)
+    if function.type.keys[0] == "vmap":
+        return _map_by_adapter(scope, node, function, given)
     kind, wrt, single, *others = function.type.keys
     values = list(given.positional)
     extra = [values.pop()] if kind in EXTRA_PARAMETERS and values else []
@@ -252,6 +288,18 @@ def call_by_adapter(scope: Scope, node: ast.AST, function: tree.Expr, given: Giv
     keywords = containers.made(scope, node, list(given.keywords.values()), "dict", tuple(given.keywords))
     derived = containers.made(scope, node, [adapter], "transform", (kind, (0,), True, *others))
     return calls.apply(scope, node, derived, Given([chosen, inner, *rest, keywords, *extra]))
+
+
+def _map_by_adapter(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tree.Expr:
+    """Maps a function of the library, which takes all the arguments in one tuple."""
+    assert isinstance(function.type, Tuple)
+    kind, in_axes, out_axes = function.type.keys
+    adapter = tree.Known(Static("function", "/core:call_with_all"), node)
+    axes = (None, in_axes, None if isinstance(in_axes, tuple) else in_axes)
+    keywords = containers.made(scope, node, list(given.keywords.values()), "dict", tuple(given.keywords))
+    operands = [containers.part(scope, node, function, 0), conversions.tuple_of(scope, node, list(given.positional))]
+    mapped = containers.made(scope, node, [adapter], "transform", (kind, axes, out_axes))
+    return calls.apply(scope, node, mapped, Given([*operands, keywords]))
 
 
 RULES: dict[str, Callable[[Use], tree.Expr]] = dict.fromkeys(TRANSFORMS, _inline)

@@ -29,6 +29,7 @@ from adnb.compiler.frontend.check.context import each, spell
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form, is_list, is_ragged, kind, leaf_types, outline
+from adnb.language.batching import argument_type, is_mapped, leaving_out, source_type
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Recipe, Transform, Written, artefact_name, with_written, written
 from adnb.language.signatures import Parameter, Signature, TransformError
@@ -48,6 +49,9 @@ def invoke(scope: Scope, node: ast.AST, function: tree.Expr, given: Given) -> tr
     signature, own = program.declared(recipe), program.declared(source)
     captured = closures.captured_by(scope, closure, before) if closure else {}
     values = _matched(scope, node, name, recipe, given, before)
+    if left_out := [k for k in range(len(signature.parameters)) if k not in values and is_mapped(recipe, k)]:
+        with derivatives.reporting(scope.context, node):
+            signature = program.declared(recipe := leaving_out(recipe, left_out))
     for position, parameter in enumerate(signature.parameters):
         if position not in values:
             is_number = parameter.default is not None and (parameter.type != UNKNOWN or position in _varied(recipe))
@@ -131,12 +135,16 @@ def _specialised(
         if is_library(source) and isinstance(value, tree.Pack) and _is_short(known := statics.python(value)):
             value = statics.from_python(scope, value.node, known)
         type = statics.type_of(scope, containers.unsettled(value))
+        with derivatives.reporting(scope.context, value.node):
+            type = source_type(recipe, position, type, parameter.name)
         if position in _varied(recipe):
             type = _differentiable(scope, statics.varying(scope, type))
         elif is_recursive or (isinstance(type, Static) and type.kind == "float" and not is_library(source)):
             type = statics.varying(scope, type)
-        weak += [origin] if value.weak and kind(type) == "float" else []
-        types[origin], values[position] = type, conversions.widen(scope, value, type)
+        weak += [origin] if value.weak and kind(type) == "float" and not is_mapped(recipe, position) else []
+        with derivatives.reporting(scope.context, value.node):
+            types[origin], wanted = type, argument_type(recipe, position, type)
+        values[position] = conversions.widen(scope, value, wanted)
     return with_written(
         recipe,
         arguments=(*types, environment.type if environment else NONE),
