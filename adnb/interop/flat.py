@@ -11,6 +11,7 @@ import math
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from itertools import product, repeat
 from typing import Any, Literal, NamedTuple
@@ -18,16 +19,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from adnb.api.handles import Function
-from adnb.api.transforms import jvp, vjp
+from adnb.api.transforms import jvp, vjp, vmap
 from adnb.language import types
 from adnb.language.errors import DerivativeWarning
-from adnb.language.layout import leaves, scalar_of
+from adnb.language.layout import Leaf, leaves, scalar_of
 from adnb.language.recipes import Transform, Written
-from adnb.language.signatures import Signature, dense_rank, transformed
+from adnb.language.signatures import Signature, TransformError, dense_rank, transformed
 from adnb.language.types import Scalar, Type
 from adnb.runtime.coercion import out_of_range
 from adnb.runtime.results import assemble
-from adnb.runtime.shapes import AnyArray, DType, arrays_around, dtype_of
+from adnb.runtime.shapes import AnyArray, DType, arrays_around, dtype_of, has_objects
 
 Shape = tuple[int, ...]
 Mode = Literal["jvp", "vjp"]
@@ -94,6 +95,7 @@ class FlatFunction:
         self.results = [] if signature.result is None else ports(signature.result, "the result")
         self.outputs = self.results + [port for port in self.inputs if port.is_out]
         self._derivatives: dict[tuple[Mode, tuple[bool, ...]], Derivative] = {}
+        self._batched: dict[tuple[int | None, ...], FlatFunction | None] = {}
         self._function: Function | None = None
         self._preparations: list[Callable[[AnyArray], Any]] | None = None
 
@@ -124,6 +126,51 @@ class FlatFunction:
             self._derivatives[mode, active] = Derivative(self, mode, wrt)
         return self._derivatives[mode, active]
 
+    def batched(self, in_axes: tuple[int | None, ...]) -> FlatFunction | None:
+        """Its `vmap`, if that has the same inputs and outputs, each with one more axis where it is mapped."""
+        if in_axes not in self._batched:
+            self._batched[in_axes] = None
+            with suppress(TransformError):
+                signature = transformed(self.signature, Transform("vmap", Written(self.name), in_axes=in_axes))
+                if _is_dense(signature) and len(_result_leaves(signature)) == len(self.results):
+                    self._batched[in_axes] = FlatFunction(
+                        self.name, signature, lambda: self._map(in_axes), self.memory, self.pin
+                    )
+        return self._batched[in_axes]
+
+    def _map(self, in_axes: tuple[int | None, ...]) -> Function:
+        original = self.function
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DerivativeWarning)  # The original has given them.
+            return vmap(original, in_axes)
+
+    def _over_batch(self, shapes: Sequence[Shape], depth: int) -> tuple[FlatFunction | None, list[Shape], list[Shape]]:
+        """A `vmap` for each batch axis. With it come the shape to broadcast each input to, and then the shape to pass.
+
+        A parameter that is the same for all items along an axis is passed whole. Each item has its own `Out`s.
+        """
+        batch = np.broadcast_shapes(*(shape[:depth] for shape in shapes))
+        flat: FlatFunction | None = self
+        broadcast, passed = [shape[depth:] for shape in shapes], [shape[depth:] for shape in shapes]
+        for axis in reversed(range(depth)):
+            pairs = zip(self.inputs, shapes, strict=True)
+            mapped = {port.parameter for port, shape in pairs if port.is_out or shape[axis] == batch[axis]}
+            flat = flat and flat.batched(
+                tuple(0 if k in mapped else None for k in range(len(self.signature.parameters)))
+            )
+            for k, port in enumerate(self.inputs):
+                length = (batch[axis],) * (port.parameter in mapped)
+                broadcast[k], passed[k] = (length or (1,)) + broadcast[k], length + passed[k]
+        return flat, broadcast, passed
+
+    def build_for_batch(self, shapes: Sequence[Shape], depth: int) -> None:
+        """Builds what `run` needs for inputs of these shapes."""
+        batched, _, passed = self._over_batch(shapes, depth)
+        if batched:
+            batched.build(passed)
+        else:
+            self.build([shape[depth:] for shape in shapes])
+
     def build(self, shapes: Sequence[Shape]) -> list[Callable[[AnyArray], Any]]:
         """Builds the function for inputs of these shapes. Returns, for each, what turns an array into its leaf."""
         written = self.function.written_leaves(shapes)
@@ -137,9 +184,20 @@ class FlatFunction:
         """
         arrays = [self._converted(np.asarray(array), port) for array, port in zip(arrays, self.inputs, strict=True)]
         self.pin.check()
-        preparations = self._preparations or self.build(item_shapes(arrays, depth))
         if not depth:
+            preparations = self._preparations or self.build(item_shapes(arrays, 0))
             return _separate(self._call(map(operator.call, preparations, arrays)), self.outputs, arrays)
+        batched, broadcast, passed = self._over_batch([array.shape for array in arrays], depth)
+        if batched is None:
+            return self._run_each(arrays, depth)
+        triples = zip(arrays, broadcast, passed, strict=True)
+        return batched.run(
+            [(x if x.shape == to else np.broadcast_to(x, to)).reshape(shape) for x, to, shape in triples]
+        )
+
+    def _run_each(self, arrays: Sequence[AnyArray], depth: int) -> list[AnyArray]:
+        """Makes a call for each item, since a batch of lists, or of structs with unsized members, is not an array."""
+        preparations = self._preparations or self.build(item_shapes(arrays, depth))
         batch = batch_shape(arrays, depth)
         columns = (_items(array, prepare, batch) for array, prepare in zip(arrays, preparations, strict=True))
         rows = [self._call(parts) for parts in zip(*columns, strict=True)]
@@ -197,6 +255,16 @@ class Derivative(FlatFunction):
     def result_shapes(self, inputs: Sequence[Shape], outputs: Sequence[Shape]) -> tuple[Shape, ...]:
         """The shapes of this derivative's results, given those of the original's inputs and outputs."""
         return (*outputs, *(outputs if self.mode == "jvp" else (inputs[k] for k in self.chosen)))
+
+
+def _result_leaves(signature: Signature) -> list[Leaf]:
+    return leaves(signature.result) if signature.result else []
+
+
+def _is_dense(signature: Signature) -> bool:
+    every = [*signature.outputs, *(p.type for p in signature.parameters)]
+    has_lists = any(isinstance(each, types.Array) and each.is_list for type in every for each in types.within(type))
+    return not has_lists and not any(map(has_objects, every))
 
 
 def batch_shape(arrays: Sequence[Any], depth: int) -> Shape:

@@ -77,7 +77,7 @@ def _run_now(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any
 def _stage(*operands: Any, flat: FlatFunction, depth: int, **rest: Any) -> Any:
     """The lowering rule. It uses `buffer_callback`, because `pure_callback` would copy each operand first."""
     # Build now, so that an error is an ordinary exception. JAX wraps those that a callback raises.
-    flat.build(item_shapes(operands, depth))
+    flat.build_for_batch([np.shape(operand) for operand in operands], depth)
 
     def callback(_: object, buffers: Sequence[Any], *inputs: Any) -> None:
         targets = [np.asarray(buffer) for buffer in buffers]
