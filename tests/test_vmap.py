@@ -200,7 +200,7 @@ def test_a_shape_that_only_an_item_tells(m, capsys):
     f = vmap(m.first)
     assert_same(f(XS[:2], [2, 2]), 2 * XS[:2, :2])
     assert capsys.readouterr().out == "item 2\nitem 2\n"
-    with pytest.raises(ValueError, match="one shape within a batch, but its axis 0 has the lengths 2 and 1"):
+    with pytest.raises(ValueError, match="its shape within one batch, but its axis 0 has the lengths 2 and 1"):
         f(XS[:2], [2, 1])
     with pytest.raises(ValueError, match="the batch is empty"):
         f(XS[:0], [])

@@ -183,7 +183,7 @@ def _stack(
 
 
 def _put(b: Builder, stack: Value, place: Placement, value: Value, k: Value) -> None:
-    what = f"under vmap, {_quoted(place)} must have one shape within a batch"
+    what = f"under vmap, {_quoted(place)} must keep its shape within one batch"
     if place.axis is None:
         _check_same(b, value, stack, place, what)
     elif place.lists:

@@ -123,6 +123,11 @@ def write_move(code: Code, op: Move) -> None:
         shape = f"{scalar_of(op.args[0].buffer).bits}, {code.width}, {_cell(code, op.args[0])[1]}"
         code.line(f"TRANSPOSE({shape}, {target}.data, {source[0]}.data, {source[0]}.strides[0], {target}.shape[0])")
         return
+    if op.args[-1].lanes > 1:
+        code.headers["transpose.h"] = None
+        shape = f"{scalar_of(op.args[1].buffer).bits}, {code.width}, {_cell(code, op.args[1])[1]}"
+        code.line(f"TRANSPOSE_OUT({shape}, {target}.data, {source[0]}.data, {target}.strides[0], {target}.shape[1])")
+        return
     size = f"{target}.shape[0] * sizeof({_cell(code, op.args[0])[0]})"
     call = f"memmove({target}.data, {source[0]}.data, {size})" if source else f"memset({target}.data, 0, {size})"
     code.line(f"if ({target}.shape[0]) __builtin_{call};")

@@ -30,3 +30,20 @@
             EACH_LANE(width) to[(k + l) * parts] = block[l]; \
         } \
     }
+
+/* The way back, from scratch to rows of memory. */
+#define TRANSPOSE_OUT(bits, width, parts, target, source, stride, length) \
+    for (i64 part = 0; part < parts; part++) { \
+        const wide##bits *from = (const wide##bits *)(source) + part; \
+        f##bits *to = (f##bits *)(target) + part * width * (stride); \
+        if ((length) < width) \
+            for (i64 k = 0; k < (length); k++) { EACH_LANE(width) to[l * (stride) + k] = from[k * parts][l]; } \
+        else for (i64 start = 0; start < (length); start += width) { \
+            i64 k = min_int(start, (length) - width); \
+            wide##bits block[width]; \
+            EACH_LANE(width) block[l] = from[(k + l) * parts]; \
+            SWAP_QUARTERS(bits, width, 1) SWAP_QUARTERS(bits, width, 2) \
+            SWAP_QUARTERS(bits, width, 4) SWAP_QUARTERS(bits, width, 8) \
+            EACH_LANE(width) *(wide##bits *)(to + l * (stride) + k) = block[l]; \
+        } \
+    }

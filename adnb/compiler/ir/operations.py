@@ -267,7 +267,7 @@ class Accumulate(Write):
 class Move(Op):
     """Copies the contiguous row `args[1]`, or else zeros, to `args[0]`.
 
-    If that is on lanes, `args[1]` is a matrix with a row for each lane.
+    If either is on lanes, the other is a matrix with a row for each lane.
     """
 
 

@@ -38,6 +38,8 @@ _SWEEP, _HEAVY_SWEEP = 1.0, 4.0
 does. Otherwise the grid would move between the cores' caches in each step, which takes longer than the step."""
 _GATHER, _SCATTER = 0.35, 0.8
 """Nanoseconds for one lane's load or store, where the lanes' cells are not adjacent."""
+_TRANSPOSED = 0.35
+"""The same for a store that `row_stores` collects."""
 
 
 def write_work(rewriter: Rewriter, node: LoopNode, widths: dict[Loop, int], cautious: bool) -> Value:
@@ -125,8 +127,10 @@ class Estimate:
         self.strides = context.strides
         self.width = width
 
-    def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op]) -> float:
+    def on_lanes(self, node: LoopNode, varying: set[Value], packed: set[Op], transposed: set[Op]) -> float:
         def cost(op: Op) -> float:
+            if op in transposed:
+                return _TRANSPOSED
             scattered = isinstance(op, Access) and op not in packed and self.is_scattered(op, node, varying)
             if scattered:
                 return _GATHER if isinstance(op, Load) else _SCATTER

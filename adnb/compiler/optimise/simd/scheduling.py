@@ -22,6 +22,7 @@ from adnb.compiler.optimise.simd.granularity import short_loops_around, why_no_t
 from adnb.compiler.optimise.simd.packing import Row, rows_to_pack
 from adnb.compiler.optimise.simd.predication import passing_checks, widened_indices
 from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
+from adnb.compiler.optimise.simd.row_stores import stored_rows
 from adnb.language.types import I64
 
 _LONGEST_BODY, _LONGEST_TAIL, _LONGEST_PAIRED = 6000, 300, 100
@@ -75,6 +76,8 @@ class Kernel:
     """Why it cannot go on lanes."""
     cost: float = 0.0
     packs: bool = False
+    transposes: bool = False
+    """It has rows for `row_stores`, which a mask would send back to scatters."""
     backups: list[Backup] = field(default_factory=list)
 
 
@@ -231,17 +234,21 @@ class Schedule:
         if node.is_repeated and not whole and not legal.backups and size(loop.body) < _LONGEST_TAIL:
             long = kernel.lanes > _LONGEST_REMAINDER and not estimate.scatters(node, varying)
             kernel.tail = bool(node.children) or long or is_paired
+        transposed: set[Op] = set()
         if "packing" not in self._context.disabled:
+            rows = (row for each in node.nest()[1:] for row in stored_rows(each, varying, self._context, width))
+            transposed = {op for row in rows if row.starts[row.axis] is loop.index for op in row.stores}
             legal.rows = rows_to_pack(node, prover, lambda access: estimate.is_scattered(access, node, varying))
         kernel.proof, kernel.packs = prover.conclude(legal), any(row.length != ONE for row in legal.rows)
-        kernel.cost = estimate.on_lanes(node, varying, {op for row in legal.rows for op in row.accesses})
+        kernel.cost = estimate.on_lanes(node, varying, {op for row in legal.rows for op in row.accesses}, transposed)
+        kernel.transposes = bool(transposed)
 
 
 def _mask_last_group(kernel: Kernel) -> None:
     """A few dozen subjects, each with long loops, would leave a good part of the work to the serial loop."""
     loop = kernel.node.loop
     is_whole = loop.padded or (isinstance(loop.limit, Const) and loop.limit.value % kernel.lanes == 0)
-    if not (is_whole or kernel.tail or kernel.packs or kernel.backups):
+    if not (is_whole or kernel.tail or kernel.packs or kernel.transposes or kernel.backups):
         kernel.masked, kernel.fewest = True, max(1, kernel.lanes // 4, kernel.lanes - 2 * kernel.width)
 
 

@@ -45,6 +45,7 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
 from adnb.compiler.optimise.simd.predictive_commoning import Slide, add_left_overs, find_slides
+from adnb.compiler.optimise.simd.row_stores import StoredRow, stored_rows, write_out
 from adnb.language.recipes import STRETCHED
 from adnb.language.types import F64, I32, I64
 
@@ -90,6 +91,8 @@ class _Vectoriser(Rewriter):
         self.wide: dict[Value, tuple[Value, Value]] = {}
         """For a shared sum: whether each lane has a copy, and the copies."""
         self.sliding: set[Op] = set()
+        self.diverted: dict[Op, tuple[Value, StoredRow]] = {}
+        """The stores that go to scratch: see `row_stores`."""
 
     def run(self) -> list[Value]:
         b, loop, count = self.b, self.node.loop, self.count
@@ -185,6 +188,11 @@ class _Vectoriser(Rewriter):
             case Prim():
                 return [self._ramp(op, args) or self.copy(op, args)[0]]
             case Accumulate() if op in self.sliding:
+                return []
+            case Store() if op in self.diverted:
+                scratch, row = self.diverted[op]
+                at = b.add(b.mul(args[2 + len(row.starts)], len(row.stores)), row.stores.index(op))
+                b.store(scratch, [at], self._vector(args[-1]))
                 return []
             case Access() if args[1] != TRUE:
                 unmasked = replace(op, args=[op.buffer, TRUE, *op.args[2:]])
@@ -287,9 +295,14 @@ class _Vectoriser(Rewriter):
         b, (limit, go, *inits) = self.b, args
         params = [Value(value.type, value.name, lanes=self._lanes(value)) for value in op.body.params]
         if op.trips not in self.varying:
+            rows = self._divert_rows(op, limit)
             with b.inside(Block(params)) as body:
                 body.yields = self.splice(op.body, params)
-            return b.loop_(limit, go, inits, body, **op.flags)
+            results = b.loop_(limit, go, inits, body, **op.flags)
+            for scratch, row, (first, step) in rows:
+                starts = [first if axis == row.axis else self[x] for axis, x in enumerate(row.starts)]
+                write_out(b, scratch, self[row.buffer], starts, row.axis, step)
+            return results
         outer, count = self.mask, self.count
         longest = self._across("max", b.select(outer, limit, 0)) if limit.lanes > 1 else limit
         index, *carried = params
@@ -319,6 +332,19 @@ class _Vectoriser(Rewriter):
             high, low = b.cast(total, I64), b.cast(finals.pop(0), I64)
             total = b.prim("or", b.prim("shl", high, 32), b.prim("and", low, 2**32 - 1))
         return [total, *finals]
+
+    def _divert_rows(self, loop: Loop, limit: Value) -> list[tuple[Value, StoredRow, list[Value]]]:
+        """Makes scratch for the rows that a loop stores. With each comes the ramp that tells the lanes' rows apart."""
+        if self.mask is not TRUE or "packing" in self.context.disabled:
+            return []
+        found = []
+        for row in stored_rows(self.node.tree.nodes[loop], self.varying, self.context, self.around.width):
+            if ramp := made_by(self[row.starts[row.axis]], "ramp"):
+                length = self.b.mul(limit, len(row.stores))
+                scratch = self.b.alloc(row.buffer.buffer.element, [length], zeroed=False, lanes=self.count)
+                self.diverted.update(dict.fromkeys(row.stores, (scratch, row)))
+                found.append((scratch, row, ramp))
+        return found
 
     def _step(self, op: Loop, params: list[Value]) -> list[Value]:
         """One iteration of a divergent loop. Lanes that are off keep what they carry."""
