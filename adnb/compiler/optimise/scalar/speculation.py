@@ -7,9 +7,11 @@ hold a NaN again, with guards.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Algebra, Call, Const, Function, Load, Loop, Op, Prim, PythonCall, Write
+from adnb.compiler.ir.operations import Algebra, Block, Call, Const, Function, Load, Loop, Op, Prim, PythonCall, Store, Write
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.uses import within
 
@@ -21,7 +23,7 @@ def speculate(context: Context) -> Function:
     function, body = context.function, context.function.body
     nests = [op for op in body.ops if op.blocks and any(isinstance(inner, Loop) for inner in within([op]))]
     products = [op for op in within(nests) if isinstance(op, Prim) and op.name == "chain"]
-    if not products or not any(_gains(op, 0) for op in nests):
+    if not products or not any(_gains(op, 0) for op in nests) or _is_bound_by_results(body):
         return function
     slicer = Slicer(body, context.aliases)
     decisive = slicer.slice(op for op in slicer.ops if _decides(op))
@@ -43,6 +45,26 @@ def _gains(op: Op, depth: int) -> bool:
         if depth > 1 or not fills or scatters or products > _FEW_PRODUCTS:
             return True
     return any(_gains(x, depth) for x in inner if x.blocks)
+
+
+def _is_bound_by_results(body: Block) -> bool:
+    """Whether a nest fills a result with about as many cells as there are products, as for a batch of gradients.
+
+    Searching those cells for a NaN, on one thread, would take longer than the guards do.
+    """
+    results, blocks = set(body.yields), list(_with_depths(body, 0))
+    stores = ((op.buffer, depth) for block, depth in blocks for op in block.ops if isinstance(op, Store))
+    filled = max((depth for buffer, depth in stores if buffer in results and depth <= buffer.buffer.rank), default=0)
+    counts = ((sum(isinstance(op, Prim) and op.name == "chain" for op in block.ops), depth) for block, depth in blocks)
+    return filled > 1 and all(depth + (count > _FEW_PRODUCTS) <= filled for count, depth in counts if count)
+
+
+def _with_depths(block: Block, depth: int) -> Iterator[tuple[Block, int]]:
+    """Each block, with the number of loops around it."""
+    yield block, depth
+    for op in block.ops:
+        for inner in op.blocks:
+            yield from _with_depths(inner, depth + (isinstance(op, Loop) and not op.role))
 
 
 def _decides(op: Op) -> bool:
