@@ -210,6 +210,7 @@ def test_defaults_are_not_mapped(m):
     assert_same(vmap(m.loss)(XS, XS), looped(loss, XS, XS))
     expected = looped(loss, XS, XS), XS * W, looped(lambda x: loss(W, x), XS), 2 * XS
     assert_same(m.with_defaults(W, XS), expected)
+    assert adnb.gradcheck(vmap(m.loss), XS[:2], XS[2:4])
 
 
 def test_it_is_pickled_and_follows_its_function(m):

@@ -49,6 +49,7 @@ def gradcheck(
 
 def _typed(f: Function, args: Sequence[Any], wrt: Any) -> tuple[Function, Sequence[Any]]:
     """A generic function for the types that its derivative would have, and all of its arguments."""
+    f = f.with_defaults(len(args))
     if not f.resolved().signature.is_generic:
         return f, args
     return jacobian(f, wrt).for_call(tuple(args), {}, f.spec)

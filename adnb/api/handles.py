@@ -32,7 +32,7 @@ from adnb.language.batching import is_mapped
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
 from adnb.language.pickling import Reduction, public, reduction
-from adnb.language.recipes import Axis, Recipe, Request, budgeted, with_written, written
+from adnb.language.recipes import Axis, Request, budgeted, with_written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
 from adnb.runtime.caller import Caller, default_strides, python_signature
@@ -263,10 +263,8 @@ class Function(Caller):
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """The slow path of a call. The fast path in C never accepts a function as an argument, so that is done here."""
         recipe, signature = self.resolved()
-        if left_out := _mapped_defaults(recipe, signature, len(arguments), keywords or {}):
-            if left_out not in self._with_defaults:
-                self._with_defaults[left_out] = self.derive(DefaultsSpec(self.spec, left_out))
-            return self._with_defaults[left_out](*arguments, **keywords or {})
+        if (other := self.with_defaults(len(arguments), keywords or {})) is not self:
+            return other(*arguments, **keywords or {})
         if not awaits_call(recipe, signature):
             return super()._call_in_full(arguments, keywords)
         function, values = self.for_call(arguments, keywords or {})
@@ -278,6 +276,18 @@ class Function(Caller):
                 others = [each for each in self._shortcuts if each != exact]
                 self._shortcut, self._shortcuts = exact, (exact, *others)[:_MOST_SHORTCUTS]
         return result
+
+    def with_defaults(self, count: int, keywords: Collection[str] = ()) -> Function:
+        """The handle for a call with so many arguments. It is another if a `vmap` maps a default that the call uses."""
+        recipe, signature = self.resolved()
+        left_out = tuple(
+            k
+            for k, p in enumerate(signature.parameters[count:], count)
+            if p.default is not None and p.type != types.UNKNOWN and p.name not in keywords and is_mapped(recipe, k)
+        )
+        if left_out and left_out not in self._with_defaults:
+            self._with_defaults[left_out] = self.derive(DefaultsSpec(self.spec, left_out))
+        return self._with_defaults.get(left_out, self)
 
     def _call_again(self, name: str, arguments: tuple[Any, ...]) -> Any:
         """A shortcut of a generic function is borrowed, so the handle that it came from repeats the call."""
@@ -365,15 +375,6 @@ class Function(Caller):
             function = Function(workspace, spec)
             self._specialised[spec] = bundle, function
         return function
-
-
-def _mapped_defaults(recipe: Recipe, signature: Signature, count: int, keywords: Collection[str]) -> tuple[int, ...]:
-    """The annotated parameters that a call leaves to their defaults, though a `vmap` has made them arrays."""
-    return tuple(
-        k
-        for k, p in enumerate(signature.parameters[count:], count)
-        if p.default is not None and p.type != types.UNKNOWN and p.name not in keywords and is_mapped(recipe, k)
-    )
 
 
 # A worker is sent the same function with each task. Nothing can redefine it there, so one handle serves them all.
