@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import adnb
 from adnb import grad, vmap
+from tests.incremental.notebook import Notebook
 from tests.sizes import size
 
 long = pytest.mark.skipif(not size(0, 1), reason="runs with ADNB_LONG_TESTS=1")
@@ -221,6 +222,21 @@ def test_it_is_pickled_and_follows_its_function(m):
     assert_same(mapped(W), 2 * W)
     factor = 3.0
     assert_same(mapped(W), 3 * W)
+
+
+def test_it_follows_a_redefinition():
+    book = Notebook("def f(x: float) -> float:\n    return x * x", "each = vmap(f)")
+    handles = book.each, vmap(book.f)
+    assert [each([3.0]).tolist() for each in handles] == [[9], [9]]
+    book.run("def f(x: Array[float], k: float = 2.0) -> float:\n    return k * sum(x)")
+    assert [each([[3.0, 1.0]]).tolist() for each in handles] == [[8], [8]]
+
+
+def test_a_batch_of_gradients_is_guarded_from_the_start():
+    """Searching so large a result for a NaN would cost more than the guards do."""
+    f = vmap(grad(lambda w, x: np.sqrt(w @ x)), (None, 0))
+    assert_same(f(np.ones(9), np.outer([0, 1], np.ones(9))), np.outer([0, 1 / 6], np.ones(9)))
+    assert [record.request.guarded for record in f.report] == [False]
 
 
 MISTAKES = {

@@ -196,7 +196,7 @@ class FlatFunction:
         )
 
     def _run_each(self, arrays: Sequence[AnyArray], depth: int) -> list[AnyArray]:
-        """Makes a call for each item, since a batch of lists, or of structs with unsized members, is not an array."""
+        """Makes a call for each item, where the leaves of a `vmap` would not be this function's with more axes."""
         preparations = self._preparations or self.build(item_shapes(arrays, depth))
         batch = batch_shape(arrays, depth)
         columns = (_items(array, prepare, batch) for array, prepare in zip(arrays, preparations, strict=True))

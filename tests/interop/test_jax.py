@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import adnb
+from adnb.interop.flat import FlatFunction
 from tests.incremental.notebook import Notebook
 
 
@@ -115,6 +116,19 @@ def test_out_structs(m):
     f = adnb.to_jax(m.spread)
     at, line, ends = jax.jit(jax.jacrev(lambda x: f((x, True), None, {"points": np.ones(2)}, None)))(2.0)
     assert (at, line, ends) == (m.Vec(4, 0), m.Polyline([3, 0]), m.Vec([0, 0], [0, 5]))
+
+
+def test_a_batch_is_one_call_of_compiled_code(monkeypatch):
+    calls, call = [], FlatFunction._call
+    monkeypatch.setattr(FlatFunction, "_call", lambda flat, parts: calls.append(flat) or call(flat, parts))
+    f, x = adnb.to_jax(lambda a, b: a * b), jnp.arange(3.0)
+    assert jax.vmap(jax.vmap(f, (None, 0)), (0, None))(x, x + 1).tolist() == np.outer(x, x + 1).tolist()
+    assert len(calls) == 1
+
+
+def test_a_batch_with_a_constant_result_is_run_item_by_item():
+    f = adnb.to_jax(lambda a: (a * a, 1))
+    assert jax.vmap(f)(jnp.arange(3.0))[0].tolist() == [0, 1, 4]
 
 
 def test_each_item_of_a_batch_writes_its_own_copy(m):
