@@ -11,6 +11,7 @@ from functools import lru_cache, partialmethod
 from typing import TYPE_CHECKING, Any
 
 from adnb.api.handle_specs import (
+    DefaultsSpec,
     HandleSpec,
     PartialSpec,
     Resolved,
@@ -27,6 +28,7 @@ from adnb.incremental.report import Report
 from adnb.incremental.revision import Revision
 from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language import types
+from adnb.language.batching import is_mapped
 from adnb.language.diagnostics import clean, locate
 from adnb.language.errors import CompileError
 from adnb.language.pickling import Reduction, public, reduction
@@ -143,6 +145,7 @@ class Function(Caller):
     def _bind(self) -> None:
         self._current_binding = _Binding(self.workspace, self.spec)
         self._specialised: dict[PartialSpec, tuple[SourceBundle | None, Function]] = {}
+        self._with_defaults: dict[tuple[int, ...], Function] = {}
         self._generic: GenericCall | None = None
         self._typed: dict[tuple[types.Type, ...], Function | None] = {}
         """The handle for each call's types, or None if those are not enough, without some values or lengths."""
@@ -260,6 +263,8 @@ class Function(Caller):
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
         """The slow path of a call. The fast path in C never accepts a function as an argument, so that is done here."""
         recipe, signature = self.resolved()
+        if (other := self.with_defaults(len(arguments), keywords or {})) is not self:
+            return other(*arguments, **keywords or {})
         if not awaits_call(recipe, signature):
             return super()._call_in_full(arguments, keywords)
         function, values = self.for_call(arguments, keywords or {})
@@ -271,6 +276,18 @@ class Function(Caller):
                 others = [each for each in self._shortcuts if each != exact]
                 self._shortcut, self._shortcuts = exact, (exact, *others)[:_MOST_SHORTCUTS]
         return result
+
+    def with_defaults(self, count: int, keywords: Collection[str] = ()) -> Function:
+        """The handle for a call with so many arguments. It is another if a `vmap` maps a default that the call uses."""
+        recipe, signature = self.resolved()
+        left_out = tuple(
+            k
+            for k, p in enumerate(signature.parameters[count:], count)
+            if p.default is not None and p.type != types.UNKNOWN and p.name not in keywords and is_mapped(recipe, k)
+        )
+        if left_out and left_out not in self._with_defaults:
+            self._with_defaults[left_out] = self.derive(DefaultsSpec(self.spec, left_out))
+        return self._with_defaults.get(left_out, self)
 
     def _call_again(self, name: str, arguments: tuple[Any, ...]) -> Any:
         """A shortcut of a generic function is borrowed, so the handle that it came from repeats the call."""
