@@ -226,7 +226,8 @@ def test_a_retimed_race_is_checked_against_the_earlier_peers(tmp_path: Path) -> 
     assert refused.returncode == 1 and "JAX differs from adnb" in refused.stdout
 
 
-MODULES = sorted(Path(modules.__file__).parent.glob("*/*.py"))
+# The one that is left out takes dates, which adnb refuses.
+MODULES = sorted(path for path in Path(modules.__file__).parent.glob("*/*.py") if path.stem != "dixon_coles")
 
 
 @pytest.mark.parametrize("path", MODULES[:: size(14, 1)], ids=lambda path: path.stem)
