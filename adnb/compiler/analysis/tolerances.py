@@ -16,6 +16,11 @@ from adnb.language.types import BOOL
 
 LARGEST_TOLERANCE = 1e-3
 """A loop that stops at a larger number has a threshold, and is not after a limit."""
+USE_IMPLICIT = "give its result `x` the derivative of the equation, with `x = implicit(lambda x: residual(x), x)`"
+CANNOT_CONTINUE = (
+    "this loop has converged before its derivative has, and it cannot go on, since it divides by a number that is "
+    f"zero at its limit; {USE_IMPLICIT}"
+)
 _BELOW = {"lt": True, "le": True, "gt": False, "ge": False}
 _LOGIC = ("not", "and", "or", "select", "likely")
 

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from adnb.compiler.analysis.activity import Activity, is_float
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode
+from adnb.compiler.analysis.tolerances import USE_IMPLICIT
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Block, Const, If, Loop, Op, Prim, Value
 from adnb.language.errors import Finding, Refusal
 from adnb.language.types import BOOL
-
-USE_IMPLICIT = "give its result `x` the derivative of the equation, with `x = implicit(lambda x: residual(x), x)`"
 
 
 def has_brackets(loop: Loop) -> bool:

@@ -21,8 +21,14 @@ from functools import reduce
 from adnb.compiler.analysis.activity import Activity, is_float
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
-from adnb.compiler.analysis.tolerances import LARGEST_TOLERANCE, Iteration, iteration_of, residual_length
-from adnb.compiler.autodiff.bisection import USE_IMPLICIT, has_brackets, refuse_bisection
+from adnb.compiler.analysis.tolerances import (
+    CANNOT_CONTINUE,
+    LARGEST_TOLERANCE,
+    Iteration,
+    iteration_of,
+    residual_length,
+)
+from adnb.compiler.autodiff.bisection import has_brackets, refuse_bisection
 from adnb.compiler.autodiff.buffers import mapped
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.reruns import Progress, Run, Runner, measured
@@ -43,10 +49,6 @@ _MOST_TRIAL_PASSES = 100_000
 _STAYS = 1e-3
 """The relative change below which a state has not moved."""
 _VANISHES = 1e-7
-_CANNOT_CONTINUE = (
-    "this loop has converged before its derivative has, and it cannot go on, since it divides by a number that is "
-    f"zero at its limit; {USE_IMPLICIT}"
-)
 
 
 def differentiate_limits(library: Library, source: Function, given: Sequence[bool], wanted: Sequence[bool]) -> Function:
@@ -153,7 +155,7 @@ class _Limit:
         sizes = zip(longer.divisors, trial.divisors, strict=True)
         is_singular = self._any([b.prim("lt", low, b.mul(high, _VANISHES)) for low, high in sizes])
         is_lost = b.prim("and", is_singular, self._is_poor(run, progress, [*kept, *end]))
-        b.check(b.prim("not", is_lost), "ArithmeticError", _CANNOT_CONTINUE)
+        b.check(b.prim("not", is_lost), "ArithmeticError", CANNOT_CONTINUE)
         before, after = [*kept, *end], [*(longer.finals[k] for k in iteration.replaced), *memory.saved()]
         stays = b.prim("and", b.prim("not", is_singular), self._stays(before, after))
         pairs = list(zip(before, after, strict=True))

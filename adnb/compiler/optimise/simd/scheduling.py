@@ -11,6 +11,7 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover
 from adnb.compiler.analysis.remarks import Remark
+from adnb.compiler.analysis.tolerances import CANNOT_CONTINUE
 from adnb.compiler.analysis.uniformity import varying_values
 from adnb.compiler.ir.costs import is_very_slow
 from adnb.compiler.ir.folding import made_by
@@ -255,6 +256,8 @@ def _mask_last_group(kernel: Kernel) -> None:
 def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
     """Whether a check may run after a loop without a limit has ended, even in a later turn of a loop around both."""
     ops = list(walk(node.loop.body))
+    # The function itself does not make this check, so it would have met the later iteration too.
+    raising = [op for op in raising if not (isinstance(op, Check) and op.text == CANNOT_CONTINUE)]
     for endless in (op for op in ops if isinstance(op, Loop) and op.limit is FOREVER):
         if any(_runs_off_an_array(node.tree.nodes[endless], op) for op in endless.body.ops if op in raising):
             continue
