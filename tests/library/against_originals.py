@@ -122,7 +122,8 @@ def test_of(cases):
             and not isinstance(arguments[0], list | tuple | dict)
             and np.asarray(arguments[0]).dtype.kind in "fc"
         )
-        if smooth and has_floats and zlib.crc32(name.encode()) % size(12, 1) == 0:
+        is_slow = any(word in name for word in ("complex stack", "cdist", "numpy.split"))
+        if smooth and has_floats and size(zlib.crc32(name.encode()) % 12 == 0 and not is_slow, True):
             assert_derivatives(function, *arguments)
 
     return test
