@@ -13,7 +13,7 @@ from adnb.incremental.passes import awaits_call
 from adnb.incremental.revision import Revision
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import CompileError, Finding
-from adnb.language.recipes import Recipe, Transform, TransformKind, with_written
+from adnb.language.recipes import COMPRESSED, Recipe, Transform, TransformKind, with_written
 from adnb.language.signatures import Signature, TransformError, transformed
 from adnb.language.source import Site
 from adnb.language.types import NONE, UNKNOWN, Callable, Static, Tuple, Type, definitions_in
@@ -66,7 +66,7 @@ def names(spec: HandleSpec) -> list[str]:
 
 def display_name(spec: HandleSpec) -> str:
     if isinstance(spec, TransformSpec):
-        return f"{spec.kind}({display_name(spec.of)})"
+        return f"{COMPRESSED.get(spec.kind, spec.kind)}({display_name(spec.of)})"
     return spec if isinstance(spec, str) else display_name(spec.of)
 
 

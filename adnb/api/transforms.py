@@ -50,15 +50,21 @@ def vjp(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Fu
 
 
 @public
-def jacobian(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
-    """`jacobian(f)(*args)` is an array of shape `output.shape + input.shape`, found by the cheaper mode."""
-    return _derive("jacobian", f, wrt, memory=memory)
+def jacobian(f: Callable[..., Any], wrt: Wrt = 0, *, sparse: bool = False, memory: int | None = None) -> Any:
+    """`jacobian(f)(*args)` is an array of shape `output.shape + input.shape`, found by the cheaper mode.
+
+    With `sparse`, it is a `scipy.sparse.csr_array` of shape `(output.size, input.size)`, found by colouring.
+    """
+    return _sparse("jacobian", f, wrt, memory) if sparse else _derive("jacobian", f, wrt, memory=memory)
 
 
 @public
-def hessian(f: Callable[..., Any], wrt: Wrt = 0, *, memory: int | None = None) -> Function:
-    """`hessian(f)(*args)` is an array of shape `input.shape * 2`; for a tuple `wrt`, all the blocks."""
-    return _derive("hessian", f, wrt, memory=memory)
+def hessian(f: Callable[..., Any], wrt: Wrt = 0, *, sparse: bool = False, memory: int | None = None) -> Any:
+    """`hessian(f)(*args)` is an array of shape `input.shape * 2`; for a tuple `wrt`, all the blocks.
+
+    With `sparse`, it is a `scipy.sparse.csr_array` of shape `(input.size, input.size)`, found by colouring.
+    """
+    return _sparse("hessian", f, wrt, memory) if sparse else _derive("hessian", f, wrt, memory=memory)
 
 
 @public
@@ -91,12 +97,22 @@ def _derive(kind: TransformKind, f: object, wrt: object, has_aux: bool = False, 
     return f.derive(TransformSpec(kind, f.spec, chosen, single, bool(has_aux), memory_bytes(memory)))
 
 
+def _sparse(kind: TransformKind, f: object, wrt: Wrt, memory: int | None) -> Callable[..., Any]:
+    from adnb.api.sparse_derivatives import SparseDerivative  # Other programs need not wait for SciPy.
+
+    function = require_function(f, kind)
+    columns = _derive("hessian_columns" if kind == "hessian" else "jacobian_columns", function, wrt, memory=memory)
+    return SparseDerivative(jacobian if kind == "jacobian" else hessian, function, columns)
+
+
 def require_function(f: object, caller_name: str) -> Function:
     """A Python function is compiled, as `jit` would."""
     if isinstance(f, Function):
         return f
     if not callable(f) or isinstance(f, type):
         raise TypeError(f"{caller_name} needs a function, not {type(f).__name__}")
+    if type(f).__module__ == "adnb.api.sparse_derivatives":
+        raise TypeError(f"{caller_name} cannot take a sparse derivative; give it one without `sparse=True`")
     from adnb.api.jit import implied  # Other programs need not wait for what reads Python's source.
 
     return implied(f)

@@ -21,7 +21,16 @@ FixedLength = tuple[int, int, int, int]
 """An `Axis` and its length."""
 Cell = tuple[Any, Any, Type]
 """What is boxed, as its owner and its key, and the type that it holds: see compiler/frontend/check/cells.py."""
-TransformKind = Literal["rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp"]
+TransformKind = Literal[
+    "rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp",
+    "jacobian_columns", "jacobian_rows", "hessian_columns",
+]  # fmt: skip
+COMPRESSED: dict[str, TransformKind] = {
+    "jacobian_columns": "jacobian",
+    "jacobian_rows": "jacobian",
+    "hessian_columns": "hessian",
+}
+"""The kinds behind `sparse=True`, and the matrix that each multiplies: see compiler/autodiff/compression.py."""
 
 
 @dataclass(frozen=True)
@@ -155,8 +164,8 @@ def artefact_name(recipe: Recipe) -> str:
             return f"_d_fwd_{artefact_name(of)}"
         case Quiet(of) | Unbounded(of):
             return artefact_name(of)
-        case Transform("hessian" | "hvp", of):
+        case Transform("hessian" | "hessian_columns" | "hvp", of):
             return f"_d_fwd__d_rev_{artefact_name(of)}"
-        case Transform("jacobian", of):
+        case Transform("jacobian" | "jacobian_columns" | "jacobian_rows", of):
             return f"_d_jac_{artefact_name(of)}"
     return f"_d_rev_{artefact_name(recipe.of)}"

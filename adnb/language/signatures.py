@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from adnb.language.layout import Buffer, Leaf, leaves, scalar_of
-from adnb.language.recipes import Transform
-from adnb.language.types import UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
+from adnb.language.recipes import COMPRESSED, Transform
+from adnb.language.types import F64, I64, UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
 
 Default = bool | int | float | None
-EXTRA_PARAMETERS = {"jvp": "tangent", "vjp": "cotangent", "hvp": "vector"}
+EXTRA_PARAMETERS = {"jvp": "tangent", "vjp": "cotangent", "hvp": "vector"} | dict.fromkeys(COMPRESSED, "seeds")
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,10 @@ def transformed(signature: Signature, transform: Transform) -> Signature:
     """The signature of `transform`, given that of the function that it applies to."""
     if signature.is_generic:
         return _generic(signature, transform)
+    if transform.kind in COMPRESSED:
+        transformed(signature, replace(transform, kind=COMPRESSED[transform.kind]))  # It applies where that one does.
+        matrix = Array(Array(F64))
+        return Signature(_followed_by(signature, Parameter("seeds", matrix)), Tuple((matrix, Array(I64))))
     if transform.kind == "rev_diff":
         return _reverse(signature)
     if transform.kind == "fwd_diff":

@@ -38,27 +38,27 @@ def jacobian(callee: Callee, recipe: Transform, args: Leaves, wrt: list[list[int
     copies = callee.protected(args)
     values = callee.outputs(callee.plain(copies), copies)[:output_leaves]
     quiet = replace(callee, recipe=Quiet(callee.recipe)) if library.summary(callee.recipe).has_output else callee
-    columns, rows = _count(b, inputs, [args[k] for k in chosen]), _count(b, outputs, values)
+    columns, rows = count_floats(b, inputs, [args[k] for k in chosen]), count_floats(b, outputs, values)
     blocks = [leaf.type for leaf in leaves(library.signature(recipe).result or outputs)]
     element = max((t.element if isinstance(t, Buffer) else t for t in blocks), key=str)
     matrix = b.alloc(element, [rows, columns], zeroed=False)
 
     def put(at: list[Value], cell: Value) -> None:
-        _if_inside(b, matrix, at, lambda: _put(b, matrix, at, b.load(cell)))
+        if_inside(b, matrix, at, lambda: put_cast(b, matrix, at, b.load(cell)))
 
     def column(direction: Value) -> None:
         tangents: Partial = [None] * len(args)
         for k, tangent in zip(chosen, _unit(b, inputs, [args[k] for k in chosen], direction), strict=True):
             tangents[k] = tangent
         slopes = quiet.jvp(args, tangents)[1][:output_leaves]
-        _each_float(b, outputs, slopes, lambda cell, row: put([row, direction], cell))
+        each_float(b, outputs, slopes, lambda cell, row: put([row, direction], cell))
 
     def row(direction: Value) -> None:
         seeds: Partial = [*_unit(b, outputs, values, direction)]
         found = dict(
             zip(sorted(set(chosen)), quiet.vjp(args, [k in chosen for k in range(len(args))], seeds)[1], strict=True)
         )
-        _each_float(b, inputs, [found[k] for k in chosen], lambda cell, at: put([direction, at], cell))
+        each_float(b, inputs, [found[k] for k in chosen], lambda cell, at: put([direction, at], cell))
 
     def by_columns() -> None:
         b.repeat(columns, [], column, promised=True, padded=True)
@@ -67,20 +67,20 @@ def jacobian(callee: Callee, recipe: Transform, args: Leaves, wrt: list[list[int
         b.repeat(rows, [], row, promised=True, padded=True)
 
     forward = Tangent(callee.recipe, tuple(k in chosen and is_float(arg) for k, arg in enumerate(args)))
-    if recipe.kind == "hessian" or not _exists(callee, replace(recipe, kind="vjp")):
+    if recipe.kind == "hessian" or not exists(callee, replace(recipe, kind="vjp")):
         by_columns()
-    elif not _exists(callee, forward):
+    elif not exists(callee, forward):
         by_rows()
     else:
         b.branch(b.prim("le", columns, rows), by_columns, by_rows)
     callee.write_back(args, copies)
     pieces = [
-        (y, x) for y in _pieces(b, output_types, values) for x in _pieces(b, input_types, [args[k] for k in chosen])
+        (y, x) for y in pieces_of(b, output_types, values) for x in pieces_of(b, input_types, [args[k] for k in chosen])
     ]
     return [_block(b, matrix, y, x, type) for (y, x), type in zip(pieces, blocks, strict=True)]
 
 
-def _exists(callee: Callee, derivative: Transform | Tangent) -> bool:
+def exists(callee: Callee, derivative: Transform | Tangent) -> bool:
     """Whether the rules that the user gave allow this mode."""
     try:
         callee.library.summary(derivative)
@@ -89,12 +89,12 @@ def _exists(callee: Callee, derivative: Transform | Tangent) -> bool:
     return True
 
 
-def _put(b: Builder, buffer: Value, at: Sequence[Value], number: Value) -> None:
+def put_cast(b: Builder, buffer: Value, at: Sequence[Value], number: Value) -> None:
     assert isinstance(element := buffer.buffer.element, Scalar)
     b.store(buffer, at, b.cast(number, element))
 
 
-def _if_inside(b: Builder, matrix: Value, at: Sequence[Value], write: Callable[[], None]) -> None:
+def if_inside(b: Builder, matrix: Value, at: Sequence[Value], write: Callable[[], None]) -> None:
     b.branch(b.all(b.prim("lt", index, length) for index, length in zip(at, b.shape(matrix), strict=True)), write)
 
 
@@ -122,29 +122,34 @@ def _walk(b: Builder, type: Type, buffers: Iterator[Value], place: Value, visit:
     return b.repeat(b.dim(own[0], 0), [place], element)[0]
 
 
-def _each_float(b: Builder, type: Type, values: Leaves, visit: Visit) -> Value:
+def each_float(b: Builder, type: Type, values: Leaves, visit: Visit) -> Value:
     return _walk(b, type, iter(_cells(b, values)), ZERO, visit)
 
 
-def _count(b: Builder, type: Type, values: Leaves) -> Value:
-    return _each_float(b, type, values, lambda cell, place: None)
+def count_floats(b: Builder, type: Type, values: Leaves) -> Value:
+    return each_float(b, type, values, lambda cell, place: None)
 
 
 def _unit(b: Builder, type: Type, model: Leaves, direction: Value) -> Leaves:
     """A value shaped like `model` whose float number `direction` is 1, and all others 0."""
+    return filled(b, type, model, lambda place: b.prim("eq", place, direction))
+
+
+def filled(b: Builder, type: Type, model: Leaves, number: Callable[[Value], Value]) -> Leaves:
+    """A value shaped like `model`, with `number(place)` for each of its floats."""
     cells = _cells(b, [zeros_like(b, value) for value in model])
-    _each_float(b, type, cells, lambda cell, place: _put(b, cell, [], b.prim("eq", place, direction)))
+    each_float(b, type, cells, lambda cell, place: put_cast(b, cell, [], number(place)))
     return [as_type_of(b, cell, value.type) for cell, value in zip(cells, model, strict=True)]
 
 
-def _pieces(b: Builder, types: list[Type], values: Leaves) -> list[tuple[Value, list[Value]]]:
+def pieces_of(b: Builder, types: list[Type], values: Leaves) -> list[tuple[Value, list[Value]]]:
     """For each of several values, where its floats start and the shape that they have in a block."""
     pieces: list[tuple[Value, list[Value]]] = []
     remaining = iter(values)
     start: Value = ZERO
     for type in types:
         own = list(islice(remaining, len(leaves(type))))
-        count, rank = _count(b, type, own), dense_rank(type)
+        count, rank = count_floats(b, type, own), dense_rank(type)
         pieces.append((start, [count] if rank is None else b.shape(own[0]) if rank else []))
         start = b.add(start, count)
     return pieces
@@ -168,7 +173,7 @@ def _block(
 
     def cell(at: list[Value]) -> None:
         source = [place(output, at[: len(output[1])]), place(input, at[len(output[1]) :])]
-        _if_inside(b, matrix, source, lambda: _put(b, block, at, b.load(matrix, source)))
+        if_inside(b, matrix, source, lambda: put_cast(b, block, at, b.load(matrix, source)))
 
     b.each_cell(shape, cell)
     return as_type_of(b, block, type)

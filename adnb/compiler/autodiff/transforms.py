@@ -10,6 +10,7 @@ from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.autodiff.buffers import add_into, as_type_of, check_shapes, private_copy, zeros_like
 from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
+from adnb.compiler.autodiff.compression import compressed
 from adnb.compiler.autodiff.jacobians import jacobian
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.rules import by_parameter
@@ -19,7 +20,7 @@ from adnb.compiler.ir.operations import Function, Value
 from adnb.compiler.ir.uses import holds_references
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import leaves
-from adnb.language.recipes import Transform, Written, artefact_name
+from adnb.language.recipes import COMPRESSED, Transform, Written, artefact_name
 from adnb.language.types import has_floats
 
 
@@ -31,7 +32,7 @@ def transform_function(library: Library, recipe: Transform) -> Function:
     ]
     b = Builder(params)
     b.site = library.site(recipe)
-    inner = replace(recipe, kind="grad") if recipe.kind in ("hvp", "hessian") else recipe.of
+    inner = replace(recipe, kind="grad") if recipe.kind in ("hvp", "hessian", "hessian_columns") else recipe.of
     callee = Callee(b, library, inner, library.signature(inner), recipe.memory)
     if recipe.kind in ("rev_diff", "fwd_diff"):
         _warn_if_pointless(callee, recipe)
@@ -52,6 +53,8 @@ def _modern(callee: Callee, recipe: Transform, params: Leaves) -> Leaves:
     results = [leaf.type for leaf in leaves(signature.result)] if signature.result else []
     if recipe.kind in ("jacobian", "hessian"):
         return jacobian(callee, recipe, args, [groups[position] for position in recipe.wrt])
+    if recipe.kind in COMPRESSED:
+        return compressed(callee, recipe, args, [groups[position] for position in recipe.wrt], *extra)
     if recipe.kind in ("jvp", "hvp"):
         tangents: Partial = [None] * count
         for k, tangent in zip(chosen, extra, strict=True):
