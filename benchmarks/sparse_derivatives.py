@@ -136,7 +136,7 @@ def against_casadi(name: str, unknowns: int, rounds: int) -> list[str]:
     if not abs(ours() - theirs()).max() <= 1e-12 * abs(theirs()).max():
         raise SystemExit(f"{name}: adnb differs from CasADi")
     seconds = race_calls({"adnb": ours, "casadi": theirs}, rounds)
-    sizes = f"{ours().nnz:,}", str(ours.func.colours)
+    sizes = f"{ours().nnz:,}", str(ours.func.colouring.colours)
     speeds = duration(seconds["adnb"]), duration(seconds["casadi"]), times(seconds["casadi"] / seconds["adnb"])
     return [f"{name} ({CASES[name].transform})", *sizes, *speeds, duration(our_wait), duration(their_wait)]
 

@@ -13,13 +13,19 @@ import numpy as np
 from adnb.api.handle_specs import TransformSpec
 from adnb.api.handles import Function
 from adnb.incremental.report import Report
-from adnb.sparsity.products import Floats
-from adnb.sparsity.recovery import Plan, recover, recover_anew
+from adnb.sparsity.products import Floats, Products
+from adnb.sparsity.recovery import Plan
 
 _NO_SEEDS, _WITH_EFFECTS = np.empty((0, 0)), np.empty((0, 1))
 _MOST_PLANS = 4
-_WIDE = 4
-"""A Jacobian with this many times more columns than rows has long rows, so it is its rows that are coloured."""
+
+
+class Colouring(NamedTuple):
+    colours: int
+    dense_rows: int
+    """Each takes a pass of its own."""
+    exact: bool
+    """Whether the pattern is tested by counting paths, and not by the derivatives' own numbers."""
 
 
 class _Layout(NamedTuple):
@@ -27,6 +33,7 @@ class _Layout(NamedTuple):
 
     has_forward: int
     has_reverse: int
+    has_paths: int
     has_effects: int
     is_narrow: int
     """Some of the arithmetic is in `float32`."""
@@ -38,12 +45,11 @@ class _Layout(NamedTuple):
 
     @staticmethod
     def of(numbers: list[int]) -> _Layout:
-        forward, reverse, effects, narrow, single, count, *sizes = numbers
-        return _Layout(forward, reverse, effects, narrow, single, tuple(sizes[:count]), tuple(sizes[count:]))
+        forward, reverse, paths, effects, narrow, single, count, *sizes = numbers
+        return _Layout(forward, reverse, paths, effects, narrow, single, tuple(sizes[:count]), tuple(sizes[count:]))
 
-    @property
-    def by_rows(self) -> bool:
-        return not self.has_forward or bool(self.has_reverse and sum(self.inputs) > _WIDE * sum(self.outputs))
+    def has_sizes_of(self, numbers: list[int]) -> bool:
+        return numbers[-len(self.inputs + self.outputs) :] == [*self.inputs, *self.outputs]
 
 
 class SparseDerivative:
@@ -52,69 +58,85 @@ class SparseDerivative:
     def __init__(self, transform: Callable[..., Any], f: Function, columns: Function) -> None:
         assert isinstance(columns.spec, TransformSpec)
         self._transform, self._f, self._columns, self._spec = transform, f, columns, columns.spec
+        self._is_hessian = self._spec.kind == "hessian_columns"
         self.__name__ = self.__qualname__ = columns.__name__
-        self._plans: tuple[tuple[_Layout, Plan], ...] = ()
-        """The latest first. A plan is only ever a guess, so a redefinition need not clear them."""
-        self._latest = columns
+        self._plans: dict[_Layout, Plan] = {}
+        """The latest last. A plan is tested in each call, so a redefinition need not clear them."""
 
     @cached_property
     def _rows(self) -> Function:
-        is_symmetric = self._spec.kind == "hessian_columns"
-        return self._columns if is_symmetric else self._f.derive(self._spec._replace(kind="jacobian_rows"))
+        return self._columns if self._is_hessian else self._f.derive(self._spec._replace(kind="jacobian_rows"))
+
+    @cached_property
+    def _paths(self) -> Function:
+        return self._f.derive(self._spec._replace(kind="hessian_paths" if self._is_hessian else "jacobian_paths"))
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         signature = self._f.resolved().signature
         if not signature.is_generic and (keywords or len(arguments) != len(signature.parameters)):
             arguments, keywords = self._f.bind_arguments(arguments, keywords), {}
 
-        def run(by_rows: bool, seeds: Floats) -> tuple[Floats, _Layout, list[Any]]:
-            returned = (self._rows if by_rows else self._columns)(*arguments, seeds, **keywords)
+        def run(function: Function, seeds: Floats) -> tuple[Floats, list[int], list[Any]]:
+            returned = function(*arguments, seeds, **keywords)
             # An `Out` that was given as None is returned after the result.
             (products, numbers), *outs = returned if isinstance(returned[0], tuple) else [returned]
-            return products, _Layout.of(numbers.tolist()), outs
+            return products, numbers.tolist(), outs
 
-        matrix, layout = self._matrix(run)
-        outs = run(layout.by_rows, _WITH_EFFECTS)[2] if layout.has_effects else []
+        def multiply(function: Function, seeds: Floats) -> Floats:
+            products, now, _ = run(function, seeds)
+            if len(products) != len(seeds) or not layout.has_sizes_of(now):
+                raise RuntimeError(f"{self.__name__}(): the function or its arguments changed during the call")
+            return products
+
+        layout = _Layout.of(run(self._columns, _NO_SEEDS)[1])
+        matrix = self._recover(layout, self._products(layout, multiply))
+        matrix = matrix if layout.has_forward else matrix.T.tocsr()
+        outs = run(self._columns, _WITH_EFFECTS)[2] if layout.has_effects else []
         result = self._blocks(matrix.astype(np.float32) if layout.is_single else matrix, layout)
         return (result, *outs) if outs else result
 
-    def _matrix(self, run: Callable[[bool, Floats], tuple[Floats, _Layout, list[Any]]]) -> tuple[Any, _Layout]:
-        plans = self._plans
-        guess, plan = plans[0] if plans else (None, None)
-        products, layout, _ = run(bool(guess and guess.by_rows), plan.compression.first_seeds if plan else _NO_SEEDS)
+    def _products(self, layout: _Layout, multiply: Callable[[Function, Floats], Floats]) -> Products:
+        """Those of the matrix, or of its transpose if there is no forward mode."""
 
-        def product(by_rows: bool, seeds: Floats) -> Floats:
-            found, now, _ = run(by_rows, seeds)
-            if (now.inputs, now.outputs) != (layout.inputs, layout.outputs) or found.shape[1] != seeds.shape[1]:
-                raise RuntimeError(f"{self.__name__}(): the function or its arguments changed during the call")
-            return found
+        def by_rows(seeds: Floats) -> Floats:
+            return multiply(self._rows, seeds)
 
-        by_rows, shape = layout.by_rows, (sum(layout.outputs), sum(layout.inputs))
-        multiply = partial(product, by_rows)
-        transposed = partial(product, not by_rows) if layout.has_forward and layout.has_reverse else None
-        if layout != guess and (plan := dict(plans).get(layout)):
-            products = multiply(plan.compression.first_seeds)
-        matrix = recover(plan, products, multiply, transposed) if plan else None
+        def paths(seeds: Floats) -> Floats:
+            products = [multiply(self._paths, seeds[k : k + 1]) for k in range(len(seeds))]
+            return products[0] if len(products) == 1 else np.concatenate([np.empty((0, rows)), *products])
+
+        rows, columns, is_narrow = sum(layout.outputs), sum(layout.inputs), bool(layout.is_narrow)
+        if not layout.has_forward:
+            return Products((columns, rows), by_rows, None, None, is_narrow)
+        others = by_rows if layout.has_reverse else None, paths if layout.has_paths else None
+        return Products((rows, columns), partial(multiply, self._columns), *others, is_narrow)
+
+    def _recover(self, layout: _Layout, products: Products) -> Any:
+        plan = self._plans.get(layout)
+        matrix = plan.recover(products) if plan else None
         if plan is None or matrix is None:
-            oriented = shape[::-1] if by_rows else shape
-            matrix, plan = recover_anew(plan, oriented, bool(layout.is_narrow), multiply, transposed)
-        self._plans = ((layout, plan), *(each for each in plans if each[0] != layout))[:_MOST_PLANS]
-        self._latest = self._rows if by_rows else self._columns
-        return matrix.T.tocsr() if by_rows else matrix, layout
+            plan = Plan(products, plan)
+            matrix = plan.trusting(products)
+        others = [each for each in self._plans.items() if each[0] != layout]
+        self._plans = dict([*others, (layout, plan)][-_MOST_PLANS:])
+        return matrix
 
     def _blocks(self, matrix: Any, layout: _Layout) -> Any:
         """The blocks, nested as those of the dense transform are."""
-        rows, columns = ([slice(*ends) for ends in pairwise([0, *accumulate(x)])] for x in (layout.outputs, layout.inputs))
+        rows, columns = (
+            [slice(*ends) for ends in pairwise([0, *accumulate(x)])] for x in (layout.outputs, layout.inputs)
+        )
         is_whole, single = len(rows) == len(columns) == 1, self._spec.single
         blocks = [[matrix if is_whole else matrix[y, x] for x in columns] for y in rows]
         by_output = tuple(row[0] if single else tuple(row) for row in blocks)
-        is_one = single if self._spec.kind == "hessian_columns" else len(rows) == 1
+        is_one = single if self._is_hessian else len(rows) == 1
         return by_output[0] if is_one else by_output
 
     @property
-    def colours(self) -> int | None:
-        """How many colours and dense rows the latest call took, or None before the first."""
-        return next((plan.compression.count + len(plan.dense) for _, plan in self._plans), None)
+    def colouring(self) -> Colouring | None:
+        """How the latest call went, or None before the first."""
+        plans = reversed(self._plans.values())
+        return next((Colouring(plan.colours, len(plan.dense), plan.is_exact) for plan in plans), None)
 
     @property
     def report(self) -> Report:
@@ -123,7 +145,7 @@ class SparseDerivative:
 
     def show(self, stage: str) -> str:
         """The loop over the colours at one stage of the compiler, as `Function.show`."""
-        return self._latest.show(stage)
+        return self._columns.show(stage)
 
     @property
     def __signature__(self) -> inspect.Signature:

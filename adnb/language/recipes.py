@@ -23,14 +23,18 @@ Cell = tuple[Any, Any, Type]
 """What is boxed, as its owner and its key, and the type that it holds: see compiler/frontend/check/cells.py."""
 TransformKind = Literal[
     "rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp",
-    "jacobian_columns", "jacobian_rows", "hessian_columns",
+    "jacobian_columns", "jacobian_rows", "jacobian_paths", "hessian_columns", "hessian_paths",
 ]  # fmt: skip
 COMPRESSED: dict[str, TransformKind] = {
     "jacobian_columns": "jacobian",
     "jacobian_rows": "jacobian",
+    "jacobian_paths": "jacobian",
     "hessian_columns": "hessian",
+    "hessian_paths": "hessian",
 }
 """The kinds behind `sparse=True`, and the matrix that each multiplies: see compiler/autodiff/compression.py."""
+PATH_MODULUS = 2_147_483_629
+"""The prime by which `Tangent.counts_paths` reduces its counts. sparsity.c has it too."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ class Tangent:
 
     of: Recipe
     active: tuple[bool, ...]
+    counts_paths: bool = False
+    """Each partial derivative that is not zero is taken to be 1: see compiler/autodiff/path_counts.py."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +166,8 @@ def artefact_name(recipe: Recipe) -> str:
     match recipe:
         case Written(name):
             return short_name(name)
+        case Tangent(of, counts_paths=True) | Transform("jacobian_paths" | "hessian_paths", of):
+            return f"_paths_{artefact_name(of)}"
         case Tangent(of) | Transform("fwd_diff" | "jvp", of):
             return f"_d_fwd_{artefact_name(of)}"
         case Quiet(of) | Unbounded(of):

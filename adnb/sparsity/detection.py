@@ -14,14 +14,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from adnb.sparsity.colouring import colour_columns
-from adnb.sparsity.products import BATCH, Ints, Multiply, group_seeds, whole_lanes
+from adnb.sparsity.products import BATCH, TRANSPOSE_COST, Ints, Multiply, group_seeds
 
 _SPLIT = 4
 _GROUPS_PER_CANDIDATE = 4
 _SHORT_ROW = 32
 """A row of no more entries is never set aside."""
-_ROW_COST = 2
-"""That of a product with the transpose, in products with the matrix."""
 
 
 def detect(
@@ -42,11 +40,11 @@ def detect(
         for first in range(0, count, BATCH):
             is_zero = multiply(group_seeds(by_column, first, min(BATCH, count - first), weights)) == 0
             tested = np.flatnonzero((first <= own) & (own < first + BATCH)) if count > BATCH else slice(None)
-            keep[tested] = ~is_zero[rows[tested], own[tested] - first]
+            keep[tested] = ~is_zero[own[tested] - first, rows[tested]]
         return rows[keep], blocks[keep]
 
     while size > 1 and len(rows):
-        count = whole_lanes(_GROUPS_PER_CANDIDATE * int(np.bincount(rows).max()))
+        count = _GROUPS_PER_CANDIDATE * int(np.bincount(rows).max())
         size //= _SPLIT
         total = -(-width // size)
         rows, blocks = np.repeat(rows, _SPLIT), (_SPLIT * blocks[:, None] + np.arange(_SPLIT)).ravel()
@@ -56,7 +54,7 @@ def detect(
             dense, stays = np.union1d(dense, found), ~np.isin(rows, found)
             rows, blocks = rows[stays], blocks[stays]
     if len(rows):  # A colouring tests each candidate alone, which removes the last false ones.
-        rows, blocks = survivors(*colour_columns(_pattern(rows, blocks, shape)))
+        rows, blocks = survivors(*colour_columns(_pattern(rows, blocks, shape), thorough=False))
     return _pattern(rows, blocks, shape), dense
 
 
@@ -68,7 +66,7 @@ def _pattern(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:
 def _dense_rows(lengths: Ints) -> Ints:
     """The longest rows, if setting them aside at least halves the products. The longest other row bounds the colours."""
     longer = len(lengths) - np.cumsum(np.bincount(lengths))
-    costs = np.arange(len(longer)) + _ROW_COST * longer
+    costs = np.arange(len(longer)) + TRANSPOSE_COST * longer
     if len(costs) <= _SHORT_ROW + 1:
         return np.empty(0, int)
     limit = _SHORT_ROW + int(costs[_SHORT_ROW:].argmin())

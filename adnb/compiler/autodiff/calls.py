@@ -37,6 +37,7 @@ class Callee:
     recipe: Recipe
     signature: Signature
     memory: int | None
+    counts_paths: bool = False
 
     @property
     def written(self) -> frozenset[int]:
@@ -71,7 +72,7 @@ class Callee:
 
     def forward(self, args: Leaves, tangents: Partial) -> tuple[Leaves, Leaves]:
         """Gives the results and their tangents. It may write any buffer that it is passed."""
-        recipe = Tangent(self.recipe, tuple(tangent is not None for tangent in tangents))
+        recipe = Tangent(self.recipe, tuple(tangent is not None for tangent in tangents), self.counts_paths)
         given = Rewriter(self.b).splice(self.library.body(recipe).body, [*args, *filter(None, tangents)])
         count = len(self.library.body(self.recipe).body.yields)
         slopes = iter(given[count:])

@@ -19,15 +19,16 @@ from adnb.compiler.ir.operations import Algebra, Call, Function, Op, Prim, Value
 from adnb.language.recipes import Tangent, artefact_name
 
 
-def tangent_function(library: Library, recipe: Tangent) -> Function:
+def tangent_function(library: Library, recipe: Tangent, rewriter: type[Forward]) -> Function:
     source = library.inlined(recipe.of)
     wanted = [True] * len(source.body.yields)
     source = expand_linearisations(library, source, recipe.active, wanted)
-    return _Forward(library, source, recipe.active, wanted).build(artefact_name(recipe))
+    return rewriter(library, source, recipe.active, wanted).build(artefact_name(recipe))
 
 
-class _Forward(ShadowRewriter):
+class Forward(ShadowRewriter):
     mode = "fwd"
+    counts_paths = False
 
     def op(self, op: Op) -> Sequence[Value]:
         if isinstance(op, Call) and self.differentiates(op):
@@ -53,6 +54,8 @@ class _Forward(ShadowRewriter):
         if self.library.is_opaque(op.callee):
             results = call_forward_rule(self.b, self.library, op, args, tangents)
         else:
-            results = self.b.call(Tangent(op.callee, active), [*args, *filter(None, tangents)], types)
+            results = self.b.call(
+                Tangent(op.callee, active, self.counts_paths), [*args, *filter(None, tangents)], types
+            )
         self.pair(floats, results[len(op.results) :])
         return results[: len(op.results)]

@@ -44,7 +44,7 @@ def jacobian(callee: Callee, recipe: Transform, args: Leaves, wrt: list[list[int
     matrix = b.alloc(element, [rows, columns], zeroed=False)
 
     def put(at: list[Value], cell: Value) -> None:
-        if_inside(b, matrix, at, lambda: put_cast(b, matrix, at, b.load(cell)))
+        _if_inside(b, matrix, at, lambda: put_cast(b, matrix, at, b.load(cell)))
 
     def column(direction: Value) -> None:
         tangents: Partial = [None] * len(args)
@@ -75,7 +75,7 @@ def jacobian(callee: Callee, recipe: Transform, args: Leaves, wrt: list[list[int
         b.branch(b.prim("le", columns, rows), by_columns, by_rows)
     callee.write_back(args, copies)
     pieces = [
-        (y, x) for y in pieces_of(b, output_types, values) for x in pieces_of(b, input_types, [args[k] for k in chosen])
+        (y, x) for y in _pieces(b, output_types, values) for x in _pieces(b, input_types, [args[k] for k in chosen])
     ]
     return [_block(b, matrix, y, x, type) for (y, x), type in zip(pieces, blocks, strict=True)]
 
@@ -94,7 +94,7 @@ def put_cast(b: Builder, buffer: Value, at: Sequence[Value], number: Value) -> N
     b.store(buffer, at, b.cast(number, element))
 
 
-def if_inside(b: Builder, matrix: Value, at: Sequence[Value], write: Callable[[], None]) -> None:
+def _if_inside(b: Builder, matrix: Value, at: Sequence[Value], write: Callable[[], None]) -> None:
     b.branch(b.all(b.prim("lt", index, length) for index, length in zip(at, b.shape(matrix), strict=True)), write)
 
 
@@ -142,7 +142,7 @@ def filled(b: Builder, type: Type, model: Leaves, number: Callable[[Value], Valu
     return [as_type_of(b, cell, value.type) for cell, value in zip(cells, model, strict=True)]
 
 
-def pieces_of(b: Builder, types: list[Type], values: Leaves) -> list[tuple[Value, list[Value]]]:
+def _pieces(b: Builder, types: list[Type], values: Leaves) -> list[tuple[Value, list[Value]]]:
     """For each of several values, where its floats start and the shape that they have in a block."""
     pieces: list[tuple[Value, list[Value]]] = []
     remaining = iter(values)
@@ -173,7 +173,7 @@ def _block(
 
     def cell(at: list[Value]) -> None:
         source = [place(output, at[: len(output[1])]), place(input, at[len(output[1]) :])]
-        if_inside(b, matrix, source, lambda: put_cast(b, block, at, b.load(matrix, source)))
+        _if_inside(b, matrix, source, lambda: put_cast(b, block, at, b.load(matrix, source)))
 
     b.each_cell(shape, cell)
     return as_type_of(b, block, type)

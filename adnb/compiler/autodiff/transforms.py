@@ -32,7 +32,11 @@ def transform_function(library: Library, recipe: Transform) -> Function:
     ]
     b = Builder(params)
     b.site = library.site(recipe)
-    inner = replace(recipe, kind="grad") if recipe.kind in ("hvp", "hessian", "hessian_columns") else recipe.of
+    inner = (
+        replace(recipe, kind="grad")
+        if recipe.kind in ("hvp", "hessian", "hessian_columns", "hessian_paths")
+        else recipe.of
+    )
     callee = Callee(b, library, inner, library.signature(inner), recipe.memory)
     if recipe.kind in ("rev_diff", "fwd_diff"):
         _warn_if_pointless(callee, recipe)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from adnb.compiler.analysis.aliases import Aliases, Summary
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.autodiff.callees import halves
-from adnb.compiler.autodiff.forward import tangent_function
+from adnb.compiler.autodiff.forward import Forward, tangent_function
 from adnb.compiler.autodiff.library import Mode
+from adnb.compiler.autodiff.path_counts import PathCounter
 from adnb.compiler.autodiff.rules import check_expressible
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.transforms import transform_function
@@ -101,7 +102,7 @@ class Functions:
             case Transform():
                 return {recipe: transform_function(self, recipe)}
             case Tangent():
-                return {recipe: tangent_function(self, recipe)}
+                return {recipe: tangent_function(self, recipe, PathCounter if recipe.counts_paths else Forward)}
         return dict(zip(both_halves(recipe), halves(self, recipe), strict=True))
 
     def _normalised(self, recipe: Written) -> Function:

@@ -84,7 +84,7 @@ class Compiler:
         body = functions.inlined(recipe.of).body
         parameters = list(by_parameter(functions.signature(recipe.of), body.params))
         outputs = body.yields[:1]
-        if recipe.kind in ("jvp", "vjp", "jacobian"):
+        if recipe.kind in ("jvp", "vjp", "jacobian", "jacobian_columns", "jacobian_rows", "jacobian_paths"):
             outputs = body.yields + [value for p, own in parameters if p.mode == "out" for value in own]
         activity = Activity(body, Aliases(body, functions.summary), body.params, outputs)
         return all(any(map(activity.is_useful, parameters[position][1])) for position in recipe.wrt)

@@ -5,11 +5,14 @@ size_t adnb_held_bytes(void);
 void adnb_use_blas(void **addresses);
 void adnb_control_blas(void *get_threads, void *set_threads);
 
-// See sparsity.c.
-int32_t adnb_colour_columns(int32_t rows, int32_t columns, const int32_t *starts, const int32_t *indices,
-                            uint64_t *taken, int32_t *colours);
-int64_t adnb_read_entries(int32_t rows, const int32_t *starts, const int32_t *entry_colours, const double *products,
-                          int64_t width, int32_t first, int32_t count, double *entries, uint8_t *doubts);
-void adnb_compare_probes(int32_t rows, const int32_t *starts, const int32_t *indices, const double *entries,
-                         const double *probes, int32_t count, const double *tolerances, const double *products,
-                         int64_t width, uint8_t *doubts);
+/* See sparsity.c and colouring.c. */
+int32_t adnb_colour_greedily(int32_t rows, int32_t columns, const int32_t *starts, const int32_t *indices,
+                             uint64_t *taken, int32_t *colours);
+int32_t adnb_colour_by_saturation(int32_t columns, const int32_t *starts, const int32_t *indices,
+                                  const int32_t *row_starts, const int32_t *row_indices, uint64_t *taken,
+                                  int32_t *links, int32_t *colours);
+int64_t adnb_gather(int64_t count, const uint32_t *slots, const double *products, double *entries);
+int adnb_explains_paths(int32_t rows, const int32_t *starts, const int32_t *indices, const double *counts,
+                        const double *weights, const double *totals);
+void adnb_compare_probe(int32_t rows, const int32_t *starts, const int32_t *indices, const double *entries,
+                        const double *probe, double tolerance, const double *products, uint8_t *disagrees);

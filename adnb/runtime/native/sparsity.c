@@ -1,81 +1,56 @@
-// The loops of adnb/sparsity that NumPy cannot do well. A pattern is in compressed form: the entries of its line `i`
-// are `indices[starts[i]]` up to `indices[starts[i + 1]]`.
-
+/* The passes over all entries that adnb/sparsity makes in each call. The entries of row `i` are those from `starts[i]`
+   up to `starts[i + 1]`, and `indices` has their columns. */
 #include <math.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 #include "abi.h"
 #include "native/exported.h"
 
-enum { MOST_PROBES = 8 };
+/* As in adnb/language/recipes.py. */
+#define PATH_MODULUS 2147483629u
 
-// Greedy colouring, so that no row has two columns of one colour. The pattern is by columns. Each round hands out 64
-// colours, and `taken` has a bit for each of those in each row, so a long row does not cost its length squared.
-int32_t adnb_colour_columns(int32_t rows, int32_t columns, const int32_t *starts, const int32_t *indices,
-                            uint64_t *taken, int32_t *colours) {
-    int32_t count = 0, left = columns;
-    for (int32_t j = 0; j < columns; j++) colours[j] = -1;
-    for (int32_t first = 0; left; first += 64) {
-        memset(taken, 0, (size_t)rows * sizeof *taken);
-        for (int32_t j = 0; j < columns; j++) {
-            if (colours[j] >= 0) continue;
-            uint64_t used = 0;
-            for (int32_t k = starts[j]; k < starts[j + 1] && ~used; k++) used |= taken[indices[k]];
-            if (!~used) continue;
-            int bit = __builtin_ctzll(~used);
-            for (int32_t k = starts[j]; k < starts[j + 1]; k++) taken[indices[k]] |= (uint64_t)1 << bit;
-            colours[j] = first + bit;
-            count = colours[j] < count ? count : colours[j] + 1;
-            left--;
+/* Gives whether any entry is zero. */
+int64_t adnb_gather(int64_t count, const uint32_t *slots, const double *products, double *entries) {
+    typedef double pair __attribute__((vector_size(16), aligned(8)));
+    typedef int64_t flags __attribute__((vector_size(16)));
+    flags zeros = {0};
+    int64_t k = 0;
+    for (; k + 4 <= count; k += 4) {
+        pair x = {products[slots[k]], products[slots[k + 1]]}, y = {products[slots[k + 2]], products[slots[k + 3]]};
+        *(pair *)(entries + k) = x, *(pair *)(entries + k + 2) = y;
+        zeros |= (flags)(x == 0) | (flags)(y == 0);
+    }
+    for (; k < count; k++) zeros[0] |= (entries[k] = products[slots[k]]) == 0;
+    return (zeros[0] | zeros[1]) != 0;
+}
+
+/* Whether each row's `counts`, times the `weights`, add up to its total by the modulus. All are ints below 2 ** 53. */
+int adnb_explains_paths(int32_t rows, const int32_t *starts, const int32_t *indices, const double *counts,
+                        const double *weights, const double *totals) {
+    for (int32_t i = 0; i < rows; i++) {
+        uint64_t sum = 0, any = 0;
+        for (int32_t k = starts[i]; k < starts[i + 1]; k++) {
+            uint64_t count = (int64_t)counts[k];
+            any |= count;
+            if (count > PATH_MODULUS) count %= PATH_MODULUS;
+            sum += count * (uint64_t)(int64_t)weights[indices[k]];
+            if (sum >> 63) sum %= PATH_MODULUS;
         }
+        if (sum % PATH_MODULUS != (uint64_t)(int64_t)totals[i] % PATH_MODULUS || !any != !totals[i]) return 0;
     }
-    return count;
+    return 1;
 }
 
-// Reads the entries of `count` colours, from `first` on, out of products whose rows are `width` apart. Sets bit 0 of
-// `doubts` for a row that has a non-zero product which belongs to none of its entries. Gives the zeros that it read.
-int64_t adnb_read_entries(int32_t rows, const int32_t *starts, const int32_t *entry_colours, const double *products,
-                          int64_t width, int32_t first, int32_t count, double *entries, uint8_t *doubts) {
-    int64_t zeros = 0;
-    for (int32_t i = 0; i < rows; i++, products += width) {
-        int32_t unexplained = 0;
-        for (int32_t c = 0; c < count; c++) unexplained += products[c] != 0;
-        for (int32_t k = starts[i], end = starts[i + 1]; k < end; k++) {
-            uint32_t c = (uint32_t)(entry_colours[k] - first);
-            if (c >= (uint32_t)count) continue;
-            double entry = entries[k] = products[c];
-            unexplained -= entry != 0;
-            zeros += entry == 0;
+/* Notes each row whose entries do not explain its product with the probe, or that is not finite. */
+void adnb_compare_probe(int32_t rows, const int32_t *starts, const int32_t *indices, const double *entries,
+                        const double *probe, double tolerance, const double *products, uint8_t *disagrees) {
+    for (int32_t i = 0; i < rows; i++) {
+        double sum = 0, size = 0;
+        for (int32_t k = starts[i]; k < starts[i + 1]; k++) {
+            double term = entries[k] * probe[indices[k]];
+            sum += term, size += fabs(term);
         }
-        doubts[i] |= unexplained != 0;
+        disagrees[i] = !((fabs(products[i] - sum) <= tolerance * size) & (size < INFINITY));
     }
-    return zeros;
-}
-
-static inline __attribute__((always_inline)) void compare(int32_t rows, const int32_t *starts, const int32_t *indices,
-                                                          const double *entries, const double *probes, int32_t count,
-                                                          const double *tolerances, const double *products,
-                                                          int64_t width, uint8_t *doubts) {
-    for (int32_t i = 0; i < rows; i++, products += width) {
-        double sums[MOST_PROBES] = {0}, sizes[MOST_PROBES] = {0};
-        for (int32_t k = starts[i]; k < starts[i + 1]; k++)
-            for (int32_t p = 0; p < count; p++) {
-                double term = entries[k] * probes[(int64_t)indices[k] * count + p];
-                sums[p] += term;
-                sizes[p] += fabs(term);
-            }
-        unsigned failed = 0;
-        for (int32_t p = 0; p < count; p++)
-            failed |= (unsigned)!((fabs(products[p] - sums[p]) <= tolerances[p] * sizes[p]) & (sizes[p] < INFINITY)) << p;
-        doubts[i] |= failed;
-    }
-}
-
-// Sets bit `p` of `doubts` for a row whose entries do not explain its product with probe `p`. There are at most 8.
-void adnb_compare_probes(int32_t rows, const int32_t *starts, const int32_t *indices, const double *entries,
-                         const double *probes, int32_t count, const double *tolerances, const double *products,
-                         int64_t width, uint8_t *doubts) {
-    if (count == 3) compare(rows, starts, indices, entries, probes, 3, tolerances, products, width, doubts);
-    else compare(rows, starts, indices, entries, probes, count, tolerances, products, width, doubts);
 }
