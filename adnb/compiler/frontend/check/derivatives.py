@@ -140,6 +140,8 @@ def _options(
     for keyword, value in keywords.items():
         if keyword not in allowed or keyword in options:
             fix = f"it takes {listed(allowed)}, once each" if allowed else "remove it"
+            if keyword == "sparse" and kind in ("jacobian", "hessian"):
+                fix = f"a sparse derivative is made in Python: write `adnb.{kind}(f, sparse=True)` there"
             raise context.mistake(
                 arguments.keyword_node(node, keyword) or node, f"`{kind}` cannot take `{keyword}=` here", fix
             )
