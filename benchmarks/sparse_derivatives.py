@@ -1,7 +1,8 @@
 """Sparse Jacobians and Hessians against CasADi's, at 60,000 unknowns, and how their cost grows with the size.
 
 CasADi evaluates scalar expression graphs (SX) into a buffer that is made beforehand, which is its fastest way without
-a C compiler. adnb's time includes its check of the pattern, and making a new SciPy array.
+a C compiler. adnb's time includes its test of the pattern, and making a new SciPy array. So CasADi is also timed as
+one calls it for SciPy, `f(x).sparse()`.
 """
 
 import time
@@ -104,7 +105,7 @@ def unplanned_call(name: str, unknowns: int) -> Call:
     return call
 
 
-def casadi_call(case: Case, unknowns: int) -> Call:
+def casadi_call(case: Case, unknowns: int) -> Any:
     import casadi as ca
 
     x = ca.SX.sym("x", unknowns)
@@ -120,6 +121,7 @@ def casadi_call(case: Case, unknowns: int) -> Call:
         evaluate()
         return result
 
+    call.for_scipy = lambda: function(at).sparse()
     return call
 
 
@@ -135,9 +137,9 @@ def against_casadi(name: str, unknowns: int, rounds: int) -> list[str]:
     theirs, their_wait = first_call(partial(casadi_call, CASES[name], unknowns))
     if not abs(ours() - theirs()).max() <= 1e-12 * abs(theirs()).max():
         raise SystemExit(f"{name}: adnb differs from CasADi")
-    seconds = race_calls({"adnb": ours, "casadi": theirs}, rounds)
+    seconds = race_calls({"adnb": ours, "casadi": theirs, "for SciPy": theirs.for_scipy}, rounds)
     sizes = f"{ours().nnz:,}", str(ours.func.colouring.colours)
-    speeds = duration(seconds["adnb"]), duration(seconds["casadi"]), times(seconds["casadi"] / seconds["adnb"])
+    speeds = [*map(duration, seconds.values()), *(times(seconds[key] / seconds["adnb"]) for key in list(seconds)[1:])]
     return [f"{name} ({CASES[name].transform})", *sizes, *speeds, duration(our_wait), duration(their_wait)]
 
 
@@ -152,7 +154,8 @@ def main() -> None:
     unknowns, rounds = (UNKNOWNS // 10, 3) if options.quick else (UNKNOWNS, 11)
     names = options.only or list(CASES)
     with command.fresh_cache():
-        headings = ["matrix", "non-zeros", "colours", "adnb", "CasADi", "CasADi ÷ adnb", "first call", "CasADi's"]
+        headings = ["matrix", "non-zeros", "colours", "adnb", "CasADi", "for SciPy"]
+        headings += ["CasADi ÷ adnb", "for SciPy ÷ adnb", "first call", "CasADi's"]
         rows = [against_casadi(name, unknowns, rounds) for name in names]
         print_table(f"Sparse derivatives at {unknowns:,} unknowns", headings, rows)
         headings = ["unknowns", "non-zeros", "first call, once compiled", "later calls", "memory of the first call"]

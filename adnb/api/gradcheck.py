@@ -51,7 +51,8 @@ def _typed(f: Function, args: Sequence[Any], wrt: Any) -> tuple[Function, Sequen
     """A generic function for the types that its derivative would have, and all of its arguments."""
     if not f.resolved().signature.is_generic:
         return f, args
-    return jacobian(f, wrt).for_call(tuple(args), {}, f.spec)
+    derivative: Function = jacobian(f, wrt)
+    return derivative.for_call(tuple(args), {}, f.spec)
 
 
 class _Flat(NamedTuple):

@@ -115,12 +115,22 @@ def variables(workspace: Workspace, names: Collection[str], precision: int) -> d
                 found[name] = struct_class(type)
         for name in names:
             if definitions[name].kind in ("function", "derivative"):
-                found[name] = Function(workspace, name)
+                found[name] = _handle(workspace, name)
         if classes := [definitions[name] for name in names if definitions[name].kind == "class"]:
             from adnb.api.cell_classes import python_classes
 
             found |= python_classes(workspace, classes)
     return found
+
+
+def _handle(workspace: Workspace, name: str) -> object:
+    function = Function(workspace, name)
+    value = getattr(workspace.revision.graph.definitions[name].node, "value", None)
+    if any(keyword.arg == "sparse" for keyword in getattr(value, "keywords", ())):
+        from adnb.api.sparse_derivatives import SparseDerivative, is_sparse  # Other programs need not wait for SciPy.
+
+        return SparseDerivative(function) if is_sparse(function) else function
+    return function
 
 
 def _named_type(workspace: Workspace, name: str, precision: int) -> Type | None:

@@ -102,7 +102,7 @@ def _sparse(kind: TransformKind, f: object, wrt: Wrt, memory: int | None) -> Cal
 
     function = require_function(f, kind)
     columns = _derive("hessian_columns" if kind == "hessian" else "jacobian_columns", function, wrt, memory=memory)
-    return SparseDerivative(jacobian if kind == "jacobian" else hessian, function, columns)
+    return SparseDerivative(columns, function)
 
 
 def require_function(f: object, caller_name: str) -> Function:

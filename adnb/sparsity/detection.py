@@ -30,7 +30,8 @@ def detect(
     size = 1
     while size < width:
         size *= _SPLIT
-    rows, blocks, dense = np.arange(height if width else 0), np.zeros(height if width else 0, int), np.empty(0, int)
+    rows: Ints = np.arange(height if width else 0, dtype=np.int32)
+    blocks, dense = np.zeros_like(rows), rows[:0]
 
     def survivors(groups: Ints, count: int) -> tuple[Ints, Ints]:
         """The candidates that are left after a test, given the group of each block."""
@@ -47,11 +48,11 @@ def detect(
         count = _GROUPS_PER_CANDIDATE * int(np.bincount(rows).max())
         size //= _SPLIT
         total = -(-width // size)
-        rows, blocks = np.repeat(rows, _SPLIT), (_SPLIT * blocks[:, None] + np.arange(_SPLIT)).ravel()
+        rows, blocks = np.repeat(rows, _SPLIT), (_SPLIT * blocks[:, None] + np.arange(_SPLIT, dtype=np.int32)).ravel()
         rows, blocks = rows[blocks < total], blocks[blocks < total]
-        rows, blocks = survivors(random.permutation(total) % count, min(count, total))
+        rows, blocks = survivors(random.permutation(total).astype(np.int32) % count, min(count, total))
         if has_transpose and len(found := _dense_rows(np.bincount(rows, minlength=height))):
-            dense, stays = np.union1d(dense, found), ~np.isin(rows, found)
+            dense, stays = np.sort(np.concatenate([dense, found])), ~np.isin(rows, found)
             rows, blocks = rows[stays], blocks[stays]
     if len(rows):  # A colouring tests each candidate alone, which removes the last false ones.
         rows, blocks = survivors(*colour_columns(_pattern(rows, blocks, shape), thorough=False))
@@ -64,7 +65,7 @@ def _pattern(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:
 
 
 def _dense_rows(lengths: Ints) -> Ints:
-    """The longest rows, if setting them aside at least halves the products. The longest other row bounds the colours."""
+    """The longest rows, if setting them aside at least halves the products. The longest left bounds the colours."""
     longer = len(lengths) - np.cumsum(np.bincount(lengths))
     costs = np.arange(len(longer)) + TRANSPOSE_COST * longer
     if len(costs) <= _SHORT_ROW + 1:

@@ -34,7 +34,7 @@ class ProbeTest:
         self._heeded[:, dense] = False
 
     def calibrate(self, entries: Floats, multiply: Multiply) -> None:
-        """For a pattern that is known to hold. A steep probe that disagrees has met terms that cancel, and will again."""
+        """For a pattern that is known to hold. A steep probe that disagrees has met terms that always cancel."""
         rows = np.repeat(np.arange(self._pattern.shape[0]), np.diff(self._pattern.indptr))
         cancels = self._disagreements(entries, multiply)[_EVEN:]
         cancels[:, rows[~np.isfinite(entries)]] = False

@@ -1,5 +1,6 @@
 """`sparse=True` against the dense transforms, most of all where the pattern changes from one call to the next."""
 
+import copy
 import inspect
 import pickle
 import pickletools
@@ -268,11 +269,13 @@ def test_they_pickle(typed):
 
 
 def test_they_follow_a_redefinition(shell):
-    shell.run_cell("%%loma\ndef f(x):\n    return 2 * x").raise_error()
-    found = adnb.jacobian(shell.user_ns["f"], sparse=True)
-    assert_matches(found(X), 2 * np.eye(N))
-    shell.run_cell("%%loma\ndef f(x):\n    return 3 * x[::-1]").raise_error()
-    assert_matches(found(X), 3 * np.eye(N)[::-1])
+    shell.run_cell("%%loma\ndef f(x, y):\n    return 2 * x\ng = jacobian(f, wrt='x', sparse=True)").raise_error()
+    both = shell.user_ns["g"], copy.deepcopy(adnb.jacobian(shell.user_ns["f"], "x", sparse=True))
+    for found in both:
+        assert_matches(found(X, X), 2 * np.eye(N))
+    shell.run_cell("%%loma\ndef f(y, x):\n    return 3 * x[::-1] + y").raise_error()
+    for found in (*both, pickle.loads(pickle.dumps(both[0]))):
+        assert_matches(found(X, X), 3 * np.eye(N)[::-1])
 
 
 def test_mistakes_are_named(typed):
@@ -284,8 +287,20 @@ def test_mistakes_are_named(typed):
         adnb.jacobian(coupled, sparse=True)(X)
     with pytest.raises(IndexError, match="99"):
         adnb.jacobian(coupled, sparse=True)(X, np.full(N, 99))
-    with pytest.raises(adnb.CompileError, match="adnb.jacobian"):
-        adnb.compile("def f(x):\n    return x\ng = jacobian(f, sparse=True)")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def h(x: Array[float]) -> float:\n    return g(x)[0, 0]", "cannot use a sparse derivative"),
+        ("h = jacobian(g)", "cannot use a sparse derivative"),
+        ("def h(x: Array[float]) -> float:\n    return jacobian(f, sparse=True)(x)[0, 0]", "at the top level"),
+        ("h = jacobian(lambda x: x, sparse=True)", "with a name"),
+    ],
+)
+def test_compiled_code_cannot_use_one(source, message):
+    with pytest.raises(adnb.CompileError, match=message):
+        adnb.compile(f"def f(x):\n    return x\ng = jacobian(f, sparse=True)\n{source}")
 
 
 def test_other_programs_do_not_load_it():

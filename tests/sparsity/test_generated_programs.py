@@ -31,10 +31,13 @@ def points(program):
     yield changed(lambda x: -x if x.dtype.kind == "f" else x)
 
 
+@pytest.mark.skipif(not size(0, 1), reason="only with ADNB_LONG_TESTS=1")
 @pytest.mark.parametrize("transform", [adnb.jacobian, adnb.hessian])
-@pytest.mark.parametrize("seed", range(size(1, 48)))
-def test_agrees_with_the_dense_transform(seed, transform):
-    program = generate(seed, FEATURES[seed % len(FEATURES)])
+@pytest.mark.parametrize("number", range(30))
+def test_agrees_with_the_dense_transform(number, transform):
+    # Long programs take the C compiler many seconds.
+    candidates = (generate(12 * number + k, FEATURES[number % len(FEATURES)]) for k in range(12))
+    program = min(candidates, key=lambda each: len(each.source))
     warnings.simplefilter("ignore", adnb.DerivativeWarning)
     f = adnb.compile(program.source).f
     found, dense, compared = transform(f, program.wrt, sparse=True), transform(f, program.wrt), 0

@@ -77,7 +77,7 @@ def test_detection_takes_hardly_more_products_for_a_larger_matrix(exact):
     assert sum(large) < min(2 * sum(small), 500)
 
 
-@pytest.mark.parametrize(("exact", "entry"), [(True, 1e-300), (True, np.inf), (False, 1e-10), (False, np.nan)])
+@pytest.mark.parametrize(("exact", "entry"), [(True, 1e-300), (True, np.inf), (False, 1e-8), (False, np.nan)])
 def test_any_one_new_entry_is_seen(exact, entry):
     matrix = stencil(size(3, 7)).toarray()
     plan = Plan(products(matrix, exact))

@@ -5,7 +5,7 @@
     paths       the matrix of `path_counts.py`, with the first seed alone
 
 It is the loop of `jacobians.py`, with the seeds for directions. `adnb.sparsity` chooses them, and needs several calls
-for one matrix. So only a call with seeds of shape (0, 1) prints and writes `Out`s. A call without seeds tells the sizes.
+for one matrix. So only a call with seeds of shape (0, 1) prints and writes `Out`s. One without seeds tells the sizes.
 """
 
 from __future__ import annotations

@@ -23,7 +23,7 @@ from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.check.scope import Scope
 from adnb.compiler.frontend.shapes import has_form
 from adnb.language.definitions import RULE_DECORATORS, TRANSFORMS, Mode
-from adnb.language.recipes import Recipe, Transform, TransformKind, Written, artefact_name, written
+from adnb.language.recipes import COMPRESSED, Recipe, Transform, TransformKind, Written, artefact_name, written
 from adnb.language.signatures import EXTRA_PARAMETERS, Signature, TransformError, transformed
 from adnb.language.types import Static, Tuple, Type
 
@@ -120,10 +120,23 @@ def _order(recipe: Recipe) -> int:
 
 def _transform(context: Context, node: ast.Call, kind: TransformKind, depth: int) -> Transform:
     keywords = {keyword.arg or "**": keyword.value for keyword in node.keywords}
+    sparse = keywords.pop("sparse", None) if kind in ("jacobian", "hessian") and not depth else None
     options = _options(context, node, kind, node.args, keywords)
     of = recipe_of(context, node.args[0], depth + 1)
     values = {name: constants.evaluate(context, value).python for name, value in options.items()}
-    return _applied(context, node, _settings(context, kind, values, options), of, options.get("wrt", node))
+    recipe = _applied(context, node, _settings(context, kind, values, options), of, options.get("wrt", node))
+    if sparse is None or not constants.evaluate(context, sparse).python:
+        return recipe
+    if written(of).name not in context.program.definitions:
+        raise context.mistake(node.args[0], "a sparse derivative needs a function with a name", "write it with `def`")
+    return replace(recipe, kind="hessian_columns" if kind == "hessian" else "jacobian_columns")
+
+
+def _dense(context: Context, node: ast.AST, recipe: Written | Transform) -> Written | Transform:
+    if isinstance(recipe, Transform) and recipe.kind in COMPRESSED:
+        fix = "call it from Python, or declare another without `sparse=True`"
+        raise context.mistake(node, "compiled code cannot use a sparse derivative", fix)
+    return recipe
 
 
 def _options(
@@ -141,7 +154,7 @@ def _options(
         if keyword not in allowed or keyword in options:
             fix = f"it takes {listed(allowed)}, once each" if allowed else "remove it"
             if keyword == "sparse" and kind in ("jacobian", "hessian"):
-                fix = f"a sparse derivative is made in Python: write `adnb.{kind}(f, sparse=True)` there"
+                fix = f"only Python can call it, so declare it at the top level: `g = {kind}(f, sparse=True)`"
             raise context.mistake(
                 arguments.keyword_node(node, keyword) or node, f"`{kind}` cannot take `{keyword}=` here", fix
             )
@@ -167,7 +180,7 @@ def _applied(
     context: Context, node: ast.AST, settings: tuple[Any, ...], of: Written | Transform, at: ast.AST
 ) -> Transform:
     kind, wrt, single, has_aux, memory = settings
-    if _order(of) >= MAX_ORDER:
+    if _order(_dense(context, node, of)) >= MAX_ORDER:
         raise context.mistake(node, f"derivatives nest more than {MAX_ORDER} deep here")
     declared = context.program.declared(of)
     signature = declared if declared.is_generic else context.program.signature(of)
@@ -214,7 +227,7 @@ def recipe_for(scope: Scope, node: ast.AST, function: tree.Expr) -> tuple[Writte
     """The recipe of a function that is a value, before it is specialised, and its closure."""
     type = function.type
     if isinstance(type, Static):
-        return scope.program.recipe(type.value), None
+        return _dense(scope.context, node, scope.program.recipe(type.value)), None
     assert isinstance(type, Tuple)
     if type.form == "closure":
         return Written(type.name), function
