@@ -31,7 +31,8 @@ def detect(
     while size < width:
         size *= _SPLIT
     rows: Ints = np.arange(height if width else 0, dtype=np.int32)
-    blocks, dense = np.zeros_like(rows), rows[:0]
+    blocks: Ints = np.zeros_like(rows)
+    dense: Ints = np.empty(0, int)
 
     def survivors(groups: Ints, count: int) -> tuple[Ints, Ints]:
         """The candidates that are left after a test, given the group of each block."""
@@ -48,11 +49,12 @@ def detect(
         count = _GROUPS_PER_CANDIDATE * int(np.bincount(rows).max())
         size //= _SPLIT
         total = -(-width // size)
-        rows, blocks = np.repeat(rows, _SPLIT), (_SPLIT * blocks[:, None] + np.arange(_SPLIT, dtype=np.int32)).ravel()
+        rows = np.repeat(rows, _SPLIT)
+        blocks = np.add.outer(_SPLIT * blocks, np.arange(_SPLIT, dtype=np.int32)).ravel()
         rows, blocks = rows[blocks < total], blocks[blocks < total]
         rows, blocks = survivors(random.permutation(total).astype(np.int32) % count, min(count, total))
         if has_transpose and len(found := _dense_rows(np.bincount(rows, minlength=height))):
-            dense, stays = np.sort(np.concatenate([dense, found])), ~np.isin(rows, found)
+            dense, stays = np.sort(np.append(dense, found)), ~np.isin(rows, found)
             rows, blocks = rows[stays], blocks[stays]
     if len(rows):  # A colouring tests each candidate alone, which removes the last false ones.
         rows, blocks = survivors(*colour_columns(_pattern(rows, blocks, shape), thorough=False))

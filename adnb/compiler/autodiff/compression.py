@@ -75,7 +75,7 @@ def compressed(callee: Callee, recipe: Transform, args: Leaves, wrt: list[list[i
     if has[mode] and mode == "paths":
         b.branch(b.prim("gt", count, 0), lambda: multiply(ZERO))
     elif has[mode]:
-        b.repeat(count, [], multiply, promised=True)
+        b.repeat(count, [], multiply, promised=True, few=True)
     # A pattern is tested by one function and used by another, so the two have to take the same branches.
     decisions = [op for op in walk(b.block) if isinstance(op, Prim) and is_decision(op)]
     pin(Slicer(b.block, Aliases(b.block, library.summary)).slice(decisions))

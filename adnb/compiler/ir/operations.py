@@ -359,6 +359,8 @@ class Loop(Op):
     """The user said, with `@simd`, that no iteration reads or stores a cell that another stores."""
     padded: bool = False
     """Iterations past the limit do no harm, so the last group of lanes may be filled up with them."""
+    few: bool = False
+    """It has few iterations, each over much memory, so a group of lanes is one vector and no more."""
     mirrored: bool = False
     """`optimise.loops.reversal` has flipped `backward`. The iterations still run in the user's order."""
     whole_array: bool = False
@@ -374,7 +376,7 @@ class Loop(Op):
 
     @property
     def flags(self) -> dict[str, Any]:
-        names = ("backward", "promised", "padded", "mirrored", "whole_array", "role")
+        names = ("backward", "promised", "padded", "few", "mirrored", "whole_array", "role")
         return {name: getattr(self, name) for name in names}
 
     @property

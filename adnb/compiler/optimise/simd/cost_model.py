@@ -90,7 +90,9 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
     slow = any(map(is_slow, walk(node.loop.body)))
-    if not node.children and node.is_repeated:  # It may well be short.
+    if node.loop.few:
+        parts = 1
+    elif not node.children and node.is_repeated:  # It may well be short.
         parts = 2 if node.loop.carried and length <= 16 else 1
     elif not node.children:
         straight = not any(isinstance(op, If) for op in node.loop.body.ops)
