@@ -178,6 +178,36 @@ def test_a_dense_row_and_column_cost_one_pass_each():
     assert found(np.random.default_rng(0).normal(size=50_000)).nnz == 5 * 50_000 - 6
 
 
+def test_a_hessian_is_right_at_a_kink():
+    found = adnb.hessian(lambda x: np.sum(np.abs(x[1:] - x[:-1]) ** 2), sparse=True)
+    steps = np.diff(np.eye(N), axis=0)
+    for x in np.zeros(N), X:
+        assert_matches(found(x), 2 * steps.T @ steps)
+
+
+def warm_started(x, guess):
+    y = guess.copy()
+    for k in range(len(y)):
+        while abs(y[k] ** 2 - x[k] * x[k + 2]) > 1e-13:
+            y[k] = (y[k] + x[k] * x[k + 2] / y[k]) / 2
+    return y
+
+
+def test_a_loop_that_starts_converged_keeps_its_entries():
+    found, solution = adnb.jacobian(warm_started, sparse=True), np.sqrt(X[2:] * X[:-2])
+    expected = (np.eye(N - 2, N) + np.eye(N - 2, N, 2)) * solution[:, None] / (2 * X)
+    for guess in solution, np.ones(N - 2):
+        assert_matches(found(X, guess), expected, 1e-6)
+
+
+def test_a_sparse_argument_may_change_its_own_pattern():
+    found = adnb.jacobian(lambda x, matrix: matrix @ x**2, sparse=True)
+    for offset in 1, -5:
+        matrix = sparse.diags_array([1.0, 1e-50], offsets=[0, offset], shape=(N, N), format="csr")
+        assert_matches(found(X, matrix), matrix.toarray() * 2 * X)
+        assert found.colouring.exact
+
+
 TYPED = """
 class Point:
     x: float
