@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnb.api.handle_specs import HandleSpec, TransformSpec
+from adnb.api.handle_specs import HandleSpec, TransformSpec, VmapSpec
 from adnb.api.handles import Function
 from adnb.api.transforms import hessian, jacobian
 from adnb.incremental.report import Report
@@ -62,6 +62,8 @@ def is_sparse(function: Function) -> bool:
 def _spec_of(recipe: Recipe) -> HandleSpec:
     if not isinstance(recipe, Transform):
         return written(recipe).name
+    if recipe.kind == "vmap":
+        return VmapSpec(_spec_of(recipe.of), recipe.in_axes, recipe.out_axes)
     return TransformSpec(recipe.kind, _spec_of(recipe.of), recipe.wrt, recipe.single, recipe.has_aux, recipe.memory)
 
 

@@ -76,7 +76,7 @@ OF_TWO = {
     "div": ("x / y", lambda x, y: (1 / y, -x / y**2)),
     "mod": ("x % y", lambda x, y: (1, -mp.floor(x / y))),
     "min": ("min(x, y)", lambda x, y: ((x < y) + (x == y) / 2, (x > y) + (x == y) / 2)),
-    "max": ("max(x, y)", lambda x, y: (x >= y, x < y)),
+    "max": ("max(x, y)", lambda x, y: ((x > y) + (x == y) / 2, (x < y) + (x == y) / 2)),
     "select": ("where(x < y, y, x)", lambda x, y: (x >= y, x < y)),
     "atan2": ("atan2(x, y)", lambda x, y: (y / (x * x + y * y), -x / (x * x + y * y))),
     "hypot": ("hypot(x, y)", lambda x, y: (cosine(x, y), cosine(y, x))),

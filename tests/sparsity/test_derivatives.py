@@ -208,6 +208,15 @@ def test_a_sparse_argument_may_change_its_own_pattern():
         assert found.colouring.exact
 
 
+def test_a_batch_has_a_block_for_each_item():
+    source = "def f(x, k=2.0):\n    return k * x * x[0]\ng = jacobian(vmap(f, in_axes=(1, None)), sparse=True)"
+    module, x = adnb.compile(source), X.reshape(3, -1)
+    batched = adnb.vmap(module.f, in_axes=1)
+    for found in module.g(x, 2.0), adnb.jacobian(batched, sparse=True)(x):
+        assert_matches(found, adnb.jacobian(batched)(x))
+    assert module.g.colouring == (2, 0, True)
+
+
 TYPED = """
 class Point:
     x: float
