@@ -12,6 +12,7 @@ from tests.incremental.notebook import ROOT
     "page",
     [
         "README.md",
+        "docs/jacobians.md",
         "docs/sparse.md",
         *(
             f"docs/{name}.md"

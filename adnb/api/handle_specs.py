@@ -14,7 +14,7 @@ from adnb.incremental.revision import Revision
 from adnb.language.batching import leaving_out
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import CompileError, Finding
-from adnb.language.recipes import Axes, Recipe, Transform, TransformKind, with_written
+from adnb.language.recipes import COMPRESSED, Axes, Recipe, Transform, TransformKind, with_written
 from adnb.language.signatures import Signature, TransformError, axes_by_parameter, transformed
 from adnb.language.source import Site
 from adnb.language.types import NONE, UNKNOWN, Callable, Static, Tuple, Type, definitions_in
@@ -80,7 +80,7 @@ def names(spec: HandleSpec) -> list[str]:
 
 def display_name(spec: HandleSpec) -> str:
     if isinstance(spec, TransformSpec):
-        return f"{spec.kind}({display_name(spec.of)})"
+        return f"{COMPRESSED.get(spec.kind, spec.kind)}({display_name(spec.of)})"
     if isinstance(spec, VmapSpec):
         return f"vmap({display_name(spec.of)})"
     return spec if isinstance(spec, str) else display_name(spec.of)

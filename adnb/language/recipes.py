@@ -22,8 +22,19 @@ FixedLength = tuple[int, int, int, int]
 Cell = tuple[Any, Any, Type]
 """What is boxed, as its owner and its key, and the type that it holds: see compiler/frontend/check/cells.py."""
 TransformKind = Literal[
-    "rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp", "vmap"
-]
+    "rev_diff", "fwd_diff", "grad", "value_and_grad", "jvp", "vjp", "jacobian", "hessian", "hvp", "vmap",
+    "jacobian_columns", "jacobian_rows", "jacobian_paths", "hessian_columns", "hessian_paths",
+]  # fmt: skip
+COMPRESSED: dict[str, TransformKind] = {
+    "jacobian_columns": "jacobian",
+    "jacobian_rows": "jacobian",
+    "jacobian_paths": "jacobian",
+    "hessian_columns": "hessian",
+    "hessian_paths": "hessian",
+}
+"""The kinds behind `sparse=True`, and the matrix that each multiplies: see compiler/autodiff/compression.py."""
+PATH_MODULUS = 2_147_483_629
+"""The prime by which `Tangent.counts_paths` reduces its counts. sparsity.c has it too."""
 Axes = int | None | tuple[Any, ...]
 """Where a value has the batch axis of a `vmap`. A container may have one for each part: in a tuple, or as
 `("dict", keys, axes)`."""
@@ -80,6 +91,8 @@ class Tangent:
 
     of: Recipe
     active: tuple[bool, ...]
+    counts_paths: bool = False
+    """Each partial derivative that is not zero is taken to be 1: see compiler/autodiff/path_counts.py."""
 
 
 @dataclass(frozen=True)
@@ -176,14 +189,16 @@ def artefact_name(recipe: Recipe) -> str:
     match recipe:
         case Written(name):
             return short_name(name)
+        case Tangent(of, counts_paths=True) | Transform("jacobian_paths" | "hessian_paths", of):
+            return f"_paths_{artefact_name(of)}"
         case Tangent(of) | Transform("fwd_diff" | "jvp", of):
             return f"_d_fwd_{artefact_name(of)}"
         case Quiet(of) | Unbounded(of):
             return artefact_name(of)
         case Transform("vmap", of):
             return f"_vmap_{artefact_name(of)}"
-        case Transform("hessian" | "hvp", of):
+        case Transform("hessian" | "hessian_columns" | "hvp", of):
             return f"_d_fwd__d_rev_{artefact_name(of)}"
-        case Transform("jacobian", of):
+        case Transform("jacobian" | "jacobian_columns" | "jacobian_rows", of):
             return f"_d_jac_{artefact_name(of)}"
     return f"_d_rev_{artefact_name(recipe.of)}"

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from adnb.compiler.analysis.aliases import Aliases, Summary
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.autodiff.callees import halves
-from adnb.compiler.autodiff.forward import tangent_function
+from adnb.compiler.autodiff.forward import Forward, tangent_function
 from adnb.compiler.autodiff.kinks import has_kinks
 from adnb.compiler.autodiff.library import Mode
+from adnb.compiler.autodiff.path_counts import PathCounter
 from adnb.compiler.autodiff.rules import check_expressible
 from adnb.compiler.autodiff.ties import split_ties
 from adnb.compiler.autodiff.traces import Plan
@@ -125,7 +126,7 @@ class Functions:
         self.summary(recipe.of)
         match recipe:
             case Tangent():
-                return {recipe: tangent_function(self, recipe)}
+                return {recipe: tangent_function(self, recipe, PathCounter if recipe.counts_paths else Forward)}
         return dict(zip(both_halves(recipe), halves(self, recipe), strict=True))
 
     def _with_order(self, recipe: SomeRecipe, order: int) -> SomeRecipe:
