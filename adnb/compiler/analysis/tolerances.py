@@ -10,11 +10,11 @@ from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.magnitudes import is_magnitude, is_sum_of_squares
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Const, If, Load, Loop, Op, Prim, PythonExtern, Value, Write, walk
+from adnb.compiler.ir.operations import Block, Const, If, Load, Loop, Op, Prim, PythonExtern, Value, Write, walk
 from adnb.compiler.ir.uses import base, holds_references
 from adnb.language.types import BOOL
 
-LARGEST_TOLERANCE = 1e-3
+LARGEST_TOLERANCE = 1e-2
 """A loop that stops at a larger number has a threshold, and is not after a limit."""
 USE_IMPLICIT = "give its result `x` the derivative of the equation, with `x = implicit(lambda x: residual(x), x)`"
 CANNOT_CONTINUE = (
@@ -33,6 +33,8 @@ class Test:
     """That of the magnitude among the operands."""
     scales: tuple[Value, ...] = ()
     """The invariant parts of the tolerance, such as `atol` and `rtol`. A test for equality has none."""
+    is_signed: bool = False
+    """It is on a difference, or on a term of a series, and not on a magnitude."""
 
     @property
     def is_squared(self) -> bool:
@@ -51,6 +53,10 @@ class Iteration:
     """The positions of the active results that are numbers, or buffers which a pass makes."""
     divisors: list[Prim]
     """The divisions by one active number."""
+    is_guarded: bool
+    """It decides by its numbers what step to take, as a line search does. At its limit that may be no step at all."""
+    is_limit_free: bool
+    """Nothing in it rests on its limit, so it can safely go beyond that."""
 
 
 def iteration_of(node: LoopNode, activity: Activity) -> Iteration | None:
@@ -71,6 +77,8 @@ def iteration_of(node: LoopNode, activity: Activity) -> Iteration | None:
     ]
     if not (replaced or any(map(activity.has, written))) or any(holds_references(x.type) for x in loop.finals):
         return None
+    if _are_passes_counted(node, activity):
+        return None
     divisors = [
         op
         for op in walk(loop.body)
@@ -78,7 +86,28 @@ def iteration_of(node: LoopNode, activity: Activity) -> Iteration | None:
         if node.tree.loop_around[op] is node and op.args[1] in node.local
     ]
     entry = _tests(loop.args[1], node, activity, is_inside=False)
-    return Iteration(loop, tests, entry, written, replaced, divisors)
+    own = {test.op for test in tests}
+    decisions = (op for op in walk(loop.body) if isinstance(op, Prim) and op.name in _BELOW and op not in own)
+    is_guarded = any(activity.is_varied(x) for op in decisions if node.tree.users.get(op.result) for x in op.args)
+    return Iteration(loop, tests, entry, written, replaced, divisors, is_guarded, not node.tree.users.get(loop.index))
+
+
+def _are_passes_counted(node: LoopNode, activity: Activity) -> bool:
+    """Whether a counter goes into the result, as it does where an argument is halved and the answer squared as often."""
+    pending = [x for x in node.loop.results if x.type != BOOL and not is_memory(x) and not activity.is_varied(x)]
+    seen = set(pending)
+    for value in pending:
+        for user in node.tree.users.get(value, ()):
+            if isinstance(user, Block):
+                owner = node.tree.owner.get(user)
+                found = [x for x, y in zip(owner.results, user.yields, strict=True) if y is value] if owner else []
+            elif any(map(activity.has, user.results)):
+                return True
+            else:
+                found = user.results + (user.carried if isinstance(user, Loop) else [])
+            pending += [x for x in found if x not in seen and x.type != BOOL and not is_memory(x)]
+            seen.update(found)
+    return False
 
 
 def residual_length(value: Value) -> int:
@@ -119,10 +148,16 @@ def _comparisons(value: Value, node: LoopNode, is_inside: bool, seen: set[Value]
 def _test(op: Prim, node: LoopNode, activity: Activity) -> Test | None:
     if op.name in ("eq", "ne") and op.args[0] is not op.args[1] and any(map(activity.is_varied, op.args)):
         return None if any(map(_is_large, op.args)) else Test(op, op.name == "eq")
-    for position, magnitude in enumerate(op.args) if op.name in _BELOW else ():
-        scales = _scales(op.args[1 - position], node) if activity.is_varied(magnitude) else ()
-        if scales and is_magnitude(magnitude) and not any(map(_is_large, scales)):
-            return Test(op, _BELOW[op.name] == (position == 0), position, scales)
+    for position, measure in enumerate(op.args) if op.name in _BELOW else ():
+        tolerance = op.args[1 - position]
+        is_negative = bool(made_by(tolerance, "neg")) or (isinstance(tolerance, Const) and tolerance.value < 0)
+        scales = _scales((made_by(tolerance, "neg") or [tolerance])[0], node) if activity.is_varied(measure) else ()
+        if not scales or any(map(_is_large, scales)) or tolerance is Const(tolerance.type, 0.0):
+            continue
+        is_signed = not is_magnitude(measure)
+        is_relative = tolerance in node.local and all(isinstance(scale, Const) for scale in scales)
+        if not is_signed or made_by(measure, "sub") or made_by(measure, "add") or is_relative:
+            return Test(op, (_BELOW[op.name] == (position == 0)) != is_negative, position, scales, is_signed)
     return None
 
 
@@ -136,7 +171,8 @@ def _scales(tolerance: Value, node: LoopNode) -> tuple[Value, ...]:
         found = [_scales(term, node) for term in terms]
         return tuple(scale for each in found for scale in each) if all(found) else ()
     factors = made_by(tolerance, "mul") or []
-    if len(fixed := [x for x in factors if x not in node.local and not is_magnitude(x)]) == 1:
+    fixed = [x for x in factors if x not in node.local and not is_magnitude(x)]
+    if len(fixed := [x for x in fixed if isinstance(x, Const) and not _is_large(x)] or fixed) == 1:
         return (fixed[0],)
     return () if tolerance in node.local else (tolerance,)
 

@@ -28,7 +28,7 @@ def refuse_bisection(node: LoopNode, activity: Activity) -> None:
 
 
 def _choices(loop: Loop) -> list[Value]:
-    """The conditions by which each of two ends either stays, or moves to a point between them."""
+    """The conditions by which each of two ends stays or moves to a point between them; or one, by a halved step."""
     ends: dict[frozenset[Value], list[list[Value]]] = {}
     for carried, following in zip(loop.carried, loop.nexts, strict=True):
         conditions: list[Value] = []
@@ -37,7 +37,17 @@ def _choices(loop: Loop) -> list[Value]:
             if len(between := _mixed(point, 6)) == 2 and carried in between and between <= set(loop.carried):
                 ends.setdefault(between, []).append(conditions)
                 break
+        for point in options:
+            terms = made_by(point, "add") or []
+            steps = [step for term in terms if carried in terms for step in _options(term, conditions)]
+            if any(_is_halved(step, loop) for step in steps) and conditions:
+                return conditions
     return next((both[0] for both in ends.values() if len(both) == 2), [])
+
+
+def _is_halved(step: Value, loop: Loop) -> bool:
+    pairs = zip(loop.carried, loop.nexts, strict=True)
+    return any(step in pair and made_by(pair[1], "mul") == [pair[0], Const(step.type, 0.5)] for pair in pairs)
 
 
 def _options(value: Value, conditions: list[Value]) -> Iterator[Value]:

@@ -4,7 +4,8 @@ The derivative of an iteration converges at the rate at which its state does, bu
 So it is good if the loop has reduced its test a great deal, step by step, and an ordinary run only notes that. If not:
 
 1. A trial run from a disturbed start, without derivatives, counts the passes that such a reduction takes.
-2. The loop runs again from its true start, with that many passes more.
+2. The loop runs again, for that many passes more. If the trial came back to the same limit, it starts as the trial did,
+   and a loop that is unsafe at its limit goes no further than its own test says. Otherwise it has its true start.
 3. If those have left the state where it was, the results keep their values and take the longer run's derivatives.
    Otherwise the loop has stopped at a threshold, and keeps the derivative of the steps that it took.
 
@@ -33,9 +34,9 @@ from adnb.compiler.autodiff.buffers import mapped
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.reruns import Progress, Run, Runner, measured
 from adnb.compiler.ir.builder import Operand, constant
-from adnb.compiler.ir.operations import FALSE, ONE, TRUE, ZERO, Const, Function, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Function, Loop, Op, Value, walk
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.language.types import F64, I64
+from adnb.language.types import BOOL, F64, I64
 
 # The reduction of the test that makes a derivative good: 100 times the tolerance, but between these.
 _BEST_REDUCTION, _WORST_REDUCTION = 1e-6, 1e-2
@@ -46,9 +47,14 @@ _TOLERABLE_REDUCTION = 1e-4
 _WANTED_REDUCTION = 1e-10
 _DISTURBANCE = 1e-2
 _MOST_TRIAL_PASSES = 100_000
-_STAYS = 1e-3
-"""The relative change below which a state has not moved."""
-_VANISHES = 1e-7
+_MOST_VAIN_PASSES = 1000
+"""For a loop whose trial has not converged."""
+_STAYS, _RETURNS = 1e-3, 1e-6
+"""The relative changes below which a state has not moved, and below which a trial has found the same limit."""
+_NEGLIGIBLE = 2e-6
+"""The largest absolute change that is none, where the limit depends on the start."""
+_FALLS, _VANISHES = 1e-3, 1e-7
+"""By how much a divisor that is zero at the limit shrinks, in a trial and in a longer run."""
 
 
 def differentiate_limits(library: Library, source: Function, given: Sequence[bool], wanted: Sequence[bool]) -> Function:
@@ -121,7 +127,9 @@ class _Limit:
         self.site = self.b.site
         self.limit = outer[iteration.loop.limit]
         self.is_squared = any(test.is_squared for test in iteration.tests)
-        self.scale = self._most([measured(self.b, outer[x]) for test in iteration.tests for x in test.scales])
+        self.scale = self._most(
+            [self.b.prim("abs", measured(self.b, outer[x])) for test in iteration.tests for x in test.scales]
+        )
         self.tolerance = self._unsquared(self.scale)
         self.memory = _Memory(outer, iteration)
 
@@ -144,20 +152,26 @@ class _Limit:
         # A buffer that the loop carries may be among those that are put back.
         kept = [b.copy(x) if is_memory(x) and start else x for x in (run.finals[k] for k in iteration.replaced)]
         end = memory.saved()
-        memory.restore([self._disturbed(x) for x in start])
-        inits = [self._disturbed(self.outer[x]) if self._is_state(x) else self.outer[x] for x in iteration.loop.inits]
-        most = b.prim("min", self.limit, b.add(b.mul(run.trips, 10), _MOST_TRIAL_PASSES))
-        trial = Runner(self.outer, iteration, is_trial=True).run(most, inits)
-        memory.restore(start)
-        until = b.prim("min", b.add(run.trips, self._passes(trial)), self.limit)
-        longer = Runner(self.outer, iteration, until).run(b.prim("min", self.limit, b.add(until, 64)))
+        before, limit = [*kept, *end], FOREVER if iteration.is_limit_free else self.limit
+        most = b.prim("min", limit, b.add(b.mul(run.trips, 10), _MOST_TRIAL_PASSES))
+        trial = Runner(self.outer, iteration, is_trial=True).run(most, self._start(start, TRUE, is_trial=True))
         b.site = self.site
-        sizes = zip(longer.divisors, trial.divisors, strict=True)
-        is_singular = self._any([b.prim("lt", low, b.mul(high, _VANISHES)) for low, high in sizes])
-        is_lost = b.prim("and", is_singular, self._is_poor(run, progress, [*kept, *end]))
-        b.check(b.prim("not", is_lost), "ArithmeticError", CANNOT_CONTINUE)
-        before, after = [*kept, *end], [*(longer.finals[k] for k in iteration.replaced), *memory.saved()]
-        stays = b.prim("and", b.prim("not", is_singular), self._stays(before, after))
+        converges = b.prim("and", trial.is_whole, b.prim("le", trial.progress.last, 1))
+        near = b.mul(self.tolerance, 100)
+        returns = b.prim("and", converges, self._stays(before, self._state(trial, memory.saved()), _RETURNS, near))
+        is_unsafe = self._any([constant(BOOL, iteration.is_guarded), self._vanishes(trial, trial, _FALLS)])
+        passes = b.add(b.select(returns, 0, run.trips), self._passes(trial, converges))
+        until = b.select(b.prim("and", returns, is_unsafe), 0, b.prim("min", passes, limit))
+        most = b.prim("min", limit, b.add(b.prim("max", until, trial.trips), 64))
+        longer = Runner(self.outer, iteration, until).run(most, self._start(start, returns))
+        b.site = self.site
+        is_singular = b.prim("and", b.prim("gt", until, 0), self._vanishes(longer, trial, _VANISHES))
+        if not any(test.is_signed for test in iteration.tests):
+            is_lost = b.prim("and", is_singular, self._is_poor(run, progress, before))
+            b.check(b.prim("not", is_lost), "ArithmeticError", CANNOT_CONTINUE)
+        after = self._state(longer, memory.saved())
+        floor = b.select(returns, near, b.prim("min", near, _NEGLIGIBLE))
+        stays = b.all([longer.is_whole, b.prim("not", is_singular), self._stays(before, after, _STAYS, floor)])
         pairs = list(zip(before, after, strict=True))
         settled = b.branch(
             stays, lambda: [mapped(b, "follow", x, y) if is_float(x) else x for x, y in pairs], lambda: before
@@ -165,19 +179,31 @@ class _Limit:
         memory.restore(settled[len(kept) :])
         return settled[: len(kept)]
 
-    def _is_state(self, init: Value) -> bool:
-        return (
-            is_float(init) and init not in self.iteration.written and not (is_memory(init) and isinstance(init, Const))
-        )
+    def _start(self, start: list[Value], is_disturbed: Value, is_trial: bool = False) -> list[Value]:
+        """Puts the memory back, and gives the values that the loop starts with."""
+        self.memory.restore([self._disturbed(x, is_disturbed, is_trial) for x in start])
+        inits = self.iteration.loop.inits
+        in_place = [x in self.iteration.written or (is_memory(x) and isinstance(x, Const)) for x in inits]
+        pairs = zip(self.outer.values(inits), in_place, strict=True)
+        return [x if stays else self._disturbed(x, is_disturbed, is_trial) for x, stays in pairs]
 
-    def _disturbed(self, value: Value) -> Value:
+    def _state(self, run: Run, memory: list[Value]) -> list[Value]:
+        return [*(run.finals[k] for k in self.iteration.replaced), *memory]
+
+    def _vanishes(self, run: Run, trial: Run, factor: float) -> Value:
+        pairs = zip(run.divisors, trial.divisors, strict=True)
+        return self._any([self.b.prim("lt", low, self.b.mul(high, factor)) for (low, _), (_, high) in pairs])
+
+    def _disturbed(self, value: Value, is_disturbed: Value, is_trial: bool) -> Value:
         """Each cell moves by a different amount, since a shift of all may be no disturbance. Zeros move too."""
         b = self.b
 
         def moved(x: Value, position: Value) -> Value:
-            size = b.prim("max", b.mul(b.prim("abs", measured(b, x)), _DISTURBANCE), b.mul(self.tolerance, 1e3))
+            size = b.mul(b.prim("abs", measured(b, x)), _DISTURBANCE)
+            size = b.prim("max", size, b.prim("min", b.mul(self.tolerance, 1e3), _DISTURBANCE))
             share = b.prim("mod", b.mul(b.cast(b.add(position, 1), F64), (math.sqrt(5) - 1) / 2), 1)
-            return b.cast(b.add(measured(b, x), b.mul(b.prim("min", size, self._cap(x)), share)), x.scalar)
+            shift = b.cast(b.select(is_disturbed, b.mul(size, share), 0), x.scalar)
+            return b.add(b.prim("stop_gradient", x) if is_trial else x, shift)
 
         def cell(at: list[Value]) -> None:
             position = reduce(lambda total, index: b.add(b.mul(total, 31), index), [ZERO, *at])
@@ -189,17 +215,17 @@ class _Limit:
         b.each_cell(b.shape(value), cell)
         return result
 
-    def _cap(self, x: Value) -> Value:
-        return self.b.mul(self.b.add(self.b.prim("abs", measured(self.b, x)), 1), _DISTURBANCE)
-
-    def _passes(self, trial: Run) -> Value:
+    def _passes(self, trial: Run, converges: Value) -> Value:
         """An even number, so that two buffers which take turns end as they did."""
         b, (peak, _, last) = self.b, trial.progress
         reached = b.prim("log", self._unsquared(b.prim("div", last, peak)))
         factor = b.prim("div", math.log(_WANTED_REDUCTION), reached)
         factor = b.select(b.prim("gt", factor, 1), b.prim("min", factor, 8), 1)
         passes = b.cast(b.mul(b.cast(trial.trips, F64), factor), I64)
-        return b.mul(b.add(b.prim("floordiv", b.select(b.prim("le", last, 1), passes, 0), 2), 2), 2)
+        return b.mul(
+            b.add(b.prim("floordiv", b.select(converges, passes, b.prim("min", trial.trips, _MOST_VAIN_PASSES)), 2), 2),
+            2,
+        )
 
     def _is_poor(self, run: Run, progress: Progress, state: list[Value]) -> Value:
         """A Krylov method that ends exactly has a good derivative only if it has taken a step for each unknown."""
@@ -211,16 +237,15 @@ class _Limit:
         )
         return b.prim("or", b.prim("ge", last, b.mul(peak, _TOLERABLE_REDUCTION)), is_early)
 
-    def _stays(self, before: list[Value], after: list[Value]) -> Value:
+    def _stays(self, before: list[Value], after: list[Value], relative: float, floor: Value) -> Value:
         """Each number is judged by its own size, and the arrays by the largest cell of any."""
         b, pairs = self.b, [pair for pair in zip(before, after, strict=True) if is_float(pair[0])]
         arrays = [pair for pair in pairs if is_memory(pair[0])]
-        floor = b.prim("min", b.mul(self.tolerance, 100), _STAYS)
 
         def is_still(group: list[tuple[Value, Value]]) -> list[Value]:
             size = self._most([self._largest([x], lambda x: x) for x, _ in group])
             change = self._most([self._largest(pair, b.sub) for pair in group])
-            return [b.prim("le", change, b.add(b.mul(size, _STAYS), floor))]
+            return [b.prim("le", change, b.add(b.mul(size, relative), floor))]
 
         found = [is_still([pair])[0] for pair in pairs if pair not in arrays]
         if arrays:

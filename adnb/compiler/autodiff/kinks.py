@@ -6,6 +6,9 @@ operations that are not linear in a, so each of those gets its own share, which 
 
     y = f(u)        ->      y = smoothed(f(u), f(u) + (f''(u) * (du/da) ** 2 / 2 if a == 0 else 0) * q)
 
+The slope of `abs` at 0 is the mean of its two sides. Where the formula itself depends on the side, as it does in
+`e = exp(-abs(x)); 1 / (1 + e) if x >= 0 else e / (1 + e)` or through `sign(x)`, each side gets its own slope back.
+
 The root is followed through operations on numbers, and not through memory or around a loop. Where q is a sum of
 squares, its own slope is 0 there, so only a second derivative gains anything.
 """
@@ -13,18 +16,19 @@ squares, its own slope is 0 there, so only a second derivative gains anything.
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from adnb.compiler.analysis.magnitudes import is_sum_of_squares
 from adnb.compiler.autodiff.partials import partial, plus, times
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Const, Function, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Const, Function, If, Op, Prim, Value, walk
 from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.rewriter import Rewriter
 
-_ROOTS = ("abs", "midpoint", "root", "hypot", "sqrt")
+_ROOTS = ("abs", "midpoint", "root", "hypot", "sqrt", "half_power")
+_IS_ABOVE = {"gt": True, "ge": True, "lt": False, "le": False}
 _ODD = ("neg", "cast", "sin", "tan", "sinh", "tanh", "asin", "atan", "erf", "expm1", "log1p")
 # A value is corrected for only the latest kinks that it depends on, so that the code grows in proportion.
 _MOST_KINKS = 4
@@ -48,7 +52,9 @@ def smooth_kinks(function: Function, order: int) -> Function:
     """`order` is the number of differentiations that are to follow."""
     if order > 1 and has_kinks(function):
         return _Smoother(function, order).function(function)
-    is_lost = any(_is_even_in_a_root(op) for op in walk(function.body))
+    ops = [op for op in walk(function.body) if isinstance(op, Prim)]
+    kinks = {root[0] for op in ops if _is_root(op) and (root := _as_root(op))}
+    is_lost = any(map(_is_even_in_a_root, ops)) or any(_compared(op.result) in kinks for op in ops)
     return _Smoother(function, order).function(function) if order and is_lost else function
 
 
@@ -90,20 +96,56 @@ class _Smoother(Rewriter):
         return new
 
     def op(self, op: Op) -> Sequence[Value]:
+        if isinstance(op, If) and _compared(self[op.condition]):
+            return self._branch(op)
         results = super().op(op)
         if not isinstance(op, Prim) or op.result.scalar.kind != "float":
             return results
         b, (y,), args = self.b, results, self.values(op.args)
         corrected = y
-        if op not in self.done and (self.order > 1 or _is_even_in_a_root(op)) and not _is_root(op):
+        if op not in self.done and (self.order > 1 or _is_even_in_a_root(op)):
             for kink in dict.fromkeys(kink for arg in args for kink in self._kinks(arg)):
                 if (self.order > 1 or kink.name == "sqrt") and (bend := self._bend(op.name, args, y, kink)):
                     at_kink, square = self._radicand(kink)
                     bend = b.prim("stop_gradient", bend) if self.order == 2 else bend
                     share = b.select(at_kink, b.mul(bend, 0.5), 0)
                     corrected = b.add(corrected, b.prim("chain", share, b.cast(square, y.scalar)))
+        for term in () if op in self.done else self._one_sided_terms(op.name, args):
+            corrected = b.add(corrected, term)
         self._kinks(y)
         return [y if corrected is y else b.prim("smoothed", y, corrected)]
+
+    def _one_sided_terms(self, name: str, args: list[Value]) -> Iterator[Value]:
+        b = self.b
+        if name == "select":
+            terms = [self._one_sided(arm, args[0], holds) for arm, holds in zip(args[1:], (True, False), strict=True)]
+            if any(terms):
+                yield b.select(args[0], *(term or constant(args[1].type) for term in terms))
+        for step, factor in (args, args[::-1]) if name == "mul" else ():
+            if (test := _sign_test(step)) and (term := self._one_sided(factor, test, True)):
+                yield term
+
+    def _one_sided(self, value: Value, test: Value, holds: bool) -> Value | None:
+        """A zero, with the slope that `value` gains on the side of a kink where a comparison `holds`, or does not."""
+        b, kink = self.b, _compared(test)
+        if not (kink and isinstance(test.op, Prim) and (slope := self._slope(value, kink))):
+            return None
+        high, low = test.op.args[:: 1 if _IS_ABOVE[test.op.name] == holds else -1]
+        return b.prim("chain", b.select(b.prim("eq", high, low), slope, 0), b.cast(b.sub(high, low), value.scalar))
+
+    def _branch(self, op: If) -> list[Value]:
+        b, test = self.b, self[op.condition]
+
+        def arm(block: Block, holds: bool) -> list[Value]:
+            self.slopes = self.slopes.new_child()
+            yields = self.splice(block)
+            for k, y in enumerate(yields):
+                if not made_by(block.yields[k], "smoothed") and (term := self._one_sided(y, test, holds)):
+                    yields[k] = b.prim("smoothed", y, b.add(y, term))
+            self.slopes = self.slopes.parents
+            return yields
+
+        return b.branch(test, lambda: arm(op.then, True), lambda: arm(op.otherwise, False))
 
     def _kinks(self, value: Value) -> tuple[_Kink, ...]:
         op = value.op
@@ -111,7 +153,7 @@ class _Smoother(Rewriter):
             found = [kink for arg in _followed(op) for kink in self._kinks(arg)]
             if _is_root(op) and (root := _as_root(op)):
                 self.roots[value] = root
-                found = [root[0]]
+                found.append(root[0])
             self.kinks[value] = tuple(dict.fromkeys(found))[-_MOST_KINKS:]
         return self.kinks.get(value, ())
 
@@ -119,7 +161,7 @@ class _Smoother(Rewriter):
         """By the root, where that is 0."""
         if kink not in self._kinks(value):
             return None
-        if value in self.roots:
+        if value in self.roots and self.roots[value][0] == kink:
             return constant(value.type, self.roots[value][1])
         if (value, kink) not in self.slopes:
             op, total = value.op, None
@@ -162,12 +204,31 @@ def _as_root(op: Prim) -> tuple[_Kink, float] | None:
     """`abs(x - y)`, `min(x, y)` and `max(y, x)` share one kink, so that their product has its cross term."""
     if op.name == "abs":
         return _gap(made_by(op.args[0], "sub") or op.args), 1.0
+    if op.name == "half_power":
+        return (_Kink("sqrt", (op.args[1],)), 1.0) if op.args[2] is constant(op.result.type, 0.5) else None
     if op.name != "midpoint":
         return _Kink(op.name, tuple(op.args)), 1.0
     extreme = op.args[0].op
     if not isinstance(extreme, Prim) or extreme.name not in ("min", "max"):
         return None
     return _gap(extreme.args), 0.5 if extreme.name == "max" else -0.5
+
+
+def _compared(test: Value) -> _Kink | None:
+    """The kink at which a comparison changes."""
+    if not (isinstance(op := test.op, Prim) and op.name in _IS_ABOVE and op.args[0].scalar.kind == "float"):
+        return None
+    sides = _gap(op.args).operands
+    return _gap(made_by(sides[0], "sub") or sides if len(sides) == 1 else sides)
+
+
+def _sign_test(value: Value) -> Value | None:
+    """`x > 0`, if this is `sign(x)` as the library writes it."""
+    value = (made_by(value, "select") or [value])[-1]
+    tests = [made_by(side, "cast") for side in made_by(value, "sub") or ()]
+    if not tests or not (tests[0] and tests[1]) or not (pair := made_by(tests[0][0], "gt")):
+        return None
+    return tests[0][0] if made_by(tests[1][0], "lt") == pair else None
 
 
 class _Gap(_Kink):
