@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from adnb.api.modules import compile as compile
     from adnb.api.modules import load as load
     from adnb.api.pickling import _unpickle as _unpickle
+    from adnb.api.solvers import fixed_point as fixed_point
+    from adnb.api.solvers import implicit as implicit
+    from adnb.api.solvers import root as root
     from adnb.api.transforms import *  # noqa: F403
     from adnb.interop import hessp as hessp
     from adnb.interop import to_jax as to_jax
@@ -60,6 +63,7 @@ _EXPORTS = {
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "api.modules": "Module compile load",
     "api.pickling": "_unpickle",
+    "api.solvers": "fixed_point implicit root",
     "runtime.structs": "flatten StructClass",
     "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp",
 }

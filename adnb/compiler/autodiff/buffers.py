@@ -30,7 +30,7 @@ def private_copy(b: Builder, value: Value) -> Value:
 
 
 def mapped(b: Builder, primitive: str, *values: Value) -> Value:
-    """A primitive of numbers, or a new buffer of it for the cells of buffers that have one shape and hold numbers."""
+    """A primitive of numbers, or a new buffer of it for the cells of buffers that have one shape."""
     if not isinstance(values[0].type, Buffer):
         return b.prim(primitive, *(b.cast(value, values[0].scalar) for value in values))
     result = b.alloc(values[0].buffer.element, b.shape(values[0]), zeroed=False)

@@ -114,7 +114,7 @@ class _Lineariser(ShadowRewriter):
 
     def op(self, op: Op) -> Sequence[Value]:
         start, before = len(self.b.block.ops), len(self.result.pullbacks)
-        if isinstance(op, Prim) and op.name != "matters":
+        if isinstance(op, Prim) and op.name not in ("matters", "is_varied"):
             results = self._primitive(op)
         elif isinstance(op, Call) and self.differentiates(op):
             results = self._call(op)

@@ -101,6 +101,8 @@ class ShadowRewriter(Rewriter):
             return self._control(op)
         if isinstance(op, Prim) and op.name == "matters":
             return [TRUE]
+        if isinstance(op, Prim) and op.name == "is_varied" and self.activity.is_varied(op.args[0]):
+            return [TRUE]
         args = self.values(op.args)
         if isinstance(op, Push) and self.takes_shadow(op.args[1]) and self.activity.has(op):
             self.copy(replace(op, slot=f"d_{op.slot}"), [args[0], self.shadow(op.args[1])])

@@ -165,6 +165,8 @@ PRIMITIVES |= {
     # Like those two, but for one differentiation only: see `autodiff.linearisations`.
     "follow_once": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
     "stop_once": Primitive(1, "f", partials=_NO_DERIVATIVE),
+    # A differentiation that varies its operand makes it true. It is false once no differentiation follows.
+    "is_varied": Primitive(1, "f", partials=_NO_DERIVATIVE, gives="bool"),
     # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.
     "cast": Primitive(1, "fib", partials=(lambda x, r: 1,), gives="any"),
     "select": Primitive(3, "fib", partials=(None, lambda c, x, y, r: c, lambda c, x, y, r: ~c)),
@@ -211,7 +213,7 @@ PRIMITIVES |= {
 def is_decision(op: Prim) -> bool:
     """Whether it jumps where a float changes by the last bit."""
     discrete = op.result.scalar.kind != "float" or op.name in ("floor", "ceil", "mod", "floordiv")
-    return discrete and op.args[-1].scalar.kind == "float" and op.name not in ("matters", "out_of_range")
+    return discrete and op.args[-1].scalar.kind == "float" and op.name not in ("matters", "out_of_range", "is_varied")
 
 
 def normalised(type: Scalar, value: float) -> bool | int | float:

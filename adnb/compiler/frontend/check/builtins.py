@@ -322,6 +322,8 @@ OF_THE_LIBRARY = (
     "special",
     "polygamma",
     "each",
+    "is_varied",
+    "probe",
 )
 """The primitives that only the library names, as `core.pair` and so on."""
 

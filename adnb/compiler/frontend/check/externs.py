@@ -11,7 +11,7 @@ from adnb.compiler.frontend.check import calls, containers, conversions, operato
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.shapes import innermost, is_number, is_ragged
 from adnb.compiler.ir.primitives import special_primitive
-from adnb.language.types import Static, Tuple, Type
+from adnb.language.types import BOOL, Static, Tuple, Type
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
@@ -68,9 +68,22 @@ def _each(use: Use) -> tree.Expr:
     return use.each_element(operands, lambda *numbers: calls.apply(use.scope, use.node, function, Given(numbers)))
 
 
+def _is_varied(use: Use) -> tree.Expr:
+    """`core.is_varied(x)` tells whether the float `x` depends on something that is being differentiated by."""
+    return tree.Primitive(BOOL, use.node, use.numbers(1), "is_varied")
+
+
+def _probe(use: Use) -> tree.Expr:
+    """`core.probe(value)` is a direction for `jvp`, of any type, that moves just the floats that are varied."""
+    value = use.value()
+    return tree.Intrinsic(value.type, use.node, [value], "probe")
+
+
 RULES: dict[str, Callable[[Use], tree.Expr]] = {
     "call_python": _call_python,
     "special": _special,
     "polygamma": lambda use: _of_floats(use, "polygamma", use.numbers(2)),
     "each": _each,
+    "is_varied": _is_varied,
+    "probe": _probe,
 }

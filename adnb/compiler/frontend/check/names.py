@@ -15,8 +15,8 @@ from adnb.language.types import NONE, Static, static
 
 _MODULES = {"np": "numpy"} | {name: name for name in ("math", "numpy", "scipy", "numba", "cmath")}
 """These need no import."""
-_IN_THE_LIBRARY = ("core", "functools", "itertools", "operator", "copy")
-BARE_HOMES = ("builtins", "numpy", "numpy.linalg", "scipy.linalg", "scipy.special", "math")
+_IN_THE_LIBRARY = ("core", "adnb", "functools", "itertools", "operator", "copy")
+BARE_HOMES = ("builtins", "numpy", "numpy.linalg", "scipy.linalg", "scipy.special", "math", "adnb")
 """Where a bare name in loma is looked for, in order."""
 NUMBERS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 QUALIFIED_NUMBERS = {**NUMBERS, "e": math.e, "tau": math.tau}

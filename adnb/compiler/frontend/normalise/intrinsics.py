@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from adnb.compiler.frontend.normalise import arrays, externs, lists, views
+from adnb.compiler.frontend.normalise import probes, arrays, externs, lists, views
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
@@ -196,6 +196,7 @@ INTRINSICS: dict[str, Lowering] = {
     "conform": lambda frame, expr, values: arrays.conform(frame.builder, values[0], expr.operands[0].type, expr.type),
     "recast": lambda frame, expr, values: arrays.recast(frame.builder, values[0], expr.type),
     "stop_gradient": _stop_gradient,
+    "probe": probes.probe,
     "call_python": externs.call_python,
     "undefined": lambda frame, expr, values: undefined(expr.type),
     "unsigned": _unsigned,

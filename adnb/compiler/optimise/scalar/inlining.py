@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import FALSE, Algebra, Call, Function, Loop, Op, Prim, Value
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.optimise.loops.algebra_expansion import as_loops
 from adnb.language.source import Site
@@ -39,6 +39,8 @@ class _Inliner(Rewriter):
             return results
         if self.final and isinstance(op, Prim) and op.name in ("stop_gradient", "follow"):
             return self.values(op.args[:1])
+        if self.final and isinstance(op, Prim) and op.name == "is_varied":
+            return [FALSE]
         if isinstance(op, Prim) and op.name in ("stop_once", "follow_once"):  # Their differentiation is over.
             return self.values(op.args[:1])
         if self.final and isinstance(op, Algebra) and op.name == "logdet":

@@ -1,0 +1,45 @@
+"""`core.probe`: one direction that stands for all those in which a value is being differentiated.
+
+An ODE solver follows the change along it, to choose steps that suit the derivatives as well as the solution.
+"""
+
+from __future__ import annotations
+
+import math
+
+from adnb.compiler.frontend import tree
+from adnb.compiler.frontend.normalise.frame import Frame, Leaves
+from adnb.compiler.ir.builder import Builder, constant
+from adnb.compiler.ir.operations import Value
+from adnb.language.layout import Buffer, scalar_of
+from adnb.language.types import F64
+
+_LEAST_SIZE = 0.01
+
+
+def probe(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
+    return [
+        _direction(frame.builder, leaf, constant(F64, math.pi + k)) if scalar_of(leaf.type).kind == "float" else leaf
+        for k, leaf in enumerate(values[0])
+    ]
+
+
+def _direction(b: Builder, value: Value, place: Value) -> Value:
+    """Each number moves by about its own size, or by about 1 if it is zero. `place` tells it from the others."""
+    if isinstance(value.type, Buffer):
+        result = b.alloc(value.buffer.element, b.shape(value), zeroed=False)
+
+        def cell(at: list[Value]) -> None:
+            inner = place
+            for index in at:
+                inner = b.add(b.mul(inner, math.e), b.cast(index, F64))
+            b.store(result, at, _direction(b, b.load(value, at), inner))
+
+        b.each_cell(b.shape(value), cell)
+        return result
+    # The weights are irregular, so that the changes of two parameters do not cancel in a ratio or a difference.
+    scattered = b.prim("div", constant(F64, 1e6), place)
+    weight = b.cast(b.add(b.sub(scattered, b.prim("floor", scattered)), 0.5), value.scalar)
+    number = b.prim("stop_gradient", value)
+    size = b.select(b.prim("eq", number, 0), constant(value.type, 1), b.prim("max", b.prim("abs", number), _LEAST_SIZE))
+    return b.select(b.prim("is_varied", value), b.mul(weight, size), constant(value.type))
