@@ -25,6 +25,8 @@ from adnb.compiler.optimise.simd.rollback import Backup, plan_backups
 from adnb.language.types import I64
 
 _LONGEST_BODY, _LONGEST_TAIL, _LONGEST_PAIRED = 6000, 300, 100
+_LONGEST_SOLVER = 20_000
+"""For a body with a loop that runs until it is done, such as an ODE solver's. Only the loop around it can be parallel."""
 _LONGEST_REMAINDER = 8
 _MOVES = "it only copies or clears memory, which the C library does"
 _SCATTERED = (
@@ -188,7 +190,8 @@ class Schedule:
         moves = only_moves(loop, self._context)
         if moves and (not node.parent or node.parent.parent):
             raise Serial(_MOVES)
-        if size(loop.body) > _LONGEST_BODY:
+        has_solver = any(not inner.loop.counted for inner in node.nest())
+        if size(loop.body) > (_LONGEST_SOLVER if has_solver else _LONGEST_BODY):
             raise Serial("its body is too long to compile twice", "split it into several loops")
         prover = node.prover()
         legal = Legality(prover.use(independence(node)), passing_checks(node, prover), widened_indices(node, prover))
