@@ -13,10 +13,15 @@ LACKING: dict[str, tuple[str, str]] = {
         ("it is not a type of this language", "use `int32`, `int64`, `float32`, `float64` or `bool`"),
     ),
     **dict.fromkeys(
-        ["minimize", "least_squares", "curve_fit", "fsolve", "brentq", "newton", "root", "root_scalar"],
-        (_NOT_BUILT_IN, "write the iteration as a `while` loop, or call it from Python with the compiled function"),
+        ["minimize", "least_squares", "curve_fit"],
+        (_NOT_BUILT_IN, "find the zero of the gradient with `root`, or call it from Python with the compiled function"),
     ),
-    **dict.fromkeys(["odeint", "solve_ivp", "quad"], (_NOT_BUILT_IN, "write the steps as a loop, or use a fixed rule")),
+    **{
+        name: ("it has to be imported", f"write `from scipy.{module} import {name}`")
+        for module, names in [("optimize", "brentq fsolve newton root_scalar"), ("integrate", "odeint solve_ivp")]
+        for name in names.split()
+    },
+    "quad": (_NOT_BUILT_IN, "use a fixed rule, or `scipy.integrate.odeint`"),
 }
 
 

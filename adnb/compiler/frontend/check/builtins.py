@@ -325,6 +325,7 @@ OF_THE_LIBRARY = (
     "each",
     "is_varied",
     "probe",
+    "moved",
 )
 """The primitives that only the library names, as `core.pair` and so on."""
 

@@ -11,7 +11,7 @@ from adnb.compiler.frontend.check import calls, containers, conversions, operato
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.shapes import innermost, is_number, is_ragged
 from adnb.compiler.ir.primitives import special_primitive
-from adnb.language.types import BOOL, Static, Tuple, Type
+from adnb.language.types import BOOL, F64, Static, Tuple, Type
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
@@ -79,6 +79,13 @@ def _probe(use: Use) -> tree.Expr:
     return tree.Intrinsic(value.type, use.node, [value], "probe")
 
 
+def _moved(use: Use) -> tree.Expr:
+    """`core.moved(value, direction, distance)` is `value + distance * direction`, for a value of any type."""
+    value, direction, distance = use.arguments(3)
+    assert value.type == direction.type
+    return tree.Intrinsic(value.type, use.node, [value, direction, *conversions.exactly(use.scope, [distance], F64)], "moved")
+
+
 RULES: dict[str, Callable[[Use], tree.Expr]] = {
     "call_python": _call_python,
     "special": _special,
@@ -86,4 +93,5 @@ RULES: dict[str, Callable[[Use], tree.Expr]] = {
     "each": _each,
     "is_varied": _is_varied,
     "probe": _probe,
+    "moved": _moved,
 }

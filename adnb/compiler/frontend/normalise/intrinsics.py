@@ -205,6 +205,7 @@ INTRINSICS: dict[str, Lowering] = {
     "recast": lambda frame, expr, values: arrays.recast(frame.builder, values[0], expr.type),
     "stop_gradient": _stop_gradient,
     "probe": probes.probe,
+    "moved": probes.moved,
     "call_python": externs.call_python,
     "undefined": lambda frame, expr, values: undefined(expr.type),
     "fitted": _fitted,

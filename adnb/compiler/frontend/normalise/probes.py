@@ -24,6 +24,20 @@ def probe(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
     ]
 
 
+def moved(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
+    b, (distance,) = frame.builder, values[2]
+
+    def shifted(value: Value, direction: Value) -> Value:
+        if not isinstance(value.type, Buffer):
+            return b.add(value, b.mul(b.cast(distance, value.scalar), direction))
+        result = b.alloc(value.buffer.element, b.shape(value), zeroed=False)
+        b.each_cell(b.shape(value), lambda at: b.store(result, at, shifted(b.load(value, at), b.load(direction, at))))
+        return result
+
+    pairs = zip(values[0], values[1], strict=True)
+    return [shifted(leaf, change) if scalar_of(leaf.type).kind == "float" else leaf for leaf, change in pairs]
+
+
 def _direction(b: Builder, value: Value, place: Value) -> Value:
     """Each number moves by about its own size, or by about 1 if it is zero. `place` tells it from the others."""
     if isinstance(value.type, Buffer):
