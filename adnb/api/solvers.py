@@ -19,13 +19,13 @@ def root(f: Callable[[Any], Any], guess: Any, tol: float | None = None, maxiter:
     Raises RuntimeError if it does not converge, and LinAlgError if the Jacobian is singular. A call from Python
     compiles `f`.
     """
-    return _compiled(_root)(f, guess, tol, maxiter)
+    return _compiled(root)(f, guess, tol, maxiter)
 
 
 @public
 def fixed_point(g: Callable[[Any], Any], guess: Any, tol: float | None = None, maxiter: int = 10_000) -> Any:
     """The limit of `x = g(x)` from `guess`, with the derivatives of that limit. It raises as `root` does."""
-    return _compiled(_fixed_point)(g, guess, tol, maxiter)
+    return _compiled(fixed_point)(g, guess, tol, maxiter)
 
 
 @public
@@ -35,11 +35,3 @@ def implicit(residual: Callable[[Any], Any], solution: _T) -> _T:
 
 
 _compiled = cache(jit)
-
-
-def _root(f: Any, guess: Any, tol: Any, maxiter: Any) -> Any:
-    return root(f, guess, tol, maxiter)
-
-
-def _fixed_point(g: Any, guess: Any, tol: Any, maxiter: Any) -> Any:
-    return fixed_point(g, guess, tol, maxiter)
