@@ -1,7 +1,7 @@
 # Each command makes its own virtual environment. Paths stay relative, so the checkout's may hold spaces.
 
 PYTHON ?= python3
-BENCHMARKS ?= gradients modules library second_order algebra checkpointing waits compile_time passes batch
+BENCHMARKS ?= gradients modules library second_order odes algebra checkpointing waits compile_time passes batch
 BENCH_FLAGS ?=
 
 DEMO := 01-first-gradient

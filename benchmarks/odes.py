@@ -35,12 +35,6 @@ def robertson(y, t, p):
     return back - slow, slow - back - fast, fast
 
 
-def target_binding(y, t, p):
-    drug, target, bound = y
-    binding = p[1] * drug * target - p[2] * bound
-    return -p[0] * drug - binding, p[3] * (1 - target) - binding, binding - p[4] * bound
-
-
 class Problem(NamedTuple):
     rates: Callable[..., Any]
     start: list[float]
@@ -53,7 +47,6 @@ PROBLEMS = {
     "elimination": Problem(saturable_elimination, [5.0, 0.0, 0.0], [1.0, 0.8, 0.5, 0.3], np.linspace(0, 24, 13), False),
     "predators": Problem(predators, [3.0, 1.0], [1.0, 0.5, 1.2, 0.4], np.linspace(0, 20, 21), False),
     "robertson": Problem(robertson, [1.0, 0.0, 0.0], [0.04, 3e7, 1e4], np.append(0, np.logspace(-1, 4, 11)), True),
-    "binding": Problem(target_binding, [10.0, 1.0, 0.0], [0.2, 1e3, 10.0, 0.5, 0.3], np.linspace(0, 28, 15), True),
 }
 
 

@@ -12,6 +12,7 @@ from tests.incremental.notebook import ROOT
     "page",
     [
         "README.md",
+        "docs/solvers.md",
         *(
             f"docs/{name}.md"
             for name in ("language", "python", "library", "notebooks", "interface", "libraries", "cache", "derivatives")

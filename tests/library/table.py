@@ -16,7 +16,7 @@ ONLY_METHODS = {"flatten"}
 def modules():
     folders = {file.parent.relative_to(_FOLDER) for file in _FOLDER.rglob("*.loma")}
     return sorted(
-        {".".join(folder.parts) for folder in folders} - {"core"},
+        {".".join(folder.parts) for folder in folders} - {"core", "adnb"},
         key=lambda name: (name[:5] not in ("numpy", "scipy"), name),
     )
 

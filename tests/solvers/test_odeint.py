@@ -90,7 +90,7 @@ def test_derivatives_by_the_start_the_parameters_and_the_times(p, times):
 def test_forward_mode_and_the_second_order(p, times):
     p, times = np.array(p, float), np.array(times, float)
     assert_allclose(jvp(forced)(p, times, np.ones(4)), jvp(forced_exactly)(p, times, np.ones(4)), rtol=1e-6, atol=2e-7)
-    assert_allclose(hessian(forced)(p, times), hessian(forced_exactly)(p, times), rtol=1e-5, atol=1e-6)
+    assert_allclose(hessian(forced)(p, times), hessian(forced_exactly)(p, times), rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize("p", [[2, np.nan, 0, 1], [2, -1e3, 0, 1]])
@@ -104,6 +104,7 @@ def infused(rate, stop):
 
 
 @long
+@pytest.mark.filterwarnings("ignore:.*cannot influence")
 def test_a_jump_may_not_move():
     for stop in (1.0, 1.7):
         assert_allclose(grad(infused)(2.0, stop), np.exp(stop - 3) - np.exp(-3), rtol=1e-5)

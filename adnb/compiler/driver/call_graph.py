@@ -203,6 +203,8 @@ class Functions:
             callee = self.entry(call.callee)
             if _is_half(call.callee) or (not final and self.is_opaque(call.callee)):
                 return None
+            if isinstance(call.callee, Written) and self._program.is_out_of_line(call.callee):
+                return None
             if callee.recursive:  # A small function that calls only itself makes fewer calls.
                 unrolled += max(callee.size, _UNROLL_SIZE // _UNROLL_COPIES)
                 if call.callee != recipe or callee.callees != [recipe] or unrolled > _UNROLL_SIZE:

@@ -176,6 +176,10 @@ class Program:
         name = f"{function.name.partition(':')[0]}:{name}"
         return Written(name, (result, *arguments, *changes, closure), precision=function.precision)
 
+    def is_out_of_line(self, function: Written) -> bool:
+        node = self.function_node(function.name) if is_library(function.name) else None
+        return any(map(externs.is_out_of_line, getattr(node, "decorator_list", ())))
+
     def rules(self, name: str, mode: Mode) -> list[Definition]:
         return self._rules.get((mode, name), [])
 

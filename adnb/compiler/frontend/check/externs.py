@@ -28,6 +28,11 @@ def library_rule(decorator: ast.expr) -> tuple[str, str] | None:
     return None
 
 
+def is_out_of_line(decorator: ast.expr) -> bool:
+    """`@core.out_of_line` marks a function that runs for so long that inlining it would only add to the compile time."""
+    return ast.unparse(decorator) == "core.out_of_line"
+
+
 def can_pass_to_python(type: Type) -> bool:
     if isinstance(type, Tuple):
         return type.form in ("tuple", "list") and all(map(can_pass_to_python, type.items))
@@ -69,8 +74,8 @@ def _each(use: Use) -> tree.Expr:
 
 
 def _is_varied(use: Use) -> tree.Expr:
-    """`core.is_varied(x)` tells whether the float `x` depends on something that is being differentiated by."""
-    return tree.Primitive(BOOL, use.node, use.numbers(1), "is_varied")
+    """`core.is_varied(x)` tells whether a float in `x` depends on something that is being differentiated by."""
+    return tree.Intrinsic(BOOL, use.node, [use.value()], "is_varied")
 
 
 def _probe(use: Use) -> tree.Expr:

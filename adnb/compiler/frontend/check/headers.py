@@ -204,7 +204,7 @@ def _decorate(header: Header, decorator: ast.expr, owner: Struct | None) -> None
         case ast.Call(ast.Name("extern"), [], [ast.keyword("python", ast.Constant(str(path)))]) if not owner:
             header.python = path
             _check_python_extern(header, decorator, path)
-        case _ if context.is_library and externs.library_rule(decorator):
+        case _ if context.is_library and (externs.library_rule(decorator) or externs.is_out_of_line(decorator)):
             pass
         case ast.Call(ast.Name(name), [ast.Name()], []) if name in RULE_DECORATORS and not owner:
             pass

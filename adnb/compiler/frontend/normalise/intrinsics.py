@@ -204,6 +204,7 @@ INTRINSICS: dict[str, Lowering] = {
     "conform": lambda frame, expr, values: arrays.conform(frame.builder, values[0], expr.operands[0].type, expr.type),
     "recast": lambda frame, expr, values: arrays.recast(frame.builder, values[0], expr.type),
     "stop_gradient": _stop_gradient,
+    "is_varied": probes.is_varied,
     "probe": probes.probe,
     "moved": probes.moved,
     "call_python": externs.call_python,

@@ -10,11 +10,27 @@ import math
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Value
+from adnb.compiler.ir.operations import FALSE, ZERO, Value
 from adnb.language.layout import Buffer, scalar_of
 from adnb.language.types import F64
 
 _LEAST_SIZE = 0.01
+
+
+def is_varied(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
+    b = frame.builder
+
+    def test(value: Value) -> Value:
+        if not isinstance(value.type, Buffer):
+            return b.prim("is_varied", value)
+        # Memory is varied as a whole, so its first cell tells.
+        has_cells, first = b.all(b.prim("gt", length, 0) for length in b.shape(value)), [ZERO] * value.buffer.rank
+        return b.branch(has_cells, lambda: [test(b.load(value, first))], lambda: [FALSE])[0]
+
+    found: Value = FALSE
+    for leaf in values[0]:
+        found = b.prim("or", found, test(leaf)) if scalar_of(leaf.type).kind == "float" else found
+    return [found]
 
 
 def probe(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
