@@ -55,7 +55,7 @@ class Revision:
             ):
                 new._artefacts[request] = artefact
                 new._inherited.add(request)
-                if names[0] in restated:
+                if names and names[0] in restated:  # One of the library may name nothing else.
                     new._report_reuse(request)
         new._libraries = {request: each for request, each in self._libraries.items() if request in new._artefacts}
         return new
