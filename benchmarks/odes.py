@@ -107,7 +107,9 @@ def main() -> None:
             best = min(["reverse", "forward"], key=seconds.__getitem__)
             errors = [f"{np.abs(found[key] - exact).max() / np.abs(exact).max():.0e}" for key in ("adnb", best)]
             timings = duration(seconds["adnb"]), f"{duration(seconds[best])} ({best})"
-            rows.append([name + ", stiff" * problem.is_stiff, *timings, times(seconds[best] / seconds["adnb"]), *errors])
+            rows.append(
+                [name + ", stiff" * problem.is_stiff, *timings, times(seconds[best] / seconds["adnb"]), *errors]
+            )
     headings = ["problem", "adnb", "Diffrax", "Diffrax ÷ adnb", "adnb's error", "Diffrax's error"]
     print_table(f"The gradient of a fit of {SUBJECTS} subjects", headings, rows)
 

@@ -30,7 +30,8 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
     middles = {name: (row + 1.5) * _ROW for row, name in enumerate(names)}
     artefacts = defaultdict(list)
     for record in records:
-        artefacts[_roots(record)[0]].append(record)
+        for name in _roots(record)[:1]:  # One of the library may name no definition.
+            artefacts[name].append(record)
     reasons = " ".join(record.reason for record in records)
     edited = {name for name in names if f"`{name}`" in reasons}
 

@@ -54,7 +54,8 @@ CASES = {
         edges=[(2.0, -TIMES), (2.0, np.array([0, 0, 1, 1.0])), (2.0, np.array([0, 2, 1, 3.0]))],
     ),
     "scipy.integrate.odeint of a number": near(
-        lambda k: integrate.odeint(lambda t, y: -k * y * t, 1, [0, 1, 2], tfirst=True, tcrit=[2], hmax=0.5, **TIGHT), 2.0
+        lambda k: integrate.odeint(lambda t, y: -k * y * t, 1, [0, 1, 2], tfirst=True, tcrit=[2], hmax=0.5, **TIGHT),
+        2.0,
     ),
     "scipy.integrate.solve_ivp": near(solved, 2.0, TIMES + 0.5, edges=[(2.0, TIMES + 2)]),
 }

@@ -86,8 +86,8 @@ def implicit_euler(p):
 @pytest.mark.parametrize(
     ("function", "x"),
     [
-        (square_root, np.array([[2.0, 0.3], [0.1, 1.5]])),
         (nested, 0.7),
+        pytest.param(square_root, np.array([[2.0, 0.3], [0.1, 1.5]]), marks=long),
         *(
             pytest.param(each, np.array([0.5, 0.8, 0.3]), marks=long)
             for each in (of_structures, overwritten, writes_its_argument, implicit_euler)
@@ -145,6 +145,7 @@ def test_no_root_or_a_double_one_raises(p, guess, error):
         grad(quadratic)(np.array(p, float), guess)
 
 
+@long
 def test_implicit_refuses_what_is_no_solution_or_a_singular_one():
     slope = grad(lambda a, m, x: np.sum(implicit(lambda x: m @ x - a, x)))
     assert_allclose(slope(1.0, np.diag([1e-20, 1e20]), np.array([1e20, 1e-20])), 1e20)
@@ -154,13 +155,29 @@ def test_implicit_refuses_what_is_no_solution_or_a_singular_one():
         slope(0.0, np.array([[0.1, 0.7], [0.3, 2.1]]), np.zeros(2))
     with pytest.raises(ValueError, match="2 unknowns, but the function gives 3"):
         slope(0.0, np.ones((3, 2)), np.zeros(2))
+
+
+def test_a_literal_solution_has_a_derivative_unless_it_is_a_double_root():
+    assert_allclose(grad(lambda a: implicit(lambda x: x * x - a, 2))(4.0), 0.25)
     with pytest.raises(LinAlgError, match="singular"):
         grad(lambda a: implicit(lambda x: x * x - a, 1e-9))(0.0)
 
 
+def test_a_small_system():
+    def crossing(a, b):
+        x, y = root(lambda z: [z[0] ** 2 + z[1] ** 2 - a, z[1] - b], [1, 1])
+        return x + y
+
+    assert_allclose(grad(crossing, wrt=(0, 1))(25.0, 4.0), [1 / 6, 1 - 4 / 3])
+    with pytest.raises((LinAlgError, RuntimeError), match="converge|singular"):
+        grad(crossing, wrt=(0, 1))(16.0, 4.0)
+
+
 def test_a_slow_iteration_is_accurate_and_one_that_diverges_raises():
     limit = jit(lambda rate, shift: fixed_point(lambda x: rate * x + shift, 1.0))
-    assert_allclose([limit(0.99, 1.0), limit(-0.99, 1.99), limit(0.5, 0.0), limit(0.0, 3.0)], [100, 1, 0, 3], 1e-11, 1e-25)
+    assert_allclose(
+        [limit(0.99, 1.0), limit(-0.99, 1.99), limit(0.5, 0.0), limit(0.0, 3.0)], [100, 1, 0, 3], 1e-11, 1e-25
+    )
     for rate in (1.0, -1.0, 2.0):
         with pytest.raises(RuntimeError, match="did not converge"):
             limit(rate, 1.0)
@@ -179,7 +196,9 @@ def ring_energy(source, wind, decay):
     return np.sum(ring(source, wind, decay) ** 2)
 
 
-@pytest.mark.parametrize(("n", "wind", "decay"), [(100_000, 0.0, 0.1), (20_000, 0.5, 0.1), (2000, 0.0, 1e-6), (900, 9.0, 1e-4)])
+@pytest.mark.parametrize(
+    ("n", "wind", "decay"), [(size(20_000, 200_000), 0.0, 0.1), (20_000, 0.5, 0.1), (2000, 0.0, 1e-6), (900, 9.0, 1e-4)]
+)
 def test_a_large_system_is_solved_without_its_jacobian(n, wind, decay):
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import spsolve
@@ -202,6 +221,7 @@ def test_a_large_system_has_both_modes_and_the_second_order(wind):
     assert_derivatives(ring, array(500), wind, 0.3)
 
 
+@long
 def test_single_precision():
     found = grad(lambda a: np.sum(root(lambda x: x**3 + x - a, np.ones_like(a))))(np.full(2, 10, np.float32))
     assert found.dtype == np.float32

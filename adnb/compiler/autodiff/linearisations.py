@@ -10,7 +10,7 @@ call that a derivative passes through is expanded, so that the rule is different
                             y = follow_once(y0, change(y0, x0, x))
 
 Inlining removes both markers from the derivative. The rule's own value is then dead, and the next order sees
-plain calls.
+plain calls. An array that the rule only reads is not copied: the marker goes on each number that is read from it.
 """
 
 from __future__ import annotations
@@ -73,7 +73,9 @@ class _Expander(Rewriter):
         self._refuse_unread_changes(op, rule)
         params = rule.body.params[len(op.results) :][: len(args)]
         reads = _Reads(self.library, rule, len(args))
-        shared = [self.activity.has(old) and reads.suffice_for(param) for old, param in zip(op.args, params, strict=True)]
+        shared = [
+            self.activity.has(old) and reads.suffice_for(param) for old, param in zip(op.args, params, strict=True)
+        ]
         stopped = [
             mapped(b, "stop_once", new) if self.activity.has(old) and not is_shared else new
             for old, new, is_shared in zip(op.args, args, shared, strict=True)

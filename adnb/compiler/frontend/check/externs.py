@@ -88,7 +88,9 @@ def _moved(use: Use) -> tree.Expr:
     """`core.moved(value, direction, distance)` is `value + distance * direction`, for a value of any type."""
     value, direction, distance = use.arguments(3)
     assert value.type == direction.type
-    return tree.Intrinsic(value.type, use.node, [value, direction, *conversions.exactly(use.scope, [distance], F64)], "moved")
+    return tree.Intrinsic(
+        value.type, use.node, [value, direction, *conversions.exactly(use.scope, [distance], F64)], "moved"
+    )
 
 
 RULES: dict[str, Callable[[Use], tree.Expr]] = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from adnb.compiler.frontend.normalise import probes, arrays, externs, lists, views
+from adnb.compiler.frontend.normalise import arrays, externs, lists, probes, views
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
