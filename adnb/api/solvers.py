@@ -1,4 +1,4 @@
-"""`root`, `fixed_point` and `implicit` as Python's own names. Compiled code takes those of the library in their place."""
+"""`root`, `fixed_point` and `implicit` as Python's own names. Compiled code takes the library's in their place."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 
 @public
 def root(f: Callable[[Any], Any], guess: Any, tol: float | None = None, maxiter: int = 100) -> Any:
-    """The number or array `x` with `f(x) == 0`, by Newton's method from `guess`. It has the derivatives of the exact root.
+    """The number or array `x` with `f(x) == 0`, by Newton's method from `guess`.
 
     Raises RuntimeError if it does not converge, and LinAlgError if the Jacobian is singular. A call from Python
     compiles `f`.

@@ -169,7 +169,7 @@ def test_a_small_system():
         return x + y
 
     assert_allclose(grad(crossing, wrt=(0, 1))(25.0, 4.0), [1 / 6, 1 - 4 / 3])
-    with pytest.raises((LinAlgError, RuntimeError), match="converge|singular"):
+    with pytest.raises(LinAlgError, match="singular"):
         grad(crossing, wrt=(0, 1))(16.0, 4.0)
 
 

@@ -29,7 +29,7 @@ def library_rule(decorator: ast.expr) -> tuple[str, str] | None:
 
 
 def is_out_of_line(decorator: ast.expr) -> bool:
-    """`@core.out_of_line` marks a function that runs for so long that inlining it would only add to the compile time."""
+    """`@core.out_of_line` marks a function that runs for so long that inlining would only add compile time."""
     return ast.unparse(decorator) == "core.out_of_line"
 
 

@@ -26,7 +26,7 @@ from adnb.language.types import I64
 
 _LONGEST_BODY, _LONGEST_TAIL, _LONGEST_PAIRED = 6000, 300, 100
 _LONGEST_SOLVER = 20_000
-"""For a body with a loop that runs until it is done, such as an ODE solver's. Only the loop around it can be parallel."""
+"""For a body with a loop that runs until it is done, as an ODE solver's does. Nothing but this loop can be parallel."""
 _LONGEST_REMAINDER = 8
 _MOVES = "it only copies or clears memory, which the C library does"
 _SCATTERED = (
