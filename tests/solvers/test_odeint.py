@@ -25,6 +25,7 @@ def reaction(k, times, rtol=1e-8, atol=1e-14):
 RATES, AGES = np.array([0.04, 3e7, 1e4]), np.array([0, 0.4, 40, 4e4, 4e10])
 
 
+@long
 def test_robertson():
     assert_allclose(jit(reaction)(RATES, AGES), reaction(RATES, AGES, 1e-12, 1e-20), rtol=1e-6)
 
@@ -123,6 +124,34 @@ def test_a_kink_or_a_steep_rise_may_move():
         return odeint(rates, 0.0, [0, 3])[-1, 0]
 
     assert_allclose(grad(end)(1.1), -(3 - 1.1) - 4, rtol=1e-5)
+
+
+@long
+def test_rates_that_come_from_data_and_objects():
+    knots, levels = np.linspace(0, 2, 5), np.array([0.0, 1.0, 0.5, 2.0, 0.0])
+
+    def end(p):
+        model = {"decay": p[0], "power": p[1], "count": 2, "name": "hill"}
+
+        def rates(y, t, model, scale):
+            return (
+                scale * np.interp(t, knots, levels)
+                - model["decay"] * y ** model["count"]
+                + 1 / (1 + y ** model["power"])
+            )
+
+        return odeint(rates, 0.0, [0, 1, 2], (model, p[2]), rtol=1e-12, atol=1e-13, tcrit=knots)
+
+    assert_derivatives(end, np.array([0.7, 2.5, 1.2]))
+
+
+@long
+def test_single_precision():
+    m = adnb.compile(
+        "def end(k: float) -> float:\n    return scipy.integrate.odeint(lambda y, t: k * (cos(t) - y), 1, [0, 2])[1, 0]",
+        precision=32,
+    )
+    assert_allclose([m.end(1e4), grad(m.end)(0.0)], [np.cos(2) + np.sin(2) / 1e4, np.sin(2) - 2], rtol=1e-4)
 
 
 def misfit(logs, times):

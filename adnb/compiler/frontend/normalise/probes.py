@@ -14,8 +14,6 @@ from adnb.compiler.ir.operations import FALSE, ZERO, Value
 from adnb.language.layout import Buffer, scalar_of
 from adnb.language.types import F64
 
-_LEAST_SIZE = 0.01
-
 
 def is_varied(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
     b = frame.builder
@@ -55,7 +53,7 @@ def moved(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
 
 
 def _direction(b: Builder, value: Value, place: Value) -> Value:
-    """Each number moves by about its own size, or by about 1 if it is zero. `place` tells it from the others."""
+    """Each number moves by about its own size, or by about 1 if that is less. `place` tells it from the others."""
     if isinstance(value.type, Buffer):
         result = b.alloc(value.buffer.element, b.shape(value), zeroed=False)
 
@@ -70,6 +68,5 @@ def _direction(b: Builder, value: Value, place: Value) -> Value:
     # The weights are irregular, so that the changes of two parameters do not cancel in a ratio or a difference.
     scattered = b.prim("div", constant(F64, 1e6), place)
     weight = b.cast(b.add(b.sub(scattered, b.prim("floor", scattered)), 0.5), value.scalar)
-    number = b.prim("stop_gradient", value)
-    size = b.select(b.prim("eq", number, 0), constant(value.type, 1), b.prim("max", b.prim("abs", number), _LEAST_SIZE))
+    size = b.prim("max", b.prim("abs", b.prim("stop_gradient", value)), constant(value.type, 1))
     return b.select(b.prim("is_varied", value), b.mul(weight, size), constant(value.type))
