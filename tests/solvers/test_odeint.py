@@ -137,10 +137,10 @@ def test_rates_that_come_from_data_and_objects():
             return (
                 scale * np.interp(t, knots, levels)
                 - model["decay"] * y ** model["count"]
-                + 1 / (1 + y ** model["power"])
+                + 1 / (1 + abs(y) ** model["power"])
             )
 
-        return odeint(rates, 0.0, [0, 1, 2], (model, p[2]), rtol=1e-12, atol=1e-13, tcrit=knots)
+        return odeint(rates, 0.0, [0, 1, 2], (model, p[2]), rtol=1e-12, atol=1e-13, mxstep=10_000)
 
     assert_derivatives(end, np.array([0.7, 2.5, 1.2]))
 
