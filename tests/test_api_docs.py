@@ -13,6 +13,7 @@ from tests.incremental.notebook import ROOT
     [
         "README.md",
         "docs/solvers.md",
+        "docs/sparse.md",
         *(
             f"docs/{name}.md"
             for name in ("language", "python", "library", "notebooks", "interface", "libraries", "cache", "derivatives")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import sparse, special
+from scipy.sparse.linalg import spsolve
 
 import adnb
 from adnb import fixed_point, grad, hessian, implicit, jit, jvp, root
@@ -200,12 +201,11 @@ def ring_energy(source, wind, decay):
     ("n", "wind", "decay"), [(size(20_000, 200_000), 0.0, 0.1), (20_000, 0.5, 0.1), (2000, 0.0, 1e-6), (900, 9.0, 1e-4)]
 )
 def test_a_large_system_is_solved_without_its_jacobian(n, wind, decay):
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import spsolve
-
     u = array(n)
-    linear = diags_array([-1.0, -1 - wind, 2 + wind, -1, -1 - wind], offsets=[1 - n, -1, 0, 1, n - 1], shape=(n, n))
-    expected = spsolve((linear + diags_array(decay * (1 + 3 * u**2))).T.tocsc(), 2 * u)
+    linear = sparse.diags_array(
+        [-1.0, -1 - wind, 2 + wind, -1, -1 - wind], offsets=[1 - n, -1, 0, 1, n - 1], shape=(n, n)
+    )
+    expected = spsolve((linear + sparse.diags_array(decay * (1 + 3 * u**2))).T.tocsc(), 2 * u)
     found = grad(ring_energy)(linear @ u + decay * (u + u**3), wind, decay)
     assert_allclose(found, expected, atol=1e-7 * np.abs(expected).max())
 
@@ -226,3 +226,16 @@ def test_single_precision():
     found = grad(lambda a: np.sum(root(lambda x: x**3 + x - a, np.ones_like(a))))(np.full(2, 10, np.float32))
     assert found.dtype == np.float32
     assert_allclose(found, 1 / 13, rtol=1e-5)
+
+
+@long
+@pytest.mark.parametrize("n", [30, 1000])
+def test_a_residual_may_hold_a_sparse_matrix(n):
+    def matrix(d):
+        return sparse.diags_array([-np.ones(n - 1), 2 + d * d, -np.ones(n - 1)], offsets=[-1, 0, 1]).tocsc()
+
+    def solved(d):
+        a = matrix(d)
+        return implicit(lambda x: a @ x - d, spsolve(a, d))
+
+    assert_derivatives(solved, array(n))

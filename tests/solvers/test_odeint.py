@@ -148,7 +148,7 @@ def test_rates_that_come_from_data_and_objects():
 @long
 def test_single_precision():
     m = adnb.compile(
-        "def end(k: float) -> float:\n    return scipy.integrate.odeint(lambda y, t: k * (cos(t) - y), 1, [0, 2])[1, 0]",
+        "def end(k):\n    return scipy.integrate.odeint(lambda y, t: k * (cos(t) - y), 1, [0, 2])[1, 0]",
         precision=32,
     )
     assert_allclose([m.end(1e4), grad(m.end)(0.0)], [np.cos(2) + np.sin(2) / 1e4, np.sin(2) - 2], rtol=1e-4)
