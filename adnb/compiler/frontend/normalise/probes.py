@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import math
 
+from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import FALSE, ZERO, Value
-from adnb.language.layout import Buffer, scalar_of
+from adnb.language.layout import Buffer
 from adnb.language.types import F64
 
 
@@ -27,13 +28,13 @@ def is_varied(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leave
 
     found: Value = FALSE
     for leaf in values[0]:
-        found = b.prim("or", found, test(leaf)) if scalar_of(leaf.type).kind == "float" else found
+        found = b.prim("or", found, test(leaf)) if is_float(leaf) else found
     return [found]
 
 
 def probe(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
     return [
-        _direction(frame.builder, leaf, constant(F64, math.pi + k)) if scalar_of(leaf.type).kind == "float" else leaf
+        _direction(frame.builder, leaf, constant(F64, math.pi + k)) if is_float(leaf) else leaf
         for k, leaf in enumerate(values[0])
     ]
 
@@ -49,7 +50,7 @@ def moved(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
         return result
 
     pairs = zip(values[0], values[1], strict=True)
-    return [shifted(leaf, change) if scalar_of(leaf.type).kind == "float" else leaf for leaf, change in pairs]
+    return [shifted(leaf, change) if is_float(leaf) else leaf for leaf, change in pairs]
 
 
 def _direction(b: Builder, value: Value, place: Value) -> Value:
