@@ -192,6 +192,14 @@ def test_a_shooting_method_is_a_root_of_an_ode():
     assert_allclose(grad(launch)(1.2), grad(lambda k: k / np.sin(k))(1.2), rtol=1e-6)
 
 
+@long
+def test_gradcheck_accepts_a_batch_that_starts_at_a_steady_state():
+    def end(k):
+        return odeint(lambda y, t: k * (1 - y) + (k - 2) * np.cos(9 * t), 1.0, [0, 3], rtol=1e-12, atol=1e-13)[1, 0]
+
+    assert adnb.gradcheck(adnb.vmap(end), np.array([2.0, 3.0]))
+
+
 def test_what_is_not_there_is_refused():
     with pytest.raises(adnb.CompileError, match="needs `t_eval`"):
         jit(lambda k: solve_ivp(lambda t, y: -k * y, (0, 1), [1.0]).y)(1.0)
