@@ -13,6 +13,7 @@ from tests.incremental.notebook import ROOT
     [
         "README.md",
         "docs/solvers.md",
+        "docs/jacobians.md",
         "docs/sparse.md",
         *(
             f"docs/{name}.md"

@@ -7,11 +7,11 @@ from typing import Literal
 
 from adnb.language.batching import AxesError, Placement, batch_of, written_axes
 from adnb.language.layout import Buffer, Leaf, leaves, scalar_of
-from adnb.language.recipes import Axes, Transform, written
-from adnb.language.types import NONE, UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
+from adnb.language.recipes import COMPRESSED, Axes, Transform, written
+from adnb.language.types import F64, I64, NONE, UNKNOWN, Array, Scalar, Tuple, Type, dual, gradient_of, has_floats
 
 Default = bool | int | float | None
-EXTRA_PARAMETERS = {"jvp": "tangent", "vjp": "cotangent", "hvp": "vector"}
+EXTRA_PARAMETERS = {"jvp": "tangent", "vjp": "cotangent", "hvp": "vector"} | dict.fromkeys(COMPRESSED, "seeds")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,10 @@ def transformed(signature: Signature, transform: Transform) -> Signature:
             raise TransformError(str(error)) from None
     if signature.is_generic:
         return _generic(signature, transform)
+    if transform.kind in COMPRESSED:
+        transformed(signature, replace(transform, kind=COMPRESSED[transform.kind]))  # It applies where that one does.
+        matrix = Array(Array(F64))
+        return Signature(_followed_by(signature, Parameter("seeds", matrix)), Tuple((matrix, Array(I64))))
     if transform.kind == "rev_diff":
         return _reverse(signature)
     if transform.kind == "fwd_diff":
