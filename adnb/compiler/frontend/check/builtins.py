@@ -323,6 +323,9 @@ OF_THE_LIBRARY = (
     "special",
     "polygamma",
     "each",
+    "is_varied",
+    "probe",
+    "moved",
 )
 """The primitives that only the library names, as `core.pair` and so on."""
 

@@ -11,7 +11,7 @@ from adnb.compiler.frontend.check import calls, containers, conversions, operato
 from adnb.compiler.frontend.check.given import Given
 from adnb.compiler.frontend.shapes import innermost, is_number, is_ragged
 from adnb.compiler.ir.primitives import special_primitive
-from adnb.language.types import Static, Tuple, Type
+from adnb.language.types import BOOL, F64, Static, Tuple, Type
 
 if TYPE_CHECKING:
     from adnb.compiler.frontend.check.use import Use
@@ -26,6 +26,11 @@ def library_rule(decorator: ast.expr) -> tuple[str, str] | None:
         case ast.Call(ast.Attribute(ast.Name("core"), "linearised_by" | "transposed_by" as kind), [ast.Name(rule)], []):
             return kind, rule
     return None
+
+
+def is_out_of_line(decorator: ast.expr) -> bool:
+    """`@core.out_of_line` marks a function that runs for so long that inlining would only add compile time."""
+    return ast.unparse(decorator) == "core.out_of_line"
 
 
 def can_pass_to_python(type: Type) -> bool:
@@ -68,9 +73,32 @@ def _each(use: Use) -> tree.Expr:
     return use.each_element(operands, lambda *numbers: calls.apply(use.scope, use.node, function, Given(numbers)))
 
 
+def _is_varied(use: Use) -> tree.Expr:
+    """`core.is_varied(x)` tells whether a float in `x` depends on something that is being differentiated by."""
+    return tree.Intrinsic(BOOL, use.node, [use.value()], "is_varied")
+
+
+def _probe(use: Use) -> tree.Expr:
+    """`core.probe(value)` is a direction for `jvp`, of any type, that moves just the floats that are varied."""
+    value = use.value()
+    return tree.Intrinsic(value.type, use.node, [value], "probe")
+
+
+def _moved(use: Use) -> tree.Expr:
+    """`core.moved(value, direction, distance)` is `value + distance * direction`, for a value of any type."""
+    value, direction, distance = use.arguments(3)
+    assert value.type == direction.type
+    return tree.Intrinsic(
+        value.type, use.node, [value, direction, *conversions.exactly(use.scope, [distance], F64)], "moved"
+    )
+
+
 RULES: dict[str, Callable[[Use], tree.Expr]] = {
     "call_python": _call_python,
     "special": _special,
     "polygamma": lambda use: _of_floats(use, "polygamma", use.numbers(2)),
     "each": _each,
+    "is_varied": _is_varied,
+    "probe": _probe,
+    "moved": _moved,
 }
