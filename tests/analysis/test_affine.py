@@ -10,9 +10,10 @@ from adnb.compiler.analysis.dependence import independence
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.analysis.proofs import Unproved
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import FALSE, TRUE, Access, Const, If, Load, Loop, Prim, Value
+from adnb.compiler.ir.operations import Access, If, Load, Loop, Prim
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import FALSE, TRUE, Const, Value
 from adnb.language.layout import Buffer
 from adnb.language.types import F64, I32, I64
 from tests.sizes import size

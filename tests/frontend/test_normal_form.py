@@ -4,8 +4,9 @@ import ast
 
 import pytest
 
-from adnb.compiler.ir.operations import FOREVER, Alloc, Call, Check, If, Load, Loop, Prim, Store, walk
+from adnb.compiler.ir.operations import Alloc, Call, Check, If, Load, Loop, Prim, Store, walk
 from adnb.compiler.ir.printer import show
+from adnb.compiler.ir.values import FOREVER
 from adnb.language.definitions import rule_target, split, uses
 from adnb.language.errors import Refusal
 from adnb.language.recipes import Written

@@ -5,7 +5,8 @@ import pytest
 
 import adnb
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.ir.operations import Alloc, Apart, Const, If, Loop, walk
+from adnb.compiler.ir.operations import Alloc, Apart, If, Loop, walk
+from adnb.compiler.ir.values import Const
 from adnb.compiler.optimise.loops.broadcast_versioning import version_broadcasts
 from tests.frontend.against_numpy import same_as_numpy, same_gradient, source
 from tests.frontend.lowering import lowered

@@ -8,8 +8,9 @@ import re
 
 from adnb.compiler.ir import operations
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import FOREVER, TRUE, Block, Function, Value
+from adnb.compiler.ir.operations import Block, Function
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import FOREVER, TRUE, Const, Value
 from adnb.language.layout import Buffer
 from adnb.language.types import BOOL, F32, F64, I32, I64
 
@@ -60,7 +61,7 @@ class _Parser:
     def define(self, names, values):
         for name, value in zip(names, values, strict=True):
             self.names[name] = value
-            if not re.fullmatch(r"v\d+", name) and not isinstance(value, operations.Const):
+            if not re.fullmatch(r"v\d+", name) and not isinstance(value, Const):
                 value.name = name.partition(".")[0]
 
     def operand(self, text):

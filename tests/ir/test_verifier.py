@@ -2,9 +2,10 @@ import pytest
 
 from adnb.compiler.ir import operations
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import TRUE, Confirm, Function, Op, Prim, Value
+from adnb.compiler.ir.operations import Confirm, Function, Op, Prim
 from adnb.compiler.ir.printer import show
 from adnb.compiler.ir.semantics import SEMANTICS
+from adnb.compiler.ir.values import TRUE, Value
 from adnb.compiler.ir.verifier import verify
 from adnb.language.errors import InternalError
 from adnb.language.layout import Buffer

@@ -16,7 +16,8 @@ from unittest import mock
 
 from adnb.compiler.backend import artefact, statements
 from adnb.compiler.backend.code import site_string
-from adnb.compiler.ir.operations import ONE, Access, Algebra, Loop, Move, View
+from adnb.compiler.ir.operations import Access, Algebra, Loop, Move, View
+from adnb.compiler.ir.values import ONE
 from adnb.toolchain import c_compiler
 
 

@@ -13,7 +13,6 @@ from adnb.compiler.ir.operations import (
     Algebra,
     Block,
     Call,
-    Const,
     Extern,
     If,
     Load,
@@ -23,14 +22,13 @@ from adnb.compiler.ir.operations import (
     Prim,
     Push,
     PythonCall,
-    Tape,
-    Value,
     Write,
     walk,
 )
 from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.semantics import SEMANTICS
 from adnb.compiler.ir.uses import local_slot
+from adnb.compiler.ir.values import Const, Tape, Value
 from adnb.language.layout import scalar_of
 from adnb.language.source import Site
 

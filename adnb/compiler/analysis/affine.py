@@ -19,8 +19,9 @@ from typing import NamedTuple
 
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, ZERO, Block, Const, Dim, Loop, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Dim, Loop, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import ONE, ZERO, Const, Value
 from adnb.language.types import I32, I64
 
 CLAMPS = ("min", "max", "mod", "floordiv")

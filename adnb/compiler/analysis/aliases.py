@@ -29,13 +29,12 @@ from adnb.compiler.ir.operations import (
     PythonCall,
     Reshape,
     Store,
-    Tape,
-    Value,
     View,
     walk,
 )
 from adnb.compiler.ir.semantics import SEMANTICS, Use, effect
 from adnb.compiler.ir.uses import base, holds_references, local_slot, within
+from adnb.compiler.ir.values import Tape, Value
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.types import Scalar

@@ -10,8 +10,9 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Summaries
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.analysis.remarks import Remark
-from adnb.compiler.ir.operations import Function, Value
+from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.strides import known_strides
+from adnb.compiler.ir.values import Value
 from adnb.language.target import Target
 
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Algebra, Block, Call, Extern, Op, Prim, Print, PythonCall, Value
+from adnb.compiler.ir.operations import Algebra, Block, Call, Extern, Op, Prim, Print, PythonCall
+from adnb.compiler.ir.values import Value
 
 _CONTINUOUS = {
     *("add", "sub", "mul", "chain", "neg", "abs", "min", "max", "hypot", "square", "select", "matters"),

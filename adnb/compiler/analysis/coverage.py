@@ -8,8 +8,9 @@ from typing import TypeVar
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover, certainly
-from adnb.compiler.ir.operations import Access, Accumulate, Block, If, Loop, Op, Store, Value
+from adnb.compiler.ir.operations import Access, Accumulate, Block, If, Loop, Op, Store
 from adnb.compiler.ir.uses import defined_in, operands
+from adnb.compiler.ir.values import Value
 
 Box = tuple[tuple[Polynomial, Polynomial], ...]
 """The first and last index on each axis."""

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Unproved
-from adnb.compiler.ir.operations import Block, Load, Loop, Op, Prim, Store, Value, walk
+from adnb.compiler.ir.operations import Block, Load, Loop, Op, Prim, Store, walk
 from adnb.compiler.ir.semantics import is_barrier
+from adnb.compiler.ir.values import Value
 
 
 @dataclass

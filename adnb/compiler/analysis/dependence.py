@@ -13,8 +13,9 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover, Test, Unproved, is_plausible
 from adnb.compiler.ir.names import Derived, in_words
-from adnb.compiler.ir.operations import Access, Loop, Pop, Push, Value, walk
+from adnb.compiler.ir.operations import Access, Loop, Pop, Push, walk
 from adnb.compiler.ir.uses import base, holds_references
+from adnb.compiler.ir.values import Value
 
 _MOST_PAIRS = 4000
 _REGULAR = "use one rectangular array in place of ragged rows, unsized members or arrays that change places"

@@ -17,8 +17,9 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.operations import Access, Loop, Op, Value
+from adnb.compiler.ir.operations import Access, Loop, Op
 from adnb.compiler.ir.uses import base, defined_in, holds_references
+from adnb.compiler.ir.values import Value
 
 
 class Alignment(NamedTuple):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from adnb.compiler.analysis.aliases import Aliases
-from adnb.compiler.ir.operations import Access, Algebra, Block, Dim, If, Loop, Op, Value, View
+from adnb.compiler.ir.operations import Access, Algebra, Block, Dim, If, Loop, Op, View
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import Value
 from adnb.language.layout import Buffer
 
 

@@ -9,8 +9,9 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover
-from adnb.compiler.ir.operations import Block, If, Loop, Op, Pop, Prim, Push, Value
+from adnb.compiler.ir.operations import Block, If, Loop, Op, Pop, Prim, Push
 from adnb.compiler.ir.uses import defined_in, users
+from adnb.compiler.ir.values import Value
 from adnb.language.types import BOOL, Scalar
 
 _COMBINES = {"add": "add", "sub": "add", "min": "min", "max": "max"}

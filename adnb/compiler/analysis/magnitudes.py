@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from adnb.compiler.ir.operations import Const, If, Load, Loop, Prim, Value
+from adnb.compiler.ir.operations import If, Load, Loop, Prim
+from adnb.compiler.ir.values import Const, Value
 
 _NORMS = ("abs", "root", "hypot", "sqrt")
 _DEPTH = 24

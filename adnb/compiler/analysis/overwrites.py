@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from adnb.compiler.analysis.aliases import Aliases, Touch
-from adnb.compiler.ir.operations import Access, Alloc, Block, Call, Loop, Op, Pop, Push, Value
+from adnb.compiler.ir.operations import Access, Alloc, Block, Call, Loop, Op, Pop, Push
 from adnb.compiler.ir.uses import base, holds_references
+from adnb.compiler.ir.values import Value
 
 
 class Overwrites:

@@ -20,8 +20,9 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from adnb.compiler.analysis.affine import CLAMPS, Affine, Form
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import FALSE, Const, Loop, Prim, Value
+from adnb.compiler.ir.operations import Loop, Prim
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import FALSE, Const, Value
 from adnb.language.types import F64
 
 Fact = TypeVar("Fact")

@@ -13,7 +13,8 @@ from contextlib import suppress
 from adnb.compiler.analysis.affine import Affine, Form
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Estimator, Prover, Unproved, certainly
-from adnb.compiler.ir.operations import Block, Const, Dim, If, Loop, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Dim, If, Loop, Prim, walk
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.types import BOOL, I32, I64
 
 _NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 
 from adnb.compiler.analysis.aliases import Aliases
-from adnb.compiler.ir.operations import Block, If, Loop, Op, ParallelFor, Prim, Value
+from adnb.compiler.ir.operations import Block, If, Loop, Op, ParallelFor, Prim
 from adnb.compiler.ir.uses import local_slot
+from adnb.compiler.ir.values import Value
 
 
 class Slicer:

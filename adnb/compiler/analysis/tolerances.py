@@ -10,9 +10,10 @@ from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.magnitudes import is_magnitude, is_sum_of_squares
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Const, If, Load, Loop, Op, Prim, PythonExtern, Value, Write, walk
+from adnb.compiler.ir.operations import Block, Check, If, Load, Loop, Op, Prim, Print, PythonExtern, Write, walk
 from adnb.compiler.ir.uses import base, holds_references
-from adnb.language.types import BOOL
+from adnb.compiler.ir.values import Const, Value
+from adnb.language.types import BOOL, I32, I64
 
 LARGEST_TOLERANCE = 1e-2
 """A loop that stops at a larger number has a threshold, and is not after a limit."""
@@ -55,8 +56,8 @@ class Iteration:
     """The divisions by one active number."""
     is_guarded: bool
     """It decides by its numbers what step to take, as a line search does. At its limit that may be no step at all."""
-    is_limit_free: bool
-    """Nothing in it rests on its limit, so it can safely go beyond that."""
+    tallies: list[int]
+    """The positions, among its index and what it carries, of counters that are only compared, as with a most."""
 
 
 def iteration_of(node: LoopNode, activity: Activity) -> Iteration | None:
@@ -89,11 +90,30 @@ def iteration_of(node: LoopNode, activity: Activity) -> Iteration | None:
     own = {test.op for test in tests}
     decisions = (op for op in walk(loop.body) if isinstance(op, Prim) and op.name in _BELOW and op not in own)
     is_guarded = any(activity.is_varied(x) for op in decisions if node.tree.users.get(op.result) for x in op.args)
-    return Iteration(loop, tests, entry, written, replaced, divisors, is_guarded, not node.tree.users.get(loop.index))
+    tallies = [k for k, x in enumerate(loop.body.params) if x.type in (I32, I64) and _only_counts(x, k, node)]
+    return Iteration(loop, tests, entry, written, replaced, divisors, is_guarded, tallies)
+
+
+def _only_counts(value: Value, position: int, node: LoopNode) -> bool:
+    def is_harmless(user: Op | Block) -> bool:
+        match user:
+            case Prim("add", args=[_, Const(step)]) if step > 0:
+                return _only_counts(user.result, position, node)
+            case Prim("select"):
+                return _only_counts(user.result, position, node)
+            case Block() if isinstance(owner := node.tree.owner[user], If):
+                return _only_counts(owner.results[user.yields.index(value)], position, node)
+            case Block():
+                return user is node.loop.body and [k for k, x in enumerate(user.yields) if x is value] == [position]
+            case Prim(name):
+                return name in (*_BELOW, "eq", "ne")
+        return isinstance(user, Check | Print)
+
+    return all(map(is_harmless, node.tree.users.get(value, ())))
 
 
 def _are_passes_counted(node: LoopNode, activity: Activity) -> bool:
-    """Whether a counter goes into the result, as it does where an argument is halved and the answer squared as often."""
+    """Whether a counter goes into the result, as where an argument is halved and the answer squared as often."""
     pending = [x for x in node.loop.results if x.type != BOOL and not is_memory(x) and not activity.is_varied(x)]
     seen = set(pending)
     for value in pending:

@@ -22,12 +22,12 @@ from adnb.compiler.ir.operations import (
     Push,
     Reshapable,
     Reshape,
-    Value,
     View,
     Write,
     walk,
 )
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Value
 
 _RAGGED = (
     "its iterations work on different arrays, such as the rows of a ragged one, or slices that differ",

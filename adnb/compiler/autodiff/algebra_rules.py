@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from adnb.compiler.autodiff.buffers import add_into
 from adnb.compiler.ir.algebra import product, routine, transposed
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ZERO, Value
+from adnb.compiler.ir.values import ZERO, Value
 
 Operands = Sequence[Any]
 

@@ -22,23 +22,10 @@ from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
 from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.autodiff.partials import partial
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import (
-    TRUE,
-    Algebra,
-    Block,
-    Call,
-    Const,
-    Extern,
-    Function,
-    Loop,
-    Op,
-    Prim,
-    PythonCall,
-    Value,
-    walk,
-)
+from adnb.compiler.ir.operations import Algebra, Block, Call, Extern, Function, Loop, Op, Prim, PythonCall, walk
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.values import TRUE, Const, Value
 from adnb.language.types import I64
 
 _NO_INDEX = Const(I64, -1)

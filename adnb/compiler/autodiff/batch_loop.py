@@ -17,8 +17,9 @@ from dataclasses import replace
 from adnb.compiler.autodiff.buffers import as_type_of, check_shapes, each_number, private_copy
 from adnb.compiler.autodiff.calls import Callee, Leaves
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import ONE, ZERO, Block, Check, Const, Dim, Prim, Value, ValueType, View
+from adnb.compiler.ir.operations import Block, Check, Dim, Prim, View
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import ONE, ZERO, Const, Value, ValueType
 from adnb.language.batching import Placement, batch_of
 from adnb.language.layout import Buffer, leaves, scalar_of
 from adnb.language.recipes import Quiet, Transform

@@ -9,7 +9,8 @@ from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.tolerances import USE_IMPLICIT
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Const, If, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import Block, If, Loop, Op, Prim
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.errors import Finding, Refusal
 from adnb.language.types import BOOL
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Value, ValueType
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.types import Scalar
 

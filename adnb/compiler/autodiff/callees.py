@@ -17,8 +17,9 @@ from adnb.compiler.autodiff.pullbacks import linearise
 from adnb.compiler.autodiff.reverse import Adjoints, Sweeps
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Function, Tape, Value
+from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.rewriter import fresh
+from adnb.compiler.ir.values import Tape, Value
 from adnb.language.recipes import Half, artefact_name
 
 

@@ -17,8 +17,8 @@ from adnb.compiler.autodiff.reverse import Adjoints, Sweeps
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Value
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Value
 from adnb.language.layout import leaves
 from adnb.language.recipes import Recipe, Tangent
 from adnb.language.signatures import Signature

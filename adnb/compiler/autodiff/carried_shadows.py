@@ -13,8 +13,9 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from adnb.compiler.analysis.loop_tree import LoopNode
-from adnb.compiler.ir.operations import Alloc, Loop, Value, View
+from adnb.compiler.ir.operations import Alloc, Loop, View
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Value
 
 
 @dataclass

@@ -18,8 +18,9 @@ from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.autodiff.buffers import copy_back, each_number, private_copy
 from adnb.compiler.autodiff.payloads import Checkpoints
 from adnb.compiler.ir.builder import constant
-from adnb.compiler.ir.operations import FOREVER, TRUE, ZERO, Block, Held, Loop, Pop, Push, Value
+from adnb.compiler.ir.operations import Block, Held, Loop, Pop, Push
 from adnb.compiler.ir.rewriter import fresh
+from adnb.compiler.ir.values import FOREVER, TRUE, ZERO, Value
 from adnb.language.recipes import DEFAULT_BUDGET
 from adnb.language.types import F64, I64
 

@@ -20,8 +20,9 @@ from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
 from adnb.compiler.autodiff.jacobians import count_floats, each_float, exists, filled, put_cast
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import ONE, ZERO, Prim, Value, pin, walk
+from adnb.compiler.ir.operations import Prim, pin, walk
 from adnb.compiler.ir.primitives import is_decision
+from adnb.compiler.ir.values import ONE, ZERO, Value
 from adnb.language.layout import Buffer, leaves, scalar_of
 from adnb.language.recipes import COMPRESSED, Quiet, Tangent, Transform
 from adnb.language.signatures import dense_rank

@@ -9,8 +9,8 @@ So it is good if the loop has reduced its test a great deal, step by step, and a
 3. If those have left the state where it was, the results keep their values and take the longer run's derivatives.
    Otherwise the loop has stopped at a threshold, and keeps the derivative of the steps that it took.
 
-A method that divides by something that vanishes with the residual, as conjugate gradients and the secant method do,
-cannot be continued at its limit. That is an error if its own derivative is not good enough.
+A method that divides by something that vanishes with the residual, as conjugate gradients do, cannot be continued at
+its limit. Unless it recovers from the disturbance, that is an error if its own derivative is not good enough.
 """
 
 from __future__ import annotations
@@ -34,8 +34,9 @@ from adnb.compiler.autodiff.buffers import mapped
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.reruns import Progress, Run, Runner, measured
 from adnb.compiler.ir.builder import Operand, constant
-from adnb.compiler.ir.operations import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Function, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import Function, Loop, Op, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
 from adnb.language.types import BOOL, F64, I64
 
 # The reduction of the test that makes a derivative good: 100 times the tolerance, but between these.
@@ -52,7 +53,7 @@ _MOST_VAIN_PASSES = 1000
 _STAYS, _RETURNS = 1e-3, 1e-6
 """The relative changes below which a state has not moved, and below which a trial has found the same limit."""
 _NEGLIGIBLE = 2e-6
-"""The largest absolute change that is none, where the limit depends on the start."""
+"""The largest absolute change that counts as none."""
 _FALLS, _VANISHES = 1e-3, 1e-7
 """By how much a divisor that is zero at the limit shrinks, in a trial and in a longer run."""
 
@@ -152,9 +153,9 @@ class _Limit:
         # A buffer that the loop carries may be among those that are put back.
         kept = [b.copy(x) if is_memory(x) and start else x for x in (run.finals[k] for k in iteration.replaced)]
         end = memory.saved()
-        before, limit = [*kept, *end], FOREVER if iteration.is_limit_free else self.limit
+        before, limit = [*kept, *end], FOREVER if 0 in iteration.tallies else self.limit
         most = b.prim("min", limit, b.add(b.mul(run.trips, 10), _MOST_TRIAL_PASSES))
-        trial = Runner(self.outer, iteration, is_trial=True).run(most, self._start(start, TRUE, is_trial=True))
+        trial = Runner(self.outer, iteration, run, is_trial=True).run(most, self._start(start, TRUE, is_trial=True))
         b.site = self.site
         converges = b.prim("and", trial.is_whole, b.prim("le", trial.progress.last, 1))
         near = b.mul(self.tolerance, 100)
@@ -163,14 +164,14 @@ class _Limit:
         passes = b.add(b.select(returns, 0, run.trips), self._passes(trial, converges))
         until = b.select(b.prim("and", returns, is_unsafe), 0, b.prim("min", passes, limit))
         most = b.prim("min", limit, b.add(b.prim("max", until, trial.trips), 64))
-        longer = Runner(self.outer, iteration, until).run(most, self._start(start, returns))
+        longer = Runner(self.outer, iteration, run, until).run(most, self._start(start, returns))
         b.site = self.site
         is_singular = b.prim("and", b.prim("gt", until, 0), self._vanishes(longer, trial, _VANISHES))
         if not any(test.is_signed for test in iteration.tests):
             is_lost = b.prim("and", is_singular, self._is_poor(run, progress, before))
             b.check(b.prim("not", is_lost), "ArithmeticError", CANNOT_CONTINUE)
         after = self._state(longer, memory.saved())
-        floor = b.select(returns, near, b.prim("min", near, _NEGLIGIBLE))
+        floor = b.prim("min", near, _NEGLIGIBLE)
         stays = b.all([longer.is_whole, b.prim("not", is_singular), self._stays(before, after, _STAYS, floor)])
         pairs = list(zip(before, after, strict=True))
         settled = b.branch(

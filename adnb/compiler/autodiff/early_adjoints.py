@@ -11,7 +11,8 @@ from functools import cached_property
 from adnb.compiler.analysis.aliases import Touch, is_memory
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.autodiff.pullbacks import Linearised
-from adnb.compiler.ir.operations import Block, Dim, If, Load, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import Block, Dim, If, Load, Loop, Op, Prim
+from adnb.compiler.ir.values import Value
 
 Flow = tuple[Value, Value | None]
 """An adjoint gets that of this value, times this partial if there is one."""

@@ -15,7 +15,8 @@ from adnb.compiler.autodiff.partials import partial, plus, times
 from adnb.compiler.autodiff.preparation import prepared
 from adnb.compiler.autodiff.rules import call_forward_rule
 from adnb.compiler.autodiff.shadows import ShadowRewriter
-from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, walk
+from adnb.compiler.ir.values import Value
 from adnb.language.recipes import Tangent, artefact_name, remaining_order
 
 

@@ -23,9 +23,10 @@ from adnb.compiler.analysis.magnitudes import is_sum_of_squares
 from adnb.compiler.autodiff.partials import partial, plus, times
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Const, Function, If, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Function, If, Op, Prim, walk
 from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Const, Value
 
 _ROOTS = ("abs", "midpoint", "root", "hypot", "sqrt", "half_power")
 _IS_ABOVE = {"gt": True, "ge": True, "lt": False, "le": False}

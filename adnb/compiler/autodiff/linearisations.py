@@ -24,9 +24,10 @@ from adnb.compiler.autodiff.differentiability import LEAVE_IT_OUT
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Call, Dim, Function, Load, Op, Reshape, Tape, Value, View, walk
+from adnb.compiler.ir.operations import Call, Dim, Function, Load, Op, Reshape, View, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import users
+from adnb.compiler.ir.values import Tape, Value
 from adnb.language.errors import Finding, Refusal
 from adnb.language.recipes import artefact_name
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from adnb.compiler.ir.operations import Value
+from adnb.compiler.ir.values import Value
 
 Inputs = Callable[[Value], Sequence[Value] | None]
 """The values that one is recomputed from, or None if it cannot be."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from adnb.compiler.ir.builder import Builder, Operand, constant
-from adnb.compiler.ir.operations import Const, Value
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.types import BOOL
 
 

@@ -17,7 +17,8 @@ from adnb.compiler.autodiff.algebra_rules import RULES
 from adnb.compiler.autodiff.forward import Forward
 from adnb.compiler.autodiff.partials import partial
 from adnb.compiler.autodiff.shadows import ShadowRewriter
-from adnb.compiler.ir.operations import Algebra, Call, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Algebra, Call, Loop, Op, Prim, walk
+from adnb.compiler.ir.values import Value
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import Buffer, scalar_of
 from adnb.language.recipes import PATH_MODULUS

@@ -7,7 +7,8 @@ from typing import Literal
 
 from adnb.compiler.autodiff.carried_shadows import Chain
 from adnb.compiler.autodiff.snapshots import Snapshot
-from adnb.compiler.ir.operations import Block, Loop, Op, Value
+from adnb.compiler.ir.operations import Block, Loop, Op
+from adnb.compiler.ir.values import Value
 
 Storage = Literal["scope", "result", "array", "stack"]
 """Where a payload goes: nowhere, since it is still in scope; into further results of its branch; or into memory."""

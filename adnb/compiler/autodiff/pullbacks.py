@@ -38,13 +38,12 @@ from adnb.compiler.ir.operations import (
     Pop,
     Prim,
     Push,
-    Tape,
-    Value,
     Write,
     walk,
 )
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import Tape, Value
 from adnb.language.recipes import Half, Recipe
 
 

@@ -12,23 +12,10 @@ from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.tolerances import Iteration, Test
 from adnb.compiler.ir.builder import Builder, constant, placeholder
-from adnb.compiler.ir.operations import (
-    FALSE,
-    FOREVER,
-    TRUE,
-    Block,
-    Check,
-    Const,
-    If,
-    Loop,
-    Op,
-    Prim,
-    Print,
-    Store,
-    Value,
-)
+from adnb.compiler.ir.operations import Block, Check, If, Loop, Op, Prim, Print, Store
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import within
+from adnb.compiler.ir.values import FALSE, FOREVER, TRUE, Const, Value
 from adnb.language.recipes import STRETCHED
 from adnb.language.types import F64, I64
 
@@ -59,10 +46,19 @@ class Run:
 class Runner(Rewriter):
     """Writes one copy. With `until` it goes on for that many passes, converged or not. A trial has no derivative."""
 
-    def __init__(self, outer: Rewriter, iteration: Iteration, until: Value | None = None, is_trial: bool = False):
+    def __init__(
+        self,
+        outer: Rewriter,
+        iteration: Iteration,
+        first: Run | None = None,
+        until: Value | None = None,
+        is_trial: bool = False,
+    ) -> None:
         super().__init__(outer.b, dict(outer.env))
         self.iteration, self.until, self.is_trial = iteration, until, is_trial
-        self.is_rerun = is_trial or until is not None
+        self.is_rerun = first is not None
+        self.tallies = {k: [first.trips, *first.finals][k] for k in iteration.tallies} if first else {}
+        """They stop where they did in the `first` run, so that the user's guards let a rerun be longer."""
         self.tests: dict[Op, Test] = {test.op: test for test in iteration.tests}
         self.divisors = iteration.divisors if self.is_rerun else []
         self.readings: dict[Op, Value] = dict.fromkeys([*self.tests, *self.divisors], _UNSET)
@@ -83,7 +79,8 @@ class Runner(Rewriter):
         with b.inside(Block([*fresh(loop.body.params), *fresh(starts)])) as body:
             if self.until is not None:
                 self.goes_on = b.prim("lt", b.add(body.params[0], 1), self.until)
-            goes, *nexts = self.splice(loop.body, body.params[:count])
+            params = [b.prim("min", x, self.tallies[k]) if k in self.tallies else x for k, x in enumerate(body.params)]
+            goes, *nexts = self.splice(loop.body, params[:count])
             body.yields = [b.all([goes, self.is_whole]), *nexts, *self._noted(body.params[count:-1]), self.is_whole]
         flags = loop.flags | ({"role": "rare"} if self.is_rerun else {})
         results = b.loop_(limit, go, [*(inits or self.values(loop.inits)), *starts], body, **flags)
@@ -101,10 +98,10 @@ class Runner(Rewriter):
     def _noted(self, before: Sequence[Value]) -> list[Value]:
         b, (peak, previous, last, *sizes) = self.b, before
         readings = [self.readings[op] for op in self.tests]
-        if all(op in self.iteration.loop.body.ops for op in self.tests):
+        if all(op in self.iteration.loop.body.ops and not test.is_signed for op, test in self.tests.items()):
             ratio = _least(b, readings)
             noted = [b.prim("max", ratio, peak), last, ratio]
-        else:
+        else:  # A test may have been skipped, or be against an infinity that stands for no value yet.
             ratio = _least(b, [b.select(b.prim("lt", x, 0), math.inf, x) for x in readings])
             pairs = zip((b.prim("max", ratio, peak), last), (peak, previous), strict=True)
             noted = [*(b.select(b.prim("lt", ratio, math.inf), new, old) for new, old in pairs), ratio]

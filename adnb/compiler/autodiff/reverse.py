@@ -38,12 +38,11 @@ from adnb.compiler.ir.operations import (
     Prim,
     Push,
     Store,
-    Tape,
-    Value,
     Write,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import free_values, within
+from adnb.compiler.ir.values import Tape, Value
 from adnb.language.recipes import Quiet
 
 _FEWEST_SKIPPED, _MOST_SKIPPED = 6, 200

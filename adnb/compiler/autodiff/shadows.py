@@ -16,7 +16,6 @@ from adnb.compiler.autodiff.library import Library, Mode
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import (
-    TRUE,
     Alloc,
     Block,
     Call,
@@ -31,12 +30,11 @@ from adnb.compiler.ir.operations import (
     Push,
     Reshape,
     Table,
-    Value,
     View,
     Write,
-    is_undefined,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.values import TRUE, Value, is_undefined
 
 
 class ShadowRewriter(Rewriter):

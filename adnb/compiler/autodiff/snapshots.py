@@ -15,8 +15,9 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
 from adnb.compiler.ir.names import Derived
-from adnb.compiler.ir.operations import ONE, ZERO, Alloc, Dim, Load, Loop, Value
+from adnb.compiler.ir.operations import Alloc, Dim, Load, Loop
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import ONE, ZERO, Value
 
 _WIDEST_STRIDE, _WIDEST_HALO = 4, 64
 Range = tuple[Polynomial, Polynomial]

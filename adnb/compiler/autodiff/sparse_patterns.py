@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.autodiff.buffers import check_shapes, each_number, private_copy
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Value
+from adnb.compiler.ir.values import Value
 from adnb.language.sparse import pattern_leaves
 from adnb.language.types import Tuple, Type
 

@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.compiler.ir.operations import Function, If, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Function, If, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Value
 
 
 def split_ties(function: Function) -> Function:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 from adnb.compiler.autodiff.payloads import Payload
 from adnb.compiler.autodiff.traces import Plan
-from adnb.compiler.ir.operations import Algebra, Block, Call, If, Load, Loop, Prim, Value, walk
+from adnb.compiler.ir.operations import Algebra, Block, Call, If, Load, Loop, Prim, walk
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import Value
 from adnb.language.layout import Buffer, words
 from adnb.language.recipes import artefact_name
 from adnb.language.source import Site

@@ -33,7 +33,6 @@ from adnb.compiler.ir.operations import (
     Alloc,
     Block,
     Call,
-    Const,
     Dim,
     If,
     Load,
@@ -47,14 +46,13 @@ from adnb.compiler.ir.operations import (
     PythonCall,
     Reshape,
     Table,
-    Tape,
-    Value,
     View,
     pin,
     walk,
 )
 from adnb.compiler.ir.rewriter import fresh
 from adnb.compiler.ir.uses import base, escaping, free_values, holds_references, operands, within
+from adnb.compiler.ir.values import Const, Tape, Value
 from adnb.language.layout import Buffer
 from adnb.language.types import I64
 

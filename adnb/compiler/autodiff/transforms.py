@@ -18,8 +18,9 @@ from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.sparse_patterns import check_patterns, with_patterns
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
-from adnb.compiler.ir.operations import Function, Value
+from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Value
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import leaves
 from adnb.language.recipes import COMPRESSED, Transform, Written, artefact_name

@@ -5,8 +5,9 @@ from __future__ import annotations
 from adnb.compiler.autodiff.partials import is_zero
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import FALSE, Call, If, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import Call, If, Loop, Op, Prim
 from adnb.compiler.ir.uses import within
+from adnb.compiler.ir.values import FALSE, Value
 
 
 def worthwhile(b: Builder, plan: Plan, ops: list[Op], seeds: list[Value]) -> Value | None:

@@ -6,8 +6,9 @@ from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.maths import is_our_own, scalar_maths, vector_maths, widened_maths, write_own_maths
 from adnb.compiler.backend.shuffles import SWAP_PAIRS, compare_halves, swapped, write_across, write_shuffle
 from adnb.compiler.ir.builder import constant
-from adnb.compiler.ir.operations import TRUE, Accumulate, Block, Const, Op, Prim, Value
+from adnb.compiler.ir.operations import Accumulate, Block, Op, Prim
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import TRUE, Const, Value
 from adnb.language.types import BOOL, F32, F64, I64
 
 _ON_LANES = {

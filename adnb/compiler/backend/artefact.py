@@ -8,7 +8,8 @@ from pathlib import Path
 from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.statements import Statements
 from adnb.compiler.backend.summation import compensate_sums, lane_sums
-from adnb.compiler.ir.operations import Call, Function, Op, Value
+from adnb.compiler.ir.operations import Call, Function, Op
+from adnb.compiler.ir.values import Value
 from adnb.language.target import Target
 
 PROGRAM_STARTS = "/* The program. */"

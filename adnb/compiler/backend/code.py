@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from adnb.compiler.ir.folding import before_widening, made_by
-from adnb.compiler.ir.operations import Const, Op, Tape, Value, ValueType
+from adnb.compiler.ir.operations import Op
+from adnb.compiler.ir.values import Const, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.source import Site
 from adnb.language.target import Target

@@ -9,8 +9,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from adnb.compiler.backend.memory import on_stack
-from adnb.compiler.ir.operations import Alloc, Block, Op, Value, View, walk
+from adnb.compiler.ir.operations import Alloc, Block, Op, View, walk
 from adnb.compiler.ir.uses import base, escaping, holds_references, operands, within
+from adnb.compiler.ir.values import Value
 
 
 @dataclass(eq=False)

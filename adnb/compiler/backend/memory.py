@@ -10,13 +10,10 @@ from adnb.compiler.backend.code import Code, site_string
 from adnb.compiler.backend.shuffles import swapped
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
-    ONE,
-    TRUE,
     Access,
     Accumulate,
     Alloc,
     Block,
-    Const,
     Contiguous,
     Dim,
     Load,
@@ -26,10 +23,10 @@ from adnb.compiler.ir.operations import (
     Reshapable,
     Reshape,
     Table,
-    Value,
     View,
     Write,
 )
+from adnb.compiler.ir.values import ONE, TRUE, Const, Value
 from adnb.language.layout import Buffer, scalar_of
 from adnb.language.types import BOOL, I64
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from adnb.compiler.backend.code import Code
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Const, Op, Value
+from adnb.compiler.ir.operations import Block, Op
 from adnb.compiler.ir.uses import free_values, size
+from adnb.compiler.ir.values import Const, Value
 
 _LONG_BLOCK = 1200
 _PIECE = 300

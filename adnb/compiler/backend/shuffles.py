@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from adnb.compiler.backend.code import Code
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Const, Prim, Value
+from adnb.compiler.ir.operations import Prim
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.types import Scalar
 
 SWAP_PAIRS = "swap_pairs"

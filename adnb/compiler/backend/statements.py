@@ -40,7 +40,6 @@ from adnb.compiler.ir.operations import (
     Call,
     Check,
     Confirm,
-    Const,
     Dim,
     Extern,
     Held,
@@ -59,12 +58,12 @@ from adnb.compiler.ir.operations import (
     Reshape,
     Skip,
     Table,
-    Value,
     View,
     walk,
 )
 from adnb.compiler.ir.rewriter import fresh
 from adnb.compiler.ir.uses import defined_in, escaping, free_values, holds_references, users
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.layout import Buffer, scalar_of, words
 from adnb.language.recipes import STRETCHED, Half
 

@@ -18,22 +18,10 @@ from __future__ import annotations
 from adnb.compiler.backend.shuffles import SWAP_PAIRS
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import (
-    Accumulate,
-    Alloc,
-    Block,
-    Const,
-    If,
-    Load,
-    Loop,
-    Op,
-    ParallelFor,
-    Prim,
-    Value,
-    walk,
-)
+from adnb.compiler.ir.operations import Accumulate, Alloc, Block, If, Load, Loop, Op, ParallelFor, Prim, walk
 from adnb.compiler.ir.rewriter import fresh
 from adnb.compiler.ir.uses import users
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.layout import scalar_of
 from adnb.language.types import Scalar
 

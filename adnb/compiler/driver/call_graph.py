@@ -20,8 +20,9 @@ from adnb.compiler.driver.interleaving import name_interleaved, tests_contiguity
 from adnb.compiler.driver.pipeline import INDICES, Pipeline
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, PythonExtern, Value, walk
+from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, PythonExtern, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.values import Value
 from adnb.compiler.optimise.scalar.inlining import inline
 from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.negative_indices import drop_needless_wraps, is_wrap

@@ -26,8 +26,9 @@ from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.driver.scratch_axes import scratch_axes
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
-from adnb.compiler.ir.operations import ASSUMED_INDEX, Algebra, Call, Check, Op, Value, walk
+from adnb.compiler.ir.operations import ASSUMED_INDEX, Algebra, Call, Check, Op, walk
 from adnb.compiler.ir.strides import UNKNOWN
+from adnb.compiler.ir.values import Value
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer

@@ -7,8 +7,9 @@ compiled code makes has a block for each leaf. Both are C-contiguous, and `ravel
 from __future__ import annotations
 
 from adnb.compiler.analysis.aliases import Aliases, Summaries
-from adnb.compiler.ir.operations import Contiguous, Function, Load, Value, walk
+from adnb.compiler.ir.operations import Contiguous, Function, Load, walk
 from adnb.compiler.ir.uses import base, holds_references
+from adnb.compiler.ir.values import Value
 from adnb.language.signatures import Signature
 from adnb.language.types import Array, Struct, Tuple, Type, parts
 

@@ -10,23 +10,9 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from adnb.compiler.ir.operations import (
-    Alloc,
-    Block,
-    Call,
-    Const,
-    Dim,
-    If,
-    Loop,
-    Number,
-    Op,
-    Prim,
-    Reshape,
-    Table,
-    Value,
-    View,
-)
+from adnb.compiler.ir.operations import Alloc, Block, Call, Dim, If, Loop, Op, Prim, Reshape, Table, View
 from adnb.compiler.ir.primitives import PRIMITIVES, Formula, normalised
+from adnb.compiler.ir.values import Const, Number, Value
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 

@@ -15,7 +15,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from adnb.compiler.driver.call_graph import Functions
-from adnb.compiler.ir.operations import Alloc, Block, Call, Dim, If, Loop, Op, Prim, Reshape, Value, View
+from adnb.compiler.ir.operations import Alloc, Block, Call, Dim, If, Loop, Op, Prim, Reshape, View
+from adnb.compiler.ir.values import Value
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Axis, Recipe, Written
 from adnb.language.types import Scalar

@@ -10,7 +10,8 @@ import ast
 from collections.abc import Callable
 
 from adnb.compiler.frontend.check.context import Context, listed, spell
-from adnb.compiler.ir.operations import TRUE, Call, Check, Dim, Extern, Function, Loop, Op, Prim, PythonCall, View, walk
+from adnb.compiler.ir.operations import Call, Check, Dim, Extern, Function, Loop, Op, Prim, PythonCall, View, walk
+from adnb.compiler.ir.values import TRUE
 from adnb.language.recipes import Recipe, Written
 
 Bodies = Callable[[Written], Function]

@@ -14,7 +14,8 @@ The routines of an `Algebra` operation, which updates its first operand:
 from __future__ import annotations
 
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import ONE, ZERO, Algebra, Value
+from adnb.compiler.ir.operations import Algebra
+from adnb.compiler.ir.values import ONE, ZERO, Value
 from adnb.language.types import BOOL, I64
 
 

@@ -9,17 +9,12 @@ from typing import Any
 
 from adnb.compiler.ir.folding import fold
 from adnb.compiler.ir.operations import (
-    FALSE,
-    ONE,
-    TRUE,
-    ZERO,
     Accumulate,
     Alloc,
     Apart,
     Block,
     Call,
     Check,
-    Const,
     Contiguous,
     Diagonal,
     Dim,
@@ -27,19 +22,17 @@ from adnb.compiler.ir.operations import (
     Load,
     Loop,
     Motion,
-    Number,
     Op,
     Prim,
     Reshapable,
     Reshape,
     Store,
     Table,
-    Value,
-    ValueType,
     View,
 )
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
 from adnb.compiler.ir.semantics import effect, is_barrier
+from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Number, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site

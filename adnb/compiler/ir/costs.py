@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from adnb.compiler.ir.operations import Algebra, Call, Const, Op, Prim, PythonCall
+from adnb.compiler.ir.operations import Algebra, Call, Op, Prim, PythonCall
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import Const
 
 _DIVISIONS = ("div", "inverse_power", "sqrt", "root", "mod", "floordiv", "truncdiv", "range_length")
 _INT, _FLOAT, _DIVISION, _LIBRARY, _CALL = 0.1, 0.25, 1.5, 8.0, 200.0

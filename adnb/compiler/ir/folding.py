@@ -10,8 +10,9 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from adnb.compiler.ir.operations import FALSE, ONE, TRUE, ZERO, Const, Dim, Prim, Value
+from adnb.compiler.ir.operations import Dim, Prim
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
+from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Value
 from adnb.language.types import BOOL, I32, I64, Scalar
 
 if TYPE_CHECKING:

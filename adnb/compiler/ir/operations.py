@@ -12,86 +12,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
-from weakref import WeakValueDictionary
+from typing import Any, Literal
 
-from adnb.language.layout import Buffer
+from adnb.compiler.ir.values import FOREVER, TRUE, Number, Value
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site
-from adnb.language.types import BOOL, I64, Scalar
 
-
-@dataclass(frozen=True)
-class Tape:
-    """The type of a stack of saved values."""
-
-    def __str__(self) -> str:
-        return "tape"
-
-
-ValueType = Scalar | Buffer | Tape
-Number = bool | int | float
 Role = Literal["", "rare", "outer", "phases", "lanes"]
-
-
-class Value:
-    """A result of the operation `op`, or, without one, a parameter of a block.
-
-    With `lanes` above 1 it is a vector of that many scalars, or a buffer of such vectors. `name` is only a hint.
-    """
-
-    __slots__ = ("type", "name", "op", "lanes")
-
-    def __init__(self, type: ValueType, name: str = "", op: Op | None = None, lanes: int = 1) -> None:
-        self.type = type
-        self.name = name
-        self.op = op
-        self.lanes = lanes
-
-    @property
-    def scalar(self) -> Scalar:
-        assert isinstance(self.type, Scalar)
-        return self.type
-
-    @property
-    def buffer(self) -> Buffer:
-        assert isinstance(self.type, Buffer)
-        return self.type
-
-
-class Const(Value):
-    """A literal, which belongs to no block. Of a buffer, 0 is the empty one, and 1 is `builder.placeholder`.
-
-    Those with the same bits are one object, so that the passes compare and hash all values by identity, which is quick.
-    """
-
-    __slots__ = ("value", "__weakref__")
-    __match_args__ = ("value",)
-    _made: ClassVar[WeakValueDictionary[object, Const]] = WeakValueDictionary()
-    value: Number
-
-    def __new__(cls, type: ValueType, value: Number) -> Const:
-        key = (type, value.hex() if isinstance(value, float) else value)
-        if (constant := cls._made.get(key)) is None:
-            constant = cls._made[key] = super().__new__(cls)
-            Value.__init__(constant, type)
-            constant.value = value
-        return constant
-
-    def __init__(self, type: ValueType, value: Number) -> None:
-        pass
-
-
 Motion = tuple[int, int, Value]
 """An axis of a view, an axis of the buffer that it looks at, and how far one step on the first goes on the second."""
-
-TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)
-ZERO, ONE = Const(I64, 0), Const(I64, 1)
-FOREVER = Const(I64, 2**63 - 1)
-
-
-def is_undefined(value: Value) -> bool:
-    return isinstance(value, Const) and isinstance(value.type, Buffer) and value.value == 1
 
 
 @dataclass(eq=False)

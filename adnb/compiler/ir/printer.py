@@ -5,21 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import fields
 
-from adnb.compiler.ir.operations import (
-    FOREVER,
-    TRUE,
-    Access,
-    Block,
-    Call,
-    Const,
-    Function,
-    If,
-    Loop,
-    Op,
-    Prim,
-    Value,
-    Write,
-)
+from adnb.compiler.ir.operations import Access, Block, Call, Function, If, Loop, Op, Prim, Write
+from adnb.compiler.ir.values import FOREVER, TRUE, Const, Value
 from adnb.language.recipes import Half, artefact_name
 
 _COMMON = {field.name for field in fields(Op)}

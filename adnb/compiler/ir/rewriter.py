@@ -21,9 +21,9 @@ from adnb.compiler.ir.operations import (
     Reshape,
     Role,
     Store,
-    Value,
     View,
 )
+from adnb.compiler.ir.values import Value
 
 
 def fresh(values: Iterable[Value]) -> list[Value]:

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from adnb.compiler.ir import operations as ops
-from adnb.compiler.ir.operations import Op, Tape, Value, ValueType
+from adnb.compiler.ir.operations import Op
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import FOREVER, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.types import BOOL, F64, I64, Scalar
 
@@ -203,7 +204,7 @@ SEMANTICS: dict[type[Op], Semantics] = {
 
 def effect(op: Op) -> str:
     """Its declared effect. A loop that may never end counts as failing, so it is neither removed nor overtaken."""
-    may_not_end = isinstance(op, ops.Loop) and not op.counted and op.limit is ops.FOREVER
+    may_not_end = isinstance(op, ops.Loop) and not op.counted and op.limit is FOREVER
     return "fails" if may_not_end else SEMANTICS[type(op)].effect
 
 

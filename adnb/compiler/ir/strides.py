@@ -8,7 +8,6 @@ from adnb.compiler.ir.operations import (
     Access,
     Alloc,
     Block,
-    Const,
     If,
     Load,
     Loop,
@@ -20,11 +19,11 @@ from adnb.compiler.ir.operations import (
     Reshape,
     Store,
     Table,
-    Value,
     View,
     walk,
 )
 from adnb.compiler.ir.uses import local_slot, users
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.layout import Buffer
 
 UNKNOWN = 0

@@ -5,25 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from adnb.compiler.ir.operations import (
-    Block,
-    Call,
-    Const,
-    Loop,
-    Op,
-    OpenTape,
-    Pop,
-    Prim,
-    Push,
-    Reshape,
-    Store,
-    Tape,
-    Value,
-    ValueType,
-    View,
-    walk,
-)
+from adnb.compiler.ir.operations import Block, Call, Loop, Op, OpenTape, Pop, Prim, Push, Reshape, Store, View, walk
 from adnb.compiler.ir.semantics import is_barrier
+from adnb.compiler.ir.values import Const, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 
 

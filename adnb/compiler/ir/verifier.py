@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from adnb.compiler.ir.operations import TRUE, Access, Block, Const, Function, Op, Prim, Value
+from adnb.compiler.ir.operations import Access, Block, Function, Op, Prim
 from adnb.compiler.ir.printer import show
 from adnb.compiler.ir.semantics import SEMANTICS, types_of
+from adnb.compiler.ir.values import TRUE, Const, Value
 from adnb.language.errors import InternalError
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from adnb.compiler.ir.operations import Block, If, Loop, Value, is_undefined, walk
+from adnb.compiler.ir.operations import Block, If, Loop, walk
+from adnb.compiler.ir.values import Value, is_undefined
 from adnb.language.layout import Buffer
 
 

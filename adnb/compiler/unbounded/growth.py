@@ -13,7 +13,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from adnb.compiler.ir.operations import Call, Const, Dim, Function, If, Loop, Prim, Value, walk
+from adnb.compiler.ir.operations import Call, Dim, Function, If, Loop, Prim, walk
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.recipes import Written
 from adnb.language.types import I32, I64
 

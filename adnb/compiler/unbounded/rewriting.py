@@ -27,8 +27,9 @@ from adnb.compiler.analysis.aliases import Aliases, Summary
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.frontend.normalise.intrinsics import power_loop
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Block, Call, Check, Const, Function, If, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Call, Check, Function, If, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.values import Const, Value
 from adnb.compiler.unbounded.growth import (
     BITWISE,
     COMPARISONS,

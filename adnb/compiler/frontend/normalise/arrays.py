@@ -9,7 +9,8 @@ from adnb.compiler.frontend.normalise import fusion, views
 from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.shapes import axes, fixed_shapes, leaf_types, owned_leaves, rank
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Const, Dim, Value, ValueType
+from adnb.compiler.ir.operations import Dim
+from adnb.compiler.ir.values import Const, Value, ValueType
 from adnb.language.layout import Buffer, scalar_of
 from adnb.language.types import I64, Array, Scalar, Type, parts
 

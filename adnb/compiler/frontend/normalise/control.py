@@ -18,7 +18,8 @@ from adnb.compiler.frontend.normalise import arrays, fusion, places, views
 from adnb.compiler.frontend.normalise.expressions import deferred, evaluate, is_cheap, locate, may_write, scalar, when
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves, undefined
 from adnb.compiler.frontend.shapes import is_ragged
-from adnb.compiler.ir.operations import FALSE, FOREVER, TRUE, Block, Const, Print, Value
+from adnb.compiler.ir.operations import Block, Print
+from adnb.compiler.ir.values import FALSE, FOREVER, TRUE, Const, Value
 from adnb.language.types import I64
 
 _NESTING = 24

@@ -8,7 +8,7 @@ the cells. The value is then the product of the diagonal, and derivatives of any
 from __future__ import annotations
 
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import FALSE, Value
+from adnb.compiler.ir.values import FALSE, Value
 from adnb.language.types import I64
 
 LARGEST_SMALL = 3

@@ -13,8 +13,8 @@ from adnb.compiler.frontend.normalise.norms import norm
 from adnb.compiler.frontend.normalise.places import Cells, Place, Slot
 from adnb.compiler.frontend.shapes import element_of, kind, leaf_types
 from adnb.compiler.ir.builder import constant
-from adnb.compiler.ir.operations import FALSE, TRUE, Const, Value
 from adnb.compiler.ir.primitives import PRIMITIVES
+from adnb.compiler.ir.values import FALSE, TRUE, Const, Value
 from adnb.language.types import BOOL, I64, Array, Scalar
 
 _CHEAP_NODES = 16

@@ -10,7 +10,8 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.frontend.shapes import innermost, leaf_types
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import PythonCall, PythonExtern, Value
+from adnb.compiler.ir.operations import PythonCall, PythonExtern
+from adnb.compiler.ir.values import Value
 from adnb.language.types import NONE, Scalar, Static, Tuple, Type, is_complex
 
 

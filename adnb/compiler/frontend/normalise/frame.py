@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from adnb.compiler.frontend.shapes import leaf_types
 from adnb.compiler.frontend.tree import Statement, Variable
 from adnb.compiler.ir.builder import Builder, placeholder
-from adnb.compiler.ir.operations import FALSE, TRUE, Block, Const, Value
+from adnb.compiler.ir.operations import Block
+from adnb.compiler.ir.values import FALSE, TRUE, Const, Value
 from adnb.language.source import Site
 from adnb.language.types import BOOL, Scalar, Type
 

@@ -25,7 +25,8 @@ from adnb.compiler.frontend.normalise.intrinsics import converted, narrowed
 from adnb.compiler.frontend.shapes import innermost, leaf_types
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
-from adnb.compiler.ir.operations import TRUE, Block, Extern, Function, Value
+from adnb.compiler.ir.operations import Block, Extern, Function
+from adnb.compiler.ir.values import TRUE, Value
 from adnb.language.recipes import FixedLength
 from adnb.language.source import Site
 from adnb.language.types import I64, NONE, Scalar, short_name

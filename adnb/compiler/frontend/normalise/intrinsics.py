@@ -11,7 +11,8 @@ from adnb.compiler.frontend.shapes import axes, element_of, kind, leaf_types
 from adnb.compiler.frontend.tree import Intrinsic
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.folding import made_by, whole_power
-from adnb.compiler.ir.operations import ZERO, Block, Const, Prim, Value
+from adnb.compiler.ir.operations import Block, Prim
+from adnb.compiler.ir.values import ZERO, Const, Value
 from adnb.language.layout import scalar_of
 from adnb.language.types import F32, F64, I64, Scalar, Type
 

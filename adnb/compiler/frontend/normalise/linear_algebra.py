@@ -12,7 +12,7 @@ from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.normalise.fusion import Lazy
 from adnb.compiler.ir import algebra
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import TRUE, Value
+from adnb.compiler.ir.values import TRUE, Value
 from adnb.language.types import Scalar
 
 _SINGULAR = "the matrix is singular"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from adnb.compiler.frontend.normalise import arrays
 from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, ZERO, Value
+from adnb.compiler.ir.values import ONE, ZERO, Value
 
 _LEAST_ROOM = 8
 

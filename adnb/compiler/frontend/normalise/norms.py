@@ -15,7 +15,8 @@ from adnb.compiler.frontend.normalise import fusion, reductions
 from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.normalise.fusion import CellAt, Lazy
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Loop, Value, walk
+from adnb.compiler.ir.operations import Loop, walk
+from adnb.compiler.ir.values import Value
 from adnb.language.types import Scalar
 
 _SMALLEST_SUM = {32: 2.0**-102, 64: 2.0**-969}

@@ -8,7 +8,8 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise import arrays
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.frontend.shapes import leaf_span, leaf_types, owned_leaves
-from adnb.compiler.ir.operations import Alloc, Value
+from adnb.compiler.ir.operations import Alloc
+from adnb.compiler.ir.values import Value
 from adnb.language.types import Struct, Type
 
 

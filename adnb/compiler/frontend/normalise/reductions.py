@@ -12,7 +12,7 @@ from collections.abc import Container
 from adnb.compiler.frontend.normalise import arrays, fusion, views
 from adnb.compiler.frontend.normalise.fusion import CellAt, Lazy
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import ONE, ZERO, Const, Value
+from adnb.compiler.ir.values import ONE, ZERO, Const, Value
 from adnb.language.types import Scalar
 
 _REDUCTIONS: dict[str, tuple[str, float]] = {

@@ -9,8 +9,8 @@ from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.frame import Leaves
 from adnb.compiler.frontend.shapes import axes, rank, shape_text
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
 from adnb.language.types import F64, I64, Type
 
 _FURTHEST = 2**48

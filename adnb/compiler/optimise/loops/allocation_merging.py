@@ -14,22 +14,9 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import (
-    ZERO,
-    Access,
-    Alloc,
-    Block,
-    Dim,
-    Function,
-    Load,
-    Loop,
-    Op,
-    Store,
-    Value,
-    View,
-    walk,
-)
+from adnb.compiler.ir.operations import Access, Alloc, Block, Dim, Function, Load, Loop, Op, Store, View, walk
 from adnb.compiler.ir.uses import defined_in, holds_references, substitute
+from adnb.compiler.ir.values import ZERO, Value
 
 
 def merge_allocations(context: Context) -> Function:

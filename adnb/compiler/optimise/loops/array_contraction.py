@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.footprints import shared_alignments
 from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
-from adnb.compiler.ir.operations import Access, Alloc, Block, Const, Function, If, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import Access, Alloc, Block, Function, If, Loop, Op, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Const, Value
 
 Plan = tuple[Block, list[int]]
 """The block that makes the slice, and the axes that are left."""

@@ -15,8 +15,9 @@ from dataclasses import replace
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import ZERO, Function, Load, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Function, Load, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import ZERO, Value
 from adnb.language.types import I64, Scalar
 
 

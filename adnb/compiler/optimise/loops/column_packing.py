@@ -13,10 +13,11 @@ from collections.abc import Sequence
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopNode
-from adnb.compiler.ir.operations import Function, Load, Loop, Op, Value
+from adnb.compiler.ir.operations import Function, Load, Loop, Op
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.semantics import is_barrier
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Value
 
 Columns = dict[Load, Loop]
 """Each with the inner loop that walks down it."""

@@ -16,23 +16,10 @@ from itertools import takewhile
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.algebra_loops import is_short
-from adnb.compiler.ir.operations import (
-    ONE,
-    ZERO,
-    Access,
-    Algebra,
-    Alloc,
-    Block,
-    Dim,
-    Function,
-    Loop,
-    Op,
-    Value,
-    View,
-    walk,
-)
+from adnb.compiler.ir.operations import Access, Algebra, Alloc, Block, Dim, Function, Loop, Op, View, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import ONE, ZERO, Value
 from adnb.compiler.ir.webs import Web, buffer_webs
 
 

@@ -18,9 +18,10 @@ from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
 from adnb.compiler.ir.algebra import routine, transposed
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, ZERO, Algebra, Const, Function, Loop, Op, Pop, Push, Value, walk
+from adnb.compiler.ir.operations import Algebra, Function, Loop, Op, Pop, Push, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import ONE, ZERO, Const, Value
 from adnb.language.types import I64
 
 _MOST_ROWS = 64

@@ -20,9 +20,10 @@ from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Estimator, Unproved
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.costs import nanoseconds
-from adnb.compiler.ir.operations import Alloc, Const, Function, Load, Loop, Op, Prim, Store, Value, walk
+from adnb.compiler.ir.operations import Alloc, Function, Load, Loop, Op, Prim, Store, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Const, Value
 
 _SPARED = 2.6
 """The nanoseconds, as `ir.costs` counts them, that a cell's trip through memory is worth."""

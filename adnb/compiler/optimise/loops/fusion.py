@@ -14,10 +14,11 @@ from dataclasses import dataclass
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.footprints import Footprints, footprints, joined
-from adnb.compiler.ir.operations import TRUE, Block, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Block, Function, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.semantics import effect, is_barrier
 from adnb.compiler.ir.uses import free_values, size, substitute
+from adnb.compiler.ir.values import TRUE, Value
 
 _LONGEST_BODY, _FURTHEST = 1500, 60
 """In operations, and in those operations between two loops that touch memory."""

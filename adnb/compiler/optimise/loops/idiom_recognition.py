@@ -9,25 +9,10 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.proofs import Prover, certainly
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import (
-    ONE,
-    TRUE,
-    Access,
-    Alloc,
-    Block,
-    Const,
-    Function,
-    Load,
-    Loop,
-    Move,
-    Op,
-    ParallelFor,
-    Prim,
-    Store,
-    Value,
-)
+from adnb.compiler.ir.operations import Access, Alloc, Block, Function, Load, Loop, Move, Op, ParallelFor, Prim, Store
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import defined_in, holds_references
+from adnb.compiler.ir.values import ONE, TRUE, Const, Value
 from adnb.language.types import I64, Scalar
 
 _SHORT = 16

@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.ir.operations import Dim, Prim, Value
+from adnb.compiler.ir.operations import Dim, Prim
+from adnb.compiler.ir.values import Value
 
 Nearness = Callable[[int, Polynomial], bool]
 

@@ -14,7 +14,8 @@ from itertools import product
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Unproved
-from adnb.compiler.ir.operations import Access, Block, If, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Access, Block, If, Loop, Op, Prim, walk
+from adnb.compiler.ir.values import Value
 from adnb.compiler.optimise.loops.partition_heuristics import BoundaryTests, Nearness
 from adnb.language.types import I32, I64
 

@@ -16,18 +16,10 @@ from functools import partial
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Proof
-from adnb.compiler.ir.operations import (
-    ZERO,
-    Const,
-    Function,
-    If,
-    Loop,
-    Op,
-    Role,
-    Value,
-)
+from adnb.compiler.ir.operations import Function, If, Loop, Op, Role
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import size
+from adnb.compiler.ir.values import ZERO, Const, Value
 from adnb.compiler.optimise.loops.partition_planning import Interior, Outcomes, Planner
 from adnb.language.types import I64
 

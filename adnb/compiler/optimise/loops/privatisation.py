@@ -17,8 +17,9 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.coverage import Coverage
 from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Accumulate, Alloc, Block, Const, Function, If, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import Accumulate, Alloc, Block, Function, If, Loop, Op, walk
 from adnb.compiler.ir.uses import escaping, holds_references, substitute
+from adnb.compiler.ir.values import Const, Value
 
 _FEW_CELLS = 256
 

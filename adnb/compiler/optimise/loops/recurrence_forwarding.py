@@ -17,9 +17,10 @@ from adnb.compiler.analysis.footprints import alignments
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.ir.builder import constant
-from adnb.compiler.ir.operations import Block, Function, Load, Loop, Op, Store, Value
+from adnb.compiler.ir.operations import Block, Function, Load, Loop, Op, Store
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import Value
 
 _FURTHEST = 4
 

@@ -19,8 +19,9 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
 from adnb.compiler.analysis.uniformity import varying_values
-from adnb.compiler.ir.operations import Access, Alloc, Function, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Access, Alloc, Function, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Value
 
 
 @dataclass

@@ -23,8 +23,9 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Proof
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import TRUE, ZERO, Accumulate, Block, Function, If, Loop, Op, Role, Value, walk
+from adnb.compiler.ir.operations import Accumulate, Block, Function, If, Loop, Op, Role, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import TRUE, ZERO, Value
 from adnb.compiler.optimise.loops.scatter_planning import Gather, Nest, Scatter, invertible_nests
 
 

@@ -16,8 +16,9 @@ from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Proof, Unproved, is_plausible
 from adnb.compiler.ir.costs import is_slow
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Accumulate, Alloc, Block, Const, If, Load, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Accumulate, Alloc, Block, If, Load, Loop, Op, Prim, walk
 from adnb.compiler.ir.uses import base, defined_in
+from adnb.compiler.ir.values import Const, Value
 
 _MOST_SCATTERS, _MOST_RECOMPUTED, _MOST_INPUTS = 32, 24, 100
 _SPARE_CELLS, _FEW_TRIPS = 8, 32

@@ -17,8 +17,9 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Proof
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Access, Function, Load, Loop, Op, Store, Value
+from adnb.compiler.ir.operations import Access, Function, Load, Loop, Op, Store
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Value
 from adnb.compiler.optimise.scalar.negative_indices import is_wrap
 
 

@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.ir.operations import ONE, ZERO, Algebra, Alloc, Block, Function, Value, View, walk
+from adnb.compiler.ir.operations import Algebra, Alloc, Block, Function, View, walk
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import ONE, ZERO, Value
 
 
 def elide_zeros(context: Context) -> Function:

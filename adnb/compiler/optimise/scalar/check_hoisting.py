@@ -11,8 +11,9 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.ir.operations import Block, Check, Function, Op, Value
+from adnb.compiler.ir.operations import Block, Check, Function, Op
 from adnb.compiler.ir.semantics import effect, is_barrier
+from adnb.compiler.ir.values import Value
 
 
 def hoist_checks(context: Context) -> Function:

@@ -8,20 +8,10 @@ from adnb.compiler.analysis.aliases import Aliases, Touch
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.costs import is_very_slow
-from adnb.compiler.ir.operations import (
-    Accumulate,
-    Block,
-    Check,
-    Function,
-    If,
-    Load,
-    Loop,
-    Op,
-    Prim,
-    Value,
-)
+from adnb.compiler.ir.operations import Accumulate, Block, Check, Function, If, Load, Loop, Op, Prim
 from adnb.compiler.ir.semantics import effect
 from adnb.compiler.ir.uses import defined_in, holds_references
+from adnb.compiler.ir.values import Value
 
 
 def hoist(context: Context) -> Function:

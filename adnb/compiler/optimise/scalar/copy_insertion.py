@@ -16,9 +16,10 @@ from itertools import product
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.liveness import Liveness
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Alloc, Block, Const, Function, If, Loop, Op, Table, Value, is_undefined
+from adnb.compiler.ir.operations import Alloc, Block, Function, If, Loop, Op, Table
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import base, holds_references
+from adnb.compiler.ir.values import Const, Value, is_undefined
 from adnb.compiler.ir.webs import Web, buffer_webs
 from adnb.compiler.optimise.scalar.scalar_replacement import has_few_cells
 from adnb.language.types import I64

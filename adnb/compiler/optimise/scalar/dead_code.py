@@ -4,21 +4,9 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import (
-    Call,
-    Function,
-    If,
-    Loop,
-    Op,
-    ParallelFor,
-    Pop,
-    Prim,
-    Push,
-    Skip,
-    Tape,
-    Value,
-)
+from adnb.compiler.ir.operations import Call, Function, If, Loop, Op, ParallelFor, Pop, Prim, Push, Skip
 from adnb.compiler.ir.uses import local_slot, remove
+from adnb.compiler.ir.values import Tape, Value
 
 
 def remove_dead_code(context: Context) -> Function:

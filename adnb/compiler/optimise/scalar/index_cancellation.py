@@ -14,8 +14,9 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover, certainly
-from adnb.compiler.ir.operations import Const, Function, Op, Prim, Value
+from adnb.compiler.ir.operations import Function, Op, Prim
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Const, Value
 
 
 def cancel_indices(context: Context) -> Function:

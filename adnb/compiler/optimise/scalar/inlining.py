@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from adnb.compiler.ir.operations import FALSE, Algebra, Call, Function, Loop, Op, Prim, Value
+from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import FALSE, Value
 from adnb.compiler.optimise.loops.algebra_expansion import as_loops
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site

@@ -22,25 +22,10 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import (
-    ONE,
-    ZERO,
-    Algebra,
-    Block,
-    Check,
-    Const,
-    Dim,
-    Function,
-    If,
-    Loop,
-    Op,
-    Prim,
-    Value,
-    is_undefined,
-    walk,
-)
+from adnb.compiler.ir.operations import Algebra, Block, Check, Dim, Function, If, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import defined_in
+from adnb.compiler.ir.values import ONE, ZERO, Const, Value, is_undefined
 from adnb.language.layout import Buffer
 from adnb.language.recipes import STRETCHED
 from adnb.language.types import I64

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases, Touch, is_memory
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.ir.operations import Access, Accumulate, Block, Function, Load, Loop, Op, Prim, Store, Value
+from adnb.compiler.ir.operations import Access, Accumulate, Block, Function, Load, Loop, Op, Prim, Store
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import users
+from adnb.compiler.ir.values import Value
 
 _REMEMBERED, _LOOK_BACK = 48, 40
 Cells = dict[Value, dict[tuple[Value, ...], Value]]

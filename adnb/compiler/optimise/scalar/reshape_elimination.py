@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from functools import reduce
 
 from adnb.compiler.analysis.context import Context
-from adnb.compiler.ir.operations import ONE, ZERO, Alloc, Function, Op, Reshape, Value, walk
+from adnb.compiler.ir.operations import Alloc, Function, Op, Reshape, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import ONE, ZERO, Value
 from adnb.language.types import F64
 
 _MOST_CELLS = 2.0**60

@@ -10,23 +10,10 @@ from collections.abc import Sequence
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.builder import constant
-from adnb.compiler.ir.operations import (
-    Access,
-    Accumulate,
-    Alloc,
-    Block,
-    Const,
-    Function,
-    If,
-    Load,
-    Loop,
-    Op,
-    Value,
-    Write,
-    walk,
-)
+from adnb.compiler.ir.operations import Access, Accumulate, Alloc, Block, Function, If, Load, Loop, Op, Write, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import holds_references, users, within
+from adnb.compiler.ir.values import Const, Value
 
 _MOST_CELLS = 64
 Cell = tuple[Value, ...]

@@ -15,22 +15,9 @@ from collections.abc import Sequence
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import (
-    FALSE,
-    FOREVER,
-    TRUE,
-    ZERO,
-    Apart,
-    Block,
-    Const,
-    Function,
-    If,
-    Loop,
-    Op,
-    Prim,
-    Value,
-)
+from adnb.compiler.ir.operations import Apart, Block, Function, If, Loop, Op, Prim
 from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.values import FALSE, FOREVER, TRUE, ZERO, Const, Value
 from adnb.compiler.optimise.scalar.unrolling import Unrolling
 from adnb.language.types import I64, Scalar
 

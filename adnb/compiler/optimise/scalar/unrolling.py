@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from adnb.compiler.ir.operations import Access, Alloc, Block, Const, Loop, Prim, Value, walk
+from adnb.compiler.ir.operations import Access, Alloc, Block, Loop, Prim, walk
 from adnb.compiler.ir.uses import size
+from adnb.compiler.ir.values import Const, Value
 from adnb.compiler.optimise.scalar.scalar_replacement import is_small
 
 _TRIPS, _OPS = 8, 320

@@ -13,20 +13,10 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Estimator, Unproved
 from adnb.compiler.ir.costs import is_slow, nanoseconds
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import (
-    Access,
-    Block,
-    Const,
-    If,
-    Load,
-    Loop,
-    Op,
-    Value,
-    Write,
-    walk,
-)
+from adnb.compiler.ir.operations import Access, Block, If, Load, Loop, Op, Write, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import size
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.target import Target
 from adnb.language.types import F32, F64, I64
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopNode
-from adnb.compiler.ir.operations import Const, Loop
+from adnb.compiler.ir.operations import Loop
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.values import Const
 from adnb.compiler.optimise.simd.cost_model import write_work
 
 _FEW_TRIPS = 16

@@ -20,9 +20,10 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover
-from adnb.compiler.ir.operations import ONE, TRUE, ZERO, Access, Accumulate, Dim, Load, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import Access, Accumulate, Dim, Load, Loop, Op, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
+from adnb.compiler.ir.values import ONE, TRUE, ZERO, Value
 
 _MOST_CELLS = 32
 

@@ -18,21 +18,9 @@ from itertools import repeat
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.remarks import why_skipped
-from adnb.compiler.ir.operations import (
-    FALSE,
-    TRUE,
-    ZERO,
-    Block,
-    Confirm,
-    Const,
-    Function,
-    Loop,
-    Op,
-    ParallelFor,
-    Skip,
-    Value,
-)
+from adnb.compiler.ir.operations import Block, Confirm, Function, Loop, Op, ParallelFor, Skip
 from adnb.compiler.ir.rewriter import Rewriter, fresh
+from adnb.compiler.ir.values import FALSE, TRUE, ZERO, Const, Value
 from adnb.compiler.optimise.simd.cost_model import write_work
 from adnb.compiler.optimise.simd.packing import pack, unpack
 from adnb.compiler.optimise.simd.rollback import with_rollback

@@ -6,7 +6,8 @@ from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Prover, Test
 from adnb.compiler.ir.folding import before_widening, made_by
-from adnb.compiler.ir.operations import Check, If, Load, Loop, Op, Prim, Value, walk
+from adnb.compiler.ir.operations import Check, If, Load, Loop, Op, Prim, walk
+from adnb.compiler.ir.values import Value
 
 
 def passing_checks(node: LoopNode, prover: Prover) -> set[Op]:

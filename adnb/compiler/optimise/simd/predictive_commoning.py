@@ -15,9 +15,10 @@ from operator import methodcaller
 from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Prover, certainly
-from adnb.compiler.ir.operations import TRUE, Accumulate, Op, Value
+from adnb.compiler.ir.operations import Accumulate, Op
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import TRUE, Value
 
 
 @dataclass

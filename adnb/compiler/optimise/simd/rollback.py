@@ -17,9 +17,10 @@ from adnb.compiler.analysis.dependence import Serial, because_of
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.proofs import Prover, Test, Unproved
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Access, Const, Op, Value
+from adnb.compiler.ir.operations import Access, Op
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import Const, Value
 from adnb.language.types import I64
 
 _PAYS_FOR_A_CELL = 0.75

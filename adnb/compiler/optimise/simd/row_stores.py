@@ -16,7 +16,8 @@ from typing import NamedTuple
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import ONE, TRUE, ZERO, Alloc, Const, Move, Store, Value
+from adnb.compiler.ir.operations import Alloc, Move, Store
+from adnb.compiler.ir.values import ONE, TRUE, ZERO, Const, Value
 from adnb.language.types import I64, Scalar
 
 

@@ -15,8 +15,9 @@ from adnb.compiler.analysis.tolerances import CANNOT_CONTINUE
 from adnb.compiler.analysis.uniformity import varying_values
 from adnb.compiler.ir.costs import is_very_slow
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import FOREVER, ONE, Check, Const, Dim, Load, Loop, Op, Value, walk
+from adnb.compiler.ir.operations import Check, Dim, Load, Loop, Op, walk
 from adnb.compiler.ir.uses import size
+from adnb.compiler.ir.values import FOREVER, ONE, Const, Value
 from adnb.compiler.optimise.loops.idiom_recognition import only_moves
 from adnb.compiler.optimise.simd.cost_model import Estimate, lane_shape
 from adnb.compiler.optimise.simd.granularity import short_loops_around, why_no_threads

@@ -23,8 +23,6 @@ from adnb.compiler.ir.costs import is_slow
 from adnb.compiler.ir.folding import before_widening, made_by
 from adnb.compiler.ir.operations import (
     ASSUMED_INDEX,
-    TRUE,
-    ZERO,
     Access,
     Accumulate,
     Alloc,
@@ -39,11 +37,11 @@ from adnb.compiler.ir.operations import (
     Prim,
     Push,
     Store,
-    Value,
     walk,
 )
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import base
+from adnb.compiler.ir.values import TRUE, ZERO, Value
 from adnb.compiler.optimise.simd.predictive_commoning import Slide, add_left_overs, find_slides
 from adnb.compiler.optimise.simd.row_stores import StoredRow, stored_rows, write_out
 from adnb.language.recipes import STRETCHED

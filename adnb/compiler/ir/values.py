@@ -1,0 +1,82 @@
+"""The values of the IR, and their types. `ir.operations` has what makes and uses them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+from weakref import WeakValueDictionary
+
+from adnb.language.layout import Buffer
+from adnb.language.types import BOOL, I64, Scalar
+
+if TYPE_CHECKING:
+    from adnb.compiler.ir.operations import Op
+
+
+@dataclass(frozen=True)
+class Tape:
+    """The type of a stack of saved values."""
+
+    def __str__(self) -> str:
+        return "tape"
+
+
+ValueType = Scalar | Buffer | Tape
+Number = bool | int | float
+
+
+class Value:
+    """A result of the operation `op`, or, without one, a parameter of a block.
+
+    With `lanes` above 1 it is a vector of that many scalars, or a buffer of such vectors. `name` is only a hint.
+    """
+
+    __slots__ = ("type", "name", "op", "lanes")
+
+    def __init__(self, type: ValueType, name: str = "", op: Op | None = None, lanes: int = 1) -> None:
+        self.type = type
+        self.name = name
+        self.op = op
+        self.lanes = lanes
+
+    @property
+    def scalar(self) -> Scalar:
+        assert isinstance(self.type, Scalar)
+        return self.type
+
+    @property
+    def buffer(self) -> Buffer:
+        assert isinstance(self.type, Buffer)
+        return self.type
+
+
+class Const(Value):
+    """A literal, which belongs to no block. Of a buffer, 0 is the empty one, and 1 is `builder.placeholder`.
+
+    Those with the same bits are one object, so that the passes compare and hash all values by identity, which is quick.
+    """
+
+    __slots__ = ("value", "__weakref__")
+    __match_args__ = ("value",)
+    _made: ClassVar[WeakValueDictionary[object, Const]] = WeakValueDictionary()
+    value: Number
+
+    def __new__(cls, type: ValueType, value: Number) -> Const:
+        key = (type, value.hex() if isinstance(value, float) else value)
+        if (constant := cls._made.get(key)) is None:
+            constant = cls._made[key] = super().__new__(cls)
+            Value.__init__(constant, type)
+            constant.value = value
+        return constant
+
+    def __init__(self, type: ValueType, value: Number) -> None:
+        pass
+
+
+TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)
+ZERO, ONE = Const(I64, 0), Const(I64, 1)
+FOREVER = Const(I64, 2**63 - 1)
+
+
+def is_undefined(value: Value) -> bool:
+    return isinstance(value, Const) and isinstance(value.type, Buffer) and value.value == 1
