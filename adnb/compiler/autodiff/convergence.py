@@ -41,8 +41,8 @@ from adnb.language.types import BOOL, F64, I64
 
 # The reduction of the test that makes a derivative good: 100 times the tolerance, but between these.
 _BEST_REDUCTION, _WORST_REDUCTION = 1e-6, 1e-2
-_ABRUPT = 1e-2
-"""A loop has ended abruptly if its test was still this fraction of its peak before the last pass."""
+_ABRUPT, _JUMP = 1e-2, 1e-5
+"""A loop has ended abruptly if its test was still the first fraction of its peak, and then fell by the second."""
 _TOLERABLE_REDUCTION = 1e-4
 """Enough for a method that cannot be continued."""
 _WANTED_REDUCTION = 1e-10
@@ -138,9 +138,9 @@ class _Limit:
         b, start = self.b, self.memory.saved()
         run = Runner(self.outer, self.iteration).run(self.limit)
         b.site = self.site
-        peak, previous, last = progress = Progress(*map(self._unsquared, run.progress))
+        peak, _, last = progress = Progress(*map(self._unsquared, run.progress))
         enough = self._clipped(b.mul(self.tolerance, 100), _BEST_REDUCTION, _WORST_REDUCTION)
-        is_abrupt = b.prim("ge", previous, b.mul(peak, _ABRUPT))
+        is_abrupt = self._is_abrupt(progress)
         is_doubtful = self._any([b.prim("ge", last, b.mul(peak, enough)), is_abrupt, b.prim("le", run.trips, 1)])
         is_rare = b.all([b.prim("le", self.scale, LARGEST_TOLERANCE), b.prim("le", last, 1), is_doubtful])
         kept = [run.finals[k] for k in self.iteration.replaced]
@@ -228,14 +228,16 @@ class _Limit:
             2,
         )
 
+    def _is_abrupt(self, progress: Progress) -> Value:
+        b, (peak, previous, last) = self.b, progress
+        return b.all([b.prim("ge", previous, b.mul(peak, _ABRUPT)), b.prim("le", last, b.mul(previous, _JUMP))])
+
     def _is_poor(self, run: Run, progress: Progress, state: list[Value]) -> Value:
         """A Krylov method that ends exactly has a good derivative only if it has taken a step for each unknown."""
-        b, (peak, previous, last) = self.b, progress
+        b, (peak, _, last) = self.b, progress
         unrolled = max(residual_length(test.op.args[test.position]) for test in self.iteration.tests)
         unknowns = self._most([constant(F64, unrolled), *(b.cells(x) for x in state if is_memory(x))])
-        is_early = b.prim(
-            "and", b.prim("ge", previous, b.mul(peak, _ABRUPT)), b.prim("lt", b.cast(run.trips, F64), unknowns)
-        )
+        is_early = b.prim("and", self._is_abrupt(progress), b.prim("lt", b.cast(run.trips, F64), unknowns))
         return b.prim("or", b.prim("ge", last, b.mul(peak, _TOLERABLE_REDUCTION)), is_early)
 
     def _stays(self, before: list[Value], after: list[Value], relative: float, floor: Value) -> Value:

@@ -202,7 +202,7 @@ class Runner(Rewriter):
 def _own_checks(block: Block) -> Iterator[Op]:
     """Those outside inner loops, but for the checks of shapes, which are the same in every pass."""
     for op in block.ops:
-        if isinstance(op, Check) and "shape" not in op.text and op.error != STRETCHED:
+        if isinstance(op, Check) and op.error != STRETCHED and not (op.error == "ValueError" and "shape" in op.text):
             yield op
         for arm in op.blocks if isinstance(op, If) else ():
             yield from _own_checks(arm)

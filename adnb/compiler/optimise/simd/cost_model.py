@@ -15,7 +15,6 @@ from adnb.compiler.ir.costs import is_slow, nanoseconds
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Access, Block, If, Load, Loop, Op, Write, walk
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.uses import size
 from adnb.compiler.ir.values import Const, Value
 from adnb.language.target import Target
 from adnb.language.types import F32, F64, I64
@@ -78,7 +77,7 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
         if op.results and op.result in varying:
             weights[op.result.type] += nanoseconds(op) * 8 ** _depth(node.tree.loop_around[op])
     width = target.vector_bytes // (4 if weights[F32] > 3 * weights[F64] else 8)
-    length = size(node.loop.body)
+    length = _usual_size(node.loop.body)
     leaves = [inner.loop for inner in node.nest() if not inner.children]
     busiest = max(sum(not varying.isdisjoint(op.results + op.args) for op in walk(loop.body)) for loop in leaves)
     slow = any(map(is_slow, walk(node.loop.body)))
@@ -98,6 +97,17 @@ def lane_shape(node: LoopNode, varying: set[Value], target: Target) -> tuple[int
         divergent = any(inner.loop.trips in varying for inner in node.nest())
         parts = 2 if divergent or busiest > 16 else 4
     return width, max(1, min(parts, _MOST_LANES // width))
+
+
+def _usual_size(block: Block) -> int:
+    """Without the arms that only a rare case takes."""
+    arms = (arm for op in block.ops for arm in op.blocks if not (isinstance(op, If) and _holds_a_rerun(arm)))
+    return len(block.ops) + sum(map(_usual_size, arms))
+
+
+def _holds_a_rerun(block: Block) -> bool:
+    loops = [op for op in block.ops if isinstance(op, Loop)]
+    return any(loop.role == "rare" and (loop.backward or not loop.counted) for loop in loops)
 
 
 def _looked_up(node: LoopNode, varying: set[Value]) -> set[Value]:
