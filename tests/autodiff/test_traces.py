@@ -39,7 +39,7 @@ def f(x: float, a: Array[float], on: bool) -> float:
         pytest.param("if i % 3 == 0: y = 0.5 * y + x", [0, 0, 0], id="a branch on the index"),
         pytest.param("if y > 1.0: y = 0.5 * y + x", [1, 0, 0], id="a tag"),
         pytest.param("if a[i] > 1.0: y = sin(y + x)", [0, 8, 0], id="the arm that ran"),
-        pytest.param("y = max(y, a[i]) * 0.5", [1], id="the winner of max"),
+        pytest.param("y = max(y, a[i]) * 0.5", [8], id="the share of a tie in max"),
     ],
 )
 def test_a_payload_holds_only_what_a_rule_needs(body, expected):

@@ -182,7 +182,7 @@ def test_derivatives_of_lgamma():
         ("0.0 * sqrt(x)", 0.0, 0.0, 0.0),
         ("1 / (1 + exp(x))", 1000.0, 0.0, 0.0),
         ("pow(0.0, x)", 2.0, 0.0, 0.0),
-        ("max(x, 2 * x) + 10 * min(3 * x, x)", 0.0, 31.0, 0.0),
+        ("max(x, 2 * x) + 10 * min(3 * x, x)", 0.0, 21.5, 0.0),
     ],
 )
 def test_edges(expression, x, first, second):

@@ -120,6 +120,25 @@ def test_a_tie_goes_to_the_first(extreme, length):
     assert derivative(extreme, [1.0] * length) == [1] + [0] * (length - 1)
 
 
+def test_a_written_maximum_over_rows_keeps_its_first_winner_but_a_floor_in_place_splits():
+    module = adnb.compile("""
+def over_rows(a: Array[Array[float]]) -> float:
+    m = zeros(a.shape[1]) - 9
+    for i in range(len(a)):
+        for j in range(len(m)):
+            m[j] = max(m[j], a[i, j])
+    return sum(m)
+
+def floored(a: Array[float]) -> float:
+    b = a.copy()
+    for i in range(len(b)):
+        b[i] = max(b[i], 0.0)
+    return sum(b)
+""")
+    assert adnb.grad(module.over_rows)(np.ones((3, 1))).tolist() == [[1], [0], [0]]
+    assert adnb.grad(module.floored)(np.zeros(2)).tolist() == [0.5, 0.5]
+
+
 def test_a_result_takes_the_width_that_is_declared():
     f = adnb.compile("def f(a: Array[float32], x: float) -> Array[float32]:\n    return a * x").f
     assert f(np.ones(2, np.float32), 0.5).dtype == np.float32

@@ -115,6 +115,8 @@ def test_of(cases):
     def test(name):
         function, arguments, edges, smooth, rtol = cases[name]
         compiled = adnb.jit(function)
+        with warnings.catch_warnings(action="ignore"):
+            function(*copy.deepcopy(arguments))  # Only an edge may raise, or the case would compare no numbers.
         for each in [arguments, *edges]:
             assert_agrees(function, *each, rtol=rtol, compiled=compiled)
         has_floats = (

@@ -62,7 +62,7 @@ CASES = {
     "numpy.linalg.lstsq scipy.linalg.lstsq": case(
         lambda a, b: (la.lstsq(a, b * a[0, 0], rcond=None), sl.lstsq(a.T, a[: a.shape[1]] ** 2)),
         TALL,
-        array(5),
+        array(12),
         edges=[(TALL, array(4))],
     ),
     "scipy.linalg.lu_factor scipy.linalg.lu_solve": case(

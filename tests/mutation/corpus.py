@@ -128,6 +128,6 @@ def originals():
             found += _from_calls(path, weight=1.0)
     found += map(_from_benchmark, sorted(_ROOT.glob("benchmarks/programs/*.loma")))
     found += map(_from_natural, programs_of("natural"))
-    for path in sorted(_ROOT.glob("notebooks/*.ipynb")):
+    for path in sorted(_ROOT.glob("notebooks/0*.ipynb")):  # The interpreter has none of the later ones' SciPy.
         found += _from_tutorial(path)
     return [original for original in found if not any(word in original.source for word in _UNFIT)]

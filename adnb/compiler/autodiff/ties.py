@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.compiler.ir.operations import Function, If, Loop, Op, Prim, walk
+from adnb.compiler.ir.operations import Function, If, Load, Loop, Op, Prim, Store, Write, walk
 from adnb.compiler.ir.rewriter import Rewriter
+from adnb.compiler.ir.uses import defined_in
 from adnb.compiler.ir.values import Value
 
 
@@ -21,6 +22,7 @@ def split_ties(function: Function) -> Function:
         if isinstance(loop, Loop):
             for carried, following in zip(loop.carried, loop.nexts, strict=True):
                 extremes -= _steps(following, carried) or set()
+            extremes -= _steps_in_memory(loop)
     return _Splitter(extremes).function(function) if extremes else function
 
 
@@ -40,6 +42,18 @@ def _steps(value: Value, start: Value, name: str = "") -> set[Op] | None:
         arms = [_steps(arm.yields[op.results.index(value)], start, name) for arm in op.blocks]
         return None if arms == [None, None] else {step for steps in arms for step in steps or ()}
     return None
+
+
+def _steps_in_memory(loop: Loop) -> set[Op]:
+    """The same for cells that each iteration visits again, as in `m[j] = max(m[j], a[i, j])` in a loop over `i`."""
+    ops, found = list(walk(loop.body)), set[Op]()
+    writes = [op for op in ops if isinstance(op, Write)]
+    for store in (op for op in writes if isinstance(op, Store) and _is_extreme(op.value.op)):
+        moving = defined_in([loop]) - {op.index for op in ops if isinstance(op, Loop)}
+        if moving.isdisjoint([store.buffer, *store.indices]) and sum(op.buffer is store.buffer for op in writes) == 1:
+            for load in (op for op in ops if isinstance(op, Load) and op.args == store.args[:-1]):
+                found |= _steps(store.value, load.result) or set()
+    return found
 
 
 class _Splitter(Rewriter):

@@ -135,7 +135,7 @@ def _specialised(
         value = values[position]
         if isinstance(parameter.type, Callable):
             check_fits(scope, value, parameter, name)
-        if is_library(source) and isinstance(value, tree.Pack) and _is_short(known := statics.python(value)):
+        if is_library(source) and _has_list(value) and _is_short(known := statics.python(value)):
             value = statics.from_python(scope, value.node, known)
         type = statics.type_of(scope, containers.unsettled(value))
         with derivatives.reporting(scope.context, value.node):
@@ -157,9 +157,15 @@ def _specialised(
     )
 
 
+def _has_list(value: tree.Expr) -> bool:
+    return isinstance(value, tree.Pack) or (isinstance(value, tree.MakeStruct) and any(map(_has_list, value.operands)))
+
+
 def _is_short(known: object) -> bool:
     """Whether it is a list that may be axes or a shape, and not a table."""
-    return isinstance(known, list | tuple) and len(known) <= type_syntax.MAX_AXES
+    if not isinstance(known, list | tuple) or len(known) > type_syntax.MAX_AXES:
+        return False
+    return isinstance(known, list) or all(_is_short(item) for item in known if isinstance(item, list | tuple))
 
 
 def _differentiable(scope: Scope, type: Type) -> Type:
