@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from adnb.cache.store import Store
 from adnb.incremental import ledger
 from adnb.incremental.graph import Graph
-from adnb.incremental.keys import COMPILER, Parts, artefact_parts, key_of
+from adnb.incremental.keys import COMPILER, Parts, artefact_parts, key_of, toolchain_parts
 from adnb.incremental.manifests import Header, decode, encode
 from adnb.incremental.passes import Passes
 from adnb.incremental.progress import Progress
-from adnb.incremental.report import History, Record
+from adnb.incremental.report import Effort, History, Record
 from adnb.language.errors import ToolchainError
 from adnb.language.recipes import Request, artefact_name
-from adnb.language.target import Translation
 from adnb.toolchain.c_compiler import Toolchain
 from adnb.toolchain.machine import Machine, current_machine
 
@@ -173,11 +172,13 @@ class Build:
         return claims, self._cleanup.enter_context(closing(Jobs(self._toolchain)))
 
     def _compile(self, request: Request, parts: Parts, claims: Claims, jobs: Jobs) -> None:
+        from adnb.incremental.assembly import Assembly
+
         start = time.perf_counter()
         name = artefact_name(request.recipe)
         self._activity = f"building {name}"
 
-        def publish(translation: Translation, code: bytes) -> None:
+        def publish(code: bytes, effort: Effort) -> None:
             header = Header(self._toolchain.version or "", translation.links, translation.attributes)
             shared, own = self._places(parts)
             place = own if self._store.read(shared, touch=False) else shared
@@ -186,13 +187,24 @@ class Build:
             claims.release(shared)
             all_parts = parts | {COMPILER: header.compiler}
             reason = self._history.note_build(self._store, request, all_parts)
-            self._add(request, all_parts, header, code, start, reason + note)
+            self._add(request, all_parts, header, code, start, reason + note, effort)
 
-        self._want(jobs.start(name, lambda: self._passes.translate(request), publish).links)
+        tools = toolchain_parts(self._machine, self._toolchain) | {COMPILER: self._toolchain.version or ""}
+        assembly = Assembly(name, self._store, jobs, key_of(tools))
+        translation = self._passes.translate(request, assembly.take)
+        assembly.finish(translation, publish)
+        self._want(translation.links)
         jobs.wait(0)
 
     def _add(
-        self, request: Request, parts: Parts, header: Header, code: bytes, start: float, reason: str | None
+        self,
+        request: Request,
+        parts: Parts,
+        header: Header,
+        code: bytes,
+        start: float,
+        reason: str | None,
+        effort: Effort | None = None,
     ) -> None:
         """`reason` is why it was compiled, if it was."""
         record = Record(
@@ -202,6 +214,7 @@ class Build:
             reason or "found in the cache",
             time.perf_counter() - start,
             self._label(request),
+            effort,
             request,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)

@@ -47,11 +47,17 @@ def source_parts(graph: Graph, names: Collection[str]) -> Parts:
 
 def artefact_parts(graph: Graph, request: Request, machine: Machine, toolchain: Toolchain) -> Parts:
     """All that decides an artefact's machine code, apart from `COMPILER`, which a machine without one ignores."""
+    source = source_parts(graph.seen_by(request.recipe), set(roots(request.recipe)))
+    own = {"the request": repr(request), "ADNB_DISABLE_PASSES": repr(disabled_passes())}
+    return source | toolchain_parts(machine, toolchain) | own
+
+
+def toolchain_parts(machine: Machine, toolchain: Toolchain) -> Parts:
+    """All that decides the machine code of a piece of C, apart from `COMPILER`. adnb's headers are part of that."""
     flags = [*toolchain.program_flags, *(flag for flag in toolchain.flags if flag not in machine.flags)]
-    return source_parts(graph.seen_by(request.recipe), set(roots(request.recipe))) | {
-        "the request": repr(request),
+    return {
+        "adnb": own_source(),
         "the list of C flags": repr(flags),
-        "ADNB_DISABLE_PASSES": repr(disabled_passes()),
         "the target CPU": machine.cpu,
         "the platform": machine.platform,
     }

@@ -15,7 +15,7 @@ from adnb.language.diagnostics import compile_error
 from adnb.language.errors import BUG_ADVICE, CompileError, Finding, InternalError, Refusal, ToolchainError
 from adnb.language.recipes import Axis, Recipe, Request, Transform, Written, artefact_name, written
 from adnb.language.signatures import Signature, TransformError
-from adnb.language.target import Target, Translation
+from adnb.language.target import Taker, Target, Translation
 from adnb.language.types import Callable, Type
 from adnb.toolchain.machine import current_machine
 
@@ -80,9 +80,9 @@ class Passes:
         with self._running(f"evaluating {name}") as memos:
             return memos.program.constant(name)
 
-    def translate(self, request: Request) -> Translation:
+    def translate(self, request: Request, take: Taker) -> Translation:
         with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
-            return memos.compiler(request.recipe).translate(request)
+            return memos.compiler(request.recipe).translate(request, take)
 
     def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
         with self._running(f"checking {recipe.name}") as memos:

@@ -5,13 +5,26 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from adnb.cache.store import Store, digest
 from adnb.incremental.keys import Parts, explain
 from adnb.incremental.labels import recomputes
 from adnb.language.pickling import Reduction, reduction
 from adnb.language.recipes import Request, artefact_name, written
+
+
+class Effort(NamedTuple):
+    """What went into compiling one artefact."""
+
+    pieces: int
+    reused: int
+    """The pieces whose machine code came from the cache."""
+    passes: float
+    """In seconds, like the rest: adnb's own work."""
+    compiler: float
+    """The wait for the C compiler, after that."""
+    linker: float
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,8 @@ class Record:
     seconds: float
     label: str = field(repr=False)
     """What it is for, which tells apart artefacts of one name."""
+    effort: Effort | None = field(default=None, repr=False, compare=False)
+    """None if it was cached."""
     request: Request | None = field(default=None, repr=False, compare=False)
     """None after unpickling, since a request is internal to one version of adnb."""
 

@@ -181,7 +181,7 @@ class Revision:
 
     def _report_reuse(self, request: Request) -> None:
         artefact = self._artefacts[request]
-        record = replace(artefact.record, status="cached", reason="unchanged", seconds=0.0)
+        record = replace(artefact.record, status="cached", reason="unchanged", seconds=0.0, effort=None)
         self._artefacts[request] = artefact._replace(record=record)
 
     def _manifest(self, names: Collection[str], subject: str, title: str, run: Callable[[], object]) -> Any:

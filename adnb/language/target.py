@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from adnb.language.recipes import Request
@@ -43,14 +44,36 @@ class CallAttributes:
 
 
 @dataclass(frozen=True)
-class Translation:
-    """One artefact as C, with what loading and calling it needs."""
+class Piece:
+    """A C function that is compiled and cached on its own: see compiler/backend/pieces.py."""
 
-    declarations: str
-    functions: tuple[str, ...]
-    """C functions. Any subset of them compiles as one unit, after runtime/abi.h and the declarations."""
+    symbol: str
+    """It follows from the text."""
+    text: str
+    is_cold: bool
+    """It almost never runs, so it is not worth optimising."""
+    preamble: tuple[str, ...]
+    """What must stand between runtime/abi.h and it. Pieces in one unit need each of these only once."""
+    libraries: tuple[str, ...]
+    """The C libraries to link with: `m` stands for `-lm`."""
+
+
+Taker = Callable[[Piece], None]
+
+
+def constants_symbol(piece: str) -> str:
+    """What a piece leaves undefined, apart from the functions of C libraries."""
+    return f"{piece}_k"
+
+
+@dataclass(frozen=True)
+class Translation:
+    """What an artefact has besides its pieces, and what loading and calling it needs."""
+
+    ties: str
+    """A unit of C, to follow runtime/abi.h, that defines the pieces' constants and all that the artefact exports."""
     links: tuple[Request, ...]
     """The artefacts that it calls, in the order of its `links` table. They may lead back to it."""
     libraries: tuple[str, ...]
-    """The C libraries to link with: `m` stands for `-lm`."""
+    """Those of its `@extern` functions."""
     attributes: CallAttributes

@@ -27,6 +27,7 @@ _FLAGS = (
         "-fno-trapping-math",
     ),
     *("-fwrapv", "-fno-strict-aliasing", "-w", "-Wno-psabi", "-fno-asynchronous-unwind-tables"),
+    *("-ffunction-sections", "-fdata-sections"),
 )
 _VERSION_SECONDS = 30
 
@@ -52,13 +53,15 @@ class Toolchain:
     def is_customised(self) -> bool:
         return bool(self._user_flags or self.program_flags)
 
-    def compile_command(self, output: str) -> list[str]:
+    def compile_command(self, output: str, optimise: bool = True) -> list[str]:
         """The command that compiles C from standard input to an object file."""
-        return [*self.program, "-pipe", *self.flags, "-c", "-x", "c", "-", "-o", output]
+        return [*self.program, "-pipe", *self.flags, *["-O0"] * (not optimise), "-c", "-x", "c", "-", "-o", output]
 
     def link_command(self, objects: Sequence[str], output: str, libraries: Sequence[str]) -> list[str]:
+        """It drops the functions that nothing calls, which an object file from the cache may have."""
+        flags = ["-shared", "-w", "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"]
         named = [f"-l{name}" for name in libraries]
-        return [*self.program, "-shared", "-w", *self._user_flags, *objects, "-o", output, *named, *self._quick_link()]
+        return [*self.program, *flags, *self._user_flags, *objects, "-o", output, *named, *self._quick_link()]
 
     def _quick_link(self) -> list[str]:
         """Flags that halve the time of linking, which is a third of a tiny build.

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,12 +19,13 @@ from typing import IO
 from weakref import WeakSet
 
 from adnb.language.errors import BUG_ADVICE, InternalError, ToolchainError
-from adnb.language.target import Translation
 from adnb.runtime.library import ABI_HEADER
 from adnb.toolchain.c_compiler import INSTALL_ADVICE, Toolchain
 
+Process = subprocess.Popen[bytes]
+
 _OUTPUT = "artefact.so"
-_EARLY_COMPILERS, _SHARE_CHARACTERS = 2, 20_000
+_EARLY_COMPILERS = 2
 _MOST_MESSAGE_CHARACTERS = 3000
 # The magic numbers of ELF and Mach-O. Output that starts otherwise must not get into the cache.
 _LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
@@ -52,58 +54,85 @@ os.register_at_fork(
 
 
 @dataclass(eq=False)
-class _Job:
-    """One artefact: compilers that share its functions between them, and then the linker."""
+class Job:
+    """One artefact: compilers that share its C between them, and then the linker."""
 
     name: str
     folder: str
     cleanup: ExitStack
-    processes: list[subprocess.Popen[bytes]] = field(default_factory=list)
+    processes: list[Process] = field(default_factory=list)
+    early: dict[str, Process] = field(default_factory=dict)
+    """The compilers that wait for their input, by the object file that each will write."""
+    objects: list[str] = field(default_factory=list)
     link: list[str] | None = None
     """The linker's command, until it is run."""
+    link_started: float = 0.0
     then: Callable[[bytes], None] = lambda code: None
+    """It is given the shared library, while the folder is still there."""
+
+    def new_object(self) -> str:
+        self.objects.append(os.path.join(self.folder, f"{len(self.objects)}.o"))
+        return self.objects[-1]
 
 
 class Jobs:
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
         self._selector = selectors.PollSelector()
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.running: list[_Job] = []
+        self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.running: list[Job] = []
 
-    def start(
-        self, name: str, translate: Callable[[], Translation], then: Callable[[Translation, bytes], None]
-    ) -> Translation:
-        """Waits for a free core first. `then` is given the shared library, from a later call of `start` or `wait`.
+    @property
+    def busy(self) -> int:
+        """How many compilers are at work."""
+        return sum(sum(each.poll() is None for each in job.processes) - len(job.early) for job in self.running)
 
-        A compiler takes as long to start as the passes take on a small function, so it starts first and waits.
+    def open(self, name: str) -> Job:
+        """Waits for a free core first.
+
+        A compiler takes as long to start as the passes take on a small function, so the first ones start now and wait.
         """
-        while len(self.running) >= self._cores:
+        while len(self.running) >= self.cores:
             self.wait(None)
-        free = max(1, self._cores - sum(len(job.processes) for job in self.running))
         with _interrupts_deferred(), ExitStack() as cleanup:
-            try:
-                # A `TemporaryDirectory` would be removed by any forked child, as that exits.
+            # A `TemporaryDirectory` would be removed by any forked child, as that exits.
+            with _needing_room(name):
                 folder = tempfile.mkdtemp(prefix="adnb-")
-            except OSError as error:
-                raise ToolchainError(f"cannot build `{name}`: {error}\nSet TMPDIR to a folder with room.") from None
             cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-            self.running.append(job := _Job(name, folder, cleanup.pop_all()))
-        objects = [os.path.join(folder, f"{k}.o") for k in range(min(_EARLY_COMPILERS, free))]
-        for path in objects:
-            self._launch(job, self._toolchain.compile_command(path))
-        translation = translate()
-        wanted = min(free, sum(map(len, translation.functions)) // _SHARE_CHARACTERS)
-        for k in range(len(objects), min(wanted, len(translation.functions))):
-            objects.append(os.path.join(folder, f"{k}.o"))
-            self._launch(job, self._toolchain.compile_command(objects[-1]))
+            self.running.append(job := Job(name, folder, cleanup.pop_all()))
+        for _ in range(_EARLY_COMPILERS):
+            path = job.new_object()
+            job.early[path] = self._launch(job, self._toolchain.compile_command(path), subprocess.PIPE)
+        return job
+
+    def compile(self, job: Job, text: str, optimise: bool = True) -> str:
+        """Starts to compile C that follows runtime/abi.h, and returns the path of its object file."""
         with open(ABI_HEADER) as header:
-            common = header.read() + translation.declarations
-        for process, functions in zip(job.processes, _partition(translation.functions, len(objects)), strict=True):
-            _send(process, "\n\n".join([common, *functions] if functions else []))
-        job.link = self._toolchain.link_command(objects, os.path.join(folder, _OUTPUT), translation.libraries)
-        job.then = lambda code: then(translation, code)
-        return translation
+            text = header.read() + text
+        if optimise and job.early:
+            path, process = job.early.popitem()
+            _send(process, text)
+            return path
+        # Writing to a pipe would wait for the compiler to start.
+        with _needing_room(job.name), open(f"{(path := job.new_object())}.c", "w+") as source:
+            source.write(text)
+            source.seek(0)
+            self._launch(job, self._toolchain.compile_command(path, optimise), source.fileno())
+        return path
+
+    def add_object(self, job: Job, code: bytes) -> None:
+        with _needing_room(job.name), open(job.new_object(), "wb") as file:
+            file.write(code)
+
+    def link(self, job: Job, libraries: Sequence[str], then: Callable[[bytes], None]) -> None:
+        """`then` is given the shared library, from a later call of `open` or `wait`."""
+        while job.early:
+            path, process = job.early.popitem()
+            job.objects.remove(path)
+            self._retire(job, process)
+            _kill(process)
+        job.link = self._toolchain.link_command(job.objects, os.path.join(job.folder, _OUTPUT), libraries)
+        job.then = then
 
     def wait(self, seconds: float | None) -> None:
         """Waits until a compiler prints something or exits, for at most `seconds`."""
@@ -112,27 +141,30 @@ class Jobs:
             if message := os.read(ready.fd, 1 << 16):
                 messages.extend(message)
                 continue
-            self._selector.unregister(ready.fileobj)
+            self._retire(job, process)
             if process.wait():
                 raise self._failure(job, process.returncode, messages)
-            job.processes.remove(process)
             if job.processes:
                 continue
             if job.link:
-                command, job.link = job.link, None
-                _send(self._launch(job, command), "")
+                command, job.link, job.link_started = job.link, None, time.perf_counter()
+                self._launch(job, command, subprocess.DEVNULL)
                 continue
             with job.cleanup:
-                code = self._library(job, messages)
-            self.running.remove(job)
-            job.then(code)
+                self.running.remove(job)
+                job.then(self._library(job, messages))
 
     def close(self) -> None:
         with ExitStack() as cleanup:
             for job in self.running:
                 cleanup.push(job.cleanup)
 
-    def _launch(self, job: _Job, command: list[str]) -> subprocess.Popen[bytes]:
+    def _retire(self, job: Job, process: Process) -> None:
+        assert process.stdout
+        self._selector.unregister(process.stdout)
+        job.processes.remove(process)
+
+    def _launch(self, job: Job, command: list[str], stdin: int) -> Process:
         with _interrupts_deferred(), _changing_pipes:
             try:
                 # Its own process group shields it from Jupyter's interrupt, which would look like a failure of the
@@ -141,7 +173,7 @@ class Jobs:
                 process = subprocess.Popen(
                     command,
                     bufsize=0,
-                    stdin=subprocess.PIPE,
+                    stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                     env=os.environ | {"TMPDIR": job.folder, "LC_ALL": "C"},
@@ -155,18 +187,19 @@ class Jobs:
             job.cleanup.enter_context(process)
             job.cleanup.callback(_kill, process)
             job.processes.append(process)
-            assert process.stdout and process.stdin
-            _inputs.add(process.stdin)
+            assert process.stdout
+            if process.stdin:
+                _inputs.add(process.stdin)
             self._selector.register(process.stdout, selectors.EVENT_READ, (job, process, bytearray()))
         return process
 
-    def _library(self, job: _Job, messages: bytes) -> bytes:
+    def _library(self, job: Job, messages: bytes) -> bytes:
         with suppress(OSError), open(os.path.join(job.folder, _OUTPUT), "rb") as file:
             if (code := file.read()).startswith(_LIBRARY_MARKS):
                 return code
         raise self._failure(job, 0, messages)
 
-    def _failure(self, job: _Job, status: int, output: bytes) -> Exception:
+    def _failure(self, job: Job, status: int, output: bytes) -> Exception:
         outcome = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         messages = output.decode(errors="replace").replace(job.folder + os.sep, "").strip()
         if _REJECTED_SOURCE.search(messages) and not self._toolchain.is_customised:
@@ -183,15 +216,15 @@ class Jobs:
         return ToolchainError("\n".join(filter(None, lines)))
 
 
-def _partition(functions: Sequence[str], count: int) -> list[list[str]]:
-    """Splits `functions` into `count` groups of about the same total length."""
-    shares: list[list[str]] = [[] for _ in range(count)]
-    for function in sorted(functions, key=len, reverse=True):
-        min(shares, key=lambda share: sum(map(len, share))).append(function)
-    return shares
+@contextmanager
+def _needing_room(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ToolchainError(f"cannot build `{name}`: {error}\nSet TMPDIR to a folder with room.") from None
 
 
-def _send(process: subprocess.Popen[bytes], text: str) -> None:
+def _send(process: Process, text: str) -> None:
     """Gives a process all of its input. The pipe has no buffer, so closing it never waits."""
     assert process.stdin
     rest = memoryview(text.encode())
@@ -203,7 +236,7 @@ def _send(process: subprocess.Popen[bytes], text: str) -> None:
         process.stdin.close()
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: Process) -> None:
     if process.returncode is None:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""The C file being written, and how types, values and users' text are spelt in it."""
+"""The C being written, and how types, values and users' text are spelt in it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 
+from adnb.compiler.backend.pieces import Draft, Pieces
 from adnb.compiler.ir.folding import before_widening, made_by
 from adnb.compiler.ir.operations import Op
 from adnb.compiler.ir.values import Const, Tape, Value, ValueType
@@ -20,8 +23,9 @@ from adnb.language.types import BOOL, F32, Scalar
 class Code:
     """A vector value is split into *parts*, each a machine vector and a C variable, whose work the CPU overlaps."""
 
-    def __init__(self, target: Target, strides: dict[Value, int], fusable: set[Op]) -> None:
+    def __init__(self, target: Target, strides: dict[Value, int], fusable: set[Op], pieces: Pieces) -> None:
         self.target = target
+        self.pieces = pieces
         self.strides = strides
         """The stride of a buffer's last axis, where it is known at compile time."""
         self.fusable = fusable
@@ -35,49 +39,61 @@ class Code:
         self.headers = dict.fromkeys(["prelude.h"])
         self.declarations: dict[str, None] = {}
         self.libraries = dict.fromkeys(["m"])
-        self.functions: list[str] = []
+        self.externs: dict[tuple[str, str, str], str] = {}
+        """For the library, the symbol and the C type of each `@extern` function, its name in C."""
         self.width = 1
         """The lanes in a part."""
-        self._lines: list[str] = []
-        self._depth = 0
+        self._draft = Draft("", "")
+        self._indent = ""
         self._names: dict[Value, str] = {}
         self._count = 0
 
     def line(self, text: str) -> None:
-        self._lines.append("    " * self._depth + text)
+        self._draft.lines.append(self._indent + text)
 
     @contextmanager
     def braces(self, head: str = "") -> Iterator[None]:
         self.line(f"{head} {{".lstrip())
-        self._depth += 1
+        outer = self._indent
+        self._indent += "    " * self.pieces.is_for_reading
         yield
-        self._depth -= 1
+        self._indent = outer
         self.line("}")
 
     @contextmanager
-    def function(self, head: str) -> Iterator[None]:
-        """Writes a top-level C function. One that is being written is put aside until this one ends."""
-        self.declare(f"{head};")
-        outer = self._lines, self._depth
-        self._lines, self._depth = [], 0
-        with self.braces(head):
-            yield
-        self.functions.append("\n".join(self._lines))
-        self._lines, self._depth = outer
+    def function(self, hint: str, parameters: str, is_cold: bool = False) -> Iterator[Draft]:
+        """Writes a piece, in which every value is named afresh. One that is being written is put aside meanwhile."""
+        outer = self._draft, self._indent, self._names, self._count
+        draft = Draft(_identifier(hint), f"adnb_thread *t, {parameters}", is_cold or self._draft.is_cold)
+        self._draft, self._indent, self._names, self._count = draft, "    " * self.pieces.is_for_reading, {}, 0
+        yield draft
+        self._draft, self._indent, self._names, self._count = outer
+        preamble = (f"#define VECTOR_BYTES {self.target.vector_bytes}", *map(header, self.headers), *self.declarations)
+        draft.symbol = self.pieces.add(draft, preamble, tuple(self.libraries))
 
     def declare(self, text: str) -> None:
+        """For what means the same in any piece."""
         self.declarations[text] = None
+
+    def constant(self, type: str, initialiser: str) -> str:
+        """An expression for a C constant, which keeps it out of the piece's text."""
+        return self.pieces.constant(self._draft, type, initialiser)
+
+    def site(self, site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:
+        return self.constant("const char *", site_string(site, values, **fields))
+
+    def table_entry(self, type: str, table: str, place: int) -> str:
+        """An entry of one of the artefact's tables, which are filled after it is loaded."""
+        return f"(*{self.constant(f'{type} *', f'&{table}[{place}]')})"
 
     def bound_address(self, what: tuple[str, int]) -> str:
         """An address that the loader supplies."""
-        self.declare('extern __attribute__((visibility("default"))) void *adnb_bound[];')
-        return f"adnb_bound[{self.bound.setdefault(what, len(self.bound))}]"
+        return self.table_entry("void *", "adnb_bound", self.bound.setdefault(what, len(self.bound)))
 
     def unique(self, hint: str) -> str:
         """A new identifier. It ends in a number, so it cannot clash with a keyword, macro or library function."""
         self._count += 1
-        word = re.search("[A-Za-z][A-Za-z0-9_]{,24}", hint.replace(".", "_").replace("[", "_"))
-        return f"{word[0] if word else 'v'}_{self._count}"
+        return f"{_identifier(hint)}_{self._count}" if self.pieces.is_for_reading else f"v{self._count}"
 
     def type(self, type: ValueType, lanes: int = 1) -> str:
         if isinstance(type, Tape):
@@ -110,7 +126,8 @@ class Code:
 
     def name(self, value: Value, part: int = 0) -> str:
         if isinstance(value, Const):
-            return self._literal(value)
+            text = self.literal(value)
+            return self.constant(self.type(value.type), text) if _may_be_edited(value) else text
         if value not in self._names:
             self._names[value] = self.unique(value.name)
         return self._names[value] + (f"p{part}" if len(self.parts(value)) > 1 else "")
@@ -139,7 +156,13 @@ class Code:
         initial = f" = {expression}" if expression else ""
         self.line(f"{self.type(value.type, value.lanes)} {self.name(value, part)}{initial};")
 
-    def _literal(self, constant: Const) -> str:
+    def define_all(self, *values: Value) -> None:
+        """Declares every part of each."""
+        for value in values:
+            for part in self.parts(value):
+                self.define(value, part=part)
+
+    def literal(self, constant: Const) -> str:
         type, value = constant.type, constant.value
         if not isinstance(type, Scalar):
             return f"({self.type(type)}){{0}}"
@@ -156,6 +179,21 @@ class Code:
     def word(self, value: Value) -> str:
         """The initialiser of the `adnb_word` that holds a scalar."""
         return f"{{.{member(value.type)} = {self.name(value)}}}"
+
+
+def _may_be_edited(constant: Const) -> bool:
+    """Whether it is a float, other than those for which the C compiler has shortcuts."""
+    return isinstance(constant.value, float) and math.isfinite(constant.value) and abs(constant.value) not in (0, 1)
+
+
+def _identifier(hint: str) -> str:
+    word = re.search("[A-Za-z][A-Za-z0-9_]{,24}", hint.replace(".", "_").replace("[", "_"))
+    return word[0] if word else "v"
+
+
+@cache
+def header(name: str) -> str:
+    return Path(__file__).with_name(name).read_text()
 
 
 def member(type: ValueType) -> str:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from adnb.compiler.backend.arithmetic import fused
-from adnb.compiler.backend.code import Code, site_string
+from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.shuffles import swapped
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
@@ -51,7 +51,7 @@ def write_alloc(code: Code, op: Alloc, storage: str, uses: Sequence[Op | Block])
         code.line(f"{cell} {data}[{' * '.join([*shape, str(copies)])}]{' = {0}' * zeroed};")
     _describe(code, buffer, data, "0", shape, _contiguous(shape))
     flags = ["ADNB_ZEROED"] * op.zeroed + ["ADNB_REFERENCES"] * isinstance(buffer.buffer.element, Buffer)
-    details = [site_string(op.site), f"({copies} * sizeof({cell}))", " | ".join(flags) or "0", str(len(shape))]
+    details = [code.site(op.site), f"({copies} * sizeof({cell}))", " | ".join(flags) or "0", str(len(shape))]
     rest = ", ".join(details + (shape or ["1"]))
     if storage == "heap":
         code.line(f"ALLOCATE({code.name(buffer)}, {rest});")
@@ -69,8 +69,8 @@ def write_table(code: Code, op: Table) -> None:
     if op.bound:
         data = code.bound_address(op.bound)
     else:
-        values = ", ".join(code.name(Const(element, value)) for value in op.values)
-        code.declare(f"static const {code.type(element)} {data}[] = {{{values or 0}}};")
+        values = ", ".join(code.literal(Const(element, value)) for value in op.values)
+        code.line(f"static const {code.type(element)} {data}[] = {{{values or 0}}};")
     shape = [str(length) for length in op.shape]
     _describe(code, op.result, f"(void *){data}", "0", shape, _contiguous(shape))
 
@@ -99,7 +99,7 @@ def write_reshape(code: Code, op: Reshape | Reshapable) -> None:
         return
     # The builder tests the array, but its tangent or adjoint may have come from the caller with other strides.
     text = "cannot reshape the derivative of this array in place; pass it C-contiguous"
-    code.line(f"if (RARELY(!{found})) fail_with_ints(t, {site_string(op.site, error='ValueError', text=text)}, 0, 0);")
+    code.line(f"if (RARELY(!{found})) fail_with_ints(t, {code.site(op.site, error='ValueError', text=text)}, 0, 0);")
     name = code.name(source)
     _describe(code, op.result, f"{name}.data", f"{name}.owner", shape, [f"{strides}[{k}]" for k in range(len(shape))])
 
@@ -144,7 +144,7 @@ def needed_fields(code: Code, value: Value, uses: Sequence[Op | Block]) -> dict[
     """The struct fields of a buffer that these uses read, with their C types. The name "" means the whole value."""
     if not isinstance(value.type, Buffer) or not all(isinstance(x, Access) and value not in x.args[1:] for x in uses):
         return {"": code.type(value.type)}
-    axes = range(value.type.rank - bool(code.strides.get(value)))
+    axes = [axis for axis in range(value.type.rank) if not _known_stride(code, value, axis)]
     masked = any(isinstance(use, Load) and use.mask != TRUE for use in uses)
     lengths = {f".shape[{axis}]": "i64" for axis in range(value.type.rank * masked)}
     return {".data": "void *"} | {f".strides[{axis}]": "i64" for axis in axes} | lengths
@@ -284,8 +284,16 @@ def _cell(code: Code, buffer: Value) -> tuple[str, int]:
     return code.type(buffer.buffer.element, buffer.lanes), max(1, buffer.lanes // code.width)
 
 
+def _known_stride(code: Code, buffer: Value, axis: int) -> int | None:
+    """The C compiler cannot see these from within a piece that is only given the buffer."""
+    if isinstance(buffer.op, Alloc):
+        later = [int(length.value) if isinstance(length, Const) else 0 for length in buffer.op.args[axis + 1 :]]
+        return stride if (stride := math.prod(later)) < 2**31 else None
+    return code.strides.get(buffer) if axis == buffer.buffer.rank - 1 else None
+
+
 def _stride(code: Code, buffer: Value, axis: int) -> str:
-    known = code.strides.get(buffer) if axis == buffer.buffer.rank - 1 else None
+    known = _known_stride(code, buffer, axis)
     return f"({known})" if known else f"{code.name(buffer)}.strides[{axis}]"
 
 

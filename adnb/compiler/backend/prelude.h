@@ -8,12 +8,17 @@ typedef _Bool b8;
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define HIDDEN __attribute__((visibility("hidden")))
-#define INTERNAL HIDDEN __attribute__((noinline))
+#define EXPORTED __attribute__((visibility("default")))
+/* It is weak because two object files from the cache may both hold it. A cold one is compiled without optimisation. */
+#define PIECE HIDDEN __attribute__((weak))
+#define COLD_PIECE PIECE
 #define QUOTED(text) #text
 #define EXPANDED(macro) QUOTED(macro)
 #define SYMBOL_PREFIX EXPANDED(__USER_LABEL_PREFIX__)
 #define BUFFER(rank) struct { void *data; adnb_block *owner; i64 shape[rank], strides[rank]; }
 typedef struct { void *data; adnb_block *owner; } buffer0;
+typedef __typeof__(*((adnb_kernel *)0)->run) kernel_function;
+#define IN(frame, place, type) (*(type *)((adnb_word *)(frame) + place))
 
 /* Primitives, by the kind of their operands. */
 #define chain_float(x, y) (RARELY((x) * (y) != (x) * (y)) && ((x) == 0 || (y) == 0) ? 0 : (x) * (y))

@@ -17,7 +17,6 @@ from adnb.compiler.backend.code import Code, member, site_string, string
 from adnb.compiler.backend.lifetimes import Free, shorten_lifetimes
 from adnb.compiler.backend.memory import (
     apart,
-    needed_fields,
     on_stack,
     write_access,
     write_alloc,
@@ -26,7 +25,7 @@ from adnb.compiler.backend.memory import (
     write_table,
     write_view,
 )
-from adnb.compiler.backend.outlining import pieces, write_in_pieces
+from adnb.compiler.backend.outlining import Frame, groups_of, outline, outlined_nests
 from adnb.compiler.backend.summation import block_work
 from adnb.compiler.backend.tapes import write_pops, write_pushes
 from adnb.compiler.ir.folding import made_by
@@ -62,8 +61,8 @@ from adnb.compiler.ir.operations import (
     walk,
 )
 from adnb.compiler.ir.rewriter import fresh
-from adnb.compiler.ir.uses import defined_in, escaping, free_values, holds_references, users
-from adnb.compiler.ir.values import Const, Value
+from adnb.compiler.ir.uses import defined_in, escaping, holds_references, users
+from adnb.compiler.ir.values import ZERO, Const, Value
 from adnb.language.layout import Buffer, scalar_of, words
 from adnb.language.recipes import STRETCHED, Half
 
@@ -84,6 +83,7 @@ class Statements:
         self.affine = Affine(body)
         self.escaping = escaping(body)
         shorten_lifetimes(body)
+        self.outlined = outlined_nests(body, recursive, self._is_kernel)
 
     def write(self) -> None:
         """Writes the body of a C function whose arguments and results are in the array `words`."""
@@ -116,7 +116,7 @@ class Statements:
 
     def _block(self, block: Block, hand_over: Callable[[], None]) -> None:
         code = self.code
-        groups = pieces(block)
+        groups = groups_of(block)
         storage = {op: self._storage(op, len(groups) > 1) for op in block.ops if isinstance(op, Alloc)}
         mark = code.unique("mark") if "arena" in storage.values() else None
         if mark:
@@ -140,11 +140,13 @@ class Statements:
                 for op in run:
                     if isinstance(op, Alloc):
                         write_alloc(code, op, storage[op], self.users[op.result])
+                    elif op in self.outlined:
+                        self._outline(op)
                     elif op not in swallowed:
                         self._op(op, products.get(op))
 
         if len(groups) > 1:
-            write_in_pieces(code, groups, [*block.yields, *owned], write)
+            outline(code, groups, [*block.yields, *owned], write)
         else:
             write(block.ops)
         hand_over()
@@ -154,6 +156,20 @@ class Statements:
         if mark:
             code.line(f"t->arena = {mark};")
 
+    def _outline(self, op: Op) -> None:
+        code = self.code
+        needed = [x for x in op.results if self.users[x] or isinstance(x.type, Buffer)]
+        if not isinstance(op, Loop) or isinstance(op.limit, Const):
+            outline(code, [[op]], needed, lambda _: self._op(op, None))
+            return
+        # Often no iterations are left over, and then the call is not worth making.
+        code.define_all(*needed)
+        with code.braces(f"if ({code.name(op.limit)} > 0)"):
+            outline(code, [[op]], needed, lambda _: self._op(op, None), declare=False)
+        with code.braces("else"):
+            untouched = dict(zip(op.results, [ZERO, *op.inits], strict=True))
+            self._assign(needed, [untouched[x] for x in needed])
+
     def _op(self, op: Op, product: Prim | None) -> None:
         code = self.code
         match op:
@@ -162,12 +178,10 @@ class Statements:
             case Access():
                 write_access(code, op, product)
             case Check(error, text, args=[_, index, length]) if error == ASSUMED_INDEX:
-                again, wrong = (
-                    site_string(op.site, op.args[1:], error=x, text=text) for x in (STRETCHED, "IndexError")
-                )
+                again, wrong = (code.site(op.site, op.args[1:], error=x, text=text) for x in (STRETCHED, "IndexError"))
                 self._check(op, f"within_int(~{code.name(index)}, {code.name(length)}) ? {again} : {wrong}")
             case Check(error, text):
-                self._check(op, site_string(op.site, op.args[1:], error=error, text=text))
+                self._check(op, code.site(op.site, op.args[1:], error=error, text=text))
             case Dim(axis):
                 code.define(op.result, f"{code.name(op.args[0])}.shape[{axis}]")
             case View():
@@ -191,7 +205,7 @@ class Statements:
             case ParallelFor():
                 self._parallel_for(op)
             case Print(text):
-                code.line(f"t->services->print(t, {site_string(op.site, op.args, text=text)}, {self._array(op.args)});")
+                code.line(f"t->services->print(t, {code.site(op.site, op.args, text=text)}, {self._array(op.args)});")
             case Extern():
                 self._extern(op)
             case PythonCall():
@@ -204,11 +218,9 @@ class Statements:
             case Apart():
                 code.define(op.result, apart(code, *op.args))
             case Skip(reason):
-                note = site_string(op.site, reason=reason)
-                place = code.skips.setdefault(note, len(code.skips))
-                code.line(
-                    f"if ({code.name(op.args[0])}) __atomic_store_n(&adnb_skipped[{place}], {note}, __ATOMIC_RELAXED);"
-                )
+                place = code.skips.setdefault(site_string(op.site, reason=reason), len(code.skips))
+                slot, note = code.table_entry("const char *", "adnb_skipped", place), code.site(op.site, reason=reason)
+                code.line(f"if ({code.name(op.args[0])}) __atomic_store_n(&{slot}, {note}, __ATOMIC_RELAXED);")
             case Confirm():
                 code.line(f"if (RARELY(!{code.name(op.args[0])})) t->services->fail_again(t);")
             case _:
@@ -225,11 +237,6 @@ class Statements:
             failure = f"t->services->fail(t, {site}, {self._array(values)})"
         self.code.line(f"if (RARELY(!{self.code.name(condition)})) {failure};")
 
-    def _declare(self, values: Sequence[Value]) -> None:
-        for value in values:
-            for part in self.code.parts(value):
-                self.code.define(value, part=part)
-
     def _assign(
         self, targets: Sequence[Value], values: Sequence[Value], declare: bool = False, move: bool = False
     ) -> None:
@@ -245,7 +252,7 @@ class Statements:
                 code.line(f"RETAIN({code.name(target)});")
 
     def _if(self, op: If) -> None:
-        self._declare(op.results)
+        self.code.define_all(*op.results)
         for head, arm in ((f"if ({self.code.name(op.condition)})", op.then), ("else", op.otherwise)):
             if arm is op.then or arm.ops or arm.yields:
                 with self.code.braces(head):
@@ -284,7 +291,7 @@ class Statements:
     def _call(self, op: Call) -> None:
         code, array = self.code, self.code.unique("words")
         if self.recursive:
-            site = site_string(op.site, error="RecursionError", text="maximum recursion depth exceeded")
+            site = code.site(op.site, error="RecursionError", text="maximum recursion depth exceeded")
             code.line(
                 f"if (RARELY((char *)__builtin_frame_address(0) < t->stack_limit)) fail_with_ints(t, {site}, 0, 0);"
             )
@@ -292,7 +299,8 @@ class Statements:
         code.line(f"adnb_word {array}[{_words(op.args + op.results) or 1}];")
         self._pack(op.args, array)
         half = int(isinstance(op.callee, Half) and op.callee.backward)
-        code.line(f"links[{self.links[op]}]->functions[{half}](t, {array});")
+        callee = code.table_entry("const adnb_artefact *", "links", self.links[op])
+        code.line(f"{callee}->functions[{half}](t, {array});")
         self._unpack(op.results, array, _words(op.args))
 
     def _algebra(self, op: Algebra, operands: list[Value]) -> None:
@@ -309,19 +317,17 @@ class Statements:
             self.code.line(f"{call};")
 
     def _extern(self, op: Extern) -> None:
-        code, name = self.code, self.code.unique("extern")
-        code.libraries[op.library] = None
+        code = self.code
         result = code.type(op.result.type) if op.results else "void"
-        parameters = ", ".join(code.type(arg.type) for arg in op.args) or "void"
-        # The symbol is given as an assembler name, so that it cannot clash with a C name in this file.
-        code.declare(f"{result} {name}({parameters}) __asm__(SYMBOL_PREFIX {string(op.symbol)});")
-        self._evaluate(op, f"{name}({', '.join(map(code.name, op.args))})")
+        type = f"__typeof__({result} ({', '.join(code.type(arg.type) for arg in op.args) or 'void'}))"
+        name = code.externs.setdefault((op.library, op.symbol, type), f"extern_{len(code.externs)}")
+        self._evaluate(op, f"{code.constant(f'{type} *', name)}({', '.join(map(code.name, op.args))})")
 
     def _python_call(self, op: PythonCall) -> None:
         code, array = self.code, self.code.unique("operands")
         code.line(f"adnb_word {array}[{_words(op.args) or 1}];")
         self._pack(op.args, array)
-        site = site_string(op.site, path=op.path, layout=op.layout)
+        site = code.site(op.site, path=op.path, layout=op.layout)
         code.line(f"t->services->call_python(t, {site}, {string(self._leaves(op.args))}, {array});")
 
     def _leaves(self, values: Sequence[Value]) -> str:
@@ -330,60 +336,63 @@ class Statements:
         ranks = (chr(48 + value.buffer.rank) if is_memory(value) else "/" for value in values)
         return "".join(map(str.__add__, elements, ranks))
 
+    def _is_kernel(self, op: ParallelFor) -> bool:
+        """Whether it needs the runtime. Otherwise it is written where it stands."""
+        return bool(op.threads or block_work(op, self.code.lane_sums) or _may_fail(op))
+
     def _parallel_for(self, op: ParallelFor) -> None:
         code, outer_width = self.code, self.code.width
         (count, work, setup), (done, *totals) = op.args[:3], op.results
-        may_fail = any(isinstance(inner, Check | Call | Confirm) for inner in walk(op.body))
         code.width = op.width
         if op.width > 1:
             code.headers["lanes.h"] = None
-        blocks = block_work(op, code.lane_sums)
-        if not (op.threads or may_fail or blocks):
-            self._declare(totals)
+        if not self._is_kernel(op):
+            code.define_all(*totals)
             with code.braces():
                 self._assign(op.body.params, [Const(count.type, 0), count, *op.sums], declare=True, move=True)
                 self._block(op.body, lambda: self._assign(totals, op.body.yields))
             code.define(done, "1")
             code.width = outer_width
             return
-        kernel, captured = self._kernel(op, blocks)
+        frame, blocks = Frame(code, [op.body]), block_work(op, code.lane_sums)
+        run = self._kernel(op, frame)
         code.width = outer_width
-        sums, partials, arguments = code.unique("sums"), code.unique("partials"), code.unique("captured")
+        sums, partials, captured = code.unique("sums"), code.unique("partials"), frame.declare()
         code.line(f"adnb_word {sums}[{_words(op.sums) or 1}], {partials}[{len(totals) or 1}];")
         self._pack(op.sums, sums)
-        code.line(f"struct {kernel} {arguments} = {{{', '.join(captured) or 0}}};")
-        amounts = ", ".join(map(code.name, (count, work, setup)))
-        service = f"t->services->parallel_for(t, &{kernel}, &{arguments}, {amounts}, {sums}, {partials})"
-        direct = f"({kernel}_run(t, &{arguments}, 0, {code.name(count)}, {sums}, {partials}), 1)"
-        small = [f"{code.name(work)} < t->thread_work"] * op.threads
-        small += [f"ADNB_IS_ONE_BLOCK({blocks}, {amounts})"] * bool(blocks)
-        code.define(done, service if may_fail else f"{' && '.join(small)} ? {direct} : {service}")
-        self._unpack(totals, partials)
-
-    def _kernel(self, op: ParallelFor, blocks: int) -> tuple[str, list[str]]:
-        """Writes the body of a `ParallelFor` as an `adnb_kernel`, and gives its name and what it captures."""
-        code, name, captured = self.code, self.code.unique("kernel"), free_values(op.body)
-        uses = users(op.body)
-        fields = {value: needed_fields(code, value, uses[value]) for value in captured}
-        passed = {code.name(value) + field: type for value in captured for field, type in fields[value].items()}
-        members = " ".join(f"{type} m{k};" for k, type in enumerate(passed.values()))
-        code.declare(f"struct {name} {{ {members or 'char nothing;'} }};")
-        begin, end, *sums = op.body.params
-        parameters = f"const void *captured, i64 {code.name(begin)}, i64 {code.name(end)}, const adnb_word *sums"
-        head = f"INTERNAL void {name}_run(adnb_thread *t, {parameters}, adnb_word *partials)"
-        with code.function(head):
-            for value in captured:
-                code.define(value)
-            for k, text in enumerate(passed):
-                code.line(f"{text} = ((const struct {name} *)captured)->m{k};")
-            self._unpack(sums, "sums")
-            self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
+        frame.save(captured, frame.taken[0])
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
         description = (
-            f'{name}_run, {string(self._leaves(sums))}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
+            f'{run}, {string(self._leaves(op.sums))}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
         )
-        code.declare(f"static const adnb_kernel {name} = {{{description}}};")
-        return name, list(passed)
+        kernel = code.constant("const adnb_kernel *", f"&(const adnb_kernel){{{description}}}")
+        amounts = ", ".join(map(code.name, (count, work, setup)))
+        call = f"t->services->parallel_for(t, {kernel}, {captured}, {amounts}, {sums}, {partials})"
+        if not _may_fail(op):
+            small = [f"{code.name(work)} < t->thread_work"] * op.threads
+            small += [f"ADNB_IS_ONE_BLOCK({blocks}, {amounts})"] * bool(blocks)
+            direct = (
+                f"{code.constant('kernel_function *', run)}(t, {captured}, 0, {code.name(count)}, {sums}, {partials})"
+            )
+            call = f"{' && '.join(small)} ? ({direct}, 1) : {call}"
+        code.define(done, call)
+        self._unpack(totals, partials)
+
+    def _kernel(self, op: ParallelFor, frame: Frame) -> str:
+        """Writes the body of a `ParallelFor` as an `adnb_kernel.run`, and gives its symbol."""
+        code, (begin, end, *sums) = self.code, op.body.params
+        parameters = "const void *captured, i64 begin, i64 end, const adnb_word *sums, adnb_word *partials"
+        with code.function("kernel", parameters) as kernel:
+            code.define(begin, "begin")
+            code.define(end, "end")
+            frame.load("captured", frame.taken[0])
+            self._unpack(sums, "sums")
+            self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
+        return kernel.symbol
+
+
+def _may_fail(op: ParallelFor) -> bool:
+    return any(isinstance(inner, Check | Call | Confirm) for inner in walk(op.body))
 
 
 def _words(values: Sequence[Value]) -> int:

@@ -12,7 +12,9 @@ from adnb.compiler.analysis.contraction import fusable_products
 from adnb.compiler.analysis.remarks import describe_loops
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.trace_report import describe_plan
-from adnb.compiler.backend.artefact import PROGRAM_STARTS, write_artefact
+from adnb.compiler.backend.artefact import write_artefact
+from adnb.compiler.backend.code import Code
+from adnb.compiler.backend.pieces import Listing, Pieces
 from adnb.compiler.driver.call_attributes import (
     can_run_twice,
     exclusive,
@@ -45,7 +47,7 @@ from adnb.language.recipes import (
     written,
 )
 from adnb.language.source import Site
-from adnb.language.target import CallAttributes, Target, Translation
+from adnb.language.target import CallAttributes, Taker, Target, Translation
 from adnb.language.types import short_name
 
 STAGES = ("normal", "loops", "trace", "reverse", "c")
@@ -108,7 +110,11 @@ class Compiler:
         self._pipeline.optimise(context := self._functions.context(recipe, aliased, True, strides))
         return context
 
-    def translate(self, request: Request) -> Translation:
+    def translate(self, request: Request, take: Taker) -> Translation:
+        """`take` is given each piece as soon as it is written."""
+        return self._translate(request, Pieces(take))
+
+    def _translate(self, request: Request, pieces: Pieces) -> Translation:
         recipe, functions = self._recipe(request), []
         capped = may_outgrow_budget(self._functions, recipe)
         if capped and self._functions.summary(recipe).has_output:  # It cannot be stopped and started again.
@@ -134,14 +140,14 @@ class Compiler:
         recursive = any(entry.recursive for entry in reached)
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
-        declarations, texts, libraries, bound = write_artefact(
-            functions, strides, calls, fusable, recursive, self._target
-        )
+        code = Code(self._target, strides, fusable, pieces)
+        ties = write_artefact(code, functions, calls, recursive)
+        libraries, bound = tuple(dict.fromkeys(library for library, *_ in code.externs)), tuple(code.bound)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         ops = (op for function in functions for op in walk(function.body))
         unstretched = any(isinstance(op, Check) and op.error in (STRETCHED, ASSUMED_INDEX) for op in ops)
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched, bound)
-        return Translation(declarations, texts, tuple(links), libraries, attributes)
+        return Translation(ties, tuple(links), libraries, attributes)
 
     def _callee_request(self, call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
         """Nothing repeats a call between artefacts, so the callee may not speculate."""
@@ -170,8 +176,7 @@ class Compiler:
         if stage == "loops":
             return describe_loops(self._optimised(recipe, request.strides, request.aliased).remarks, self._line)
         if stage == "c":
-            c = self.translate(request)
-            return "\n\n".join([c.declarations.partition(PROGRAM_STARTS)[2], *c.functions]).strip()
+            return self._translate(request, Listing()).ties
         if not any(entry.notes.plans for entry in self._functions.reach(recipe)):
             recipe = Transform("rev_diff", request.recipe)
         if stage == "reverse":

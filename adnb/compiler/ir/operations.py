@@ -18,7 +18,7 @@ from adnb.compiler.ir.values import FOREVER, TRUE, Number, Value
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site
 
-Role = Literal["", "rare", "outer", "phases", "lanes"]
+Role = Literal["", "rare", "outer", "phases", "lanes", "cold"]
 Motion = tuple[int, int, Value]
 """An axis of a view, an axis of the buffer that it looks at, and how far one step on the first goes on the second."""
 
@@ -296,7 +296,8 @@ class Loop(Op):
     """It comes from whole-array code, so its sums owe NumPy's accuracy and follow no order that the user wrote."""
     role: Role = ""
     """A "rare" loop is short or seldom run, so nothing in it gets a fast version. In an "outer" one, only the innermost
-    loops do. "phases" is made by `optimise.loops.partitioning`, and "lanes" marks a loop that is to be vectorised."""
+    loops do. "phases" is made by `optimise.loops.partitioning`, and "lanes" marks a loop that is to be vectorised.
+    A "cold" one stands behind a fast version, and all but never runs unless it is to raise."""
 
     @property
     def is_fallback(self) -> bool:

@@ -7,7 +7,8 @@
                                     s += x[i]
 
 The serial loop does the iterations that are left over. It does them all if the test fails, or if a check fails inside
-the fast version, and so raises the error of the first iteration that has one.
+the fast version, and so raises the error of the first iteration that has one. Where it can have nothing else to do,
+it is marked cold, and where it has nothing at all to do it is left out.
 """
 
 from __future__ import annotations
@@ -95,9 +96,12 @@ class _Paralleliser(Rewriter):
         def serial(index: Value, *carried: Value) -> list[Value]:
             return self.splice(loop.body, [b.add(first, index), *carried])[1:]
 
-        outer, self.kernels = self.kernels, self.standbys
-        finals = b.repeat(b.sub(limit, first), self.values(loop.inits), serial, backward=loop.backward)
-        self.kernels = outer
+        finals = self.values(loop.inits)
+        if kernel.may_fail or kernel.proof.conditions or not kernel.leaves_nothing:
+            is_cold = kernel.leaves_nothing and kernel.is_expected
+            outer, self.kernels = self.kernels, {} if is_cold else self.standbys
+            finals = b.repeat(b.sub(limit, first), finals, serial, backward=loop.backward, role="cold" * is_cold)
+            self.kernels = outer
         if kernel.may_fail:
             b.emit(Confirm(args=[done]))
         # The large total is added last, so that the left-over terms are not each rounded to its size.

@@ -9,7 +9,7 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.dependence import Independence, Serial, independence
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
-from adnb.compiler.analysis.proofs import Proof, Prover
+from adnb.compiler.analysis.proofs import Condition, Proof, Prover
 from adnb.compiler.analysis.remarks import Remark
 from adnb.compiler.analysis.tolerances import CANNOT_CONTINUE
 from adnb.compiler.analysis.uniformity import varying_values
@@ -83,6 +83,21 @@ class Kernel:
     transposes: bool = False
     """It has rows for `row_stores`, which a mask would send back to scatters."""
     backups: list[Backup] = field(default_factory=list)
+    checked: frozenset[Condition] = frozenset()
+    """The conditions that stand for checks."""
+
+    @property
+    def leaves_nothing(self) -> bool:
+        """Whether no iterations are left over for the serial loop."""
+        loop = self.node.loop
+        is_multiple = self.lanes == 1 or (isinstance(loop.limit, Const) and loop.limit.value % self.lanes == 0)
+        return is_multiple or self.tail or ((loop.padded or self.masked) and self.fewest == 1)
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether the test before it fails only if a check would, or if an int is close to wrapping."""
+        others = (each for each in self.proof.conditions if each not in self.checked)
+        return all(isinstance(each, Polynomial) and each.offset >= 2**30 for each in others)
 
 
 class Schedule:
@@ -198,8 +213,10 @@ class Schedule:
         has_solver = any(not inner.loop.counted for inner in node.nest())
         if size(loop.body) > (_LONGEST_SOLVER if has_solver else _LONGEST_BODY):
             raise Serial("its body is too long to compile twice", "split it into several loops")
-        prover = node.prover()
-        legal = Legality(prover.use(independence(node)), passing_checks(node, prover), widened_indices(node, prover))
+        prover, independent = node.prover(), independence(node)
+        passing = passing_checks(node, prover)
+        checked = frozenset(prover.conclude(passing).conditions)
+        legal = Legality(prover.use(independent), passing, widened_indices(node, prover))
         writes = [touch for touch in node.outer_touches if touch.kind != "read"]
         if aliases.aliased and not all(self._context.strides.get(w.buffer) or not w.buffer.buffer.rank for w in writes):
             raise Serial("it writes an argument that overlaps another", "pass arrays that are apart")
@@ -208,7 +225,7 @@ class Schedule:
         if writes and raising:
             serial_cost = partial(Estimate(self._context, 1).with_inner_lanes, node, lambda _: None)
             legal.backups = plan_backups(node, remaining, prover, serial_cost)
-        kernel = Kernel(node, prover.conclude(legal), may_fail=bool(remaining), backups=legal.backups)
+        kernel = Kernel(node, prover.conclude(legal), bool(remaining), backups=legal.backups, checked=checked)
         try:
             if moves:
                 raise Serial(_MOVES)
