@@ -37,3 +37,20 @@ def test_only_written_cells_lose_their_value_and_derivative(pull_back, written, 
     y, (d_x, d_old) = pull_back(written, np.array([5.0, 6.0, kept]), np.array([1.0, 2.0, 4.0]))
     np.testing.assert_equal((y, d_x, d_old), ([written**2, written**2, kept], 6 * written, [0, 0, 4]))
     assert capsys.readouterr().out == "filling\n" * 2
+
+
+def test_a_rule_may_read_an_array_that_its_function_does_not():
+    module = adnb.compile("""
+def clipped(x: In[float], limits: In[Array[float]]) -> float:
+    return x
+
+@custom_rev(clipped)
+def d_clipped(x: In[float], dx: Out[float], limits: In[Array[float]], _: Out[Array[float]], dy: In[float]):
+    dx += min(dy, limits[0])
+
+def f(x: float, limit: float) -> float:
+    limits = zeros(2)
+    limits[0] = limit
+    return 5 * clipped(x, limits)
+""")
+    assert adnb.grad(module.f)(1.0, 3.0) == 3

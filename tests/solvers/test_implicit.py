@@ -25,6 +25,14 @@ def test_a_root_has_exact_derivatives_from_any_guess(guess):
     assert_allclose([each(2.0, guess) for each in orders], [1, 1 / 4, -3 / 32, 21 / 256], rtol=1e-13)
 
 
+def test_a_residual_may_read_a_small_array_that_nothing_else_does():
+    def f(logs):
+        k = np.exp(logs)
+        return implicit(lambda x: k[0] * x - k[1], np.exp(logs[1] - logs[0]))
+
+    assert_allclose(grad(f)(np.log([2.0, 6.0])), [-3, 3])
+
+
 def test_the_names_are_bare_in_loma_and_a_loop_over_items_runs_on_lanes():
     m = adnb.compile("""
 def total(a):

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.compiler.ir.operations import Function, If, Load, Loop, Op, Prim, Store, Write, walk
+from adnb.compiler.ir.operations import Dim, Function, If, Load, Loop, Op, Prim, Store, Write, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import defined_in
 from adnb.compiler.ir.values import Value
@@ -49,8 +49,12 @@ def _steps_in_memory(loop: Loop) -> set[Op]:
     ops, found = list(walk(loop.body)), set[Op]()
     writes = [op for op in ops if isinstance(op, Write)]
     for store in (op for op in writes if isinstance(op, Store) and _is_extreme(op.value.op)):
-        moving = defined_in([loop]) - {op.index for op in ops if isinstance(op, Loop)}
-        if moving.isdisjoint([store.buffer, *store.indices]) and sum(op.buffer is store.buffer for op in writes) == 1:
+        local, moving = defined_in([loop]), {loop.index, *loop.carried}
+        for op in ops:
+            if not isinstance(op, Prim | Dim) or not moving.isdisjoint(op.args):
+                moving.update(op.results, op.carried if isinstance(op, Loop) else ())
+        is_revisited = store.buffer not in local and moving.isdisjoint(store.indices)
+        if is_revisited and sum(op.buffer is store.buffer for op in writes) == 1:
             for load in (op for op in ops if isinstance(op, Load) and op.args == store.args[:-1]):
                 found |= _steps(store.value, load.result) or set()
     return found

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from adnb.compiler.analysis.aliases import Aliases, Summary
+from adnb.compiler.analysis.aliases import Aliases, Summary, is_memory
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.autodiff.callees import halves
 from adnb.compiler.autodiff.forward import Forward, tangent_function
 from adnb.compiler.autodiff.kinks import has_kinks
 from adnb.compiler.autodiff.library import Mode
 from adnb.compiler.autodiff.path_counts import PathCounter
-from adnb.compiler.autodiff.rules import check_expressible
+from adnb.compiler.autodiff.rules import by_parameter, check_expressible
 from adnb.compiler.autodiff.ties import split_ties
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.transforms import transform_function
@@ -203,7 +203,9 @@ class Functions:
             before = dict(guesses)
             for recipe in reversed(group):
                 found = Aliases(self.entry(recipe).function.body, lambda r: guesses.get(r) or self.summary(r)).summary()
-                guesses[recipe] = replace(found, fails=found.fails or recursive)
+                guesses[recipe] = replace(
+                    found, reads=found.reads | self._read_by_rules(recipe), fails=found.fails or recursive
+                )
             if not recursive or guesses == before:
                 break
         for recipe, summary in guesses.items():
@@ -219,6 +221,13 @@ class Functions:
             entry.size = _CALL_SIZE + _size(entry.function) + inner
             if self.rule(recipe, "rev"):
                 check_expressible(self, recipe)
+
+    def _read_by_rules(self, recipe: Recipe) -> set[int]:
+        """A rule takes the place of a call, and may read inputs that the function itself never does."""
+        if not self._has_rule(recipe):
+            return set()
+        parameters = by_parameter(self.signature(recipe), list(enumerate(self.entry(recipe).function.body.params)))
+        return {k for parameter, leaves in parameters if parameter.mode != "out" for k, x in leaves if is_memory(x)}
 
     def inlined(self, recipe: Recipe, final: bool = False) -> Function:
         """With `final`, no differentiation follows, so nothing is opaque."""
@@ -309,8 +318,12 @@ class Functions:
         if not isinstance(_aloud(recipe), Written):
             return False
         is_extern = any(isinstance(op, Extern | PythonExtern) for op in self.body(recipe).body.ops)
-        rules = self.rule(recipe, "rev"), self.rule(recipe, "fwd"), self.linearisation(recipe), self.transpose(recipe)
-        return is_extern or any(rules)
+        return is_extern or self._has_rule(recipe)
+
+    def _has_rule(self, recipe: Recipe) -> bool:
+        return any(
+            [self.rule(recipe, "rev"), self.rule(recipe, "fwd"), self.linearisation(recipe), self.transpose(recipe)]
+        )
 
     def is_implicit_truncation(self, site: Site) -> bool:
         return site in self._truncations
