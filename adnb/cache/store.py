@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import stat
+import warnings
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from adnb.cache.settings import default_folder, others_can_write, size_limit
 KEY_LENGTH = 40
 # The cache is measured about this many times while it is being filled once: see `Store._is_due`.
 _MEASUREMENTS = 50
+# The folders that have been warned of. Python's own record of warnings is cleared with each cell of a notebook.
+_unwritable: set[str] = set()
 
 
 class Entry(NamedTuple):
@@ -91,6 +94,11 @@ class Store:
                 raise
         except OSError as error:
             self.trouble = error.strerror or str(error)
+            # A folder that others can write has a warning of its own.
+            if self.folder not in _unwritable and not self.unsafe_place():
+                _unwritable.add(self.folder)
+                message = f"adnb cannot write its cache in {self.folder} ({self.trouble}), so new code is not kept"
+                warnings.warn(f"{message}; set ADNB_CACHE_DIR to another folder", RuntimeWarning, stacklevel=1)
             return False
         if self._is_due(checksum, len(body)):
             from adnb.cache.upkeep import prune

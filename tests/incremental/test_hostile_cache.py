@@ -117,7 +117,7 @@ def test_each_file_damaged_in_turn(damage):
         assert statuses(build()) == ["cached"]
 
 
-def test_a_read_only_cache_serves_hits_and_survives_misses(monkeypatch):
+def test_a_read_only_cache_serves_hits_and_survives_misses(monkeypatch, cache, recwarn):
     def refuse(*_):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
@@ -125,13 +125,17 @@ def test_a_read_only_cache_serves_hits_and_survives_misses(monkeypatch):
     # Permissions would not stop root.
     for name in ("adnb.cache.store.open_private", "adnb.cache.claims.open_private", "os.utime"):
         monkeypatch.setattr(name, refuse)
-    assert statuses(build()) == ["cached"]
+    assert statuses(build()) == ["cached"] and not recwarn
     assert build(2).report[0].reason.endswith("not stored in the cache: Read-only file system")
+    [warning] = recwarn
+    assert f"cannot write its cache in {cache} (Read-only file system)" in str(warning.message)
 
 
 def test_an_unusable_folder(tmp_path):
     (tmp_path / "file").touch()
-    assert statuses(build(cache_dir=tmp_path / "file" / "cache")) == ["compiled"]
+    with pytest.warns(RuntimeWarning, match="cannot write its cache") as caught:
+        assert statuses(build(cache_dir=tmp_path / "file" / "cache")) == ["compiled"]
+    assert len(caught) == 1
 
 
 def test_a_cache_too_small_for_anything(monkeypatch):
