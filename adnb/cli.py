@@ -73,7 +73,9 @@ def _parser() -> argparse.ArgumentParser:
 def _add_run_options(run: argparse.ArgumentParser) -> None:
     # Before Python 3.14, argparse takes `-1e-3` for an option.
     run._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
-    run.add_argument("notebook", metavar="NB.ipynb")
+    # `--grid` takes every word after it, so `_run` looks there for a notebook that seems to be missing.
+    run.add_argument("notebook", metavar="NB.ipynb").required = False
+    run.set_defaults(usage_error=run.error)
     run.add_argument(
         "-o", "--output", metavar="OUT", help="the executed notebook (default: NB.out.ipynb), or a sweep's folder"
     )
@@ -121,6 +123,13 @@ def _constant(text: str) -> tuple[str, object]:
 def _run(given: argparse.Namespace) -> int:
     from adnb.batch.command import run_notebook
 
+    if given.notebook is None:
+        # A file's name may look like an axis, as `rate=2.ipynb` does.
+        names = [word for word in given.grid if not re.match(r"\w+=", word)] or list(filter(os.path.isfile, given.grid))
+        if not names or len(given.grid) == 1:
+            given.usage_error("--grid needs NAME=A,B,C" if names else "the following arguments are required: NB.ipynb")
+        given.notebook = names[-1]
+        given.grid.remove(given.notebook)
     return run_notebook(given)
 
 

@@ -152,6 +152,11 @@ def test_an_output_replaces_only_an_empty_file_or_an_unedited_output(run):
         ("other.ipynb", "other.ipynb is not a valid notebook"),
         ("book.ipynb -p rat 1", "unknown parameter `rat`: book.ipynb takes rate, steps"),
         ("book.ipynb --grid rat=1,2 -o out", "unknown parameter `rat`"),
+        ("--grid rate=1,2 step=3 book.ipynb -o out", "unknown parameter `step`: book.ipynb takes"),
+        ("-o out --grid rate=1,2 book.ipynb --grid step=3", "unknown parameter `step`: book.ipynb takes"),
+        ("--grid rate=1,2 n=2.ipynb -o out", "n=2.ipynb has no code cell"),
+        ("--grid rate=1,2 missing.ipynb -o out", "missing.ipynb: No such file"),
+        ("--grid rate book.ipynb -o out", "takes NAME=A,B,C"),
         ("plain.ipynb -p rate 1", "no code cell with the tag `parameters`"),
         ("twice.ipynb -p rate 1", "twice.ipynb has 2 cells with the tag `parameters`"),
         ("book.ipynb -p rate 1 --grid rate=1,2 -o out", "`rate` is given twice"),
@@ -166,12 +171,22 @@ def test_an_output_replaces_only_an_empty_file_or_an_unedited_output(run):
 def test_a_mistake_is_one_line_and_writes_nothing(run, line, words):
     write("book.ipynb", parameters="import math\nrate = 1\nsteps = 2")
     write("plain.ipynb", "rate = 1")
+    write("n=2.ipynb", "rate = 1")
     write("twice.ipynb", ("rate = 3", "parameters"), parameters="rate = 2")
     Path("cut.ipynb").write_text('{"cells": [')
     Path("other.ipynb").write_text('{"cells": [3]}')
     before = sorted(os.listdir())
     [message] = run(line, status=1).err.splitlines()
     assert words in message and sorted(os.listdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("line", "words"), [("", "required: NB"), ("--grid a=1,2", "required: NB"), ("--grid book.ipynb", "needs NAME=")]
+)
+def test_a_missing_notebook_or_axis_is_a_usage_error(run, capfd, line, words):
+    with pytest.raises(SystemExit, match="2"):
+        run(line)
+    assert words in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("package", ["papermill", "distributed"])

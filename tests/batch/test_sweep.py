@@ -80,7 +80,7 @@ def test_an_interrupted_sweep_is_resumed_unless_something_has_changed(run):
     log = "import os\nprint(n, file=open('log', 'a'), flush=True)"
     cells = [log, f"if n == 2 and not os.path.exists('pids'):\n    exec({HANG!r})"]
     write("book.ipynb", *cells, parameters="n = 0")
-    line = "book.ipynb --grid n=1,2,3 -o out --jobs 1"
+    line = "--grid n=1,2,3 book.ipynb -o out --jobs 1"
     with started("adnb", "run", *line.split()) as command:
         kernel, child, _ = hanging()
         until(lambda: "ok" in statuses("out"))
