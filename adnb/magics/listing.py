@@ -14,6 +14,9 @@ from pygments.token import Token, _TokenType
 from adnb.magics import palette
 
 _PROSE = ("loops", "trace")
+# In characters: how much further in a wrapped line goes on, and the indentation past which it goes no further.
+_HANG, _DEEPEST = 6, 40
+_CHARACTER_EMS = 0.6
 _COLOURS = (
     (Token.Comment, palette.COMMENT),
     (Token.Keyword, palette.KEYWORD),
@@ -62,15 +65,28 @@ class Listing:
 
     def _repr_html_(self) -> str:
         # Pygments' own formatter brings fixed colours, or a style sheet that would restyle the whole page.
-        tokens = _lexer(self.stage).get_tokens(self.text)
-        pieces = []
-        for colour, run in groupby(tokens, lambda token: _colour(token[0])):
-            text = escape("".join(text for _, text in run))
-            pieces.append(f'<span style="{colour}">{text}</span>' if colour else text)
-        # Code scrolls, since JupyterLab would break its lines in the middle of a word.
-        wrapping = "pre-wrap;word-break:normal" if self.stage in _PROSE else "pre"
-        style = f"{palette.CODE};{palette.CODE_SIZE};margin:0;overflow-x:auto;white-space:{wrapping}"
-        return f'<pre style="{style}">{"".join(pieces)}</pre>'
+        lines: list[list[tuple[str | None, str]]] = [[]]
+        for kind, text in _lexer(self.stage).get_tokens(self.text):
+            first, *rest = text.split("\n")
+            lines[-1].append((_colour(kind), first))
+            lines += [[(_colour(kind), part)] for part in rest]
+        # Lines wrap, since a scrollbar would be screens below. Left alone, JupyterLab breaks in the middle of a word.
+        style = f"{palette.CODE};{palette.CODE_SIZE};margin:0;white-space:pre-wrap;word-break:break-word"
+        body = "\n".join(map(_line, lines))
+        return f'<pre style="{style}">{body}</pre>'
+
+
+def _line(tokens: list[tuple[str | None, str]]) -> str:
+    """What wraps hangs to the right of the line's own indentation, so that the nesting still shows."""
+    pieces = []
+    for colour, run in groupby(tokens, lambda token: token[0]):
+        text = escape("".join(text for _, text in run))
+        pieces.append(f'<span style="{colour}">{text}</span>' if colour and text else text)
+    whole = "".join(text for _, text in tokens)
+    hang = f"{(min(len(whole) - len(whole.lstrip()), _DEEPEST) + _HANG) * _CHARACTER_EMS:.1f}em"
+    return (
+        whole and f'<span style="display:inline-block;padding-left:{hang};text-indent:-{hang}">{"".join(pieces)}</span>'
+    )
 
 
 def _lexer(stage: str) -> Lexer:
