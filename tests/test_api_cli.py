@@ -91,3 +91,10 @@ def test_the_version_is_the_projects(capsys):
         main(["--version"])
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert capsys.readouterr().out == f"adnb {version}\n"
+
+
+def test_a_notebook_is_read_as_ipython_would_run_it(run, tmp_path):
+    cells = ["%%writefile unused.txt\n%%loma\nN = ", "\n%%time\n%%loma\nN = "]
+    notebook = {"cells": [{"cell_type": "code", "source": cell} for cell in cells]}
+    (tmp_path / "timed.ipynb").write_text(json.dumps(notebook))
+    assert "timed.ipynb, cell 2:4" in run("build timed.ipynb", status=1)

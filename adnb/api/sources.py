@@ -40,11 +40,6 @@ def foreign_path(definition: Definition) -> str | None:
     return None if not path or library.is_package(path) or path.startswith(".") or path.endswith("*") else path
 
 
-def cell_source(name: str, body: str, precision: int) -> Source:
-    """The source of a cell. The `%%loma` line is counted, so that line numbers match the editor's."""
-    return Source(name, "\n" + body, precision)
-
-
 def read_text(path: str | os.PathLike[str]) -> str:
     with open(path, "rb") as file:
         data = file.read()

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from adnb.api import options
+from adnb.api.cells import loma_cell
 from adnb.api.handles import Function
 from adnb.api.modules import define
-from adnb.api.sources import cell_source, definitions_of, read_text
+from adnb.api.sources import definitions_of, read_text
 from adnb.batch.notebooks import code_cells, read_notebook
 from adnb.incremental.report import Record, Report
 from adnb.incremental.workspace import Workspace, default_requests
@@ -82,11 +83,10 @@ def _parts(path: str, precision: int, constants: Mapping[str, object]) -> Iterat
         yield definitions_of(Source(path, read_text(path), precision), constants)
         return
     for number, cell in enumerate(code_cells(read_notebook(path)), 1):
-        first, _, body = cell["source"].lstrip().partition("\n")
         # A cell that fails defines nothing.
-        if first.split()[:1] == ["%%loma"] and "raises-exception" not in cell["metadata"]["tags"]:
-            chosen = options.cell_options(first.removeprefix("%%loma"))
+        if (found := loma_cell(cell["source"])) and "raises-exception" not in cell["metadata"]["tags"]:
+            chosen = options.cell_options(found.options)
             if missing := [name for name in chosen.const if name not in constants]:
                 raise ValueError(f"{path} takes `{missing[0]}` from Python; give it with --const {missing[0]}=VALUE")
-            source = cell_source(f"{path}, cell {number}", body, chosen.precision)
+            source = found.source(f"{path}, cell {number}", chosen.precision)
             yield definitions_of(source, {name: constants[name] for name in chosen.const})

@@ -81,12 +81,12 @@ def rule_target(definition: Definition) -> tuple[Mode, str] | None:
 def quoted_annotation(text: str) -> ast.expr | None:
     """The type that a forward reference such as `"Vec"` spells."""
     try:
-        return _quietly_parsed(text.strip(), "eval").body if len(text) < 200 else None  # type: ignore[attr-defined]
+        return quietly_parsed(text.strip(), "eval").body if len(text) < 200 else None  # type: ignore[attr-defined]
     except (SyntaxError, ValueError):
         return None
 
 
-def _quietly_parsed(text: str, mode: str) -> ast.AST:
+def quietly_parsed(text: str, mode: str) -> ast.AST:
     # Python's warnings about escape sequences would otherwise show on a cache miss but not on a hit.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -102,7 +102,7 @@ def _parse(source: Source) -> ast.Module:
         line = text.count("\n", 0, null) + 1
         raise error_at_line(source, line, None, "this line holds a null byte", "save the file as UTF-8 text")
     try:
-        module = _quietly_parsed(text, "exec")
+        module = quietly_parsed(text, "exec")
     except SyntaxError as error:
         start = (error.offset or 1) - 1
         end = (error.end_offset or 0) - 1 if error.end_lineno == error.lineno else start

@@ -69,6 +69,11 @@ def public_names(module: str) -> list[str]:
     return [name for name in _index(module) if not name.startswith("_")]
 
 
+def submodules(module: str) -> list[str]:
+    names = os.listdir(_folder(module)) if os.path.isdir(_folder(module)) else []
+    return [name for name in names if is_module(f"{module}.{name}")]
+
+
 def _folder(module: str) -> str:
     return os.path.join(_FOLDER, *module.split("."))
 

@@ -12,14 +12,16 @@ from IPython.display import display
 
 from adnb.api import options
 from adnb.api.cache_actions import ACTIONS
+from adnb.api.cells import LomaCell, loma_cell
 from adnb.api.handles import Function
 from adnb.api.modules import define, variables
-from adnb.api.sources import cell_source, definitions_of
+from adnb.api.sources import definitions_of
 from adnb.cache.store import Store
 from adnb.incremental.progress import Progress
 from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language.errors import CompileError
-from adnb.magics import completion, inspection, messages
+from adnb.language.source import Source
+from adnb.magics import completion, inspection, messages, tooltips
 from adnb.magics.listing import Listing
 from adnb.magics.progress_line import cell_line
 from adnb.magics.report import ReportView
@@ -36,6 +38,7 @@ def install(shell: InteractiveShell) -> None:
     completion.install(shell, workspace)
     if hasattr(getattr(shell, "kernel", None), "session"):
         Progress.open_line = partial(cell_line, shell)
+        tooltips.install(shell, workspace)
 
 
 @magics_class
@@ -61,7 +64,7 @@ class LomaMagics(Magics):
         chosen = options.cell_options(line)
         if missing := [name for name in chosen.const if name not in self.shell.user_ns]:
             raise NameError(f"--const {missing[0]}: the notebook has no variable of that name")
-        source = cell_source(f"<loma cell {self._cell_number()}>", cell, chosen.precision)
+        source = self._source(LomaCell(line, cell), chosen.precision)
         definitions = definitions_of(source, {name: self.shell.user_ns[name] for name in chosen.const})
         names = [definition.name for definition in definitions]
         with build_lock():
@@ -115,9 +118,14 @@ class LomaMagics(Magics):
             for each in shown:
                 display(ReportView(each.report, each.graph))
 
-    def _cell_number(self) -> int:
-        """The number in the current cell's prompt, as in `In [3]`."""
-        return len(self.shell.history_manager.input_hist_raw) - 1 if self.shell.history_manager else 0
+    def _source(self, cell: LomaCell, precision: int) -> Source:
+        """Named for the number in the cell's prompt. Only the history has the lines that IPython took off its top."""
+        history = self.shell.history_manager.input_hist_raw if self.shell.history_manager else [""]
+        typed = loma_cell(history[-1])
+        # The history ends with another cell if a program has called the magic.
+        if typed and typed.body.split() == cell.body.split():
+            cell = cell._replace(line=typed.line)
+        return cell.source(f"<loma cell {len(history) - 1}>", precision)
 
     def _export(self, values: dict[str, object]) -> None:
         self._exported |= values

@@ -25,10 +25,17 @@ def loss(x: Array[float]) -> float:
     "listing": "%loma_show loss --stage normal",
     "help": "loss?",
     "typing": "",
+    "code": "%loma_show loss --stage c",
 }
 _LUMINANCE = """element => {
     const linear = getComputedStyle(element).color.match(/[\\d.]+/g).map(each => (each / 255) ** 2.2);
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2];
+}"""
+_ROWS_OF_LONGEST_LINE = """element => {
+    const range = document.createRange(), lefts = new Map();
+    range.selectNodeContents([...element.children].sort((a, b) => b.textContent.length - a.textContent.length)[0]);
+    for (const box of range.getClientRects()) lefts.set(box.top, Math.min(box.left, lefts.get(box.top) ?? Infinity));
+    return [...lefts.values()];
 }"""
 
 
@@ -47,6 +54,11 @@ def assert_views_are_readable(notebook, background):
         darker, lighter = sorted([element.evaluate(_LUMINANCE), background])
         assert (lighter + 0.05) / (darker + 0.05) > 3, element.inner_text()
     assert notebook.page.locator(".injected").count() == 0
+    code = notebook.output("code").locator("pre")
+    assert code.evaluate("element => element.scrollWidth <= element.clientWidth")
+    # The longest line wraps, and goes on to the right of where it starts.
+    first, *rest = code.evaluate(_ROWS_OF_LONGEST_LINE)
+    assert rest and min(rest) > first
 
 
 @pytest.mark.skipif(
@@ -84,6 +96,10 @@ def test_a_notebook_in_jupyterlab(cache, tmp_path):
         page.keyboard.press("Shift+Tab")
         expect(page.locator(".jp-Tooltip")).to_contain_text("loss(x: Array[float64]) -> float64")
         page.keyboard.press("Escape")
+        notebook.editor("typing").fill("%%loma\nA = zeros(")
+        page.keyboard.press("Shift+Tab")
+        expect(page.locator(".jp-Tooltip")).to_contain_text("zeros(*shape, dtype=float)")
+        page.keyboard.press("Escape")
         notebook.editor("typing").fill("%loma_show loss --stage re")
         page.keyboard.press("Tab")
         expect(page.locator(".jp-Completer-item, .cm-line").filter(has_text="reverse").first).to_be_visible()
@@ -91,6 +107,7 @@ def test_a_notebook_in_jupyterlab(cache, tmp_path):
 
         notebook.run("report")
         notebook.run("listing")
+        notebook.run("code")
         assert_views_are_readable(notebook, background=1)
         notebook.set_theme("JupyterLab Dark")
         assert_views_are_readable(notebook, background=0.006)

@@ -1,4 +1,4 @@
-"""What only a real kernel shows: the progress line, among a cell's own outputs."""
+"""What only a real kernel shows: the progress line, a cell's line numbers, and the answers to Tab and Shift-Tab."""
 
 import os
 
@@ -82,3 +82,106 @@ def test_the_line_is_not_captured(client):
 
 def test_there_is_no_line_when_no_one_is_watching(client):
     assert outputs(client, "slow()", watched=False) == ([], False)
+
+
+@pytest.mark.parametrize("head", ["", "\n", " \n\n", "%%time\n", "\n%%capture\n\n%%time\n"])
+def test_line_numbers_are_the_editors(client, head):
+    outputs(client, f"{head}%%loma\ndef placed(x: float):\n    return x")
+    assert f">:{head.count(chr(10)) + 2}\n" in tooltip(client, "placed|")
+
+
+def test_an_error_counts_the_lines_above_the_magic(client):
+    shown, _ = outputs(client, "\n%%time\n%%loma\ndef f(x: float):\n    return y")
+    assert ">:5:12" in dict(shown)["error"]
+
+
+def test_a_cache_that_cannot_be_written_is_warned_of_once(client, tmp_path):
+    (tmp_path / "file").touch()
+    cell = f"adnb.compile('N = 1', cache_dir={str(tmp_path / 'file' / 'cache')!r});"
+    [(_, warning)], _ = outputs(client, f"import adnb; {cell}", watched=False)
+    assert warning.startswith("RuntimeWarning: adnb cannot write its cache") and warning.count("\n") == 1
+    assert outputs(client, cell, watched=False) == ([], False)
+
+
+EARLIER = """%%loma
+from scipy import stats
+class Vec:
+    x: float
+    def flipped(self) -> Vec:
+        return Vec(-self.x)
+class Body:
+    mass: float
+    place: Vec
+def energy(speed: float) -> float:
+    "Is kinetic."
+    return speed * speed"""
+IN_FUNCTION = (
+    "\n%%time\n%%loma\ndef f(body: In[Body], bodies: Array[Body], d: Diff[Vec], a: Array[float], other):\n    "
+)
+
+
+@pytest.fixture(scope="module")
+def editor(client):
+    assert outputs(client, EARLIER, watched=False) == outputs(client, "only_in_python = 1") == ([], False)
+    return client
+
+
+def ask(request, text):
+    """`|` marks the cursor."""
+    return request(text.replace("|", ""), text.index("|"), reply=True, timeout=180)["content"]
+
+
+def tooltip(client, text):
+    return ask(client.inspect, text)["data"].get("text/plain", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "offered", "withheld"),
+    [
+        ("return o|", "ones other", "only_in_python open"),
+        ("return math.|", "sqrt log2 pi", "zeros nextafter"),
+        ("return np.linalg.s|", "solve svd", "sum"),
+        ("return stats.norm.l|", "logpdf", "log_density"),
+        ("return sum(a, ax|)", "axis=", ""),
+        ("return body.|", "mass place", "x dtype"),
+        ("return bodies[len(a) - 1].place.flipped().|", "x flipped", "mass"),
+        ("return d.x.|", "val dval", "x"),
+        ("return a[1:].|", "shape sum", "mass"),
+        ("return other.|", "mass x shape", ""),
+        ("return zeros(3, Vec)[0].|", "x", "mass"),
+        ("return [each.| for each in bodies]", "mass", "x"),
+        ("for k, b in enumerate(bodies):\n        if b.|\n            wrong = (\n    return 1", "mass", "x"),
+        ("v = body.place\n    v = v + v\n    return hypot(\n        1, v.|\ndef g(): pass", "x", "mass"),
+        ("return Vec().|\nclass Vec:\n    edited: float", "edited", "x"),
+        ("pass\nclass New:\n    k: int\n    def g(self):\n        self.|", "k g", "x"),
+        ("pass\nfrom scipy.special import erf, exp|", "expit", "exp10"),
+        ("return 1.|", "", "shape"),
+        ("# body.|", "", "mass"),
+        ("return \\alpha|", "α", ""),
+    ],
+)
+def test_tab_offers_lomas_names(editor, text, offered, withheld):
+    matches = set(ask(editor.complete, IN_FUNCTION + text)["matches"])
+    assert matches >= set(offered.split()) and matches.isdisjoint(withheld.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("return sum(a|", "sum(a, axis=None"),
+        ("return sum(ze|ros(3))", "zeros(*shape, dtype=float)"),
+        ("return math.sqrt(abs(1), |", "square root"),
+        ("return a.sum(|", "a.sum(axis=None"),
+        ("return body.pla|ce", "body.place: Vec"),
+        ("return Body(|", "Body(mass: float, place: Vec)"),
+        ("return energy(|", "float64"),
+        ("return energy(|)\ndef energy(edited): pass", "energy(edited)"),
+        ("return sum(|)\ndef sum(mine): pass", "sum(mine)"),
+    ],
+)
+def test_shift_tab_describes_lomas_names(editor, text, words):
+    assert words in tooltip(editor, IN_FUNCTION + text)
+
+
+def test_pythons_names_are_described_only_in_pythons_cells(editor):
+    assert "iterable" in tooltip(editor, "sum(|") and not tooltip(editor, IN_FUNCTION + "only_in_python|")
