@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import nbformat
 import pytest
+from packaging.requirements import Requirement
 
 from tests.incremental.notebook import ROOT
 from tests.sizes import size
@@ -29,6 +31,7 @@ print(descend(100_000), round(fit.x[0], 4), adnb.__file__)
 """,
 ]
 ANSWER = "100000 50000 0 100000 0.5"
+COLAB = {"ipython": "7.34.0", "ipykernel": "6.17.1"}
 
 
 def run(*command, cwd, **environment):
@@ -83,3 +86,19 @@ def test_each_form_installs(project, notebook, tmp_path, form):
     run("venv/bin/adnb", "run", notebook, "-o", "done.ipynb", cwd=tmp_path)
     outputs = nbformat.read(tmp_path / "done.ipynb", 4).cells[-1].outputs
     assert f"{ANSWER} {tmp_path / 'venv'}" in "".join(output.text for output in outputs)
+
+
+def test_installing_keeps_the_versions_that_colab_pins():
+    needed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    assert all(COLAB[each.name] in each.specifier for each in needed if each.name in COLAB)
+
+
+@pytest.mark.skipif(not size(0, 1), reason="makes a virtual environment, and installs all that adnb needs")
+def test_the_magics_work_with_the_versions_that_colab_pins(project, tmp_path):
+    [wheel] = project.glob("dist/*.whl")
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    pins = [f"{name}=={version}" for name, version in COLAB.items()]
+    run("venv/bin/pip", "install", "--no-compile", wheel, "pytest", "jupyter-client<8", *pins, cwd=tmp_path)
+    shutil.copytree(ROOT / "tests", tmp_path / "tests")
+    files = ["tests/magics/test_magics.py", "tests/magics/test_kernel.py"]
+    run("venv/bin/python", "-m", "pytest", *files, cwd=tmp_path, JUPYTER_PREFER_ENV_PATH="1")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+from html import escape
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
-from IPython.core.oinspect import InfoDict
+from IPython.core.oinspect import Inspector
 
 from adnb.api.handle_specs import names
 from adnb.api.handles import Function
@@ -20,17 +21,34 @@ _OF_THE_PYTHON_CLASS = ("call_def", "string_form", "class_docstring", "init_docs
 
 
 def install(shell: InteractiveShell, workspace: Workspace) -> None:
-    class LomaInspector(shell.inspector_class):  # type: ignore[name-defined,misc]
-        def info(self, obj: Any, oname: str = "", info: Any = None, detail_level: int = 0) -> InfoDict:
-            found: Any = super().info(obj, oname, info, detail_level)
-            if isinstance(obj, Function):
-                found |= _function_fields(obj, detail_level > 0)
-            elif isinstance(obj, StructClass):
-                found |= _struct_fields(obj, workspace, detail_level > 0)
-            return found  # type: ignore[no-any-return]
+    def own_fields(obj: object, detail_level: int) -> dict[str, str | None]:
+        if isinstance(obj, Function):
+            return _function_fields(obj, detail_level > 0)
+        return _struct_fields(obj, workspace, detail_level > 0) if isinstance(obj, StructClass) else {}
 
-    # `%colors` makes a new inspector from the class.
-    shell.inspector_class = shell.inspector.__class__ = LomaInspector
+    class LomaInspector(type(shell.inspector)):  # type: ignore[misc]
+        def info(self, obj: object, *rest: Any, detail_level: int = 0, **named: Any) -> Any:
+            return super().info(obj, *rest, detail_level=detail_level, **named) | own_fields(obj, detail_level)
+
+        def _info(self, obj: object, *rest: Any, detail_level: int = 0, **named: Any) -> Any:
+            """IPython 7 calls this in place of `info`."""
+            return super()._info(obj, *rest, detail_level=detail_level, **named) | own_fields(obj, detail_level)
+
+        def _getdef(self, obj: object, oname: str = "") -> Any:
+            """Colab's inspector would give the signature of a handle's `__call__`."""
+            return Inspector._getdef(self, obj, oname) if isinstance(obj, Function) else super()._getdef(obj, oname)
+
+        def _mime_format(self, text: str, formatter: object = None) -> Any:
+            """IPython 7 puts a docstring into HTML as it is."""
+            bundle = super()._mime_format(text, formatter)
+            return bundle if formatter else bundle | {"text/html": f"<pre>{escape(text)}</pre>"}
+
+    def extend(change: object = None) -> None:
+        shell.inspector.__class__ = LomaInspector
+
+    extend()
+    # A change of colours makes a new inspector.
+    shell.observe(extend, "colors")
 
 
 def _function_fields(function: Function, detailed: bool) -> dict[str, str | None]:

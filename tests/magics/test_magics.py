@@ -105,7 +105,7 @@ def test_a_compile_error_shows_the_cell_and_line_and_none_of_our_frames(shell):
 def test_a_run_time_error_shows_the_loma_line(shell):
     run(shell, "%%loma\ndef f(a: Array[float]) -> float:\n    return a[7]")
     shown = failure(shell, "f([1.0])")
-    assert "f([1.0])" in shown and "<loma cell 1>:3" in shown and "return a[7]" in shown and ".py" not in shown
+    assert "f([1.0])" in shown and "<loma cell 1>" in shown and "> 3     return a[7]" in shown and ".py" not in shown
 
 
 @pytest.mark.parametrize("mode", ["Context", "Plain"])
@@ -115,7 +115,7 @@ def test_a_run_time_error_shows_the_loma_line(shell):
 def test_tracebacks_leave_out_our_frames_unless_they_are_asked_for(shell, cell, mode):
     run(shell, DIST, "from adnb import grad", f"%xmode {mode}")
     shown = failure(shell, cell)
-    assert "dist" in shown and "Cell In[4]" in shown and adnb.__path__[0] not in shown
+    assert "dist" in shown and re.search(r"Cell In\[4\]|<ipython-input-4-", shown) and adnb.__path__[0] not in shown
     run(shell, "%xmode Verbose")
     assert "handles.py" in failure(shell, cell)
 
