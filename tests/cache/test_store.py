@@ -13,6 +13,8 @@ from adnb.cache import settings, upkeep
 from adnb.cache.store import Store, digest
 from tests.sizes import size
 
+pytestmark = pytest.mark.filterwarnings("ignore:adnb cannot write its cache")
+
 KEY, OTHER = digest("one"), digest("two")
 
 
