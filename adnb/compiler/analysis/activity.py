@@ -28,14 +28,8 @@ from adnb.compiler.ir.operations import (
 from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.semantics import SEMANTICS
 from adnb.compiler.ir.uses import local_slot
-from adnb.compiler.ir.values import Const, Tape, Value
-from adnb.language.layout import scalar_of
+from adnb.compiler.ir.values import Const, Tape, Value, is_float
 from adnb.language.source import Site
-
-
-def is_float(value: Value) -> bool:
-    """Whether it can carry a derivative: a float, memory that ends in floats, or a tape."""
-    return isinstance(value.type, Tape) or scalar_of(value.type).kind == "float"
 
 
 class Activity:

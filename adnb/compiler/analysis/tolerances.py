@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from adnb.compiler.analysis.activity import Activity, is_float
+from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.magnitudes import is_magnitude, is_sum_of_squares
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Block, Check, If, Load, Loop, Op, Prim, Print, PythonExtern, Write, walk
 from adnb.compiler.ir.uses import base, holds_references
-from adnb.compiler.ir.values import Const, Value
+from adnb.compiler.ir.values import Const, Value, is_float
 from adnb.language.types import BOOL, I32, I64
 
 LARGEST_TOLERANCE = 1e-2

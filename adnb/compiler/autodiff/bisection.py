@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from adnb.compiler.analysis.activity import Activity, is_float
+from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.tolerances import USE_IMPLICIT
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Block, If, Loop, Op, Prim
-from adnb.compiler.ir.values import Const, Value
+from adnb.compiler.ir.values import Const, Value, is_float
 from adnb.language.errors import Finding, Refusal
 from adnb.language.types import BOOL
 

@@ -10,7 +10,6 @@ which is what lets a recursive function call its own halves.
 
 from __future__ import annotations
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.pullbacks import linearise
@@ -19,7 +18,7 @@ from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.rewriter import fresh
-from adnb.compiler.ir.values import Tape, Value
+from adnb.compiler.ir.values import Tape, Value, is_float
 from adnb.language.recipes import Half, artefact_name
 
 

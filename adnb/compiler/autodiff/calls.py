@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.autodiff.buffers import add_into, as_type_of, check_shapes, copy_back, private_copy, zeros_like
 from adnb.compiler.autodiff.library import Library
@@ -18,7 +17,7 @@ from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.values import Value
+from adnb.compiler.ir.values import Value, is_float
 from adnb.language.layout import leaves
 from adnb.language.recipes import Recipe, Tangent
 from adnb.language.signatures import Signature

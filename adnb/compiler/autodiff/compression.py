@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
@@ -22,7 +21,7 @@ from adnb.compiler.autodiff.jacobians import count_floats, each_float, exists, f
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import Prim, pin, walk
 from adnb.compiler.ir.primitives import is_decision
-from adnb.compiler.ir.values import ONE, ZERO, Value
+from adnb.compiler.ir.values import ONE, ZERO, Value, is_float
 from adnb.language.layout import Buffer, leaves, scalar_of
 from adnb.language.recipes import COMPRESSED, Quiet, Tangent, Transform
 from adnb.language.signatures import dense_rank

@@ -19,7 +19,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from adnb.compiler.analysis.activity import Activity, is_float
+from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.analysis.loop_tree import LoopNode, LoopTree
 from adnb.compiler.analysis.tolerances import (
@@ -36,7 +36,7 @@ from adnb.compiler.autodiff.reruns import Progress, Run, Runner, measured
 from adnb.compiler.ir.builder import Operand, constant
 from adnb.compiler.ir.operations import Function, Loop, Op, walk
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.values import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value
+from adnb.compiler.ir.values import FALSE, FOREVER, ONE, TRUE, ZERO, Const, Value, is_float
 from adnb.language.types import BOOL, F64, I64
 
 # The reduction of the test that makes a derivative good: 100 times the tolerance, but between these.

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.autodiff.algebra_rules import RULES
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.partials import partial, plus, times
@@ -16,7 +15,7 @@ from adnb.compiler.autodiff.preparation import prepared
 from adnb.compiler.autodiff.rules import call_forward_rule
 from adnb.compiler.autodiff.shadows import ShadowRewriter
 from adnb.compiler.ir.operations import Algebra, Call, Function, Loop, Op, Prim, walk
-from adnb.compiler.ir.values import Value
+from adnb.compiler.ir.values import Value, is_float
 from adnb.language.recipes import Tangent, artefact_name, remaining_order
 
 

@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.autodiff.buffers import as_type_of, zeros_like
 from adnb.compiler.autodiff.calls import Callee, Leaves, Partial
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.values import ZERO, Value
+from adnb.compiler.ir.values import ZERO, Value, is_float
 from adnb.language.errors import Refusal
 from adnb.language.layout import Buffer, leaves
 from adnb.language.recipes import Quiet, Tangent, Transform

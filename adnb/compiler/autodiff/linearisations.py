@@ -17,7 +17,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from adnb.compiler.analysis.activity import Activity, is_float
+from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.autodiff.buffers import mapped
 from adnb.compiler.autodiff.differentiability import LEAVE_IT_OUT
@@ -27,7 +27,7 @@ from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import Call, Dim, Function, Load, Op, Reshape, View, walk
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import users
-from adnb.compiler.ir.values import Tape, Value
+from adnb.compiler.ir.values import Tape, Value, is_float
 from adnb.language.errors import Finding, Refusal
 from adnb.language.recipes import artefact_name
 

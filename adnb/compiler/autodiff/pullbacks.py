@@ -13,7 +13,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.analysis.overwrites import Overwrites
 from adnb.compiler.autodiff.algebra_rules import RULES
@@ -43,7 +42,7 @@ from adnb.compiler.ir.operations import (
 )
 from adnb.compiler.ir.primitives import is_decision
 from adnb.compiler.ir.uses import base
-from adnb.compiler.ir.values import Tape, Value
+from adnb.compiler.ir.values import Tape, Value, is_float
 from adnb.language.recipes import Half, Recipe
 
 

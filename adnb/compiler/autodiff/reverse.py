@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.autodiff.algebra_rules import RULES
 from adnb.compiler.autodiff.buffers import zeros_like
@@ -42,7 +41,7 @@ from adnb.compiler.ir.operations import (
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import free_values, within
-from adnb.compiler.ir.values import Tape, Value
+from adnb.compiler.ir.values import Tape, Value, is_float
 from adnb.language.recipes import Quiet
 
 _FEWEST_SKIPPED, _MOST_SKIPPED = 6, 200

@@ -9,14 +9,13 @@ from functools import partial, reduce
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.autodiff.buffers import add_into, as_type_of, private_copy, zeros_like
 from adnb.compiler.autodiff.library import Library, Mode
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.operations import Call, Function, Op
 from adnb.compiler.ir.rewriter import Rewriter
 from adnb.compiler.ir.uses import holds_references
-from adnb.compiler.ir.values import FALSE, Value
+from adnb.compiler.ir.values import FALSE, Value, is_float
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Quiet, Recipe, artefact_name

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adnb.compiler.analysis.activity import Activity, is_float
+from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.autodiff.buffers import zeros_like
 from adnb.compiler.autodiff.differentiability import check_differentiable
@@ -34,7 +34,7 @@ from adnb.compiler.ir.operations import (
     Write,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.values import TRUE, Value, is_undefined
+from adnb.compiler.ir.values import TRUE, Value, is_float, is_undefined
 
 
 class ShadowRewriter(Rewriter):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.autodiff.batch_loop import batch_loop
 from adnb.compiler.autodiff.buffers import add_into, as_type_of, check_shapes, private_copy, zeros_like
@@ -20,7 +19,7 @@ from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.uses import holds_references
-from adnb.compiler.ir.values import Value
+from adnb.compiler.ir.values import Value, is_float
 from adnb.language.errors import Finding, Refusal
 from adnb.language.layout import leaves
 from adnb.language.recipes import COMPRESSED, Transform, Written, artefact_name

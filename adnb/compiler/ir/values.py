@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakValueDictionary
 
-from adnb.language.layout import Buffer
+from adnb.language.layout import Buffer, scalar_of
 from adnb.language.types import BOOL, I64, Scalar
 
 if TYPE_CHECKING:
@@ -80,3 +80,8 @@ FOREVER = Const(I64, 2**63 - 1)
 
 def is_undefined(value: Value) -> bool:
     return isinstance(value, Const) and isinstance(value.type, Buffer) and value.value == 1
+
+
+def is_float(value: Value) -> bool:
+    """Whether it can carry a derivative: a float, memory that ends in floats, or a tape."""
+    return isinstance(value.type, Tape) or scalar_of(value.type).kind == "float"

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import math
 
-from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.values import FALSE, ZERO, Value
+from adnb.compiler.ir.values import FALSE, ZERO, Value, is_float
 from adnb.language.layout import Buffer
 from adnb.language.types import F64
 
