@@ -38,7 +38,7 @@ def converse(*messages: dict[str, Any]) -> list[dict[str, Any]]:
     lines = [json.dumps({"id": k, **message}, default=np.ndarray.tolist) for k, message in enumerate(messages)]
     finished = run("gradbench", text="\n".join(lines))
     assert finished.returncode == 0, finished.stderr
-    return [json.loads(line) for line in finished.stdout.splitlines()]
+    return [json.loads(line, parse_constant=pytest.fail) for line in finished.stdout.splitlines()]
 
 
 def evaluation(module: str, function: str, **given: object) -> dict[str, Any]:
@@ -52,18 +52,23 @@ def outputs(*messages: dict[str, Any]) -> list[Any]:
 
 
 def test_the_tool_answers_each_kind_of_message() -> None:
-    start, known, unknown, mistaken, gradient, analysis = converse(
+    start, known, unknown, mistaken, gradient, analysis, square, double, overflow = converse(
         {"kind": "start"},
         {"kind": "define", "module": "lse"},
         {"kind": "define", "module": "nonsense"},
         evaluation("lse", "gradient", x=[]),
         evaluation("lse", "gradient", x=[1.0, 1.0], min_runs=3, min_seconds=0),
         {"kind": "analysis", "of": 4, "valid": True},
+        {"kind": "evaluate", "module": "hello", "function": "square", "input": 3.0},
+        {"kind": "evaluate", "module": "hello", "function": "double", "input": 9},
+        {"kind": "evaluate", "module": "hello", "function": "square", "input": 1e200},
     )
     assert (start, known, analysis) == ({"id": 0, "tool": "adnb"}, {"id": 1, "success": True}, {"id": 5})
     assert not unknown["success"] and not mistaken["success"] and "IndexError" in mistaken["error"]
     assert gradient["output"] == pytest.approx([0.5, 0.5])
     assert [timing["name"] for timing in gradient["timings"]] == ["evaluate"] * 3
+    assert (square["output"], double["output"]) == (9.0, 18.0)
+    assert not overflow["success"] and "NaN or an infinity" in overflow["error"]
 
 
 def test_the_tool_gives_known_answers() -> None:

@@ -7,11 +7,12 @@ import time
 from benchmarks.gradbench.evals import EVALS, Fields
 
 
-def evaluate(module: str, function: str, given: Fields) -> Fields:
+def evaluate(module: str, function: str, given: Fields | float) -> Fields:
     call, present = EVALS[module][function](given)
     # This call compiles, so it is not timed.
     result = call()
-    runs, nanoseconds = max(1, given.get("min_runs", 1)), 1e9 * given.get("min_seconds", 0)
+    least = given if isinstance(given, dict) else {}
+    runs, nanoseconds = max(1, least.get("min_runs", 1)), 1e9 * least.get("min_seconds", 0)
     timings: list[Fields] = []
     while len(timings) < runs or nanoseconds > 0:
         start = time.perf_counter_ns()
@@ -36,12 +37,20 @@ def answer(message: Fields) -> Fields:
     return {}
 
 
+def as_json(id: int, fields: Fields) -> str:
+    try:
+        return json.dumps({"id": id, **fields}, allow_nan=False, default=lambda array: array.tolist())
+    except ValueError:
+        # A null in its place would not do: an eval does not check an output that is null.
+        return as_json(id, {"success": False, "error": "the output holds a NaN or an infinity, which JSON cannot"})
+
+
 def main() -> None:
     for line in sys.stdin:
         message = json.loads(line)
         if message["kind"] == "end":
             return
-        print(json.dumps({"id": message["id"], **answer(message)}, default=lambda array: array.tolist()), flush=True)
+        print(as_json(message["id"], answer(message)), flush=True)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ class Task(NamedTuple):
     present: Present = _unchanged
 
 
-Functions = dict[str, Callable[[Fields], Task]]
+Functions = dict[str, Callable[[Any], Task]]
 
 
 def _own_source(name: str) -> str:
@@ -113,7 +113,13 @@ def _nested(name: str, field: str) -> Functions:
     return {modes: partial(task, modes) for modes in ("ff", "fr", "rf", "rr")}
 
 
+def _hello(function: str, x: float) -> Task:
+    """The input is a bare number, where every other eval's has fields."""
+    return Task(partial(getattr(adnb.compile(_own_source("hello")), function), x))
+
+
 EVALS: dict[str, Functions] = {
+    "hello": {function: partial(_hello, function) for function in ("square", "double")},
     "gmm": _objective_and_jacobian(
         "gmm", _read_gmm, jacobian=lambda parts: dict(zip(("alpha", "mu", "q", "l"), parts, strict=True))
     ),
