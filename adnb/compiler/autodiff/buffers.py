@@ -3,26 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.uses import holds_references
 from adnb.compiler.ir.values import Value, ValueType
 from adnb.language.layout import Buffer
-from adnb.language.types import Scalar
+from adnb.language.types import BOOL, Scalar
 
 
-def _rebuilt(b: Builder, source: Value, leaf: Callable[[Value], Value]) -> Value:
+def _rebuilt(b: Builder, source: Value, leaf: Callable[[Value], Value], number: Scalar | None = None) -> Value:
+    """`number` is the type of the numbers that `leaf` gives, if that is not the source's."""
     if not holds_references(source.type):
         return leaf(source)
-    table = b.alloc(source.buffer.element, b.shape(source))
-    b.each_cell(b.shape(source), lambda at: b.store(table, at, _rebuilt(b, b.load(source, at), leaf)))
+    table = b.alloc(_holding(source.buffer.element, number), b.shape(source))
+    b.each_cell(b.shape(source), lambda at: b.store(table, at, _rebuilt(b, b.load(source, at), leaf, number)))
     return table
+
+
+def _holding(type: Scalar | Buffer, number: Scalar | None) -> Scalar | Buffer:
+    return replace(type, element=_holding(type.element, number)) if isinstance(type, Buffer) else number or type
 
 
 def zeros_like(b: Builder, value: Value) -> Value:
     if isinstance(value.type, Scalar):
         return constant(value.type)
     return _rebuilt(b, value, lambda buffer: b.alloc(buffer.buffer.element, b.shape(buffer)))
+
+
+def flags_like(b: Builder, value: Value) -> Value:
+    """A false for each number of a buffer."""
+    return _rebuilt(b, value, lambda buffer: b.alloc(BOOL, b.shape(buffer)), BOOL)
 
 
 def private_copy(b: Builder, value: Value) -> Value:

@@ -16,12 +16,13 @@ from adnb.compiler.autodiff.jacobians import jacobian
 from adnb.compiler.autodiff.library import Library
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.sparse_patterns import check_patterns, with_patterns
+from adnb.compiler.autodiff.unwritten_reads import refuse_unwritten_reads
 from adnb.compiler.ir.builder import Builder, constant
 from adnb.compiler.ir.fixed_lengths import check_fixed_lengths
 from adnb.compiler.ir.operations import Function
 from adnb.compiler.ir.uses import holds_references
 from adnb.compiler.ir.values import Value
-from adnb.language.errors import Finding, Refusal
+from adnb.language.errors import Finding
 from adnb.language.layout import leaves
 from adnb.language.recipes import COMPRESSED, Transform, Written, artefact_name
 from adnb.language.types import has_floats
@@ -127,7 +128,6 @@ def _rev_diff(callee: Callee, params: Leaves) -> Leaves:
     for parameter in signature.parameters:
         own = list(islice(remaining, len(parameter.leaves)))
         if parameter.mode == "out":
-            _refuse_unwritten(callee, parameter.name, range(len(args), len(args) + len(own)))
             copies = [
                 as_type_of(b, private_copy(b, x), leaf.type) for x, leaf in zip(own, parameter.leaves, strict=True)
             ]
@@ -143,6 +143,7 @@ def _rev_diff(callee: Callee, params: Leaves) -> Leaves:
                     check_shapes(b, adjoint, value, f"the adjoint of `{value.name}` must be shaped like `{value.name}`")
             args.append(value)
             shadows.append(None)
+    refuse_unwritten_reads(callee, args)
     seeds = list(remaining)
     # The caller's adjoint is itself the shadow, unless the reverse of a store would clear it.
     direct = {k: adjoint for k, adjoint in adjoints.items() if is_memory(args[k]) and k not in written}
@@ -166,10 +167,3 @@ def _apart_from(b: Builder, buffer: Value, others: Sequence[Value]) -> Value:
     plain = is_float(buffer) and not holds_references(buffer.type)
     apart = b.all(b.apart(buffer, other) for other in others if plain and not holds_references(other.type))
     return b.branch(apart, lambda: [buffer], lambda: [b.copy(buffer)])[0]
-
-
-def _refuse_unwritten(callee: Callee, name: str, positions: Sequence[int]) -> None:
-    if callee.written.isdisjoint(positions) and not callee.library.summary(callee.recipe).reads.isdisjoint(positions):
-        message = f"`{artefact_name(callee.recipe)}` reads the `Out` parameter `{name}` but never writes it"
-        fix = f"make `{name}` an `In`: under `rev_diff` an `Out` starts at zero"
-        raise Refusal([Finding(message, callee.library.site(callee.recipe), fix)])
