@@ -12,6 +12,7 @@ from tests.incremental.notebook import ROOT
     "page",
     [
         "README.md",
+        "docs/arguments.md",
         "docs/solvers.md",
         "docs/jacobians.md",
         "docs/sparse.md",

@@ -18,7 +18,7 @@ from adnb.interop.flat import FlatFunction, Pin, Port, ports
 from adnb.language.layout import Buffer, leaves
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import Array, Callable, Scalar, Static, Struct, Tuple, Type, is_complex, parts, within
-from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch
+from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch, rank_advice
 from adnb.runtime.default_outputs import is_returned
 from adnb.runtime.results import maker
 from adnb.runtime.shapes import AnyArray, axes, members
@@ -215,7 +215,8 @@ class Wrapper(metaclass=ABCMeta):
         if value.ndim != len(port.lengths) or any(
             fixed not in (None, length) for fixed, length in zip(port.lengths, value.shape, strict=True)
         ):
-            raise mismatch(ValueError, port.name, _type_of(port), _shaped(value))
+            advice = rank_advice(value.ndim, len(port.lengths))
+            raise mismatch(ValueError, port.name, _type_of(port), _shaped(value), advice)
         if not is_tensor:
             check_fit(value, port.scalar, port.name)
         return self.operand(value, port)

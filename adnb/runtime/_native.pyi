@@ -45,6 +45,14 @@ class Stretched(Exception):
 class Bufferless:
     """A base class that hides the buffer protocol of the bases after it."""
 
+class Member:
+    """An attribute that holds any object, and mirrors a number at `offset` in the memory of its `structure`.
+
+    A number that something else has written there replaces the object. For a struct or an array, that raises.
+    """
+
+    def __new__(cls, structure: type, name: str, dtype: np.dtype[Any], offset: int, /) -> Member: ...
+
 def guards_hold(guards: tuple[tuple[Any, ...], ...], /) -> bool:
     """Whether Python's objects are as they were: see guards.py."""
 

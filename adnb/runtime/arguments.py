@@ -21,12 +21,13 @@ from adnb.runtime.coercion import (
     converts,
     description,
     mismatch,
-    without_byref,
+    rank_advice,
 )
+from adnb.runtime.pointers import dereference
 from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
 from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.structs import struct_class, zero
-from adnb.runtime.views import split_array
+from adnb.runtime.views import rank_of, split_array
 
 _NUMBERS = (int, float, np.generic)
 
@@ -65,7 +66,7 @@ class Splitter:
         if isinstance(type, Struct | Tuple):
             return [
                 leaf
-                for slot, member, inner in _member_slots(without_byref(value), type, place)
+                for slot, member, inner in _member_slots(dereference(value, type, place), type, place)
                 for leaf in self.by_value(_unboxed(slot.get(), member, slot)[0], member, inner)
             ]
         return self.shared(value, type, place, None)
@@ -73,12 +74,11 @@ class Splitter:
     def shared(self, value: Any, type: Type, place: str, slot: Slot | None) -> list[ArgumentBuffer]:
         """The leaves of `language.layout.leaves(type, shared=True)`. `slot` is where `value` came from."""
         value, slot = _unboxed(value, type, slot)
-        if isinstance(type, Scalar):
-            return [_scalar(value, type, place, slot)]
         if isinstance(type, Static):
             return []
-        if not isinstance(type, Array):
-            value = without_byref(value)
+        value = dereference(value, type, place)
+        if isinstance(type, Scalar):
+            return [_scalar(value, type, place, slot)]
         entries = self._seen.setdefault(id(value), [])
         for seen in entries:
             if seen.type == type:
@@ -115,7 +115,8 @@ class Splitter:
             return self._items([Slot(value, k) for k in range(len(value))], type, place)
         array = as_array(value, type, place)
         if array.ndim == 0:
-            raise mismatch(TypeError, place, type, description(value))
+            advice = rank_advice(0, rank_of(type, array)) if array.dtype != OBJECT else ""
+            raise mismatch(TypeError, place, type, description(value), advice)
         if not array.dtype.hasobject and not has_objects(type):
             return split_array(array, value, type, place)
         _check_length(len(array), array, type, place)
@@ -186,12 +187,11 @@ def _named_slots(value: Any, type: Tuple, place: str) -> list[tuple[Slot, Type, 
 
 def _scalar(value: Any, scalar: Scalar, place: str, slot: Slot | None) -> ArgumentBuffer:
     if not isinstance(value, _NUMBERS):
-        value = without_byref(value)
         array = as_array(value, scalar, place)
         if array.dtype != OBJECT:
             # Within a list, an array of one element is a row too many.
             if array.size != 1 or array.ndim and slot is not None and not isinstance(slot.key, str):
-                raise mismatch(ValueError, place, f"one {scalar}", description(array))
+                raise mismatch(ValueError, place, f"one {scalar}", description(array), rank_advice(array.ndim, 0))
             return split_array(array.reshape(()), value, scalar, place)[0]
     cell = np.empty((), dtype_of(scalar))
     assign(cell, np.array(as_number(value, scalar, place)))

@@ -12,10 +12,9 @@ import numpy as np
 from adnb.language.types import Scalar, Type
 from adnb.runtime._native import ffi
 from adnb.runtime.shapes import AnyArray, Number, dtype_of
-from adnb.runtime.structs import pointee
 
-_BYREF: Any = type(ctypes.byref(ctypes.c_int()))
-_POINTERS = (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p, _BYREF, ffi.CData)
+BYREF: Any = type(ctypes.byref(ctypes.c_int()))
+_POINTERS = (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p, BYREF)
 _KINDS = {"float": "fiub", "int": "iub", "bool": "iub"}
 """For each kind of scalar, the kinds of NumPy's that convert to it."""
 
@@ -46,11 +45,8 @@ def description(value: object) -> str:
     return "None" if value is None else f"an object of type {type(value).__name__}"
 
 
-def without_byref(value: Any) -> Any:
-    """What `ctypes.byref` was given, or the struct that `ctypes.pointer` was."""
-    if isinstance(value, ctypes._Pointer) and isinstance(struct := pointee(value), ctypes.Structure):
-        return struct
-    return value._obj if isinstance(value, _BYREF) else value
+def rank_advice(rank: int, wanted: int) -> str:
+    return f"the rank is wrong: it has {rank} {'axis' if rank == 1 else 'axes'}, not {wanted}" * (rank != wanted)
 
 
 def as_number(value: Any, scalar: Scalar, place: str) -> Number:
@@ -60,7 +56,7 @@ def as_number(value: Any, scalar: Scalar, place: str) -> Number:
     if not isinstance(value, int | float):
         array = as_array(value, scalar, place)
         if array.ndim:
-            raise mismatch(TypeError, place, scalar, description(array))
+            raise mismatch(TypeError, place, scalar, description(array), rank_advice(array.ndim, 0))
         number = array.item() if array.dtype.kind in "fiubO" else None
     try:
         if scalar.kind == "float" and hasattr(number, "__float__"):
@@ -80,8 +76,8 @@ def as_array(value: Any, wanted: Type, place: str) -> AnyArray:
     """A plain NumPy array, on the memory of `value` if it has any. Its dtype may be anything."""
     if type(value) is np.ndarray:
         return value
-    if _is_pointer(value):
-        raise mismatch(TypeError, place, wanted, "a raw pointer, which has no length", "pass the array itself")
+    if holds_pointers(type(value)) or isinstance(value, ffi.CData):
+        raise mismatch(TypeError, place, wanted, "a pointer", "pass what it points to")
     # Look in `sys.modules`, because `np.ma` would import that slow module.
     if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise mismatch(TypeError, place, wanted, "a masked array", "use `.filled()` or `.compressed()`")
@@ -96,10 +92,9 @@ def as_array(value: Any, wanted: Type, place: str) -> AnyArray:
         raise mismatch(TypeError, place, wanted, got, advice) from None
 
 
-def _is_pointer(value: Any) -> bool:
-    if isinstance(value, ctypes.Array):
-        return issubclass(value._type_, _POINTERS)
-    return isinstance(value, _POINTERS)
+def holds_pointers(kind: Any) -> bool:
+    """Whether it is a class of ctypes pointers, or of arrays of them."""
+    return holds_pointers(kind._type_) if issubclass(kind, ctypes.Array) else issubclass(kind, _POINTERS)
 
 
 def converts(array: AnyArray, scalar: Scalar) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 
 from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.types import F64, Array, Scalar, Struct, Tuple, Type, has_floats, is_complex, parts, with_parts
-from adnb.runtime._native import Bufferless
+from adnb.runtime._native import Bufferless, Member
 from adnb.runtime.shapes import OBJECT, AnyArray, DType, axes, dtype_of
 
 _StructureClass: Any = type(ctypes.Structure)
@@ -41,8 +41,8 @@ class StructClass(_StructureClass):  # type: ignore[misc]
 class Instance(Bufferless, ctypes.Structure, metaclass=StructClass):
     """The base of struct classes. Members are not converted or checked until the instance is passed to a function.
 
-    It derives from `ctypes.Structure` only so that `ctypes.byref` and `ctypes.pointer` accept it. The structure has no
-    fields, so `Bufferless` hides its empty buffer from NumPy.
+    It derives from `ctypes.Structure` for classic host code, and has the size that C would give it. A member may be any
+    object, so its memory mirrors only the numbers, and `Bufferless` hides that from NumPy.
     """
 
     dtype: ClassVar[DType]
@@ -90,21 +90,32 @@ def _class_of(struct: Struct) -> type:
         "__qualname__": repr(struct),
         "__doc__": f"{struct.name}({', '.join(f'{name}: {member}' for name, member in struct.members)})",
         "__match_args__": tuple(name for name, _ in struct.members),
-        "dtype": dtype_of(struct),
+        "dtype": (dtype := dtype_of(struct)),
+        "_fields_": [(f"[{name}]", _c_type(dtype[name])) for name, _ in struct.members],
     }
     cls: type[Instance] = StructClass(struct.name, (Instance,), attributes)
+    for name, (member, offset, *_) in (dtype.fields or {}).items():
+        if not hasattr(cls, name):
+            setattr(cls, name, Member(ctypes.Structure, name, member, offset))
     # Make a pointer give back the original instance. ctypes would create a new one on the same memory, without the
-    # members, which are Python attributes.
+    # members that are not numbers.
     pointer: Any = ctypes.POINTER(cls)
-    pointer.contents = property(pointee)
-    pointer.__getitem__ = lambda self, index: [pointee(self)][index]
+    pointer.contents = property(_pointee)
+    pointer.__getitem__ = lambda self, index: [_pointee(self)][index]
     # Register the class under its qualified name, or cloudpickle would copy it by value instead of using
     # `_reduce_class`. If two threads get here, the first wins.
     first: type = globals().setdefault(cls.__qualname__, cls)
     return first
 
 
-def pointee(pointer: Any) -> Any:
+def _c_type(dtype: DType) -> Any:
+    """A number's own ctypes class. Anything else gets one that only has its size and alignment."""
+    if dtype.kind in "fib":
+        return np.ctypeslib.as_ctypes_type(dtype)
+    return _c_type(np.dtype(f"i{dtype.alignment}")) * (dtype.itemsize // dtype.alignment)
+
+
+def _pointee(pointer: Any) -> Any:
     """The object that `ctypes.pointer` was given, which ctypes keeps alive under this key; else None."""
     return (pointer._objects or {}).get("1")
 

@@ -189,7 +189,7 @@ def test_what_is_no_array_of_structs(m):
         m.energy(np.zeros((2, 6)))
     with pytest.raises(TypeError, match="has no `id`"):
         m.energy(np.zeros(2, m.Vec3.dtype))
-    with pytest.raises(ValueError, match=r"shape \(1, 2\)"):
+    with pytest.raises(ValueError, match=r"shape \(1, 2\); the rank is wrong"):
         m.energy(bodies(m)[None])
     with pytest.raises(ValueError, match="more than once"):
         m.advance([m.Body()] * 2)

@@ -28,6 +28,30 @@ def test_a_pointer_leads_to_the_instance_itself():
     assert pointer.contents is pair and pointer[0] is pair
 
 
+def test_an_instance_has_the_size_that_c_gives_it():
+    assert (ctypes.sizeof(Pair), ctypes.sizeof(Body), ctypes.sizeof(Body()), ctypes.alignment(Body)) == (16, 64, 64, 8)
+
+
+def test_the_numbers_of_an_instance_are_in_its_memory():
+    pair, numbers = Pair(1, "not checked yet"), np.array([3.0, 4.0])
+    assert (repr(pair.x), pair.y) == ("1", "not checked yet")
+    ctypes.memmove(ctypes.byref(pair), numbers.ctypes.data, ctypes.sizeof(pair))
+    assert pair == Pair(3.0, 4.0)
+    pair.y = 5
+    ctypes.memmove(numbers.ctypes.data, ctypes.addressof(pair), ctypes.sizeof(Pair))
+    assert numbers.tolist() == [3, 5]
+
+
+def test_a_member_that_is_no_number_is_not_set_through_memory():
+    body = Body(7, 0.5)
+    ctypes.memset(ctypes.byref(body), 0, ctypes.sizeof(body))
+    assert (body.id, body.mass) == (0, 0)
+    with pytest.raises(TypeError, match="`Body.at` is a struct or an array"):
+        _ = body.at
+    body.at = Pair(1.0)
+    assert body.at.x == 1
+
+
 def test_numpy_sees_an_instance_as_an_object():
     pair = Pair(1.0)
     assert np.array([pair]).dtype == object and np.array([pair])[0] is np.array(pair)[()] is pair

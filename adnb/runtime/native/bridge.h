@@ -35,7 +35,7 @@ typedef struct {
     Py_ssize_t parameter_count, result_count, parameter_words, result_words;
 } entry;
 
-extern PyTypeObject entry_type, dispatcher_type;
+extern PyTypeObject entry_type, dispatcher_type, member_type;
 extern PyObject *stretched_error;
 
 static inline int words_of(const leaf *l) { return l->rank == SCALAR ? 1 : SHAPE + 2 * l->rank; }

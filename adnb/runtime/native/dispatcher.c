@@ -136,7 +136,8 @@ static bool is_aliased(const gathering *g) {
 }
 
 static PyObject *new_instance(PyTypeObject *class, PyObject *names, PyObject *parts) {
-    PyObject *instance = class->tp_alloc(class, 0);
+    /* It is ctypes' `tp_new` that gives the instance its memory. It ignores its arguments. */
+    PyObject *instance = class->tp_new(class, parts, NULL);
     for (Py_ssize_t k = 0; instance && k < PyTuple_GET_SIZE(names); k++)
         if (PyObject_SetAttr(instance, PyTuple_GET_ITEM(names, k), PyTuple_GET_ITEM(parts, k)) < 0) Py_CLEAR(instance);
     return instance;

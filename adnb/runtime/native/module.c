@@ -72,7 +72,7 @@ int adnb_complete_module(void) {
     PyObject *module = PyImport_ImportModule("adnb.runtime._native");
     bool failed = !module || PyArray_ImportNumPyAPI() < 0 || PyModule_AddFunctions(module, functions) < 0 ||
                   PyModule_AddType(module, &entry_type) < 0 || PyModule_AddType(module, &dispatcher_type) < 0 ||
-                  PyModule_AddType(module, &bufferless_type) < 0 ||
+                  PyModule_AddType(module, &bufferless_type) < 0 || PyModule_AddType(module, &member_type) < 0 ||
                   !(stretched_error = PyErr_NewException("adnb.runtime._native.Stretched", NULL, NULL)) ||
                   PyModule_AddObjectRef(module, "Stretched", stretched_error) < 0;
     if (failed) PyErr_Print();
