@@ -68,9 +68,7 @@ class _Targets:
 
     def _rows(self, table: Any, offset: int, wanted: Type, place: str) -> PointerArray:
         if not isinstance(wanted, Array) or not isinstance(wanted.element, Array | Struct):
-            raise mismatch(
-                TypeError, place, wanted, "an array of pointers", "the rank is wrong: it has an axis too many"
-            )
+            raise mismatch(TypeError, place, wanted, "an array of pointers", "the rank is wrong: it is too high")
         kind: Any = table._type_ if isinstance(table, ctypes.Array) else type(table)
         step = ctypes.sizeof(kind) or 1
         if offset % step:
@@ -126,9 +124,7 @@ def _numbers(pointer: Any, target: Any, offset: int, wanted: Type, place: str) -
     """The elements of `target`, from the one that is `offset` bytes in."""
     array = np.asarray(target) if isinstance(target, np.ndarray) else as_array(target, wanted, place)
     if not array.flags.c_contiguous:
-        raise mismatch(
-            ValueError, place, wanted, "a pointer into an array that is not C-contiguous", "pass the array itself"
-        )
+        raise mismatch(ValueError, place, wanted, "a pointer into an array that is not C-contiguous", "pass the array")
     claimed: Any = pointer._type_ if isinstance(pointer, ctypes._Pointer) else object
     while issubclass(claimed, ctypes.Array):
         claimed = claimed._type_

@@ -118,9 +118,7 @@ class _Out:
         """The constant indices at which it is accumulated into. Those cells count as written in every call."""
         touches = [touch for touch in aliases.touches(aliases.body.ops) if param in aliases.roots(touch.buffer)]
         self.writes = [touch for touch in touches if touch.kind != "read"]
-        if not all(
-            isinstance(t.op, Access) and self._is_part(t.buffer) and not aliases.relinks(t) for t in self.writes
-        ):
+        if any(aliases.relinks(t) or not (isinstance(t.op, Access) and self._is_part(t.buffer)) for t in self.writes):
             return
         reads = [t for t in touches if t.kind == "read" and t.op in live and self._is_part(t.buffer)]
         self._accesses = {touch.op for touch in reads + self.writes}
@@ -136,9 +134,9 @@ class _Out:
             self.reads = [touch for touch in reads if touch.op in loads or _is_product(touch.op)]
 
     def _is_part(self, buffer: Value) -> bool:
-        return (
-            self._is_part(buffer.op.args[0]) if isinstance(buffer.op, View | Reshape | Load) else buffer is self.param
-        )
+        while isinstance(buffer.op, View | Reshape | Load):
+            buffer = buffer.op.args[0]
+        return buffer is self.param
 
     def _cell(self, op: Access) -> Hashable:
         return tuple(self._leaders.get(value, value) for value in (op.buffer, *op.indices))
