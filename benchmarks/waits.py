@@ -1,4 +1,4 @@
-"""How long a user waits for the gradient of a ten-line loop, against JAX, Warp and Taichi."""
+"""How long a user waits for a gradient: of natural programs against JAX, and of a ten-line loop against others too."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -20,7 +20,8 @@ from benchmarks.harness.agreement import require_agreement
 from benchmarks.harness.processes import new_process, remote_sampler
 from benchmarks.harness.tables import duration, print_table, times
 from benchmarks.harness.timing import race, race_calls
-from benchmarks.waiting import editing, notebook, with_adnb
+from benchmarks.programs import natural, sets
+from benchmarks.waiting import editing, notebook, programs, with_adnb
 from benchmarks.waiting.first_gradient import POINT
 
 PEERS = ("JAX", "Warp", "Taichi")
@@ -118,12 +119,18 @@ def against_cffi(rounds: int) -> None:
 
 
 def main() -> None:
-    parts = ("peers", "notebook", "cffi")
-    options = command.parser(__doc__, parts).parse_args()
+    parts = ("programs", "peers", "notebook", "cffi")
+    parser = command.parser(__doc__, parts)
+    parser.add_argument("--set", nargs="+", choices=(*sets.NATURAL_SETS, "natural"), default=["natural"])
+    parser.add_argument("--folder", type=Path, metavar="DIR", help="natural programs from anywhere, in place of --set")
+    options = parser.parse_args()
     chosen, rounds = options.only or parts, 1 if options.quick else 9
     # Taichi would ask its makers' server for a newer version as it starts.
     os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
     with command.fresh_cache() as folder:
+        if "programs" in chosen:
+            found = natural.programs_in(options.folder) if options.folder else chain(*map(sets.programs_of, options.set))
+            programs.against_jax(list(found), folder, min(rounds, 3))
         if "peers" in chosen:
             against_peers(folder, rounds)
         if "notebook" in chosen:

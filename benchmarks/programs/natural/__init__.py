@@ -9,6 +9,7 @@ NAME.py             ACTIVE: how many of the leading arguments it is differentiat
                     inputs(scale=1.0): the arguments, always the same. The work is in proportion to `scale`, which is
                     0.01, 1 and 10 at the small, medium and large size.
                     in_jax(*arguments): JAX's fastest form.
+                    EDITS, optional: for "objective" and "helper", a line of NAME.loma and what a user might make of it.
 NAME.cpp            Optional: the loops for Enzyme, which follow peers/natural.hpp. The template `run` takes the
                     gradients and then the array arguments, and finds their lengths with `sizeof`. A scalar argument is
                     the macro `ARG_<parameter>`.
@@ -49,6 +50,10 @@ class NaturalProgram(Program):
     @property
     def cpp(self) -> str | None:
         return _text_of(self.path.with_suffix(".cpp"))
+
+    @property
+    def edits(self) -> dict[str, tuple[str, str]]:
+        return dict(_without_jax(self.path).get("EDITS", {}))
 
     def describe(self) -> str:
         return self.unit if self.size == _MEDIUM else f"{self.unit}, at scale {self.size / _MEDIUM:g}"
