@@ -129,7 +129,9 @@ def main() -> None:
     os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
     with command.fresh_cache() as folder:
         if "programs" in chosen:
-            found = natural.programs_in(options.folder) if options.folder else chain(*map(sets.programs_of, options.set))
+            found = (
+                natural.programs_in(options.folder) if options.folder else chain(*map(sets.programs_of, options.set))
+            )
             programs.against_jax(list(found), folder, min(rounds, 3))
         if "peers" in chosen:
             against_peers(folder, rounds)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.programs import Program, natural, program_named
 
-NATURAL_SETS = ("initial", "round_1", "round_2", "round_3", "round_4", "round_5", "round_6")
+NATURAL_SETS = ("initial", "round_1", "round_2", "round_3", "round_4", "round_5", "round_6", "round_7")
 """Folders of natural/, in the order in which they were written."""
 
 GRADBENCH = ("gmm", "ba", "ht", "lstm", "kmeans", "llsq", "lse", "ode", "det", "particle", "saddle")
