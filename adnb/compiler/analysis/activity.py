@@ -47,7 +47,7 @@ class Activity:
         self._leader: dict[Value, Value] = {}
         self._after: dict[Hashable, list[Hashable]] = defaultdict(list)
         self._before: dict[Hashable, list[Hashable]] = defaultdict(list)
-        ops = list(walk(body))
+        ops = walk(body)
         for op in ops:
             for value in op.args if isinstance(op, Call) else ():
                 self._unite(value)

@@ -17,7 +17,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
-from adnb.compiler.analysis.polynomials import Polynomial
+from adnb.compiler.analysis.polynomials import Polynomial, Terms
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import Block, Dim, Loop, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter
@@ -48,6 +48,7 @@ class Affine:
         self._variables: dict[Value, int] = {}
         self._forms: dict[Value, Form] = {}
         self._ranges: dict[Value, tuple[int, int]] = {}
+        self._intervals: dict[Terms, tuple[int, int]] = {}
         self._lengths = Builder()
         """Makes the `Dim`s that were asked for, which are not in the function."""
         for position, op in enumerate(walk(body)):
@@ -165,6 +166,8 @@ class Affine:
 
     def interval(self, polynomial: Polynomial) -> tuple[int, int]:
         """Its extremes, from what each atom can be."""
+        if known := self._intervals.get(polynomial.terms):
+            return known
         low = high = 0
         for monomial, coefficient in polynomial.terms:
             ends = [coefficient]
@@ -172,6 +175,7 @@ class Affine:
                 products = [end * x for end in ends for x in self._range(self.atoms[variable])]
                 ends = [min(products), max(products)]
             low, high = low + ends[0], high + ends[-1]
+        self._intervals[polynomial.terms] = low, high
         return low, high
 
     def is_never_negative(self, polynomial: Polynomial) -> bool:

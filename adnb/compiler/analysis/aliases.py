@@ -7,11 +7,11 @@ or a tape, also has the roots of all that is put in it.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from adnb.compiler.ir.operations import (
     Access,
@@ -31,15 +31,17 @@ from adnb.compiler.ir.operations import (
     Store,
     View,
     walk,
+    within,
 )
 from adnb.compiler.ir.semantics import SEMANTICS, Use, effect
-from adnb.compiler.ir.uses import base, holds_references, local_slot, within
+from adnb.compiler.ir.uses import base, holds_references, local_slot
 from adnb.compiler.ir.values import Tape, Value
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.types import Scalar
 
 Roots = frozenset[Value]
+_NO_ROOTS: Roots = frozenset()
 Key = TypeVar("Key")
 
 
@@ -70,7 +72,8 @@ class Summary:
 Summaries = Callable[[Recipe], Summary]
 
 
-class Touch(NamedTuple):
+@dataclass(slots=True)
+class Touch:
     kind: Use
     buffer: Value
     op: Op
@@ -110,7 +113,7 @@ class Aliases:
                 self._propagate(op)
 
     def roots(self, value: Value) -> Roots:
-        own = self._roots.get(value, frozenset())
+        own = self._roots.get(value, _NO_ROOTS)
         if not self._contents or not holds_references(value.type):
             return own
         while (more := own.union(*(self._contents.get(root, ()) for root in own))) != own:
@@ -205,15 +208,14 @@ class Aliases:
             return False
         return self.may_overlap(write.buffer, buffer)
 
-    def touches(self, ops: Iterable[Op]) -> Iterator[Touch]:
+    def touches(self, ops: Iterable[Op]) -> list[Touch]:
         """Each use of memory in these operations, at any depth."""
-        for op in within(ops):
-            if not isinstance(op, Prim):
-                yield from self.own_touches(op)
+        return [touch for op in within(ops) if not isinstance(op, Prim) for touch in self.own_touches(op)]
 
     def own_touches(self, op: Op) -> list[Touch]:
         if not isinstance(op, Call):
-            return [Touch(kind, buffer, op) for kind, buffer in SEMANTICS[type(op)].memory(op)]
+            uses = SEMANTICS[type(op)].memory(op)
+            return [Touch(kind, buffer, op) for kind, buffer in uses] if uses else []
         summary = self.summaries(op.callee)
         return [
             *(Touch("read", op.args[k], op) for k in sorted(summary.reads)),
@@ -260,7 +262,7 @@ class Aliases:
         def among(buffers: Iterable[Value]) -> frozenset[int]:
             return frozenset(positions[root] for buffer in buffers for root in self.roots(buffer) if root in positions)
 
-        touches, ops = list(self.touches(self.body.ops)), list(walk(self.body))
+        touches, ops = self.touches(self.body.ops), walk(self.body)
 
         def touched(kind: str) -> frozenset[int]:
             # Pushing and popping change a tape, but nothing that it refers to.
@@ -287,9 +289,9 @@ class Aliases:
 
 
 def _moves_buffers(op: Op) -> bool:
-    if isinstance(op, Store | Push):
+    if isinstance(op, (Store, Push)):
         return is_memory(op.args[-1])
-    return isinstance(op, Call | ParallelFor) or any(is_memory(result) for result in op.results)
+    return isinstance(op, (Call, ParallelFor)) or any(map(is_memory, op.results))
 
 
 def _sources(op: Loop | If, value: Value) -> list[Value]:

@@ -41,7 +41,7 @@ def definition(store: Store, home: Block, tree: LoopTree) -> Definition:
     if not {loop for loop, _ in axes}.issuperset(loops) or any(loop.limit in local for loop in loops):
         raise Unproved
     needed, ops = {store.value} & local, list[Op]()
-    for op in reversed(list(walk(loops[-1].body))) if loops else ():
+    for op in reversed(walk(loops[-1].body)) if loops else ():
         if isinstance(op, Prim | Load) and op.result in needed:
             needed.remove(op.result)
             needed.update(local.intersection(op.args))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 
 Monomial = tuple[int, ...]
+Terms = tuple[tuple[Monomial, int], ...]
 
 
 @dataclass(frozen=True)
 class Polynomial:
-    terms: tuple[tuple[Monomial, int], ...] = ()
+    terms: Terms = ()
 
     @staticmethod
     def of(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:
@@ -24,20 +26,21 @@ class Polynomial:
         return Polynomial((((), value),) if value else ())
 
     @staticmethod
+    @cache
     def variable(variable: int) -> Polynomial:
         return Polynomial((((variable,), 1),))
 
     def __add__(self, other: Polynomial | int) -> Polynomial:
-        return Polynomial.of(self.terms + _lift(other).terms)
+        return _sum(self.terms, _terms(other), 1)
 
     def __neg__(self) -> Polynomial:
-        return Polynomial(tuple((monomial, -coefficient) for monomial, coefficient in self.terms))
+        return _sum((), self.terms, -1)
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + -_lift(other)
+        return _sum(self.terms, _terms(other), -1)
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
-        return Polynomial.of((tuple(sorted(m + n)), c * d) for m, c in self.terms for n, d in _lift(other).terms)
+        return _product(self.terms, _terms(other))
 
     @property
     def constant(self) -> int | None:
@@ -54,21 +57,40 @@ class Polynomial:
         """All its other terms."""
         return Polynomial(self.terms[1:]) if self.offset else self
 
-    @property
+    @cached_property
     def degree(self) -> int:
         return max((len(monomial) for monomial, _ in self.terms), default=0)
 
-    @property
+    @cached_property
     def variables(self) -> list[int]:
         return sorted({variable for monomial, _ in self.terms for variable in monomial})
 
     def split(self, variable: int) -> tuple[Polynomial, Polynomial] | None:
         """`(slope, rest)` such that this is `slope * variable + rest`, unless it has a higher power of `variable`."""
-        if any(monomial.count(variable) > 1 for monomial, _ in self.terms):
-            return None
-        slope = ((tuple(v for v in m if v != variable), c) for m, c in self.terms if variable in m)
-        return Polynomial.of(slope), Polynomial(tuple(term for term in self.terms if variable not in term[0]))
+        return _split(self.terms, variable)
 
 
-def _lift(value: Polynomial | int) -> Polynomial:
-    return Polynomial.number(value) if isinstance(value, int) else value
+def _terms(value: Polynomial | int) -> Terms:
+    return value.terms if isinstance(value, Polynomial) else (((), value),)
+
+
+# Variables are numbered from 0 in each analysis, so proofs repeat the same few steps.
+_remembered = lru_cache(8192)
+
+
+@_remembered
+def _sum(first: Terms, second: Terms, sign: int) -> Polynomial:
+    return Polynomial.of([*first, *((monomial, sign * coefficient) for monomial, coefficient in second)])
+
+
+@_remembered
+def _product(first: Terms, second: Terms) -> Polynomial:
+    return Polynomial.of((tuple(sorted(m + n)), c * d) for m, c in first for n, d in second)
+
+
+@_remembered
+def _split(terms: Terms, variable: int) -> tuple[Polynomial, Polynomial] | None:
+    if any(monomial.count(variable) > 1 for monomial, _ in terms):
+        return None
+    slope = ((tuple(v for v in m if v != variable), c) for m, c in terms if variable in m)
+    return Polynomial.of(slope), Polynomial(tuple(term for term in terms if variable not in term[0]))

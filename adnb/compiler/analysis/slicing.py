@@ -26,10 +26,10 @@ class Slicer:
 
     def _index(self, block: Block, owner: Op | None) -> None:
         sources = self._sources
+        if owner:
+            self._around.update(dict.fromkeys(block.ops, owner))
         for op in block.ops:
             self.ops.append(op)
-            if owner:
-                self._around[op] = owner
             for result in op.results:
                 sources[result] = [op]
             if isinstance(op, Prim):
@@ -70,16 +70,17 @@ class Slicer:
 
         for buffer in memory:
             reads(buffer)
+        sources, around = self._sources, self._around
         while pending:
             item = pending.pop()
             if item in live or item in without:
                 continue
             live.add(item)
             if isinstance(item, Value):
-                pending.extend(self._sources.get(item, ()))
+                pending += sources.get(item, ())
                 continue
-            if item in self._around:
-                pending.append(self._around[item])
+            if (owner := around.get(item)) and owner not in live:
+                pending.append(owner)
             if isinstance(item, Prim):
                 pending += item.args
                 continue

@@ -11,9 +11,8 @@ from typing import NamedTuple
 from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.analysis.tolerances import Iteration, Test
 from adnb.compiler.ir.builder import Builder, constant, placeholder
-from adnb.compiler.ir.operations import Block, Check, If, Loop, Op, Prim, Print, Store
+from adnb.compiler.ir.operations import Block, Check, If, Loop, Op, Prim, Print, Store, within
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.uses import within
 from adnb.compiler.ir.values import FALSE, FOREVER, TRUE, Const, Value, is_float
 from adnb.language.recipes import STRETCHED
 from adnb.language.types import F64, I64

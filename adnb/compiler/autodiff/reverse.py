@@ -38,9 +38,10 @@ from adnb.compiler.ir.operations import (
     Push,
     Store,
     Write,
+    within,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.uses import free_values, within
+from adnb.compiler.ir.uses import free_values
 from adnb.compiler.ir.values import Tape, Value, is_float
 from adnb.language.recipes import Quiet
 

@@ -46,7 +46,7 @@ def _steps(value: Value, start: Value, name: str = "") -> set[Op] | None:
 
 def _steps_in_memory(loop: Loop) -> set[Op]:
     """The same for cells that each iteration visits again, as in `m[j] = max(m[j], a[i, j])` in a loop over `i`."""
-    ops, found = list(walk(loop.body)), set[Op]()
+    ops, found = walk(loop.body), set[Op]()
     writes = [op for op in ops if isinstance(op, Write)]
     for store in (op for op in writes if isinstance(op, Store) and _is_extreme(op.value.op)):
         local, moving = defined_in([loop]), {loop.index, *loop.carried}

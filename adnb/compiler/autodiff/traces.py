@@ -49,9 +49,10 @@ from adnb.compiler.ir.operations import (
     View,
     pin,
     walk,
+    within,
 )
 from adnb.compiler.ir.rewriter import fresh
-from adnb.compiler.ir.uses import base, escaping, free_values, holds_references, operands, within
+from adnb.compiler.ir.uses import base, escaping, free_values, holds_references, operands
 from adnb.compiler.ir.values import Const, Tape, Value
 from adnb.language.layout import Buffer
 from adnb.language.types import I64
@@ -302,7 +303,7 @@ class Plan:
 
     def payloads_within(self, ops: Iterable[Op]) -> list[Payload]:
         """Those of these operations, at any depth."""
-        inner = list(within(ops))
+        inner = within(ops)
         states = (self.traces[op].state for op in inner if op in self.traces)
         return [
             self.payloads[x] for x in (*(block for op in inner for block in op.blocks), *states) if x in self.payloads
@@ -376,7 +377,7 @@ class Plan:
     def _checkpoints(self, node: LoopNode, context: _Context) -> Checkpoints | None:
         """Given the plan to store: how to keep that within the budget, if there is one and the loop allows."""
         loop, aliases, shadows = node.loop, self.aliases, self.linearised.shadows
-        ops = list(within([loop]))
+        ops = within([loop])
         calls = [op for op in ops if isinstance(op, Call) and op in self.linearised.pullbacks]
         stores = calls or self._saved_count(loop)
         if not stores or loop.backward or (isinstance(loop.limit, Const) and loop.limit.value < 4):

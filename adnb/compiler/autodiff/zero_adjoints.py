@@ -5,8 +5,7 @@ from __future__ import annotations
 from adnb.compiler.autodiff.partials import is_zero
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Call, If, Loop, Op, Prim
-from adnb.compiler.ir.uses import within
+from adnb.compiler.ir.operations import Call, If, Loop, Op, Prim, within
 from adnb.compiler.ir.values import FALSE, Value
 
 
@@ -24,7 +23,7 @@ def worthwhile(b: Builder, plan: Plan, ops: list[Op], seeds: list[Value]) -> Val
 
 def _is_skippable(plan: Plan, op: Op) -> bool:
     """Whether its reverse does nothing if the adjoints of its results are zero."""
-    inside, trace = list(within([op])), plan.traces.get(op)
+    inside, trace = within([op]), plan.traces.get(op)
     stacked = any(payload.storage == "stack" and payload.saved for payload in plan.payloads_within([op]))
     if trace and (trace.how == "at once" or ((trace.how == "store" or trace.state) and stacked)):
         return False

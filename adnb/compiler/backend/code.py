@@ -19,6 +19,12 @@ from adnb.language.source import Site
 from adnb.language.target import Target
 from adnb.language.types import BOOL, F32, Scalar
 
+_ESCAPES = {
+    byte: '\\"' if chr(byte) == '"' else f"\\{byte:03o}"
+    for byte in range(256)
+    if not re.match(r"[\w {}\[\]:,.+=<>()`-]", chr(byte), re.ASCII)
+}
+
 
 class Code:
     """A vector value is split into *parts*, each a machine vector and a C variable, whose work the CPU overlaps."""
@@ -43,6 +49,7 @@ class Code:
         """For the library, the symbol and the C type of each `@extern` function, its name in C."""
         self.width = 1
         """The lanes in a part."""
+        self._types: dict[tuple[ValueType, int], str] = {}
         self._draft = Draft("", "")
         self._indent = ""
         self._names: dict[Value, str] = {}
@@ -96,6 +103,10 @@ class Code:
         return f"{_identifier(hint)}_{self._count}" if self.pieces.is_for_reading else f"v{self._count}"
 
     def type(self, type: ValueType, lanes: int = 1) -> str:
+        key = type, self.width if lanes > 1 else 0
+        return self._types.get(key) or self._types.setdefault(key, self._new_type(type, lanes))
+
+    def _new_type(self, type: ValueType, lanes: int) -> str:
         if isinstance(type, Tape):
             return "adnb_tape *"
         if isinstance(type, Buffer):
@@ -125,12 +136,14 @@ class Code:
         return range(value.lanes // self.width if value.lanes > 1 and isinstance(value.type, Scalar) else 1)
 
     def name(self, value: Value, part: int = 0) -> str:
-        if isinstance(value, Const):
-            text = self.literal(value)
-            return self.constant(self.type(value.type), text) if _may_be_edited(value) else text
-        if value not in self._names:
-            self._names[value] = self.unique(value.name)
-        return self._names[value] + (f"p{part}" if len(self.parts(value)) > 1 else "")
+        name = self._names.get(value) or self._names.setdefault(value, self._new_name(value))
+        return f"{name}p{part}" if value.lanes > self.width and isinstance(value.type, Scalar) else name
+
+    def _new_name(self, value: Value) -> str:
+        if not isinstance(value, Const):
+            return self.unique(value.name)
+        text = self.literal(value)
+        return self.constant(self.type(value.type), text) if _may_be_edited(value) else text
 
     def part(self, value: Value, part: int, like: Value | None = None) -> str:
         """The C for one part of a value. A scalar is broadcast to a vector, unless `like` is given and is no vector."""
@@ -203,9 +216,7 @@ def member(type: ValueType) -> str:
 
 def string(text: str) -> str:
     """A C string literal. All but plain characters are escaped, so that a user's text cannot become code."""
-    plain = re.compile(r"[\w {}\[\]:,.+=<>()`-]", re.ASCII)
-    characters = (c if plain.match(c) else '\\"' if c == '"' else f"\\{ord(c):03o}" for c in map(chr, text.encode()))
-    return f'"{"".join(characters)}"'
+    return f'"{text.encode().decode("latin-1").translate(_ESCAPES)}"'
 
 
 def site_string(site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:

@@ -9,8 +9,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from adnb.compiler.backend.memory import on_stack
-from adnb.compiler.ir.operations import Alloc, Block, Op, View, walk
-from adnb.compiler.ir.uses import base, escaping, holds_references, operands, within
+from adnb.compiler.ir.operations import Alloc, Block, Op, View, walk, within
+from adnb.compiler.ir.uses import base, escaping, holds_references, operands
 from adnb.compiler.ir.values import Value
 
 
@@ -38,7 +38,7 @@ def _shorten(block: Block, arrays: set[Value]) -> None:
         if array in arrays and array not in last:
             waiting[array].append(op)
             continue
-        for used in (base(value) for inner in within([op]) for value in operands(inner)):
+        for used in map(base, dict.fromkeys([value for inner in within([op]) for value in operands(inner)])):
             if used in arrays:
                 ops += waiting.pop(used, ())
                 last[used] = op

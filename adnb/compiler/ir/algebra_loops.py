@@ -8,8 +8,7 @@ from functools import partial
 
 from adnb.compiler.ir.algebra import transposed
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.operations import Loop
-from adnb.compiler.ir.uses import within
+from adnb.compiler.ir.operations import Loop, within
 from adnb.compiler.ir.values import TRUE, ZERO, Const, Value
 
 _SHORT = 8

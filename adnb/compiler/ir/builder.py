@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Any
 
@@ -50,6 +49,25 @@ def placeholder(type: ValueType) -> Const:
     return Const(type, 1) if isinstance(type, Buffer) else constant(type)
 
 
+class _Inside:
+    """A class, since passes enter blocks so often that `contextmanager` would show in their time."""
+
+    def __init__(self, builder: Builder, block: Block) -> None:
+        self._builder, self._block = builder, block
+
+    def __enter__(self) -> Block:
+        b = self._builder
+        self._outer = b.block, b.site, b._guard, len(b._known)
+        b.block = self._block
+        return self._block
+
+    def __exit__(self, *_: object) -> None:
+        b = self._builder
+        b.block, b.site, b._guard, size = self._outer
+        for _count in range(len(b._known) - size):
+            b._known.popitem()
+
+
 class Builder:
     """Appends operations to `block`, marking each with `site`."""
 
@@ -60,22 +78,15 @@ class Builder:
         self._known: dict[Any, Value] = {}
         self._guard: Op | None = None
 
-    @contextmanager
-    def inside(self, block: Block) -> Iterator[Block]:
+    def inside(self, block: Block) -> _Inside:
         """Appends to `block` for a while. It may be entered again later, to add what was not yet known."""
-        outer, site, size, guard = self.block, self.site, len(self._known), self._guard
-        self.block = block
-        try:
-            yield block
-        finally:
-            self.block, self.site, self._guard = outer, site, guard
-            while len(self._known) > size:
-                self._known.popitem()
+        return _Inside(self, block)
 
     def emit(self, op: Op, types: Sequence[ValueType] = (), lanes: Sequence[int] | None = None) -> list[Value]:
         """Appends `op` as it is, with new results of these types."""
-        op.site = self.site
-        op.results = [Value(type, "", op, lanes[k] if lanes else 1) for k, type in enumerate(types)]
+        op.site, op.results = self.site, []
+        for k, type in enumerate(types):
+            op.results.append(Value(type, "", op, lanes[k] if lanes else 1))
         self.block.ops.append(op)
         op.guard = None if effect(op) == "pure" else self._guard
         if is_barrier(op):
@@ -109,8 +120,11 @@ class Builder:
         found = found or fold(self, name, args, type, pinned)
         if found:
             return found
+        if not lanes:
+            for arg in args:
+                lanes = arg.lanes if arg.lanes > lanes else lanes
         op = Prim(name, args=args, results=[], blocks=[], site=self.site, pinned=pinned)
-        known[key] = result = Value(type, "", op, lanes or max([arg.lanes for arg in args]))
+        known[key] = result = Value(type, "", op, lanes)
         op.results.append(result)
         self.block.ops.append(op)
         return result
@@ -241,7 +255,7 @@ class Builder:
 
     def load(self, buffer: Value, indices: Sequence[Value] = (), mask: Value = TRUE) -> Value:
         buffer, indices = self._through(buffer, indices)
-        lanes = max(value.lanes for value in (buffer, *indices))
+        lanes = max([value.lanes for value in (buffer, *indices)])
         return self.emit(Load(args=[buffer, mask, *indices]), [buffer.buffer.element], [lanes])[0]
 
     def store(self, buffer: Value, indices: Sequence[Value], value: Value, mask: Value = TRUE) -> None:

@@ -40,6 +40,8 @@ def before_widening(value: Value) -> Value | None:
 def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -> Value | None:
     """A simpler value for a primitive, or None. A constant operand of one that commutes comes last."""
     x, y = args[0], args[-1]
+    if name in ("add", "sub", "mul", "chain") and x is not y and not isinstance(y, Const) and not made_by(y, "neg"):
+        return None  # Most are these, which nothing below would change.
     if name == "cast":
         return _cast(x, type)
     if name == "select":

@@ -41,12 +41,12 @@ class Rewriter:
     def __getitem__(self, value: Value) -> Value:
         return self.env.get(value, value)
 
-    def values(self, values: Iterable[Value]) -> list[Value]:
-        env = self.env
-        return [env.get(value, value) for value in values]
+    def values(self, values: Sequence[Value]) -> list[Value]:
+        return list(map(self.env.get, values, values))
 
     def bind(self, old: Sequence[Value], new: Sequence[Value]) -> None:
-        for before, after in zip(old, new, strict=True):
+        assert len(old) == len(new)
+        for before, after in zip(old, new):  # noqa: B905 (the keyword would double the time of this loop)
             self.env[before] = after
             if before.name and not after.name and after.op:
                 after.name = before.name
@@ -67,8 +67,9 @@ class Rewriter:
         return self.values(block.yields)
 
     def ops(self, ops: Iterable[Op]) -> None:
+        b = self.b
         for op in ops:
-            self.b.site = op.site or self.b.site
+            b.site = op.site or b.site
             self.bind(op.results, self.op(op))
 
     def op(self, op: Op) -> Sequence[Value]:
@@ -82,7 +83,7 @@ class Rewriter:
     def copy(self, op: Op, args: list[Value]) -> Sequence[Value]:
         b = self.b
         if isinstance(op, Prim):
-            return [b.typed_prim(op.name, args, op.results[0].scalar, op.pinned)]
+            return [b.typed_prim(op.name, args, op.results[0].type, op.pinned)]  # type: ignore[arg-type]
         match op:
             case Load():
                 return [b.load(args[0], args[2:], args[1])]

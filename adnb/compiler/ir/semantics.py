@@ -204,10 +204,14 @@ SEMANTICS: dict[type[Op], Semantics] = {
 
 def effect(op: Op) -> str:
     """Its declared effect. A loop that may never end counts as failing, so it is neither removed nor overtaken."""
-    may_not_end = isinstance(op, ops.Loop) and not op.counted and op.limit is FOREVER
-    return "fails" if may_not_end else SEMANTICS[type(op)].effect
+    if op.blocks and isinstance(op, ops.Loop) and op.limit is FOREVER and not op.counted:
+        return "fails"
+    return SEMANTICS[type(op)].effect
 
 
 def is_barrier(op: Op) -> bool:
     """Whether it, or anything in its blocks, may stop the program or be seen from outside."""
-    return effect(op) not in ("pure", "removable") or any(block.has_barrier for block in op.blocks)
+    for block in op.blocks:
+        if block.has_barrier:
+            return True
+    return effect(op) not in ("pure", "removable")

@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
-from adnb.compiler.ir.operations import Block, Call, Loop, Op, OpenTape, Pop, Prim, Push, Reshape, Store, View, walk
+from adnb.compiler.ir.operations import (
+    Block,
+    Call,
+    Loop,
+    Op,
+    OpenTape,
+    Pop,
+    Prim,
+    Push,
+    Reshape,
+    Store,
+    View,
+    walk,
+    within,
+)
 from adnb.compiler.ir.semantics import is_barrier
 from adnb.compiler.ir.values import Const, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 
 
-def within(ops: Iterable[Op]) -> Iterator[Op]:
-    """These operations and all that they hold."""
-    return walk(Block(ops=list(ops)))
-
-
 def defined_in(ops: Iterable[Op]) -> set[Value]:
     """Every value that these operations, or their blocks, define."""
-    values: set[Value] = set()
+    values: list[Value] = []
     for op in within(ops):
-        values.update(op.results)
-        for block in op.blocks:
-            values.update(block.params)
-    return values
+        values += op.results
+        if op.blocks:
+            for block in op.blocks:
+                values += block.params
+    return set(values)
 
 
 def operands(op: Op) -> list[Value]:
@@ -33,9 +43,17 @@ def operands(op: Op) -> list[Value]:
 
 def free_values(block: Block) -> list[Value]:
     """The values that a block takes from around it."""
-    local = defined_in(block.ops).union(block.params)
-    used = dict.fromkeys([*(value for op in walk(block) for value in operands(op)), *block.yields])
-    return [value for value in used if value not in local and not isinstance(value, Const)]
+    local, used = list(block.params), []
+    for op in walk(block):
+        used += op.args
+        local += op.results
+        for inner in op.blocks:
+            used += inner.yields
+            local += inner.params
+    known = set(local)
+    return [
+        value for value in dict.fromkeys(used + block.yields) if value not in known and not isinstance(value, Const)
+    ]
 
 
 def users(block: Block) -> dict[Value, list[Op | Block]]:
@@ -44,9 +62,10 @@ def users(block: Block) -> dict[Value, list[Op | Block]]:
     for op in walk(block):
         for value in op.args:
             found[value].append(op)
-        for inner in op.blocks:
-            for value in inner.yields:
-                found[value].append(inner)
+        if op.blocks:
+            for inner in op.blocks:
+                for value in inner.yields:
+                    found[value].append(inner)
     for value in block.yields:
         found[value].append(block)
     return found
@@ -63,14 +82,16 @@ def holds_references(type: ValueType) -> bool:
 
 def local_slot(op: Op) -> str | None:
     """The slot of a push or pop whose partners are all in this function."""
-    return op.slot if isinstance(op, Push | Pop) and isinstance(op.args[0].op, OpenTape) else None
+    return op.slot if isinstance(op, (Push, Pop)) and isinstance(op.args[0].op, OpenTape) else None
 
 
 def escaping(block: Block) -> set[Value]:
     """The buffers that may come to have another name than a view's, and so may outlive the block that made them."""
     passed_on = list(block.yields)
     for op in walk(block):
-        if isinstance(op, Store | Push):
+        if isinstance(op, Prim):
+            continue
+        if isinstance(op, (Store, Push)):
             passed_on.append(op.args[-1])
         elif isinstance(op, Reshape):
             passed_on.append(op.args[0])
@@ -104,9 +125,11 @@ def remove(body: Block, is_doomed: Callable[[Op], bool]) -> None:
                 lifted.add(op)
                 continue
             kept.append(op)
+            if isinstance(op, Prim):
+                continue
             for inner in op.blocks:
                 sweep(inner)
-            if not isinstance(op, Prim) and is_barrier(op):
+            if is_barrier(op):
                 block.has_barrier = True
             elif op.blocks:
                 lifted.add(op)
@@ -116,4 +139,4 @@ def remove(body: Block, is_doomed: Callable[[Op], bool]) -> None:
 
 
 def size(block: Block) -> int:
-    return sum(1 for _ in walk(block))
+    return len(walk(block))

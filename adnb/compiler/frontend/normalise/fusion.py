@@ -21,8 +21,7 @@ from itertools import zip_longest
 
 from adnb.compiler.frontend.normalise.views import all_of, check_shapes
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Alloc, Loop, Reshape, Table, View
-from adnb.compiler.ir.uses import within
+from adnb.compiler.ir.operations import Alloc, Loop, Reshape, Table, View, within
 from adnb.compiler.ir.values import ONE, Value
 from adnb.language.layout import Buffer
 from adnb.language.types import Scalar

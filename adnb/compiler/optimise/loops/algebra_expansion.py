@@ -17,9 +17,8 @@ from adnb.compiler.analysis.loop_tree import LoopTree
 from adnb.compiler.analysis.proofs import Proof, Prover, Unproved
 from adnb.compiler.ir.algebra_loops import is_short, write_loops
 from adnb.compiler.ir.builder import Builder
-from adnb.compiler.ir.operations import Algebra, Function, Loop, Op, pin, walk
+from adnb.compiler.ir.operations import Algebra, Function, Loop, Op, pin, walk, within
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.uses import within
 from adnb.compiler.ir.values import ONE, Const, Value
 from adnb.compiler.optimise.loops.delayed_updates import may_be_delayed
 from adnb.language.types import I64

@@ -48,7 +48,7 @@ class _Versioner(Rewriter):
         return super().op(op)
 
     def _versions(self, loop: Loop) -> Sequence[Value]:
-        b, ops = self.b, list(walk(loop.body))
+        b, ops = self.b, walk(loop.body)
         pairs = dict.fromkeys((op.args[1], op.args[2]) for op in ops if _is_stretch(op))
         if not pairs or any(length.op in ops for pair in pairs for length in pair):
             return super().op(loop)

@@ -18,9 +18,9 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.dependence import seems_parallel
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.ir.costs import is_slow, is_very_slow, nanoseconds
-from adnb.compiler.ir.operations import Access, Block, Check, Function, If, Load, Loop, Op, Prim, Write, walk
+from adnb.compiler.ir.operations import Access, Block, Check, Function, If, Load, Loop, Op, Prim, Write, walk, within
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.uses import free_values, size, within
+from adnb.compiler.ir.uses import free_values, size
 from adnb.compiler.ir.values import Const, Value
 from adnb.language.types import I64
 

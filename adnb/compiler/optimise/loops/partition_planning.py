@@ -44,7 +44,7 @@ class Planner:
 
     def boundaries(self) -> Proof[Interior] | None:
         """For the clamps of indices, and the branches around accesses that move with the loop."""
-        ops = list(walk(self.node.loop.body))
+        ops = walk(self.node.loop.body)
         accesses = [op for op in ops if isinstance(op, Access) and op.buffer not in self.node.local]
         for access in accesses:
             # On an outer axis a clamp costs little, unless it makes written rows look as if they could meet.

@@ -14,14 +14,14 @@ def remove_dead_code(context: Context) -> Function:
     slicer = Slicer(body, aliases)
 
     def is_effect(op: Op) -> bool:
-        if isinstance(op, Push | Pop):
+        if isinstance(op, (Push, Pop)):
             return local_slot(op) is None
         moves_tape = isinstance(op, Call) and any(isinstance(arg.type, Tape) for arg in op.args)
         return moves_tape or isinstance(op, Skip) or aliases.has_output(op) or aliases.fails(op)
 
     effects = [op for op in slicer.ops if not isinstance(op, Prim) and is_effect(op)]
     live = slicer.slice([*effects, *body.yields], memory=[*body.params, *body.yields])
-    remove(body, lambda op: op not in live)
+    remove(body, set(slicer.ops).difference(live).__contains__)
     for op in slicer.ops:
         if op.blocks:
             _drop_results(op, live)

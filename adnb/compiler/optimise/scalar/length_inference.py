@@ -15,7 +15,7 @@ again, so none may follow a write that the caller would see.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from adnb.compiler.analysis.affine import Affine
@@ -79,7 +79,7 @@ class _Inference(Rewriter):
     def __getitem__(self, value: Value) -> Value:
         return self._name(super().__getitem__(value))
 
-    def values(self, values: Iterable[Value]) -> list[Value]:
+    def values(self, values: Sequence[Value]) -> list[Value]:
         return [self[value] for value in values] if self.same else super().values(values)
 
     def _name(self, value: Value) -> Value:

@@ -21,9 +21,8 @@ from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.signs import Signs
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import ASSUMED_INDEX, Block, Check, Function, If, Loop, Op, Prim, walk
+from adnb.compiler.ir.operations import ASSUMED_INDEX, Block, Check, Function, If, Loop, Op, Prim, walk, within
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.uses import within
 from adnb.compiler.ir.values import Value
 
 

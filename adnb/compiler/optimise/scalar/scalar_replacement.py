@@ -10,9 +10,22 @@ from collections.abc import Sequence
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.builder import constant
-from adnb.compiler.ir.operations import Access, Accumulate, Alloc, Block, Function, If, Load, Loop, Op, Write, walk
+from adnb.compiler.ir.operations import (
+    Access,
+    Accumulate,
+    Alloc,
+    Block,
+    Function,
+    If,
+    Load,
+    Loop,
+    Op,
+    Write,
+    walk,
+    within,
+)
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.uses import holds_references, users, within
+from adnb.compiler.ir.uses import holds_references, users
 from adnb.compiler.ir.values import Const, Value
 
 _MOST_CELLS = 64
@@ -66,7 +79,7 @@ class _Promoter(Rewriter):
             return []
         if not isinstance(op, If | Loop):
             return super().op(op)
-        inner = list(within([op]))
+        inner = within([op])
         made = {x.result for x in inner if isinstance(x, Alloc)}
         writes = (x for x in inner if isinstance(x, Write) and x.buffer in self.promoted and x.buffer not in made)
         cells = list(dict.fromkeys((write.buffer, *write.indices) for write in writes))

@@ -11,9 +11,21 @@ from collections.abc import Iterator
 
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.slicing import Slicer
-from adnb.compiler.ir.operations import Algebra, Block, Call, Function, Load, Loop, Op, Prim, PythonCall, Store, Write
+from adnb.compiler.ir.operations import (
+    Algebra,
+    Block,
+    Call,
+    Function,
+    Load,
+    Loop,
+    Op,
+    Prim,
+    PythonCall,
+    Store,
+    Write,
+    within,
+)
 from adnb.compiler.ir.primitives import is_decision
-from adnb.compiler.ir.uses import within
 from adnb.compiler.ir.values import Const
 
 _FEW_PRODUCTS = 8

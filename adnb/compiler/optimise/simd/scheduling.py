@@ -276,7 +276,7 @@ def _mask_last_group(kernel: Kernel) -> None:
 
 def _raises_after_a_while(node: LoopNode, raising: list[Op]) -> bool:
     """Whether a check may run after a loop without a limit has ended, even in a later turn of a loop around both."""
-    ops = list(walk(node.loop.body))
+    ops = walk(node.loop.body)
     # The function itself does not make this check, so it would have met the later iteration too.
     raising = [op for op in raising if not (isinstance(op, Check) and op.text == CANNOT_CONTINUE)]
     for endless in (op for op in ops if isinstance(op, Loop) and op.limit is FOREVER):
