@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
@@ -191,8 +192,15 @@ class Build:
 
         tools = toolchain_parts(self._machine, self._toolchain) | {COMPILER: self._toolchain.version or ""}
         assembly = Assembly(name, self._store, jobs, key_of(tools))
-        translation = self._passes.translate(request, assembly.take)
-        assembly.finish(translation, publish)
+        outline = artefact_parts(self._graph, request, self._machine, self._toolchain, numbers=False)
+        template_key = key_of(outline | {"template": ""})
+        entry = self._store.read(template_key)
+        refilled = entry and self._passes.refilled(request, decode(entry.data))
+        if refilled and assembly.take_cached(refilled.template.pieces):
+            assembly.finish(translation := refilled, publish)
+        else:
+            assembly.finish(translation := self._passes.translate(request, assembly.take), publish)
+            self._store.write(template_key, f"template of {name}", encode(replace(translation, ties="")))
         self._want(translation.links)
         jobs.wait(0)
 

@@ -34,6 +34,7 @@ class Assembly:
         self._store, self._jobs, self._toolchain_key = store, jobs, toolchain_key
         self._job = jobs.open(name)
         self._started = time.perf_counter()
+        self._skipped_passes = False
         self._symbols: set[str] = set()
         self._reused: list[_Contents] = []
         self._in_reused: set[str] = set()
@@ -44,13 +45,20 @@ class Assembly:
 
     def take(self, piece: Piece) -> None:
         self._symbols.add(piece.symbol)
-        if piece.symbol in self._in_reused or self._reuse(piece.symbol):
+        if self._reuse(piece.symbol):
             return
         (self._cold if piece.is_cold else self._hot).append(piece)
         # One core is ours, to write the next piece.
         if _length(self._hot) >= _SHARE_CHARACTERS and self._jobs.busy < self._jobs.cores - 1:
             self._compile(self._hot)
             self._hot = []
+
+    def take_cached(self, symbols: Sequence[str]) -> bool:
+        """Takes pieces that were not written again, if the cache has them all."""
+        self._skipped_passes = all(map(self._reuse, symbols))
+        if self._skipped_passes:
+            self._symbols.update(symbols)
+        return self._skipped_passes
 
     def finish(self, translation: Translation, then: Callable[[bytes, Effort], None]) -> None:
         """Starts what is left. `then` is given the shared library, from a later call of `Jobs.open` or `Jobs.wait`."""
@@ -68,7 +76,7 @@ class Assembly:
             seconds = translated - self._started, linking - translated, time.perf_counter() - linking
             self._publish()
             compiled = sum(len(each.symbols) for each in self._compiled.values())
-            then(code, Effort(len(self._symbols), len(self._symbols) - compiled, *seconds))
+            then(code, Effort(len(self._symbols), len(self._symbols) - compiled, self._skipped_passes, *seconds))
 
         jobs.link(self._job, list(dict.fromkeys([*libraries, *translation.libraries])), linked)
 
@@ -76,6 +84,8 @@ class Assembly:
         return digest(repr((self._toolchain_key, *symbols)))
 
     def _reuse(self, symbol: str) -> bool:
+        if symbol in self._in_reused:
+            return True
         pointer = self._store.read(self._key(symbol))
         bundle = pointer and self._store.read(pointer.data.decode())
         if not bundle:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
@@ -16,12 +17,16 @@ from adnb.language.source import Definition
 from adnb.language.types import Static, Tuple, Type, within
 from adnb.library import Definitions, is_library
 
+_FLOAT = re.compile(r"-?\b\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)\b")
+
 
 class Node(NamedTuple):
     definition: Definition
     text: str
     """The definition's source lines. If they are unchanged, the fields below need not be computed again."""
     fingerprint: str
+    outline: str
+    """The same without the values of floats."""
     uses: tuple[str, ...]
     rule: tuple[str, str] | None
     differentiates: bool
@@ -156,22 +161,23 @@ def _node(definition: Definition, lines: list[str], earlier: Node | None) -> Nod
     text = "\n".join([str(statement.col_offset), outside, *lines[first - 1 : statement.end_lineno]])
     if earlier and earlier.text == text:
         return earlier._replace(definition=definition)
-    fingerprint = _fingerprint(definition) if definition.links is None else digest(_fingerprint(definition) + outside)
+    tree = _spelling(definition) + ("" if definition.links is None else outside)
+    hashes = digest(tree), digest(_FLOAT.sub("0.0", tree))
     return Node(
-        definition, text, fingerprint, tuple(uses(definition)), rule_target(definition), _differentiates(definition)
+        definition, text, *hashes, tuple(uses(definition)), rule_target(definition), _differentiates(definition)
     )
 
 
-def _fingerprint(definition: Definition) -> str:
-    """A hash of the syntax tree without positions or docstrings. `ast.dump` would overflow the stack."""
+def _spelling(definition: Definition) -> str:
+    """The syntax tree without positions or docstrings. `ast.dump` would overflow the stack."""
     if isinstance(definition.node, ast.Import | ast.ImportFrom):
-        return digest(imports(definition.node).get(definition.name.rpartition(":")[2], ""))
+        return imports(definition.node).get(definition.name.rpartition(":")[2], "")
     words: list[object] = []
     for node in definition.nodes:
         if node not in definition.docstrings:
             words.append(type(node).__name__)
             words += [_shape(getattr(node, field, None), definition.docstrings) for field in node._fields]
-    return digest(repr(words))
+    return repr(words)
 
 
 def _shape(value: object, docstrings: frozenset[ast.AST]) -> object:

@@ -29,15 +29,15 @@ def key_of(parts: Parts) -> str:
     return digest(repr(sorted(parts.items())))
 
 
-def source_parts(graph: Graph, names: Collection[str]) -> Parts:
-    """All that decides what `names` mean."""
+def source_parts(graph: Graph, names: Collection[str], numbers: bool = True) -> Parts:
+    """All that decides what `names` mean. Without `numbers`, the values of floats are left out."""
     parts = {"adnb": own_source()}
     widths = {}
     for name in graph.reach(names):
         node = graph.nodes[name]
         kind = node.definition.kind
         role = _OWN_CODE if name in names else "rule" if node.rule else _ROLES.get(kind, kind)
-        parts[f"{role} `{name.replace('/', '.').replace(':', '.')}`"] = node.fingerprint
+        parts[f"{role} `{name.replace('/', '.').replace(':', '.')}`"] = node.fingerprint if numbers else node.outline
         if width := precision(node.definition):
             widths[name] = width
     distinct = set(widths.values())
@@ -45,9 +45,11 @@ def source_parts(graph: Graph, names: Collection[str]) -> Parts:
     return parts
 
 
-def artefact_parts(graph: Graph, request: Request, machine: Machine, toolchain: Toolchain) -> Parts:
+def artefact_parts(
+    graph: Graph, request: Request, machine: Machine, toolchain: Toolchain, numbers: bool = True
+) -> Parts:
     """All that decides an artefact's machine code, apart from `COMPILER`, which a machine without one ignores."""
-    source = source_parts(graph.seen_by(request.recipe), set(roots(request.recipe)))
+    source = source_parts(graph.seen_by(request.recipe), set(roots(request.recipe)), numbers)
     own = {"the request": repr(request), "ADNB_DISABLE_PASSES": repr(disabled_passes())}
     return source | toolchain_parts(machine, toolchain) | own
 

@@ -10,7 +10,7 @@ from adnb.language.errors import Finding
 from adnb.language.recipes import Recipe, Request
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
-from adnb.language.target import CallAttributes
+from adnb.language.target import CallAttributes, Template, Translation
 from adnb.language.types import Struct, Type
 
 
@@ -38,6 +38,8 @@ _CLASSES: dict[str, Any] = {
         Description,
         Header,
         CallAttributes,
+        Template,
+        Translation,
         Finding,
         Site,
         Signature,

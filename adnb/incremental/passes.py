@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from adnb.incremental.graph import Graph, roots
@@ -82,7 +82,14 @@ class Passes:
 
     def translate(self, request: Request, take: Taker) -> Translation:
         with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
-            return memos.compiler(request.recipe).translate(request, take)
+            reached = self._graph.reach(roots(request.recipe))
+            return memos.compiler(request.recipe).translate(request, take, lambda each: reached.issuperset(roots(each)))
+
+    def refilled(self, request: Request, earlier: Translation) -> Translation | None:
+        # A template may name a function for arguments that only another artefact gave it, and that it now refuses.
+        with suppress(CompileError), self._running(f"compiling {artefact_name(request.recipe)}") as memos:
+            return memos.compiler(request.recipe).refilled(request, earlier)
+        return None
 
     def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
         with self._running(f"checking {recipe.name}") as memos:

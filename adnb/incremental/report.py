@@ -20,6 +20,8 @@ class Effort(NamedTuple):
     pieces: int
     reused: int
     """The pieces whose machine code came from the cache."""
+    only_numbers: bool
+    """Only numbers had changed since an earlier build, so nothing was differentiated or optimised again."""
     passes: float
     """In seconds, like the rest: adnb's own work."""
     compiler: float

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from adnb.language.recipes import Request
+from adnb.language.recipes import Request, Written
+from adnb.language.types import Scalar
 
 SPECIAL = "scipy.special."
 """How the name of one of SciPy's special functions starts, as a primitive and in `CallAttributes.bound`."""
@@ -66,6 +67,25 @@ def constants_symbol(piece: str) -> str:
     return f"{piece}_k"
 
 
+Constant = tuple[Scalar, bool | int | float]
+
+
+@dataclass(frozen=True)
+class Template:
+    """A translation with holes for its numbers, and what has to hold of other numbers for it to serve them too.
+
+    See compiler/driver/templates.py.
+    """
+
+    sources: tuple[tuple[Written, str, tuple[Constant, ...]], ...]
+    """Each function that the passes started from, a hash of its IR without the numbers, and those."""
+    fixed: tuple[Constant, ...]
+    folds: tuple[tuple[str, Scalar, tuple[Constant, ...], Constant | None], ...]
+    ties: str
+    holes: tuple[Constant, ...]
+    pieces: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Translation:
     """What an artefact has besides its pieces, and what loading and calling it needs."""
@@ -77,3 +97,4 @@ class Translation:
     libraries: tuple[str, ...]
     """Those of its `@extern` functions."""
     attributes: CallAttributes
+    template: Template

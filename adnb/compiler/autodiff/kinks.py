@@ -26,7 +26,7 @@ from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Block, Function, If, Op, Prim, walk
 from adnb.compiler.ir.primitives import PRIMITIVES
 from adnb.compiler.ir.rewriter import Rewriter
-from adnb.compiler.ir.values import Const, Value
+from adnb.compiler.ir.values import Value, is_zero
 
 _ROOTS = ("abs", "midpoint", "root", "hypot", "sqrt", "half_power")
 _IS_ABOVE = {"gt": True, "ge": True, "lt": False, "le": False}
@@ -243,4 +243,4 @@ class _Gap(_Kink):
 
 
 def _gap(sides: Sequence[Value]) -> _Kink:
-    return _Gap("gap", tuple([x for x in sides if not (isinstance(x, Const) and x.value == 0)] or sides))
+    return _Gap("gap", tuple([x for x in sides if not is_zero(x)] or sides))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from adnb.compiler.ir.builder import Builder, Operand, constant
 from adnb.compiler.ir.primitives import PRIMITIVES
-from adnb.compiler.ir.values import Const, Value
+from adnb.compiler.ir.values import Value, is_zero
 from adnb.language.types import BOOL
 
 
@@ -83,7 +83,3 @@ def times(b: Builder, derivative: Value, factor: Value) -> Value:
 
 def plus(b: Builder, total: Value | None, term: Value) -> Value:
     return term if total is None or is_zero(total) else total if is_zero(term) else b.add(total, term)
-
-
-def is_zero(value: Value) -> bool:
-    return isinstance(value, Const) and value.value == 0

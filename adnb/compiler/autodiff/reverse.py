@@ -15,7 +15,7 @@ from adnb.compiler.autodiff.buffers import zeros_like
 from adnb.compiler.autodiff.checkpoints import Checkpointer
 from adnb.compiler.autodiff.early_adjoints import EarlyAdjoints
 from adnb.compiler.autodiff.library import Library
-from adnb.compiler.autodiff.partials import is_zero, plus, times
+from adnb.compiler.autodiff.partials import plus, times
 from adnb.compiler.autodiff.payloads import Trace
 from adnb.compiler.autodiff.pullbacks import Pullback
 from adnb.compiler.autodiff.rules import call_reverse_rule
@@ -42,7 +42,7 @@ from adnb.compiler.ir.operations import (
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import free_values
-from adnb.compiler.ir.values import Tape, Value, is_float
+from adnb.compiler.ir.values import Tape, Value, is_float, is_zero
 from adnb.language.recipes import Quiet
 
 _FEWEST_SKIPPED, _MOST_SKIPPED = 6, 200

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from adnb.compiler.autodiff.partials import is_zero
 from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import Call, If, Loop, Op, Prim, within
-from adnb.compiler.ir.values import FALSE, Value
+from adnb.compiler.ir.values import FALSE, Value, is_zero
 
 
 def worthwhile(b: Builder, plan: Plan, ops: list[Op], seeds: list[Value]) -> Value | None:

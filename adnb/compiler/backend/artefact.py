@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
-from adnb.compiler.backend.code import Code, header, string
+from adnb.compiler.backend.code import Code, header, literal, string
 from adnb.compiler.backend.statements import Statements
 from adnb.compiler.backend.summation import compensate_sums, lane_sums
 from adnb.compiler.ir.operations import Call, Function
+from adnb.compiler.ir.values import Const
 
 
 def write_artefact(code: Code, functions: Sequence[Function], links: dict[Call, int], recursive: bool) -> str:
-    """Gives the pieces to `code.pieces`, and returns the unit that ties them together.
+    """Gives the pieces to `code.pieces`, and returns the unit that ties them together, with holes for numbers.
 
     `functions` is one function, or the forward and backward halves of one. Their IR is changed in place.
     """
@@ -23,7 +25,6 @@ def write_artefact(code: Code, functions: Sequence[Function], links: dict[Call, 
             Statements(code, function.body, links, recursive).write()
         entries.append(entry.symbol)
     lines = [
-        *([] if code.pieces.is_for_reading else [header("prelude.h")]),
         f"static const adnb_artefact *links[{max(links.values(), default=0) + 1}];",
         *[f'EXPORTED const char *adnb_skipped[] = {{[{len(code.skips)}] = ""}};'] * bool(code.skips),
         *[f"EXPORTED void *adnb_bound[{len(code.bound)}];"] * bool(code.bound),
@@ -33,6 +34,15 @@ def write_artefact(code: Code, functions: Sequence[Function], links: dict[Call, 
         f"EXPORTED adnb_artefact adnb_exported = {{{{{', '.join(entries)}}}, links}};",
     ]
     return "\n".join(lines)
+
+
+def filled(ties: str, numbers: Iterable[Const]) -> str:
+    texts = list(map(literal, numbers))
+    return re.sub(r"\$(\d+)", lambda hole: texts[int(hole[1])], ties)
+
+
+def whole_unit(ties: str, numbers: Iterable[Const]) -> str:
+    return header("prelude.h") + filled(ties, numbers)
 
 
 def _extern(name: str, symbol: str, type: str) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from adnb.compiler.backend.pieces import Draft, Pieces
 from adnb.compiler.ir.folding import before_widening, made_by
 from adnb.compiler.ir.operations import Op
-from adnb.compiler.ir.values import Const, Tape, Value, ValueType
+from adnb.compiler.ir.values import Const, Ordinary, Tape, Value, ValueType
 from adnb.language.layout import Buffer
 from adnb.language.source import Site
 from adnb.language.target import Target
@@ -142,8 +142,15 @@ class Code:
     def _new_name(self, value: Value) -> str:
         if not isinstance(value, Const):
             return self.unique(value.name)
-        text = self.literal(value)
-        return self.constant(self.type(value.type), text) if _may_be_edited(value) else text
+        if isinstance(value, Ordinary):
+            return self.constant(
+                self.type(value.type), f"${self.pieces.holes.setdefault(value, len(self.pieces.holes))}"
+            )
+        if not isinstance(value.type, Scalar):
+            return f"({self.type(value.type)}){{0}}"
+        # The C compiler has shortcuts for the floats that are left in the text.
+        is_moved = isinstance(value.value, float) and math.isfinite(value.value) and abs(value.value) not in (0, 1)
+        return self.constant(self.type(value.type), literal(value)) if is_moved else literal(value)
 
     def part(self, value: Value, part: int, like: Value | None = None) -> str:
         """The C for one part of a value. A scalar is broadcast to a vector, unless `like` is given and is no vector."""
@@ -175,28 +182,22 @@ class Code:
             for part in self.parts(value):
                 self.define(value, part=part)
 
-    def literal(self, constant: Const) -> str:
-        type, value = constant.type, constant.value
-        if not isinstance(type, Scalar):
-            return f"({self.type(type)}){{0}}"
-        if type.kind == "bool":
-            return str(int(value))
-        suffix = "f" * (type == F32) if type.kind == "float" else "L" * (type.bits == 64)
-        if type.kind == "int" and value == -(2 ** (type.bits - 1)):
-            return f"({value + 1}{suffix} - 1)"
-        if math.isnan(value):
-            return f'__builtin_nan{suffix}("")'
-        text = f"__builtin_inf{suffix}()" if math.isinf(value) else f"{abs(value)!r}{suffix}"
-        return f"(-{text})" if math.copysign(1, value) < 0 else text
-
     def word(self, value: Value) -> str:
         """The initialiser of the `adnb_word` that holds a scalar."""
         return f"{{.{member(value.type)} = {self.name(value)}}}"
 
 
-def _may_be_edited(constant: Const) -> bool:
-    """Whether it is a float, other than those for which the C compiler has shortcuts."""
-    return isinstance(constant.value, float) and math.isfinite(constant.value) and abs(constant.value) not in (0, 1)
+def literal(constant: Const) -> str:
+    type, value = constant.scalar, constant.value
+    if type.kind == "bool":
+        return str(int(value))
+    suffix = "f" * (type == F32) if type.kind == "float" else "L" * (type.bits == 64)
+    if type.kind == "int" and value == -(2 ** (type.bits - 1)):
+        return f"({value + 1}{suffix} - 1)"
+    if math.isnan(value):
+        return f'__builtin_nan{suffix}("")'
+    text = f"__builtin_inf{suffix}()" if math.isinf(value) else f"{abs(value)!r}{suffix}"
+    return f"(-{text})" if math.copysign(1, value) < 0 else text
 
 
 def _identifier(hint: str) -> str:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from adnb.compiler.backend.arithmetic import fused
-from adnb.compiler.backend.code import Code
+from adnb.compiler.backend.code import Code, literal
 from adnb.compiler.backend.shuffles import swapped
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
@@ -69,7 +69,7 @@ def write_table(code: Code, op: Table) -> None:
     if op.bound:
         data = code.bound_address(op.bound)
     else:
-        values = ", ".join(code.literal(Const(element, value)) for value in op.values)
+        values = ", ".join(literal(Const(element, value)) for value in op.values)
         code.line(f"static const {code.type(element)} {data}[] = {{{values or 0}}};")
     shape = [str(length) for length in op.shape]
     _describe(code, op.result, f"(void *){data}", "0", shape, _contiguous(shape))

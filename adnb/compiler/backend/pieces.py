@@ -16,9 +16,10 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from adnb.compiler.ir.values import Const
 from adnb.language.target import Piece, Taker, constants_symbol
 
-# No C token has this character, and `code.string` escapes it.
+# No token of our C has this character or `$`, and `code.string` escapes both.
 _OWN_SYMBOL = "@"
 _HASH_DIGITS = 32
 
@@ -45,8 +46,14 @@ class Pieces:
     def __init__(self, take: Taker) -> None:
         self._take = take
         self._copies: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
+        self.holes: dict[Const, int] = {}
+        """The ordinary floats, which stand in `ties` as `$0`, `$1` and so on."""
         self.ties: list[str] = []
         """The tying unit's declarations of the pieces, and its definitions of their constants."""
+
+    @property
+    def symbols(self) -> list[str]:
+        return [symbol for copies in self._copies.values() for symbol in copies.values()]
 
     def constant(self, draft: Draft, type: str, initialiser: str) -> str:
         key = type, initialiser
@@ -75,8 +82,8 @@ class Listing(Pieces):
     is_for_reading = True
 
     def __init__(self) -> None:
+        super().__init__(lambda piece: None)
         self._names: dict[str, str] = {}
-        self.ties = []
 
     def constant(self, draft: Draft, type: str, initialiser: str) -> str:
         return initialiser

@@ -18,11 +18,12 @@ from adnb.compiler.autodiff.traces import Plan
 from adnb.compiler.autodiff.transforms import transform_function
 from adnb.compiler.driver.interleaving import name_interleaved, tests_contiguity
 from adnb.compiler.driver.pipeline import INDICES, Pipeline
+from adnb.compiler.driver.templates import Source, source_of
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir.builder import Builder
 from adnb.compiler.ir.operations import Alloc, Call, Extern, Function, Op, Print, PythonExtern, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.values import Value
+from adnb.compiler.ir.values import Value, logging_numbers
 from adnb.compiler.optimise.scalar.inlining import inline
 from adnb.compiler.optimise.scalar.length_inference import infer_lengths
 from adnb.compiler.optimise.scalar.negative_indices import drop_needless_wraps, is_wrap
@@ -88,6 +89,8 @@ class Functions:
         self._building: dict[Recipe, Notes] = {}
         self._truncations: set[Site] = set()
         self._lowered: dict[Written, Function] = {}
+        self.sources: dict[Written, Source] = {}
+        """All that the passes have started from."""
 
     def entry(self, recipe: Recipe) -> Entry:
         if recipe in self._entries:
@@ -139,8 +142,15 @@ class Functions:
 
     def _normalised(self, recipe: Written) -> Function:
         if recipe not in self._lowered:
-            self._lowered[recipe] = self._program.lower(recipe)
+            with logging_numbers(None):  # The front end runs again after any edit.
+                function = self._program.lower(recipe)
+                self.sources[recipe] = source_of(function, self._program.signature(recipe))
+            self._lowered[recipe] = function
         return self._lowered[recipe]
+
+    def source(self, recipe: Written) -> Source:
+        self._normalised(recipe)
+        return self.sources[recipe]
 
     def _can_follow(self, callee: Written) -> bool:
         """A function with a custom rule has to keep the signature that the rule was written for."""

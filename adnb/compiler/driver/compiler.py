@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import Aliases
@@ -12,7 +14,7 @@ from adnb.compiler.analysis.contraction import fusable_products
 from adnb.compiler.analysis.remarks import describe_loops
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.trace_report import describe_plan
-from adnb.compiler.backend.artefact import write_artefact
+from adnb.compiler.backend.artefact import filled, whole_unit, write_artefact
 from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.pieces import Listing, Pieces
 from adnb.compiler.driver.call_attributes import (
@@ -26,11 +28,12 @@ from adnb.compiler.driver.call_graph import Functions, both_halves
 from adnb.compiler.driver.pipeline import SPECULATION, Pipeline
 from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.driver.scratch_axes import scratch_axes
+from adnb.compiler.driver.templates import numbers_for, template_of
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
 from adnb.compiler.ir.operations import ASSUMED_INDEX, Algebra, Call, Check, Op, walk
 from adnb.compiler.ir.strides import UNKNOWN
-from adnb.compiler.ir.values import Value
+from adnb.compiler.ir.values import NumberLog, Value, logging_numbers
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
 from adnb.language.layout import Buffer
@@ -53,13 +56,32 @@ from adnb.language.types import short_name
 STAGES = ("normal", "loops", "trace", "reverse", "c")
 
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _logged(
+    method: Callable[Concatenate[Compiler, _Arguments], _Result],
+) -> Callable[Concatenate[Compiler, _Arguments], _Result]:
+    """Every public method needs this, since a later translation may use the IR that it leaves."""
+
+    @wraps(method)
+    def logged(self: Compiler, /, *args: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        with logging_numbers(self._numbers):
+            return method(self, *args, **keywords)
+
+    return logged
+
+
 class Compiler:
     def __init__(self, program: Program, target: Target, verify: bool, disabled: Collection[str] = ()) -> None:
         self._program = program
         self._target = target
         self._pipeline = Pipeline(verify, disabled)
         self._functions = Functions(program, target, self._pipeline)
+        self._numbers = NumberLog()
 
+    @_logged
     def warnings(self, recipe: Recipe) -> list[Finding]:
         """Runs the differentiability check on every derivative that a function is or calls."""
         if self._has_nothing_to_report(recipe):
@@ -92,6 +114,7 @@ class Compiler:
         activity = Activity(body, Aliases(body, functions.summary), body.params, outputs)
         return all(any(map(activity.is_useful, parameters[position][1])) for position in recipe.wrt)
 
+    @_logged
     def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:
         return scratch_axes(self._functions, recipe)
 
@@ -110,11 +133,32 @@ class Compiler:
         self._pipeline.optimise(context := self._functions.context(recipe, aliased, True, strides))
         return context
 
-    def translate(self, request: Request, take: Taker) -> Translation:
-        """`take` is given each piece as soon as it is written."""
-        return self._translate(request, Pieces(take))
+    @_logged
+    def translate(self, request: Request, take: Taker, is_used: Callable[[Written], bool]) -> Translation:
+        """`take` is given each piece as soon as it is written. `is_used` rules out functions of other artefacts."""
+        pieces = Pieces(take)
+        ties, links, libraries, attributes = self._written(request, pieces)
+        sources = {recipe: source for recipe, source in self._functions.sources.items() if is_used(recipe)}
+        with logging_numbers(None):
+            template = template_of(sources, self._numbers, ties, pieces.holes, pieces.symbols)
+            return Translation(whole_unit(ties, pieces.holes), links, libraries, attributes, template)
 
-    def _translate(self, request: Request, pieces: Pieces) -> Translation:
+    @_logged
+    def refilled(self, request: Request, earlier: Translation) -> Translation | None:
+        """What `translate` would give, if that differs from an earlier result only by numbers that no pass read."""
+        with logging_numbers(None):
+            if (numbers := numbers_for(earlier.template, self._functions.source)) is None:
+                return None
+            found = replace(earlier, ties=whole_unit(earlier.template.ties, numbers))
+        if self._pipeline.verifying:
+            expected = self.translate(request, lambda piece: None, lambda recipe: False)
+            assert found == replace(expected, template=found.template), "the passes would have written other C"
+        return found
+
+    def _written(
+        self, request: Request, pieces: Pieces
+    ) -> tuple[str, tuple[Request, ...], tuple[str, ...], CallAttributes]:
+        """The fields of a `Translation`, but with holes in the first and without the last."""
         recipe, functions = self._recipe(request), []
         capped = may_outgrow_budget(self._functions, recipe)
         if capped and self._functions.summary(recipe).has_output:  # It cannot be stopped and started again.
@@ -147,7 +191,7 @@ class Compiler:
         ops = (op for function in functions for op in walk(function.body))
         unstretched = any(isinstance(op, Check) and op.error in (STRETCHED, ASSUMED_INDEX) for op in ops)
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched, bound)
-        return Translation(ties, tuple(links), libraries, attributes)
+        return ties, tuple(links), libraries, attributes
 
     def _callee_request(self, call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
         """Nothing repeats a call between artefacts, so the callee may not speculate."""
@@ -161,6 +205,7 @@ class Compiler:
         aliased = callee.aliased or aliases.args_overlap(call)
         return Request(replace(callee, backward=False), (int(contiguous),), aliased)
 
+    @_logged
     def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
         return result_shapes(lambda each: self._functions.body(each).body, recipe, shapes, known)
 
@@ -169,6 +214,7 @@ class Compiler:
             return "no line"
         return f"line {locate(site, self._program.definitions)[1]} of `{short_name(site.definition)}`"
 
+    @_logged
     def show(self, request: Request, stage: str) -> str:
         if stage == "normal":
             return printer.show(self._functions.body(written(request.recipe)))
@@ -176,7 +222,8 @@ class Compiler:
         if stage == "loops":
             return describe_loops(self._optimised(recipe, request.strides, request.aliased).remarks, self._line)
         if stage == "c":
-            return self._translate(request, Listing()).ties
+            ties = self._written(request, listing := Listing())[0]
+            return filled(ties, listing.holes)
         if not any(entry.notes.plans for entry in self._functions.reach(recipe)):
             recipe = Transform("rev_diff", request.recipe)
         if stage == "reverse":

@@ -160,10 +160,10 @@ class Pipeline:
         if unknown := set(disabled).difference(OPTIONAL, ["all"]):
             raise ToolchainError(f"ADNB_DISABLE_PASSES names {min(unknown)!r}; the passes are {', '.join(OPTIONAL)}")
         self.disabled = frozenset(OPTIONAL if "all" in disabled else disabled)
-        self._verifying = verifying
+        self.verifying = verifying
 
     def verify(self, function: Function, after: str, lowered: bool = False) -> None:
-        if self._verifying:
+        if self.verifying:
             verify(function, after, lowered)
 
     def run(self, context: Context, passes: Sequence[Pass]) -> bool:

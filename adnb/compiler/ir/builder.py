@@ -31,7 +31,7 @@ from adnb.compiler.ir.operations import (
 )
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
 from adnb.compiler.ir.semantics import effect, is_barrier
-from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Number, Value, ValueType
+from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Number, Value, ValueType, is_zero
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
 from adnb.language.source import Site
@@ -265,7 +265,7 @@ class Builder:
     def accumulate(
         self, buffer: Value, indices: Sequence[Value], value: Value, mask: Value = TRUE, pinned: bool = False
     ) -> None:
-        if not (isinstance(value, Const) and value.value == 0):
+        if not is_zero(value):
             buffer, indices = self._through(buffer, indices)
             self.emit(Accumulate(args=[buffer, mask, *indices, value], pinned=pinned))
 

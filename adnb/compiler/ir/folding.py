@@ -7,12 +7,12 @@ They keep every bit, but for small constant powers, which may differ from `pow` 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from adnb.compiler.ir.operations import Dim, Prim
 from adnb.compiler.ir.primitives import PRIMITIVES, normalised
-from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Value
+from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Number, Ordinary, Value, logging_numbers
 from adnb.language.types import BOOL, I32, I64, Scalar
 
 if TYPE_CHECKING:
@@ -46,13 +46,8 @@ def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -
         return _cast(x, type)
     if name == "select":
         return _select(b, *args)
-    evaluate = PRIMITIVES[name].fold
-    numbers = [arg.value for arg in args if isinstance(arg, Const)] if isinstance(x, Const) else ()
-    if evaluate and len(numbers) == len(args):
-        try:
-            return Const(type, normalised(type, evaluate(*numbers)))
-        except (ArithmeticError, ValueError):
-            return None
+    if isinstance(x, Const) and PRIMITIVES[name].fold and all(isinstance(arg, Const) for arg in args):
+        return evaluated(name, type, args)
     if name in ("neg", "not") and (inner := made_by(x, name)):
         return inner[0]
     if name == "range_length" and isinstance(y, Const) and 0 < abs(y.value) <= _SMALL_STEP:
@@ -74,11 +69,31 @@ def fold(b: Builder, name: str, args: list[Value], type: Scalar, pinned: bool) -
     return _bools(name, x, y) if x.type == BOOL else _ints(b, name, x, y)
 
 
+def evaluated(name: str, type: Scalar, args: Sequence[Any]) -> Const | None:
+    """A primitive of constants, unless Python cannot compute it."""
+    evaluate = (lambda x: x) if name == "cast" else PRIMITIVES[name].fold
+    assert evaluate
+    if not any(isinstance(arg, Ordinary) for arg in args):
+        return _result(evaluate, type, args)
+    with logging_numbers(None) as log:
+        result = _result(evaluate, type, args)
+    if log:
+        log.folds[name, type, tuple(args)] = result
+    return result
+
+
+def _result(evaluate: Callable[..., Number], type: Scalar, args: Sequence[Const]) -> Const | None:
+    try:
+        return Const(type, normalised(type, evaluate(*[arg.value for arg in args])))
+    except (ArithmeticError, ValueError):
+        return None
+
+
 def _cast(x: Value, type: Scalar) -> Value | None:
     if x.type == type:
         return x
     if isinstance(x, Const):
-        return Const(type, normalised(type, x.value))
+        return evaluated("cast", type, [x])
     inner = made_by(x, "cast")
     return inner[0] if inner and inner[0].type == type and type in (I32, BOOL) and x.type == I64 else None
 
@@ -98,6 +113,8 @@ def _select(b: Builder, condition: Value, x: Value, y: Value) -> Value | None:
 
 
 def _floats(b: Builder, name: str, x: Value, y: Value, pinned: bool) -> Value | None:
+    if isinstance(y, Ordinary) and name != "pow":
+        return b.prim("mul", x, y, pinned=pinned) if name == "chain" else None
     if isinstance(y, Const):
         number = y.value
         if name == "chain" and number == 0:

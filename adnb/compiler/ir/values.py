@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakValueDictionary
 
@@ -64,18 +68,67 @@ class Const(Value):
     def __new__(cls, type: ValueType, value: Number) -> Const:
         key = (type, value.hex() if isinstance(value, float) else value)
         if (constant := cls._made.get(key)) is None:
-            constant = cls._made[key] = super().__new__(cls)
+            is_ordinary = isinstance(value, float) and math.isfinite(value) and abs(math.frexp(value)[0]) > 0.5
+            constant = cls._made[key] = object.__new__(Ordinary if is_ordinary else Const)
             Value.__init__(constant, type)
-            constant.value = value
+            object.__setattr__(constant, "_value" if is_ordinary else "value", value)
+        if isinstance(constant, Ordinary):
+            constant.note_use()
         return constant
 
     def __init__(self, type: ValueType, value: Number) -> None:
         pass
 
 
+class Ordinary(Const):
+    """A finite float, but not zero or a power of two, so that no identity of arithmetic holds for it.
+
+    Passes seldom care which such number it is. Whatever does, by making it or by reading `value`, is noted in the
+    current `NumberLog`. That is how `driver.templates` knows which numbers an edit may change without running them.
+    So no module may keep one from one compilation to the next.
+    """
+
+    __slots__ = ("_value",)
+    _value: float
+
+    @property
+    def value(self) -> float:  # type: ignore[override]
+        self.note_use()
+        return self._value
+
+    def note_use(self) -> None:
+        if log := _number_log.get():
+            log.fixed[self] = None
+
+
+@dataclass
+class NumberLog:
+    fixed: dict[Const, None] = field(default_factory=dict)
+    """The `Ordinary` numbers that some decision may rest on."""
+    folds: dict[tuple[str, Scalar, tuple[Const, ...]], Const | None] = field(default_factory=dict)
+    """The result of each primitive, of each type, that was evaluated on constants with an `Ordinary` among them."""
+
+
+_number_log: ContextVar[NumberLog | None] = ContextVar("number_log", default=None)
+
+
+@contextmanager
+def logging_numbers(log: NumberLog | None) -> Iterator[NumberLog | None]:
+    """Gives the log that this one stands in for."""
+    outer, token = _number_log.get(), _number_log.set(log)
+    try:
+        yield outer
+    finally:
+        _number_log.reset(token)
+
+
 TRUE, FALSE = Const(BOOL, True), Const(BOOL, False)
 ZERO, ONE = Const(I64, 0), Const(I64, 1)
 FOREVER = Const(I64, 2**63 - 1)
+
+
+def is_zero(value: Value) -> bool:
+    return type(value) is Const and value.value == 0
 
 
 def is_undefined(value: Value) -> bool:

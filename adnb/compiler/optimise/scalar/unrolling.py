@@ -74,4 +74,4 @@ def _size_of(value: Value, known: Mapping[Value, int], env: Mapping[Value, Value
     if value in known:
         return known[value]
     new = env.get(value, value)
-    return abs(int(new.value)) if isinstance(new, Const) and isinstance(new.value, int) else None
+    return abs(int(new.value)) if type(new) is Const and isinstance(new.value, int) else None
