@@ -14,7 +14,7 @@ from adnb.api.handle_specs import from_plain, to_plain
 from adnb.api.handles import Function
 from adnb.api.python_link import PythonLink
 from adnb.api.python_source import NoSource, carried, text_of
-from adnb.incremental.workspace import Workspace
+from adnb.incremental.workspace import Workspace, current_scope
 from adnb.language.pickling import Reduction, public, reduction
 
 workspaces: weakref.WeakKeyDictionary[Workspace, None] = weakref.WeakKeyDictionary()
@@ -54,8 +54,7 @@ def jit(f: Callable[..., Any]) -> Function:
         raise TypeError(f"adnb cannot compile {reason}; put it in a file or a notebook cell") from None
     name = getattr(f, "__name__", None) or getattr(getattr(f, "func", f), "__name__", type(f).__name__)
     name = name if name.isidentifier() or name == "<lambda>" else "function"
-    code = getattr(plain, "__code__", None)
-    workspace = Workspace(scope=f"{f.__module__}.{getattr(f, '__qualname__', name)}" if code else None)
+    workspace = Workspace(scope=f"{current_scope()}:{getattr(f, '__module__', '')}.{getattr(f, '__qualname__', name)}")
     workspace.link = PythonLink(workspace, (f, name))
     workspaces[workspace] = None
     function = JitFunction(workspace, name)

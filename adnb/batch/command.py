@@ -17,6 +17,7 @@ from adnb.batch.parameters import check_names, combinations
 from adnb.batch.runs import Run, execute
 from adnb.incremental import ledger
 from adnb.incremental.report import summary
+from adnb.incremental.workspace import NOTEBOOK_VARIABLE
 
 
 def run_notebook(given: argparse.Namespace) -> int:
@@ -27,6 +28,7 @@ def run_notebook(given: argparse.Namespace) -> int:
     check_names(notebook, given.notebook, grid[0])
     folder = os.path.abspath(given.cwd or Path(given.notebook).parent)
     variables = {ledger.REQUIRE_CACHED_VARIABLE: "1"} if given.require_cached or ledger.requires_cached() else {}
+    variables[NOTEBOOK_VARIABLE] = os.path.abspath(given.notebook)
     runs = [Run(notebook, parameters, folder, given.timeout, variables) for parameters in grid]
     with _interrupted_by(signal.SIGTERM):
         if not given.grid:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Literal, NamedTuple, NoReturn
 
 from adnb.cache.store import Store
 from adnb.incremental import ledger
@@ -215,10 +215,11 @@ class Build:
         effort: Effort | None = None,
     ) -> None:
         """`reason` is why it was compiled, if it was."""
+        status: Literal["cached", "compiled"] = "cached" if reason is None else "compiled"
         record = Record(
             artefact_name(request.recipe),
             key_of(parts),
-            "cached" if reason is None else "compiled",
+            status,
             reason or "found in the cache",
             time.perf_counter() - start,
             self._label(request),
@@ -226,5 +227,5 @@ class Build:
             request,
         )
         self._artefacts[request] = Artefact(header, code, self._machine, record)
-        ledger.note(ledger.Event(record.status, record.key))
+        ledger.note(ledger.Event(status, record.key))
         self._want(header.links)

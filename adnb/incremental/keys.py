@@ -12,7 +12,7 @@ from functools import cache
 
 from adnb.cache.store import digest
 from adnb.incremental.graph import Graph, precision, roots
-from adnb.language.recipes import Request
+from adnb.language.recipes import Recipe, Request
 from adnb.toolchain.c_compiler import Toolchain
 from adnb.toolchain.machine import Machine
 
@@ -45,13 +45,16 @@ def source_parts(graph: Graph, names: Collection[str], numbers: bool = True) -> 
     return parts
 
 
+def recipe_parts(graph: Graph, recipe: Recipe, numbers: bool = True) -> Parts:
+    return source_parts(graph.seen_by(recipe), set(roots(recipe)), numbers)
+
+
 def artefact_parts(
     graph: Graph, request: Request, machine: Machine, toolchain: Toolchain, numbers: bool = True
 ) -> Parts:
     """All that decides an artefact's machine code, apart from `COMPILER`, which a machine without one ignores."""
-    source = source_parts(graph.seen_by(request.recipe), set(roots(request.recipe)), numbers)
     own = {"the request": repr(request), "ADNB_DISABLE_PASSES": repr(disabled_passes())}
-    return source | toolchain_parts(machine, toolchain) | own
+    return recipe_parts(graph, request.recipe, numbers) | toolchain_parts(machine, toolchain) | own
 
 
 def toolchain_parts(machine: Machine, toolchain: Toolchain) -> Parts:

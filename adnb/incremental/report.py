@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -35,13 +35,13 @@ class Record:
 
     name: str
     key: str
-    status: Literal["compiled", "cached"]
+    status: Literal["compiled", "cached", "outdated"]
     reason: str
     seconds: float
     label: str = field(repr=False)
     """What it is for, which tells apart artefacts of one name."""
     effort: Effort | None = field(default=None, repr=False, compare=False)
-    """None if it was cached."""
+    """None unless it was compiled, and after unpickling."""
     request: Request | None = field(default=None, repr=False, compare=False)
     """None after unpickling, since a request is internal to one version of adnb."""
 
@@ -50,23 +50,45 @@ class Record:
 
 
 class Report(list[Record]):
-    HEADINGS = ("artefact", "status", "time", "key", "for", "reason")
+    HEADINGS = ("artefact", "status", "time", "key", "for", "pieces reused", "reason")
+
+    def __init__(self, records: Iterable[Record] = (), outdated: Iterable[Record] = ()) -> None:
+        super().__init__(records)
+        self.outdated = list(outdated)
+        """What an edit has put out of date. Each is built again when it is next called."""
 
     def rows(self) -> list[tuple[str, ...]]:
-        return [
-            (each.name, each.status, f"{each.seconds * 1e3:,.0f} ms", each.key[:8], each.label, each.reason)
-            for each in self
-        ]
+        return [_row(each) for each in (*self, *self.outdated)]
 
     def summary(self) -> str:
         compiled = sum(record.status == "compiled" for record in self)
         return summary(compiled, len(self) - compiled)
 
+    def totals(self) -> list[str]:
+        """The lines below the table."""
+        lines = [self.summary() + f", {len(self.outdated)} outdated" * bool(self.outdated)]
+        if efforts := [each.effort for each in self if each.effort]:
+            spent = [_milliseconds(sum(getattr(each, x) for each in efforts)) for x in ("passes", "compiler", "linker")]
+            lines.append("{} in adnb, {} waiting for the C compiler, {} linking".format(*spent))
+        return lines
+
     def __reduce__(self) -> Reduction:
         return reduction("report", tuple(self))
 
     def __repr__(self) -> str:
-        return f"{text_table([self.HEADINGS, *self.rows()])}\n{self.summary()}" if self else self.summary()
+        table = [text_table([self.HEADINGS, *rows])] if (rows := self.rows()) else []
+        return "\n".join([*table, *self.totals()])
+
+
+def _row(record: Record) -> tuple[str, ...]:
+    effort = record.effort
+    reused = f"{effort.reused} of {effort.pieces}" if effort else ""
+    reason = record.reason + "; only its numbers are new" * bool(effort and effort.only_numbers)
+    return record.name, record.status, _milliseconds(record.seconds), record.key[:8], record.label, reused, reason
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:,.0f} ms"
 
 
 def summary(compiled: int, cached: int) -> str:
@@ -83,7 +105,7 @@ class History:
 
     def __init__(self, scope: str) -> None:
         self._scope = scope
-        """A file's path, or else the working folder. It separates the histories of unrelated functions of one name."""
+        """A file or a notebook. It separates the histories of unrelated functions of one name."""
         self._last: dict[Request, Parts] = {}
 
     def note_hit(self, request: Request, parts: Parts) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -13,13 +13,13 @@ from adnb.cache.store import Store
 from adnb.incremental import ledger
 from adnb.incremental.artefacts import Artefact, Build
 from adnb.incremental.graph import Graph, roots
-from adnb.incremental.keys import key_of, source_parts
+from adnb.incremental.keys import Parts, explain, key_of, recipe_parts, source_parts
 from adnb.incremental.labels import label
 from adnb.incremental.loading import load
 from adnb.incremental.manifests import Description, decode, encode
 from adnb.incremental.passes import Passes
 from adnb.incremental.progress import Progress
-from adnb.incremental.report import History, Report
+from adnb.incremental.report import History, Record, Report
 from adnb.language.diagnostics import locate, render
 from adnb.language.errors import DerivativeWarning
 from adnb.language.recipes import Axis, Recipe, Request, Written, artefact_name, with_written, written
@@ -39,12 +39,15 @@ class Revision:
         self._artefacts: dict[Request, Artefact] = {}
         self._libraries: dict[Request, Library] = {}
         self._inherited: set[Request] = set()
+        self._outdated: dict[Request, tuple[Record, Parts]] = {}
+        """What earlier revisions had built and this one has lost, with the source that each was built from."""
 
     def successor(self, graph: Graph, affected: set[str], restated: Collection[str]) -> Revision:
         """A revision that keeps all that `affected` does not touch. `restated` are the names just defined."""
         new = Revision(graph, self._open_store, self._history)
         new._names = {name: each for name, each in self._names.items() if name not in affected}
         new._recipes = {recipe: each for recipe, each in self._recipes.items() if affected.isdisjoint(roots(recipe))}
+        new._outdated = dict(self._outdated)
         plainly_affected = graph.without_rules.affected_since(self.graph.without_rules)
         for request, artefact in self._artefacts.items():
             names = roots(request.recipe)
@@ -57,12 +60,23 @@ class Revision:
                 new._inherited.add(request)
                 if names and names[0] in restated:  # A function of the library has no roots.
                     new._report_reuse(request)
+            else:
+                new._outdated[request] = artefact.record, recipe_parts(self.graph, request.recipe)
         new._libraries = {request: each for request, each in self._libraries.items() if request in new._artefacts}
         return new
 
     @property
     def report(self) -> Report:
-        return Report(artefact.record for artefact in self._artefacts.values())
+        return Report((artefact.record for artefact in self._artefacts.values()), self._outdated_records())
+
+    def _outdated_records(self) -> Iterator[Record]:
+        rebuilt = {artefact.record.label for artefact in self._artefacts.values()}
+        for request, (record, parts) in self._outdated.items():
+            if record.label in rebuilt or not all(name in self.graph.nodes for name in roots(request.recipe)):
+                continue
+            # There is no reason once the edit is undone.
+            if reason := explain(parts, recipe_parts(self.graph, request.recipe)):
+                yield replace(record, status="outdated", reason=reason, seconds=0.0, effort=None)
 
     def check(self, names: Sequence[str]) -> list[Description]:
         """Describes definitions, or raises one `CompileError` for all their mistakes."""

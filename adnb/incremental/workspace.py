@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import warnings
 import weakref
@@ -19,6 +20,10 @@ from adnb.language.recipes import Recipe, Request
 from adnb.language.signatures import Signature
 from adnb.language.source import Definition
 from adnb.runtime.caller import default_strides
+
+NOTEBOOK_VARIABLE = "JPY_SESSION_NAME"
+"""Jupyter's server sets it to the notebook's path."""
+_THIS_PROCESS = os.urandom(8).hex()
 
 
 class _Lock:
@@ -46,7 +51,7 @@ class Observer(Protocol):
 class Workspace:
     def __init__(self, cache_dir: str | os.PathLike[str] | None = None, scope: str | None = None) -> None:
         self.cache_dir = None if cache_dir is None else Store(cache_dir).folder
-        self.revision = Revision(Graph(), self._open_store, History(scope or _working_folder()))
+        self.revision = Revision(Graph(), self._open_store, History(scope or current_scope()))
         self.observers: weakref.WeakSet[Observer] = weakref.WeakSet()
         self.link: Any = None
         """What keeps the definitions that come from Python's objects current: see api/python_link.py."""
@@ -116,8 +121,10 @@ def default_requests(descriptions: Sequence[Description]) -> list[Request]:
     ]
 
 
-def _working_folder() -> str:
+def current_scope() -> str:
+    """Where cells and strings come from. If a notebook's name cannot be told, it has no history before this process."""
+    notebook = os.environ.get(NOTEBOOK_VARIABLE) or getattr(sys.modules.get("__main__"), "__vsc_ipynb_file__", None)
     try:
-        return os.getcwd()
+        return os.path.abspath(notebook or (_THIS_PROCESS if "ipykernel" in sys.modules else ""))
     except OSError:
         return ""

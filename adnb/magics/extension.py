@@ -114,7 +114,7 @@ class LomaMagics(Magics):
             revision = self._workspace.revision
             jit = sys.modules.get("adnb.api.jit")
             others = [each.revision for each in jit.workspaces] if jit else []
-            shown = [each for each in [revision, *others] if each.report] or [revision]
+            shown = [each for each in [revision, *others] if each.report.rows()] or [revision]
             for each in shown:
                 display(ReportView(each.report, each.graph))
 

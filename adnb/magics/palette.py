@@ -17,8 +17,8 @@ COMMENT = _themed("color", "mirror-editor-comment-color", "#808a93")
 CODE = _themed("font-family", "code-font-family", "monospace")
 CODE_SIZE = _themed("font-size", "code-font-size", "13px")
 
-STATUS = {"compiled": "#c9701a", "cached": "#2e9e5b"}
 NEUTRAL = "#8a8f98"
+STATUS = {"compiled": "#c9701a", "cached": "#2e9e5b", "outdated": NEUTRAL}
 FILL = {STATUS["compiled"]: "#fbe3c8", STATUS["cached"]: "#d0eedb", NEUTRAL: "#eef0f2"}
 """The fill for each outline colour. It is opaque, because an image cannot adapt to the page's background."""
 INK = "#1f2328"

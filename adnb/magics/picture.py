@@ -23,7 +23,7 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
     """A large build is cut down to what was compiled, and has no picture if that is still too much."""
     names = _rows(records, graph)
     if len(names) > MOST_ROWS:
-        records = [record for record in records if record.status == "compiled"]
+        records = [record for record in records if record.status != "cached"]
         names = _rows(records, graph)
     if not 0 < len(names) <= MOST_ROWS:
         return ""
@@ -36,11 +36,12 @@ def picture(records: Sequence[Record], graph: Graph) -> str:
     edited = {name for name in names if f"`{name}`" in reasons}
 
     first_artefact = _ARC_ROOM + max(map(_width, ["definitions: edited", *names])) + 2 * _GAP
+    legend = {word: colour for word, colour in palette.STATUS.items() if any(each.status == word for each in records)}
     shapes = [
         _heading("definitions", {"edited": _CHANGED} if edited else {}, _ARC_ROOM),
-        _heading("artefacts", palette.STATUS, first_artefact),
+        _heading("artefacts", legend, first_artefact),
     ]
-    width = first_artefact + _width("artefacts: compiled cached")
+    width = first_artefact + _width("artefacts: cached compiled outdated")
     for name, y in middles.items():
         for used in graph.dependencies(name):
             if used in middles and used != name:

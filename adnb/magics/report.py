@@ -21,7 +21,7 @@ class ReportView:
         return repr(self.report)
 
     def _repr_html_(self) -> str:
-        if not self.report:
+        if not self.report.rows():
             return "<p>Nothing has been built yet: a function is built when it is first called.</p>"
         head = "".join(_cell("th", heading) for heading in Report.HEADINGS)
         body = "".join(
@@ -31,13 +31,15 @@ class ReportView:
             + _cell("td", time, "text-align:right;white-space:nowrap")
             + _cell("td", key, palette.CODE)
             + _cell("td", label, palette.CODE)
+            + _cell("td", reused, "text-align:right;white-space:nowrap")
             + _cell("td", reason)
             + "</tr>"
-            for name, status, time, key, label, reason in self.report.rows()
+            for name, status, time, key, label, reused, reason in self.report.rows()
         )
+        records = [*self.report, *self.report.outdated]
         return (
             f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-            f"<p>{self.report.summary()}</p>{_figure(picture(self.report, self.graph))}"
+            f"<p>{'<br>'.join(self.report.totals())}</p>{_figure(picture(records, self.graph))}"
         )
 
 

@@ -8,6 +8,8 @@ import pytest
 
 import adnb
 from adnb.compiler.backend.artefact import write_artefact
+from adnb.compiler.backend.code import Code
+from adnb.compiler.backend.pieces import Listing
 from adnb.compiler.ir.operations import Block, Function, Op
 from adnb.language.target import Target
 
@@ -137,5 +139,6 @@ def test_the_back_end_refuses_an_operation_that_it_does_not_know():
     class Novel(Op):
         pass
 
+    code = Code(Target(16, False, frozenset()), {}, set(), Listing())
     with pytest.raises(NotImplementedError, match="Novel"):
-        write_artefact([Function("f", Block(ops=[Novel()]))], {}, {}, set(), False, Target(16, False, frozenset()))
+        write_artefact(code, [Function("f", Block(ops=[Novel()]))], {}, False)

@@ -1,10 +1,12 @@
 """After any sequence of edits, restarts and damage, results are right and only an edit's users are rebuilt."""
 
+import functools
 import os
 import random
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -101,8 +103,50 @@ class History(RuleBasedStateMachine):
         self.call("top", True)
 
 
-TestHistory = History.TestCase
-TestHistory.settings = settings(
+NESTS = """
+def step(u: Array[float]) -> Array[float]:
+    return u + {rate} * {shape}(u[::-1])
+
+def f(x: Array[float]) -> float:
+    return {scale} * sum(step(x) ** {power})
+"""
+LINES = {
+    "rate": [0.3, 0.7, 0.5, 1.1],
+    "shape": ["sin", "tanh", "exp", "abs"],
+    "scale": [0.7, 1.0, 3.0, 0.3],
+    "power": [2, 3.0, 1.5, 1.1],
+}
+POINT = np.linspace(0.1, 1, 301)
+
+
+@functools.cache
+def clean_gradient(source):
+    with tempfile.TemporaryDirectory() as folder:
+        return adnb.grad(adnb.compile(source, cache_dir=folder).f)(POINT).tobytes()
+
+
+class PiecesHistory(History):
+    """The same for a model with loop nests, whose gradient must have the bits of a build on an empty cache."""
+
+    call = edit = run_a_bad_cell = the_top_is_never_stale = None
+
+    @rule(order=st.randoms())
+    def restart(self, order):
+        self.lines = getattr(self, "lines", {name: choices[0] for name, choices in LINES.items()})
+        self.book = Notebook(NESTS.format(**self.lines))
+
+    @rule(name=st.sampled_from(list(LINES)), choice=st.integers(0, 3))
+    def edit_a_line(self, name, choice):
+        self.lines[name] = LINES[name][choice]
+        self.book.run(NESTS.format(**self.lines))
+
+    @invariant()
+    def has_the_bits_of_a_clean_build(self):
+        assert adnb.grad(self.book.f)(POINT).tobytes() == clean_gradient(NESTS.format(**self.lines))
+
+
+TestHistory, TestPiecesHistory = History.TestCase, PiecesHistory.TestCase
+TestHistory.settings = TestPiecesHistory.settings = settings(
     max_examples=size(3, 40),
     stateful_step_count=size(15, 40),
     deadline=None,

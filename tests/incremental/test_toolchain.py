@@ -86,7 +86,7 @@ def test_c_that_is_rejected_is_our_bug_unless_the_users_flags_may_be_to_blame(mo
     translate = passes.Passes.translate
     monkeypatch.setenv("CC", compiler)
     monkeypatch.setattr(
-        passes.Passes, "translate", lambda *given: dataclasses.replace(translate(*given), declarations="int x = oops;")
+        passes.Passes, "translate", lambda *given: dataclasses.replace(translate(*given), ties="int x = oops;")
     )
     with pytest.raises(adnb.InternalError, match="(?s)rejected.*oops.*bug in adnb"):
         adnb.compile(SOURCE)

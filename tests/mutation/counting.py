@@ -14,7 +14,7 @@ import ctypes
 import uuid
 from unittest import mock
 
-from adnb.compiler.backend import artefact, statements
+from adnb.compiler.backend import artefact, outlining, statements
 from adnb.compiler.backend.code import site_string
 from adnb.compiler.ir.operations import Access, Algebra, Loop, Move, View
 from adnb.compiler.ir.values import ONE
@@ -134,9 +134,10 @@ def counted(budget=2**62):
     """Gives the `Cost` of the calls within, filled in as the block ends. Raises once its total passes `budget`."""
     cost = Cost(budget=int(budget))
     ctypes.pointer(_COST)[0] = cost
-    writers = {"write_alloc": _write_alloc, "write_pushes": _write_pushes, "needed_fields": _all_fields}
+    writers = {"write_alloc": _write_alloc, "write_pushes": _write_pushes}
     with (
         mock.patch.multiple(statements, **writers),
+        mock.patch.object(outlining, "needed_fields", _all_fields),
         mock.patch.object(artefact, "Statements", _CountedStatements),
         mock.patch.object(c_compiler, "_FLAGS", _FLAGS),
     ):
