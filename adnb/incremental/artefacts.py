@@ -15,7 +15,7 @@ from adnb.incremental import ledger
 from adnb.incremental.graph import Graph
 from adnb.incremental.keys import COMPILER, Parts, artefact_parts, key_of, toolchain_parts
 from adnb.incremental.manifests import Header, decode, encode
-from adnb.incremental.passes import Passes
+from adnb.incremental.passes import Passes, collector_paused
 from adnb.incremental.progress import Progress
 from adnb.incremental.report import Effort, History, Record
 from adnb.language.errors import ToolchainError
@@ -127,7 +127,8 @@ class Build:
         if self._read(request, parts):
             claims.release(claim)
         else:
-            self._compile(request, parts, claims, jobs)
+            with collector_paused():  # It can run once the C compilers have their work.
+                self._compile(request, parts, claims, jobs)
         return True
 
     def _read(self, request: Request, parts: Parts) -> bool:

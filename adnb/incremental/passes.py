@@ -138,12 +138,10 @@ class Passes:
     def _running(self, activity: str) -> Iterator[_Memos]:
         """Runs passes. The memos are kept only on success, since an exception or a fork may leave them inconsistent."""
         memos, self._memos = self._memos, None
-        # The collector would walk the growing IR again and again, which makes large programs superlinear.
-        collecting = gc.isenabled()
-        gc.disable()
         try:
-            memos = memos or _Memos(self._graph)
-            yield memos
+            with collector_paused():
+                memos = memos or _Memos(self._graph)
+                yield memos
             self._memos = memos
         except Refusal as refusal:
             raise compile_error(refusal.findings, self._graph.definitions) from None
@@ -153,9 +151,18 @@ class Passes:
             raise InternalError(
                 f"adnb failed while {activity}: {type(error).__name__}: {error}\n{BUG_ADVICE}"
             ) from error
-        finally:
-            if collecting:
-                gc.enable()
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """The garbage collector would walk the growing IR again and again, which makes large programs superlinear."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def awaits_call(recipe: Recipe, signature: Signature) -> bool:

@@ -35,9 +35,9 @@ def edited(program: Program) -> dict[str, str]:
     result, last.value = last.value, ast.BinOp(ast.Constant(_FACTOR), ast.Mult(), last.value)
     sources = {SCALED: ast.unparse(tree)}
     last.value = result
-    # Helpers come first in a file.
+    # Helpers come first in a file. A number such as 1.0 or 0.5 belongs to a formula, and the others are parameters.
     literals = [node for each in tree.body for node in ast.walk(each) if isinstance(node, ast.Constant)]
-    for literal in [node for node in literals if isinstance(node.value, float) and node.value][:1]:
+    for literal in [node for node in literals if isinstance(node.value, float) and 2 * node.value % 1][:1]:
         literal.value *= 1.01
         sources[NUMBER] = ast.unparse(tree)
     own = getattr(program, "edits", {})

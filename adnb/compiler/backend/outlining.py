@@ -18,8 +18,8 @@ from adnb.language.layout import Buffer, words
 from adnb.language.types import Scalar
 
 _LONG_BLOCK, _GROUP = 1200, 300
-# In operations. A nest in a loop must be large enough to hide the call, which takes a few nanoseconds.
-_NEST, _NEST_IN_A_LOOP, _CALL = 40, 200, 12
+# In operations. A nest in a loop must be large enough to hide the call, and the passing of its inputs.
+_NEST, _NEST_IN_A_LOOP, _FOR_EACH_INPUT, _CALL = 40, 200, 10, 12
 
 
 def outlined_nests(body: Block, is_repeated: bool, is_kernel: Callable[[ParallelFor], bool]) -> set[Op]:
@@ -34,7 +34,11 @@ def outlined_nests(body: Block, is_repeated: bool, is_kernel: Callable[[Parallel
             total = sum(weight(x, repeats) if x.blocks else 1 for block in op.blocks for x in block.ops)
         if isinstance(op, ParallelFor) and is_kernel(op):
             return _CALL
-        if isinstance(op, Loop | ParallelFor) and total >= (_NEST_IN_A_LOOP if in_loop and not is_cold(op) else _NEST):
+        if (
+            isinstance(op, Loop | ParallelFor)
+            and total >= _NEST
+            and (is_cold(op) or not in_loop or _hides_call(op, total))
+        ):
             chosen.add(op)
             return _CALL
         return 1 + total
@@ -42,6 +46,10 @@ def outlined_nests(body: Block, is_repeated: bool, is_kernel: Callable[[Parallel
     for op in body.ops:
         weight(op, is_repeated)
     return chosen
+
+
+def _hides_call(op: Op, weight: int) -> bool:
+    return weight >= _NEST_IN_A_LOOP and weight >= _FOR_EACH_INPUT * len(free_values(Block(ops=[op])))
 
 
 def is_cold(op: Op) -> bool:
