@@ -13,6 +13,7 @@ from adnb.compiler.analysis.aliases import Aliases, is_memory
 from adnb.compiler.autodiff.buffers import zeros_like
 from adnb.compiler.autodiff.differentiability import check_differentiable
 from adnb.compiler.autodiff.library import Library, Mode
+from adnb.compiler.autodiff.orders import counted
 from adnb.compiler.ir.builder import constant
 from adnb.compiler.ir.names import Derived
 from adnb.compiler.ir.operations import (
@@ -104,7 +105,7 @@ class ShadowRewriter(Rewriter):
         args = self.values(op.args)
         if isinstance(op, Push) and self.takes_shadow(op.args[1]) and self.activity.has(op):
             self.copy(replace(op, slot=f"d_{op.slot}"), [args[0], self.shadow(op.args[1])])
-        results = self.copy(op, args)
+        results = self.copy(counted(op, self.activity), args)
         if isinstance(op, Pop):
             if self.takes_shadow(op.result) and self.activity.has(op):
                 self.pair(op.results, self.copy(replace(op, slot=f"d_{op.slot}"), args))

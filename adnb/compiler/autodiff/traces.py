@@ -22,6 +22,7 @@ from adnb.compiler.analysis.slicing import Slicer
 from adnb.compiler.autodiff.carried_shadows import Chain, shadow_chains
 from adnb.compiler.autodiff.early_adjoints import EarlyAdjoints
 from adnb.compiler.autodiff.min_cut import fewest_to_save
+from adnb.compiler.autodiff.orders import is_counting
 from adnb.compiler.autodiff.payloads import Checkpoints, Payload, Storage, TapeArray, Trace
 from adnb.compiler.autodiff.pullbacks import Linearised
 from adnb.compiler.autodiff.snapshots import Snapshot, is_repeated, plan_snapshot
@@ -420,7 +421,8 @@ class Plan:
     def _replay(self, node: LoopNode, context: _Context) -> set[Op | Value] | None:
         """What an iteration must run again for its reverse, if it would then compute the same."""
         body = node.loop.body
-        if any(isinstance(op, Call | PythonCall) or self.aliases.has_output(op) for op in walk(body)):
+        ops = (op for op in walk(body) if not is_counting(op))
+        if any(isinstance(op, Call | PythonCall) or self.aliases.has_output(op) for op in ops):
             return None
         captured = self._captured(body)
         pullbacks = (self.linearised.pullbacks.get(op) for op in walk(body) if isinstance(op, Algebra))
