@@ -8,7 +8,7 @@ from scipy import sparse, special
 from scipy.sparse.linalg import spsolve
 
 import adnb
-from adnb import fixed_point, grad, hessian, implicit, jit, jvp, root
+from adnb import fixed_point, grad, hessian, implicit, jit, jvp, root, vjp
 from tests.library.against_originals import array, assert_derivatives
 from tests.sizes import size
 
@@ -160,8 +160,25 @@ def test_implicit_refuses_what_is_no_solution_or_a_singular_one():
 
 def test_a_literal_solution_has_a_derivative_unless_it_is_a_double_root():
     assert_allclose(grad(lambda a: implicit(lambda x: x * x - a, 2))(4.0), 0.25)
-    with pytest.raises(LinAlgError, match="singular"):
-        grad(lambda a: implicit(lambda x: x * x - a, 1e-9))(0.0)
+    slope = grad(lambda a: implicit(lambda x: x * x - a, 1e-4))
+    for a in (0.0, 1e-10):
+        with pytest.raises(ValueError, match="does not make the residual zero.*unless the root is a multiple one"):
+            slope(a)
+
+
+def test_a_double_root_raises_though_its_residual_rounds_to_zero():
+    slope = grad(lambda a, x, at: implicit(lambda x: np.cos(x - at) - 1 + a, x))
+    for x, at in [(1e-9, 0.0), (-1e-12, 0.0), (0.0, 1e-9), (1e-3 + 5e-9, 1e-3), (1 + 5e-9, 1.0)]:
+        with pytest.raises(LinAlgError, match="singular.*normalise"):
+            slope(0.0, x, at)
+    assert_allclose(slope(1 - np.cos(1e-5), 1e-5, 0.0), 1e5)
+    assert_allclose(grad(quadratic)(np.array([1, 0, -1e-30]), 1e-15)[2], -5e14)
+
+
+def test_a_small_unknown_converges_beside_a_large_one():
+    solve = jit(lambda a: root(lambda x: [x[0] ** 3 + x[0] - a, x[1] ** 2 - a * 1e-24], [1, 1e-9])[1])
+    for a in (2.3, 3.7, 8.1, 27.3):
+        assert_allclose(solve(a), np.sqrt(a) * 1e-12, rtol=1e-9)
 
 
 def test_a_small_system():
@@ -182,6 +199,17 @@ def test_a_slow_iteration_is_accurate_and_one_that_diverges_raises():
     for rate in (1.0, -1.0, 2.0):
         with pytest.raises(RuntimeError, match="did not converge"):
             limit(rate, 1.0)
+
+
+def test_a_fixed_point_tests_each_unknown():
+    limit = jit(lambda m, shift, guess: fixed_point(lambda x: m @ x + shift, guess))
+    assert_allclose(limit(np.diag([0.5, 0.99]), np.array([1e9, 1e-6]), np.zeros(2)), [2e9, 1e-4], rtol=1e-11)
+    turning = 0.99 * np.array([[0.6, -0.8], [0.8, 0.6]])
+    assert_allclose(limit(turning, np.array([0, 1]) - turning[:, 1], np.zeros(2)), [0, 1], atol=1e-11)
+    drifting, swinging = ([0.1, 1 - 1e-11], [1, 1.01e-11], 1.0), ([0.5, -1], [1e9, 1e-6], 0.0)
+    for rates, shift, guess in (drifting, swinging):
+        with pytest.raises(RuntimeError, match="did not converge"):
+            limit(np.diag(rates), np.array(shift), np.full(2, guess))
 
 
 def ring(source, wind, decay):
@@ -208,6 +236,35 @@ def test_a_large_system_is_solved_without_its_jacobian(n, wind, decay):
     expected = spsolve((linear + sparse.diags_array(decay * (1 + 3 * u**2))).T.tocsc(), 2 * u)
     found = grad(ring_energy)(linear @ u + decay * (u + u**3), wind, decay)
     assert_allclose(found, expected, atol=1e-7 * np.abs(expected).max())
+
+
+def in_units(source, equations, unknowns, coupling):
+    def residual(x):
+        u = x / unknowns
+        return equations * (3 * u - np.roll(u, 1) - np.roll(u, -1) + coupling * np.roll(u, 149) - source)
+
+    return root(residual, np.zeros(len(source))) / unknowns
+
+
+@long
+@pytest.mark.parametrize("mode", ["forward", "reverse"])
+def test_units_do_not_matter_in_a_large_system(mode):
+    source, direction, eye = array(300, low=1, high=2), np.linspace(1, 2, 300), np.eye(300)
+    for equations, unknowns, coupling in [(1e-15, 1, 0.0), (1, 1e-15, 0.3), (1, 1e-15, 0.0), (1e-12, 1e-12, 0.3)]:
+        inverse = np.linalg.inv(3 * eye - np.roll(eye, 1, 0) - np.roll(eye, -1, 0) + coupling * np.roll(eye, 149, 0))
+        args = source, np.repeat([1.0, equations], 150), np.repeat([1.0, unknowns], 150), coupling
+        value, change = (jvp if mode == "forward" else vjp)(in_units)(*args, direction)
+        assert_allclose(value, inverse @ source, rtol=1e-9)
+        assert_allclose(change, (inverse if mode == "forward" else inverse.T) @ direction, rtol=1e-8)
+
+
+@long
+def test_implicit_refuses_what_is_no_solution_of_a_large_system():
+    slope = grad(lambda a, x: np.sum(implicit(lambda x: x * x - a, x)))
+    assert_allclose(slope(4.0, np.full(300, 2 + 1e-9)), 75)
+    for a, x in [(8.0, 1.0), (1e-10, 1e-4)]:
+        with pytest.raises(ValueError, match="does not make the residual zero"):
+            slope(a, np.full(300, x))
 
 
 def test_a_large_singular_system_raises():

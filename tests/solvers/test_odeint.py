@@ -126,6 +126,58 @@ def test_a_kink_or_a_steep_rise_may_move():
     assert_allclose(grad(end)(1.1), -(3 - 1.1) - 4, rtol=1e-5)
 
 
+def test_a_hessian_is_right_where_nothing_moves_and_raises_if_a_kink_does():
+    def end(a, lag, speed):
+        def rates(y, t):
+            return a * a * np.cos(5 * t) + max(t - lag - speed * a, 0.0) - y
+
+        return odeint(rates, 0.0, [0, 10])[-1, 0]
+
+    curvature, expected = hessian(end), (np.cos(50) + 5 * np.sin(50) - np.exp(-10)) / 13
+    for a, lag, speed in [(0.0, 20.0, 1.0), (1e-8, 20.0, 1.0), (0.0, 3.0, 0.0), (1.0, 3.0, 0.0)]:
+        assert_allclose(curvature(a, lag, speed), expected, rtol=1e-6)
+    with pytest.raises(ValueError, match="rates have a kink"):
+        curvature(0.0, 3.0, 1.0)
+
+
+@long
+def test_a_hessian_raises_at_a_kink_in_the_state_unless_that_has_decayed():
+    def end(k, level):
+        def rates(y, t):
+            flow = k * np.maximum(y[0] - level, 0)
+            return [0.1 * level - flow, flow - 0.1 * y[1]]
+
+        return odeint(rates, [1, 0], [0, 50])[-1, 1]
+
+    exactly = hessian(lambda k: k / (0.1 - k) * (np.exp(-50 * k) - np.exp(-5)))
+    for k in (1.0, 100.0, 1e8):
+        assert_allclose(hessian(end)(k, 0.0), exactly(k), atol=1e-7)
+    with pytest.raises(ValueError, match="rates have a kink"):
+        hessian(end, wrt=(0, 1))(1.0, 2.0)
+
+
+@long
+def test_the_third_order():
+    def end(a, lag):
+        return odeint(lambda y, t: a**3 * np.cos(5 * t) + max(t - lag - a, 0.0) ** 2 - y, 0.0, [0, 10])[-1, 0]
+
+    third = grad(grad(grad(end)))
+    assert_allclose(third(0.0, 20.0), 3 * (np.cos(50) + 5 * np.sin(50) - np.exp(-10)) / 13, rtol=1e-6)
+    with pytest.raises(ValueError, match="rates have a kink"):
+        third(0.0, 3.0)
+
+
+@long
+def test_a_kink_may_move_under_the_gradient_of_a_shooting_method():
+    def inflow(level):
+        return adnb.root(lambda v: odeint(lambda y, t: v - np.maximum(y - level, 0), 0.0, [0, 2])[1, 0] - 1.5, 1.0)
+
+    def exactly(level):
+        return adnb.root(lambda v: level + v * (1 - np.exp(level / v - 2)) - 1.5, 1.0)
+
+    assert_allclose(grad(inflow)(1.0), grad(exactly)(1.0), rtol=1e-4)
+
+
 @long
 def test_rates_that_come_from_data_and_objects():
     knots, levels = np.linspace(0, 2, 5), np.array([0.0, 1.0, 0.5, 2.0, 0.0])
