@@ -35,7 +35,7 @@ from adnb.compiler.ir.operations import (
     Write,
 )
 from adnb.compiler.ir.rewriter import Rewriter, fresh
-from adnb.compiler.ir.values import TRUE, Value, is_undefined
+from adnb.compiler.ir.values import FALSE, TRUE, Value, is_undefined
 
 
 class ShadowRewriter(Rewriter):
@@ -100,8 +100,8 @@ class ShadowRewriter(Rewriter):
             return self._control(op)
         if isinstance(op, Prim) and op.name == "matters":
             return [TRUE]
-        if isinstance(op, Prim) and op.name == "is_varied" and self.activity.is_varied(op.args[0]):
-            return [TRUE]
+        if isinstance(op, Prim) and op.name == "is_varied" and any(map(self.activity.is_varied, op.args)):
+            return [TRUE if self.activity.is_varied(op.args[0]) else FALSE]
         args = self.values(op.args)
         if isinstance(op, Push) and self.takes_shadow(op.args[1]) and self.activity.has(op):
             self.copy(replace(op, slot=f"d_{op.slot}"), [args[0], self.shadow(op.args[1])])

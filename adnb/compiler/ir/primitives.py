@@ -169,8 +169,8 @@ PRIMITIVES |= {
     # Like `follow` and `stop_gradient`, but for one differentiation only: see `autodiff.linearisations`.
     "follow_once": Primitive(2, "f", partials=(None, lambda x, y, r: 1)),
     "stop_once": Primitive(1, "f", partials=_NO_DERIVATIVE),
-    # A differentiation that varies its operand makes it true. It is false once no differentiation follows.
-    "is_varied": Primitive(1, "f", partials=_NO_DERIVATIVE, gives="bool"),
+    # The first differentiation that varies x or y settles it: true if that varies x. It is false if none does.
+    "is_varied": Primitive(2, "f", partials=_NO_DERIVATIVE, gives="bool"),
     # To the result's type. A float that no int holds gives the smallest int; anything but 0 gives true.
     "cast": Primitive(1, "fib", partials=(lambda x, r: 1,), gives="any"),
     "select": Primitive(3, "fib", partials=(None, lambda c, x, y, r: c, lambda c, x, y, r: ~c)),

@@ -79,9 +79,12 @@ def _is_varied(use: Use) -> tree.Expr:
 
 
 def _probe(use: Use) -> tree.Expr:
-    """`core.probe(value)` is a direction for `jvp`, of any type, that moves just the floats that are varied."""
-    value = use.value()
-    return tree.Intrinsic(value.type, use.node, [value], "probe")
+    """`core.probe(value)` is a direction for `jvp`, of any type, that moves just the floats that are varied.
+
+    `core.probe(value, whole)` heeds no differentiation after the first that varies anything in `whole`.
+    """
+    values = use.arguments(1, 2)
+    return tree.Intrinsic(values[0].type, use.node, list(values), "probe")
 
 
 def _moved(use: Use) -> tree.Expr:

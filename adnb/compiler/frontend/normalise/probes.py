@@ -6,37 +6,41 @@ An ODE solver follows the change along it, to choose steps that suit the derivat
 from __future__ import annotations
 
 import math
+from functools import reduce
 
 from adnb.compiler.analysis.activity import is_float
 from adnb.compiler.frontend import tree
 from adnb.compiler.frontend.normalise.frame import Frame, Leaves
 from adnb.compiler.ir.builder import Builder, constant
-from adnb.compiler.ir.values import FALSE, ZERO, Value
+from adnb.compiler.ir.values import ZERO, Value
 from adnb.language.layout import Buffer
 from adnb.language.types import F64
 
 
 def is_varied(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
-    b = frame.builder
-
-    def test(value: Value) -> Value:
-        if not isinstance(value.type, Buffer):
-            return b.prim("is_varied", value)
-        # Memory is varied as a whole, so its first cell tells.
-        has_cells, first = b.all(b.prim("gt", length, 0) for length in b.shape(value)), [ZERO] * value.buffer.rank
-        return b.branch(has_cells, lambda: [test(b.load(value, first))], lambda: [FALSE])[0]
-
-    found: Value = FALSE
-    for leaf in values[0]:
-        found = b.prim("or", found, test(leaf)) if is_float(leaf) else found
-    return [found]
+    witness = _witness(frame.builder, values[0])
+    return [frame.builder.prim("is_varied", witness, witness)]
 
 
 def probe(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
+    witness = _witness(frame.builder, values[1]) if len(values) > 1 else None
     return [
-        _direction(frame.builder, leaf, constant(F64, math.pi + k)) if is_float(leaf) else leaf
+        _direction(frame.builder, leaf, constant(F64, math.pi + k), witness) if is_float(leaf) else leaf
         for k, leaf in enumerate(values[0])
     ]
+
+
+def _witness(b: Builder, leaves: Leaves) -> Value:
+    """A number that is varied if any of the leaves is."""
+
+    def sample(value: Value) -> Value:
+        if not isinstance(value.type, Buffer):
+            return b.cast(value, F64)
+        # Memory is varied as a whole, so its first cell tells.
+        has_cells, first = b.all(b.prim("gt", length, 0) for length in b.shape(value)), [ZERO] * value.buffer.rank
+        return b.branch(has_cells, lambda: [sample(b.load(value, first))], lambda: [constant(F64)])[0]
+
+    return reduce(b.add, map(sample, filter(is_float, leaves)), constant(F64))
 
 
 def moved(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
@@ -53,7 +57,7 @@ def moved(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
     return [shifted(leaf, change) if is_float(leaf) else leaf for leaf, change in pairs]
 
 
-def _direction(b: Builder, value: Value, place: Value) -> Value:
+def _direction(b: Builder, value: Value, place: Value, witness: Value | None) -> Value:
     """Each number moves by about its own size, or by about 1 if that is less. `place` tells it from the others."""
     if isinstance(value.type, Buffer):
         result = b.alloc(value.buffer.element, b.shape(value), zeroed=False)
@@ -62,7 +66,7 @@ def _direction(b: Builder, value: Value, place: Value) -> Value:
             inner = place
             for index in at:
                 inner = b.add(b.mul(inner, math.e), b.cast(index, F64))
-            b.store(result, at, _direction(b, b.load(value, at), inner))
+            b.store(result, at, _direction(b, b.load(value, at), inner, witness))
 
         b.each_cell(b.shape(value), cell)
         return result
@@ -70,4 +74,5 @@ def _direction(b: Builder, value: Value, place: Value) -> Value:
     scattered = b.prim("div", constant(F64, 1e6), place)
     weight = b.cast(b.add(b.sub(scattered, b.prim("floor", scattered)), 0.5), value.scalar)
     size = b.prim("max", b.prim("abs", b.prim("stop_gradient", value)), constant(value.type, 1))
-    return b.select(b.prim("is_varied", value), b.mul(weight, size), constant(value.type))
+    moves = b.prim("is_varied", value, b.cast(witness, value.scalar) if witness else value)
+    return b.select(moves, b.mul(weight, size), constant(value.type))
