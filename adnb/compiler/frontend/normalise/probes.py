@@ -39,7 +39,8 @@ def _witness(b: Builder, leaves: Leaves) -> Value:
         has_cells, first = b.all(b.prim("gt", length, 0) for length in b.shape(value)), [ZERO] * value.buffer.rank
         return b.branch(has_cells, lambda: [sample(b.load(value, first))], lambda: [constant(F64)])[0]
 
-    return reduce(b.add, map(sample, filter(is_float, leaves)), constant(F64))
+    zero: Value = constant(F64)
+    return reduce(b.add, map(sample, filter(is_float, leaves)), zero)
 
 
 def moved(frame: Frame, expr: tree.Intrinsic, values: list[Leaves]) -> Leaves:
