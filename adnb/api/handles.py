@@ -35,10 +35,10 @@ from adnb.language.pickling import Reduction, public, reduction
 from adnb.language.recipes import Axis, Request, budgeted, with_written, written
 from adnb.language.signatures import Signature
 from adnb.language.source import Site
+from adnb.language.variants import Shape, Variant
 from adnb.runtime.caller import Caller, default_strides, python_signature
 from adnb.runtime.library import Library
 from adnb.runtime.shortcuts import exact_shortcut
-from adnb.runtime.variants import Shape, Variant
 
 if TYPE_CHECKING:
     from adnb.api.generic_calls import GenericCall

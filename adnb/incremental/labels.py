@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from adnb.language.batching import written_axes
+from adnb.language.layout import arrays_around
 from adnb.language.recipes import (
     DEFAULT_BUDGET,
     FixedLength,
@@ -20,7 +21,6 @@ from adnb.language.recipes import (
 )
 from adnb.language.signatures import Signature
 from adnb.language.types import DEFAULT, UNKNOWN, short_name
-from adnb.runtime.shapes import arrays_around
 
 
 def label(request: Request, source_signature: Callable[[Recipe], Signature]) -> str:

@@ -22,13 +22,13 @@ from adnb.api.handles import Function
 from adnb.api.transforms import jvp, vjp, vmap
 from adnb.language import types
 from adnb.language.errors import DerivativeWarning
-from adnb.language.layout import Leaf, leaves, scalar_of
+from adnb.language.layout import Leaf, arrays_around, leaves, scalar_of
 from adnb.language.recipes import Transform, Written
 from adnb.language.signatures import Signature, TransformError, dense_rank, transformed
 from adnb.language.types import Scalar, Type
 from adnb.runtime.coercion import out_of_range
 from adnb.runtime.results import assemble
-from adnb.runtime.shapes import AnyArray, DType, arrays_around, dtype_of, has_objects
+from adnb.runtime.shapes import AnyArray, DType, dtype_of, has_objects
 
 Shape = tuple[int, ...]
 Mode = Literal["jvp", "vjp"]

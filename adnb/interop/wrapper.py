@@ -15,13 +15,13 @@ import numpy as np
 from adnb.api.handles import Function
 from adnb.api.transforms import memory_bytes
 from adnb.interop.flat import FlatFunction, Pin, Port, ports
-from adnb.language.layout import Buffer, leaves
+from adnb.language.layout import Buffer, leaves, members
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.types import Array, Callable, Scalar, Static, Struct, Tuple, Type, is_complex, parts, within
 from adnb.runtime.coercion import ArgumentError, as_array, check_fit, converts, description, mismatch, rank_advice
 from adnb.runtime.default_outputs import is_returned
 from adnb.runtime.results import maker
-from adnb.runtime.shapes import AnyArray, axes, members
+from adnb.runtime.shapes import AnyArray, axes
 from adnb.runtime.structs import struct_class
 from adnb.runtime.views import plain_fields
 

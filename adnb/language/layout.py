@@ -10,6 +10,7 @@ So an array of structs is one strided buffer for each member, and `Diff[T]` puts
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,3 +72,21 @@ def scalar_of(type: Scalar | Buffer) -> Scalar:
 def words(type: Scalar | Buffer) -> int:
     """How many 8-byte words a leaf takes in a call (see runtime/abi.h)."""
     return 1 if isinstance(type, Scalar) else 2 + 2 * type.rank
+
+
+def members(type: Struct | Tuple) -> Sequence[tuple[str | int, Type]]:
+    return type.members if isinstance(type, Struct) else list(enumerate(type.items))
+
+
+def types_along(type: Type, leaf: Leaf) -> Iterator[Type]:
+    """The types on the way from a value down to the numbers of one of its leaves."""
+    keys = iter(leaf.path)
+    while isinstance(type, Array | Struct | Tuple):
+        yield type
+        type = type.element if isinstance(type, Array) else dict(members(type))[next(keys)]
+
+
+def arrays_around(type: Type, leaf: Leaf) -> list[Array]:
+    """For each axis of a leaf of `type`, the array that it comes from."""
+    rank = leaf.type.rank if isinstance(leaf.type, Buffer) else 0
+    return [each for each in types_along(type, leaf) if isinstance(each, Array)][:rank]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnb.language.layout import Buffer, leaves
+from adnb.language.layout import Buffer, arrays_around, leaves, members
 from adnb.language.sparse import is_sparse
 from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex
 from adnb.runtime.argument_buffers import ArgumentBuffer, Cell, Link, Numbers, Reference, Slot, Stack
@@ -24,7 +24,7 @@ from adnb.runtime.coercion import (
     rank_advice,
 )
 from adnb.runtime.pointers import dereference
-from adnb.runtime.shapes import OBJECT, Number, arrays_around, dtype_of, has_objects, members
+from adnb.runtime.shapes import OBJECT, Number, dtype_of, has_objects
 from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.structs import struct_class, zero
 from adnb.runtime.views import rank_of, split_array

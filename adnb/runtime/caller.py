@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from adnb.language.layout import Buffer, Leaf, leaves
+from adnb.language.layout import Buffer, Leaf, leaves, types_along
 from adnb.language.recipes import Axis, FixedLength
 from adnb.language.signatures import Parameter, Signature
 from adnb.language.source import Site
 from adnb.language.types import UNKNOWN, Array, Callable, Scalar, Struct, Type, make_ragged
+from adnb.language.variants import Choice, LengthChooser, Shape, Variant, is_small
 from adnb.runtime._native import Dispatcher, Entry, Stretched
 from adnb.runtime.aliasing import LeafAccess, aliased_groups, find_uses, sharing
 from adnb.runtime.argument_buffers import ArgumentBuffer, Slot
@@ -24,9 +25,8 @@ from adnb.runtime.default_outputs import FastDefaultOutputs, default_output, is_
 from adnb.runtime.library import Library
 from adnb.runtime.reports import Reporter
 from adnb.runtime.results import assemble, dereferenced
-from adnb.runtime.shapes import Number, default_strides, types_along
+from adnb.runtime.shapes import Number, default_strides
 from adnb.runtime.shortcuts import LEFT_OUT, Shortcut, describe_leaf, make_shortcut, trailing_defaults, with_bounds
-from adnb.runtime.variants import Choice, LengthChooser, Shape, Variant, is_small
 
 __all__ = ["LEFT_OUT", "Binding", "Caller", "default_strides", "python_signature"]
 

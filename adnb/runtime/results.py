@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from adnb.language import types
-from adnb.language.layout import Buffer, leaves
+from adnb.language.layout import Buffer, leaves, members
 from adnb.language.sparse import is_sparse
 from adnb.language.types import Array, Scalar, Static, Struct, Tuple, Type, is_complex
 from adnb.runtime._native import adopt
 from adnb.runtime.argument_buffers import ArgumentBuffer
-from adnb.runtime.shapes import OBJECT, AnyArray, Number, axes, dtype_of, members
+from adnb.runtime.shapes import OBJECT, AnyArray, Number, axes, dtype_of
 from adnb.runtime.sparse_matrices import make_sparse
 from adnb.runtime.structs import struct_class
 

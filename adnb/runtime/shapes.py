@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from adnb.language.layout import Buffer, Leaf, words
+from adnb.language.layout import Buffer, Leaf, arrays_around, members, words
 from adnb.language.signatures import Signature
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type, is_complex, parts
 
@@ -18,10 +17,6 @@ DType = np.dtype[Any]
 Number = bool | int | float
 
 OBJECT = np.dtype(object)
-
-
-def members(type: Struct | Tuple) -> Sequence[tuple[str | int, Type]]:
-    return type.members if isinstance(type, Struct) else list(enumerate(type.items))
 
 
 @cache
@@ -57,20 +52,6 @@ def has_objects(type: Type, shared: bool = False) -> bool:
     if isinstance(type, Array):
         return type.ragged or isinstance(axes(type)[1], Tuple) or dtype_of(axes(type)[1]).hasobject
     return dtype_of(type).hasobject if shared else any(map(has_objects, parts(type)))
-
-
-def types_along(type: Type, leaf: Leaf) -> Iterator[Type]:
-    """The types on the way from a value down to the numbers of one of its leaves."""
-    keys = iter(leaf.path)
-    while isinstance(type, Array | Struct | Tuple):
-        yield type
-        type = type.element if isinstance(type, Array) else dict(members(type))[next(keys)]
-
-
-def arrays_around(type: Type, leaf: Leaf) -> list[Array]:
-    """For each axis of a leaf of `type`, the array that it comes from."""
-    rank = leaf.type.rank if isinstance(leaf.type, Buffer) else 0
-    return [each for each in types_along(type, leaf) if isinstance(each, Array)][:rank]
 
 
 def default_strides(signature: Signature) -> tuple[int, ...]:

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adnb.language.layout import Buffer, Leaf, leaves
+from adnb.language.layout import Buffer, Leaf, leaves, members
 from adnb.language.signatures import Default, Parameter
 from adnb.language.types import DEFAULT, UNKNOWN, Array, Scalar, Static, Struct, Tuple, Type, is_complex, parts, within
+from adnb.language.variants import Variant
 from adnb.runtime._native import Entry
 from adnb.runtime.results import Classes, array_assembler, assemble, maker
-from adnb.runtime.shapes import DType, axes, dtype_of, has_objects, members
+from adnb.runtime.shapes import DType, axes, dtype_of, has_objects
 from adnb.runtime.sparse_matrices import has_own_members
 from adnb.runtime.structs import struct_class
-from adnb.runtime.variants import Variant
 
 _SCALAR = -1
 

@@ -8,11 +8,11 @@ from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from adnb.language.layout import leaves, scalar_of
+from adnb.language.layout import leaves, members, scalar_of
 from adnb.language.types import Array, Scalar, Struct, Tuple, Type, is_complex
 from adnb.runtime.argument_buffers import ArgumentBuffer, View
 from adnb.runtime.coercion import ArgumentError, check_fit, converts, description, mismatch, rank_advice
-from adnb.runtime.shapes import AnyArray, axes, dtype_of, members
+from adnb.runtime.shapes import AnyArray, axes, dtype_of
 
 
 def split_array(array: AnyArray, source: Any, type: Type, place: str) -> list[ArgumentBuffer]:

@@ -14,9 +14,16 @@ from adnb.language.recipes import Recipe, Transform, Written, budgeted, written
 _DOUBTS = ("broadcasts", "slice_length")
 
 
+def can_restart(functions: Functions, recipe: Recipe) -> bool:
+    """Whether a function that Python can call has no effect, so that it can be stopped anywhere and started again."""
+    if not isinstance(recipe, Written | Transform):
+        return False
+    return not functions.summary(recipe).has_output and not any(writes(functions, recipe))
+
+
 def can_run_twice(functions: Functions, recipe: Recipe) -> bool:
     """Whether a transform has no effect, and results that are plain numbers and arrays."""
-    if not isinstance(recipe, Transform) or functions.summary(recipe).has_output or any(writes(functions, recipe)):
+    if not isinstance(recipe, Transform) or not can_restart(functions, recipe):
         return False
     return not any(holds_references(value.type) for value in functions.body(recipe).body.yields)
 

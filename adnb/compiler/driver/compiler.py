@@ -25,18 +25,17 @@ from adnb.compiler.driver.call_attributes import (
     writes,
 )
 from adnb.compiler.driver.call_graph import Functions, both_halves
+from adnb.compiler.driver.links import Links
 from adnb.compiler.driver.pipeline import SPECULATION, Pipeline
 from adnb.compiler.driver.result_shapes import Lengths, result_shapes
 from adnb.compiler.driver.scratch_axes import scratch_axes
 from adnb.compiler.driver.templates import numbers_for, template_of
 from adnb.compiler.frontend.program import Program
 from adnb.compiler.ir import printer
-from adnb.compiler.ir.operations import ASSUMED_INDEX, Algebra, Call, Check, Op, walk
-from adnb.compiler.ir.strides import UNKNOWN
+from adnb.compiler.ir.operations import ASSUMED_INDEX, Algebra, Check, Op, walk
 from adnb.compiler.ir.values import NumberLog, Value, logging_numbers
 from adnb.language.diagnostics import locate
 from adnb.language.errors import Finding
-from adnb.language.layout import Buffer
 from adnb.language.recipes import (
     STRETCHED,
     Axis,
@@ -165,8 +164,7 @@ class Compiler:
             recipe, capped = budgeted(recipe), False
         recipes = both_halves(recipe) if isinstance(recipe, Half) else [recipe]
         strides: dict[Value, int] = {}
-        links: dict[Request, int] = {}
-        calls: dict[Call, int] = {}
+        links = Links(self._functions, recipe, request.guarded)
         fusable: set[Op] = set()
         for each in recipes:
             given = request.strides * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
@@ -177,33 +175,20 @@ class Compiler:
             fusable |= fusable_products(function.body, aliases)
             can_retry = not request.guarded and can_run_twice(self._functions, each)
             speculative = can_retry and self._pipeline.run(context, [SPECULATION])
-            for op in walk(function.body):
-                if isinstance(op, Call):
-                    calls[op] = links.setdefault(self._callee_request(op, strides, aliases), len(links))
+            links.add(context)
         reached = [entry for each in recipes for entry in self._functions.reach(each)]
         recursive = any(entry.recursive for entry in reached)
-        bodies = [entry.function for entry in reached] if links else functions
+        bodies = [entry.function for entry in reached] if links.calls else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
         code = Code(self._target, strides, fusable, pieces)
-        ties = write_artefact(code, functions, calls, recursive)
+        ties = write_artefact(code, functions, links.calls, recursive)
         libraries, bound = tuple(dict.fromkeys(library for library, *_ in code.externs)), tuple(code.bound)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         ops = (op for function in functions for op in walk(function.body))
         unstretched = any(isinstance(op, Check) and op.error in (STRETCHED, ASSUMED_INDEX) for op in ops)
+        speculative, unstretched = speculative or links.speculative, unstretched or links.unstretched
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched, bound)
-        return ties, tuple(links), libraries, attributes
-
-    def _callee_request(self, call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
-        """Nothing repeats a call between artefacts, so the callee may not speculate."""
-        callee = with_written(call.callee, unstretched=False)
-        own = tuple(strides.get(arg, UNKNOWN) if _rank(arg) else UNKNOWN for arg in call.args)
-        if not isinstance(callee, Half):
-            stretched = may_assume_unstretched(self._functions, callee)
-            return Request(callee, own, aliases.args_overlap(call), isinstance(callee, Transform), stretched)
-        # The halves share an artefact but not their parameters, so one step stands for all of them.
-        contiguous = all(step == 1 for step, arg in zip(own, call.args, strict=True) if _rank(arg))
-        aliased = callee.aliased or aliases.args_overlap(call)
-        return Request(replace(callee, backward=False), (int(contiguous),), aliased)
+        return ties, tuple(links.requests), libraries, attributes
 
     @_logged
     def result_shapes(self, recipe: Recipe, shapes: Sequence[Lengths], known: Sequence[float | None]) -> list[Lengths]:
@@ -230,7 +215,3 @@ class Compiler:
             return printer.show(self._functions.cleaned(recipe, request.aliased, final=True))
         plans = {id(plan): plan for entry in self._functions.reach(recipe) for plan in entry.notes.plans}
         return "\n\n".join(describe_plan(plan, self._line) for plan in plans.values())
-
-
-def _rank(value: Value) -> int:
-    return value.type.rank if isinstance(value.type, Buffer) else 0

@@ -22,12 +22,12 @@ from adnb.compiler.analysis.affine import Affine
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.ir.folding import made_by
-from adnb.compiler.ir.operations import Algebra, Block, Check, Dim, Function, If, Loop, Op, Prim, walk
+from adnb.compiler.ir.operations import Algebra, Block, Call, Check, Dim, Function, If, Loop, Op, Prim, walk
 from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import defined_in
 from adnb.compiler.ir.values import ONE, ZERO, Const, Value, is_undefined
 from adnb.language.layout import Buffer
-from adnb.language.recipes import STRETCHED
+from adnb.language.recipes import STRETCHED, Transform
 from adnb.language.types import I64
 
 _SHORT_SLICE = 16
@@ -136,6 +136,8 @@ class _Inference(Rewriter):
                 return [self._slice_length(*self.values(op.args))]
             case Algebra():
                 return self.copy(op, [self._sized(arg) for arg in self.values(op.args)])
+            case Call(Transform()):  # Its artefact is chosen by the constant lengths.
+                return self.copy(op, [self._sized(x) if self._is_set(x) else x for x in self.values(op.args)])
             case If():
                 return self._if(op)
             case Loop():

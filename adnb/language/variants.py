@@ -10,11 +10,10 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from adnb.language.layout import Buffer, Leaf
+from adnb.language.layout import Buffer, Leaf, arrays_around
 from adnb.language.recipes import Axis, FixedLength
 from adnb.language.signatures import Signature
 from adnb.language.types import Scalar
-from adnb.runtime.shapes import arrays_around
 
 SHORT = 8
 SMALL = 128
