@@ -112,6 +112,14 @@ def test_a_reused_piece_raises_at_its_new_line():
     assert f.report[0].effort[:2] == (1, 1)
 
 
+def test_a_reused_piece_calls_its_new_extern():
+    source = '@extern("m")\ndef {0}(x: float) -> float: ...\ndef f(x: float) -> float:\n    return {0}(x)'
+    for name, expected in (("cbrt", 2), ("exp2", 256)):
+        f = adnb.compile(source.format(name)).f
+        assert f(8.0) == expected
+    assert f.report[0].effort[:2] == (1, 1)
+
+
 def test_nests_that_repeat_are_one_piece():
     def pieces(stages):
         steps = "    x = sin(x) * tanh(x[::-1])\n" * stages
