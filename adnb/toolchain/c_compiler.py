@@ -3,32 +3,13 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from collections.abc import Sequence
 
 from adnb.cache.store import Store, digest
-from adnb.language.errors import ToolchainError
+from adnb.toolchain.flags import OWN_FLAGS, words_of
 from adnb.toolchain.machine import Machine
 
-# The passes have done what -O2 would add: it gave the same speed, and took 30 to 60% longer.
-# gcc needs the second flag to clear the upper halves of registers before it calls SSE code, which is slow without.
-# Without the third, a float that lives across any call, even one that is never made, stays in memory throughout.
-# Contraction would let a recomputed value differ from the first, and loma's ints wrap.
-_FLAGS = (
-    *(
-        "-O1",
-        "-fexpensive-optimizations",
-        "-fcaller-saves",
-        "-fPIC",
-        "-fvisibility=hidden",
-        "-ffp-contract=off",
-        "-fno-math-errno",
-        "-fno-trapping-math",
-    ),
-    *("-fwrapv", "-fno-strict-aliasing", "-w", "-Wno-psabi", "-fno-asynchronous-unwind-tables"),
-    *("-ffunction-sections", "-fdata-sections"),
-)
 _VERSION_SECONDS = 30
 
 INSTALL_ADVICE = """\
@@ -41,11 +22,11 @@ adnb needs gcc or clang. Install one, or name one in the environment variable CC
 
 class Toolchain:
     def __init__(self, machine: Machine, store: Store) -> None:
-        self.program = _words("CC") or [next(filter(find_program, ("cc", "gcc", "clang")), "cc")]
-        self._user_flags = _words("ADNB_CFLAGS")
+        self.program = words_of("CC") or [next(filter(find_program, ("cc", "gcc", "clang")), "cc")]
+        self._user_flags = words_of("ADNB_CFLAGS")
         self.program_flags = [word for word in self.program if word.startswith("-")]
         """Flags within `CC`, as in `CC="gcc -fsanitize=undefined"`. The version omits them, so keys must have them."""
-        self.flags = [*_FLAGS, *machine.flags, *self._user_flags]
+        self.flags = [*OWN_FLAGS, *machine.flags, *self._user_flags]
         self.version = self._remembered_version(store)
         """None where no compiler works."""
 
@@ -57,14 +38,18 @@ class Toolchain:
         """The command that compiles C from standard input to an object file."""
         return [*self.program, "-pipe", *self.flags, *["-O0"] * (not optimise), "-c", "-x", "c", "-", "-o", output]
 
-    def link_command(self, objects: Sequence[str], output: str, libraries: Sequence[str]) -> list[str]:
-        """It drops the functions that nothing calls, which an object file from the cache may have."""
+    def link_commands(self, objects: Sequence[str], output: str, libraries: Sequence[str]) -> list[list[str]]:
+        """Commands to try in turn, until one works. The last is the ordinary link.
+
+        Each drops the functions that nothing calls, which an object file from the cache may have.
+        """
         flags = ["-shared", "-w", "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"]
         named = [f"-l{name}" for name in libraries]
-        return [*self.program, *flags, *self._user_flags, *objects, "-o", output, *named, *self._quick_link()]
+        ordinary = [*self.program, *flags, *self._user_flags, *objects, "-o", output, *named]
+        return [*([*ordinary, *shortcut] for shortcut in self._link_shortcuts()), ordinary]
 
-    def _quick_link(self) -> list[str]:
-        """Flags that halve the time of linking, which is a third of a tiny build.
+    def _link_shortcuts(self) -> list[list[str]]:
+        """Flags that halve the time of linking, which is a third of a tiny build. The best come first.
 
         libc need not be linked, since the process has loaded it. libm must be, or the loader would bind the oldest and
         slower version of each function. A user's flags get the ordinary link, since a sanitizer needs its own
@@ -72,8 +57,8 @@ class Toolchain:
         """
         if sys.platform != "linux" or self.is_customised:
             return []
-        gold = os.uname().machine == "x86_64" and find_program("ld.gold")
-        return ["-nostdlib", *(["-fuse-ld=gold"] if gold else ["-lgcc"])]
+        has_gold = os.uname().machine == "x86_64" and find_program("ld.gold")
+        return [["-nostdlib", "-fuse-ld=gold"]] * bool(has_gold) + [["-nostdlib", "-lgcc"]]
 
     def _remembered_version(self, store: Store) -> str | None:
         """As in ccache, a program with the same size and time of change is taken to be the same program."""
@@ -112,10 +97,3 @@ def find_program(name: str) -> str | None:
     """As `shutil.which`, whose import would add 2 ms to every start."""
     paths = [name] if os.sep in name else [os.path.join(folder, name) for folder in os.get_exec_path()]
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
-
-
-def _words(variable: str) -> list[str]:
-    try:
-        return shlex.split(os.environ.get(variable, ""))
-    except ValueError as error:
-        raise ToolchainError(f"the environment variable {variable} cannot be split into words: {error}") from None

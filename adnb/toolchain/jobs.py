@@ -31,6 +31,8 @@ _MOST_MESSAGE_CHARACTERS = 3000
 _LIBRARY_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 # This does not match "fatal error", which means a full disk or a missing assembler rather than bad C.
 _REJECTED_SOURCE = re.compile(r"^<stdin>:[\d:]+ (internal compiler )?error:", re.MULTILINE)
+# The headers refuse flags with an `#error` that starts so.
+_REFUSED_FLAGS = re.compile(r'error: (?:#error )?"(adnb needs .*)"')
 
 # Blocks `fork` while a pipe is opened or closed. The child would inherit the pipe, and we would never see its end of
 # file.
@@ -64,8 +66,8 @@ class Job:
     early: dict[str, Process] = field(default_factory=dict)
     """The compilers that wait for their input, by the object file that each will write."""
     objects: list[str] = field(default_factory=list)
-    link: list[str] | None = None
-    """The linker's command, until it is run."""
+    links: list[list[str]] = field(default_factory=list)
+    """The linker's commands that have not been tried."""
     link_started: float = 0.0
     then: Callable[[bytes], None] = lambda code: None
     """It is given the shared library, while the folder is still there."""
@@ -131,7 +133,7 @@ class Jobs:
             job.objects.remove(path)
             self._retire(job, process)
             _kill(process)
-        job.link = self._toolchain.link_command(job.objects, os.path.join(job.folder, _OUTPUT), libraries)
+        job.links = self._toolchain.link_commands(job.objects, os.path.join(job.folder, _OUTPUT), libraries)
         job.then = then
 
     def wait(self, seconds: float | None) -> None:
@@ -142,13 +144,14 @@ class Jobs:
                 messages.extend(message)
                 continue
             self._retire(job, process)
-            if process.wait():
+            failed, was_linker = process.wait() != 0, job.link_started > 0
+            if failed and not (was_linker and job.links):
                 raise self._failure(job, process.returncode, messages)
             if job.processes:
                 continue
-            if job.link:
-                command, job.link, job.link_started = job.link, None, time.perf_counter()
-                self._launch(job, command, subprocess.DEVNULL)
+            if job.links and (failed or not was_linker):
+                job.link_started = job.link_started or time.perf_counter()
+                self._launch(job, job.links.pop(0), subprocess.DEVNULL)
                 continue
             with job.cleanup:
                 self.running.remove(job)
@@ -202,6 +205,8 @@ class Jobs:
     def _failure(self, job: Job, status: int, output: bytes) -> Exception:
         outcome = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         messages = output.decode(errors="replace").replace(job.folder + os.sep, "").strip()
+        if refusal := _REFUSED_FLAGS.search(messages):
+            return ToolchainError(f"the flags of `{shlex.join(self._toolchain.program)}` do not suit: {refusal[1]}")
         if _REJECTED_SOURCE.search(messages) and not self._toolchain.is_customised:
             return InternalError(
                 f"the C compiler `{self._toolchain.program[-1]}` {self._toolchain.version} rejected the code that adnb "

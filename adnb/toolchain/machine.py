@@ -25,6 +25,15 @@ _LIBMVEC_LETTER = {16: "b", 32: "d", 64: "e"}
 _UNARY = "acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log log10 log1p log2 sin sinh tan tanh"
 _BINARY = "atan2 hypot pow"
 _CPU_FIELDS = ("vendor_id", "cpu family", "model", "flags")
+_MAC_FEATURE_LISTS = ("features", "extfeatures", "leaf7_features")
+_MAC_SPELLINGS = {
+    "avx1.0": "avx",
+    "lahf": "lahf_lm",
+    "lzcnt": "abm",
+    "sse3": "pni",
+    "sse4.1": "sse4_1",
+    "sse4.2": "sse4_2",
+}
 
 
 class Machine(NamedTuple):
@@ -60,7 +69,8 @@ def _machine(chosen: str, description: tuple[tuple[str, str], ...]) -> Machine:
     target = Target(width, width > 16, _vector_maths(width))
     cpu = f"native {digest(repr(description))}" if chosen == "native" else chosen
     missing = tuple(sorted(_needs(level) - features)) if features else ()
-    return Machine(target, (f"-march={chosen}",), cpu, f"{platform} {' '.join(sorted(target.vector_maths))}", missing)
+    flags = (f"-march={chosen}", *[f"-DLIBMVEC_BYTES={width}"] * bool(target.vector_maths))
+    return Machine(target, flags, cpu, f"{platform} {' '.join(sorted(target.vector_maths))}", missing)
 
 
 def _needs(level: str) -> set[str]:
@@ -70,6 +80,8 @@ def _needs(level: str) -> set[str]:
 @cache
 def _cpu_description() -> tuple[tuple[str, str], ...]:
     """The fields of /proc/cpuinfo for the first processor only, since the kernel is slow to list them all."""
+    if sys.platform == "darwin":
+        return _mac_description()
     fields = []
     with suppress(OSError), open("/proc/cpuinfo") as file:
         for line in file:
@@ -81,6 +93,21 @@ def _cpu_description() -> tuple[tuple[str, str], ...]:
     return tuple(fields)
 
 
+def _mac_description() -> tuple[tuple[str, str], ...]:
+    """An Intel Mac's CPU, in the words of /proc/cpuinfo."""
+    features = " ".join(_sysctl(f"machdep.cpu.{each}") for each in _MAC_FEATURE_LISTS).lower().split()
+    flags = " ".join(_MAC_SPELLINGS.get(feature, feature) for feature in features)
+    return ("model", _sysctl("machdep.cpu.brand_string")), ("flags", flags)
+
+
+def _sysctl(name: str) -> str:
+    """A text that macOS's kernel has under this name, or else an empty one."""
+    text = ctypes.create_string_buffer(4096)
+    size = ctypes.c_size_t(len(text))
+    failed = ctypes.CDLL(None).sysctlbyname(name.encode(), text, ctypes.byref(size), None, ctypes.c_size_t(0))
+    return "" if failed else text.value.decode(errors="replace")
+
+
 def _c_library() -> str:
     try:
         return os.confstr("CS_GNU_LIBC_VERSION") or ""
@@ -89,8 +116,9 @@ def _c_library() -> str:
 
 
 def _vector_maths(width: int) -> frozenset[str]:
+    """Also makes libmvec visible to all artefacts. A compiler's sysroot may have an older one, or none, to link to."""
     try:
-        library = ctypes.CDLL("libmvec.so.1")
+        library = ctypes.CDLL("libmvec.so.1", ctypes.RTLD_GLOBAL)
     except OSError:
         return frozenset()
     return frozenset(

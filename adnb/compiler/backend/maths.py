@@ -59,12 +59,12 @@ def write_own_maths(code: Code, op: Prim) -> None:
 
 
 def vector_maths(code: Code, name: str, type: Scalar, arity: int) -> str | None:
-    """libmvec's version of a function for the machine's width."""
+    """libmvec's version of a function for the machine's width. The process has loaded that, so it is not linked."""
     name += "f" * (type == F32)
     if name not in code.target.vector_maths:
         return None
     size, wide = code.target.vector_bytes, f"wide{type.bits}"
     function = f"_ZGV{_VECTOR_ABI[size]}N{8 * size // type.bits}{'v' * arity}_{name}"
-    code.headers["lanes.h"] = code.libraries["mvec"] = None
+    code.headers["lanes.h"] = None
     code.declare(f"{wide} {function}({', '.join([wide] * arity)}) __attribute__((const));")
     return function

@@ -1,5 +1,14 @@
 /* What generated code is written in. Nearly all of it is macros, which cost the C compiler nothing until they are used.
    Their arguments are names or constants, so evaluating one twice is harmless. */
+#if __FAST_MATH__ || __FINITE_MATH_ONLY__ || __ASSOCIATIVE_MATH__ || __RECIPROCAL_MATH__ || __NO_SIGNED_ZEROS__ || \
+    __FLT_EVAL_METHOD__ == 1 || __FLT_EVAL_METHOD__ == 2
+#error "adnb needs IEEE arithmetic, so remove -ffast-math, -Ofast and the like"
+#endif
+/* Without the registers, vectors would be passed in memory, where libmvec does not look. */
+#if LIBMVEC_BYTES == 64 && !defined __AVX512F__ || LIBMVEC_BYTES == 32 && !defined __AVX__
+#error "adnb needs the vector registers of its target, so choose an older CPU with ADNB_TARGET"
+#endif
+
 typedef double f64;
 typedef float f32;
 typedef __INT64_TYPE__ i64;

@@ -7,6 +7,8 @@ from cffi import FFI
 
 # setuptools wants paths relative to the project, which is where it runs.
 HERE = Path("adnb/runtime/native")
+# These undo any -Ofast or -ffast-math in CFLAGS. Linking with those makes the whole process flush subnormals.
+IEEE = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations"]
 
 builder = FFI()
 builder.cdef((HERE / "loader.h").read_text() + (HERE / "exported.h").read_text())
@@ -17,8 +19,8 @@ builder.set_source(
     depends=sorted(map(str, HERE.parent.rglob("*.h"))),
     include_dirs=[str(HERE.parent), numpy.get_include()],
     define_macros=[("_GNU_SOURCE", "1"), ("_CFFI_NO_LIMITED_API", "1")],
-    extra_compile_args=["-std=gnu11", "-O3", "-fvisibility=hidden", "-pthread"],
-    extra_link_args=["-pthread"],
+    extra_compile_args=["-std=gnu11", *IEEE, "-fvisibility=hidden", "-pthread"],
+    extra_link_args=[*IEEE, "-pthread"],
     libraries=["dl"],
     py_limited_api=False,
 )
