@@ -8,15 +8,23 @@ from __future__ import annotations
 
 import itertools
 import os
+import stat
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from adnb.cache.store import digest
 from adnb.incremental.artefacts import Artefact
 from adnb.language.errors import ToolchainError
 from adnb.runtime.library import Library
 
 _DESCRIPTORS = "/proc/self/fd"
 _serial = itertools.count(1)
+# macOS scans each new library file for about a tenth of a second, and remembers the verdict for that file.
+_KEEPS_COPIES = sys.platform == "darwin"
+_MOST_KEPT_COPIES = 8
+_loads = Counter[str]()
 
 
 def load(artefact: Artefact) -> Library:
@@ -37,6 +45,9 @@ def load(artefact: Artefact) -> Library:
 @contextmanager
 def _private_copy(code: bytes) -> Iterator[str]:
     """Writes `code` to a path that this process has never loaded, since `dlopen` caches libraries by path."""
+    if _KEEPS_COPIES and (kept := _kept_copy(code)):
+        yield kept
+        return
     serial = next(_serial)
     with ExitStack() as cleanup:
         file = None
@@ -57,3 +68,27 @@ def _private_copy(code: bytes) -> Iterator[str]:
         file.write(code)
         file.flush()
         yield path
+
+
+def _kept_copy(code: bytes) -> str | None:
+    """A file that every process uses for its nth load of `code`, in the temporary folder, which macOS tidies itself."""
+    import tempfile
+
+    _loads[name := digest(code)] += 1
+    if _loads[name] > _MOST_KEPT_COPIES:
+        return None
+    with suppress(OSError):
+        os.makedirs(folder := os.path.join(tempfile.gettempdir(), f"adnb-{os.getuid()}"), 0o700, exist_ok=True)
+        status = os.lstat(folder)
+        if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+            return None
+        path = os.path.join(folder, f"{name}-{_loads[name]}.so")
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read() == code:
+                return path
+        # Another process may be running the file that is there, so that is replaced and never written.
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as new:
+            new.write(code)
+        os.replace(new.name, path)
+        return path
+    return None
