@@ -15,10 +15,10 @@ PLAIN, FAILING, ENDLESS_WORKERS, RECURSIVE, NESTED, CHUNKS, EXHAUSTING = range(7
 SIGNATURE = Signature((Parameter("mode", I64), Parameter("n", I64), Parameter("a", Array(F64))), F64)
 
 
-def build(entry: str, folder: Path, source: str = "services.c") -> str:
+def build(entry: str, folder: Path, source: str | Path = "services.c") -> str:
     path = str(folder / f"{entry}.so")
     flags = ["-O1", "-shared", "-fPIC", f"-DENTRY={entry}", f"-I{os.path.dirname(ABI_HEADER)}"]
-    subprocess.run([os.environ.get("CC", "cc"), *flags, Path(__file__).with_name(source), "-o", path], check=True)
+    subprocess.run([os.environ.get("CC", "cc"), *flags, Path(__file__).parent / source, "-o", path], check=True)
     return path
 
 

@@ -95,7 +95,7 @@ extern const plain_loops loops_32, loops_64;
 static inline const plain_loops *loops_for(matrix m) { return m.bytes == sizeof(float) ? &loops_32 : &loops_64; }
 
 /* blas.c: each is one call on one thread. The matrices are not empty, and `suits_blas` holds of them. */
-extern bool blas_is_loaded;
+extern atomic_bool blas_is_loaded;
 bool suits_blas(matrix);
 bool is_by_columns(matrix);
 void blas_multiply(matrix c, matrix a, matrix b, double sign);
@@ -111,6 +111,8 @@ bool multiply_by_tiles(const product *);
 /* blas_threads.c */
 extern bool blas_can_be_held;
 void hold_blas(call *);
+int leave_team(void);
+void rejoin_team(int size);
 
 /* blocked.c: on the pool, for matrices like those of blas.c. */
 void multiply_on_pool(runner *, product);

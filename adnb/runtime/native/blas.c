@@ -4,28 +4,34 @@
 
 #include <string.h>
 
+/* SciPy's ints have 32 bits or 64. On a little-endian CPU the address of a wide one serves for both, as long as its value
+   fits the narrow one, and an output starts as zero. Only an array of them differs. */
+typedef int64_t integer;
+
 /* Floats are `void`, so that one declaration serves both widths. */
 typedef struct {
     void *dot;
-    void (*gemv)(char *, int *, int *, void *, void *, int *, void *, int *, void *, void *, int *);
-    void (*ger)(int *, int *, void *, void *, int *, void *, int *, void *, int *);
-    void (*gemm)(char *, char *, int *, int *, int *, void *, void *, int *, void *, int *, void *, void *, int *);
-    void (*trsv)(char *, char *, char *, int *, void *, int *, void *, int *);
-    void (*trsm)(char *, char *, char *, char *, int *, int *, void *, void *, int *, void *, int *);
-    void (*potrf)(char *, int *, void *, int *, int *);
-    void (*getrf)(int *, int *, void *, int *, int *, int *);
+    void (*gemv)(char *, integer *, integer *, void *, void *, integer *, void *, integer *, void *, void *, integer *);
+    void (*ger)(integer *, integer *, void *, void *, integer *, void *, integer *, void *, integer *);
+    void (*gemm)(char *, char *, integer *, integer *, integer *, void *, void *, integer *, void *, integer *, void *, void *, integer *);
+    void (*trsv)(char *, char *, char *, integer *, void *, integer *, void *, integer *);
+    void (*trsm)(char *, char *, char *, char *, integer *, integer *, void *, void *, integer *, void *, integer *);
+    void (*potrf)(char *, integer *, void *, integer *, integer *);
+    void (*getrf)(integer *, integer *, void *, integer *, integer *, integer *);
 } routines;
 
 static routines of_width[2];
-bool blas_is_loaded;
+static bool has_wide_ints;
+atomic_bool blas_is_loaded;
 
 /* `addresses` lists the members of `routines`, for float32 and then for float64. */
-void adnb_use_blas(void **addresses) {
+void adnb_use_blas(void **addresses, int int_bits) {
+    has_wide_ints = int_bits == 64;
     memcpy(of_width, addresses, sizeof of_width);
     blas_is_loaded = true;
 }
 
-#define INT(value) (&(int){value})
+#define INT(value) (&(integer){value})
 #define REAL(m, value) (is_wide(m) ? (void *)&(double){value} : (void *)&(float){value})
 
 static bool is_wide(matrix m) { return m.bytes == sizeof(double); }
@@ -41,7 +47,7 @@ bool suits_blas(matrix m) { return is_by_columns(m) || is_by_columns(transposed(
 /* A matrix as BLAS sees it: itself, or else its transpose. */
 typedef struct {
     char *transposition;
-    int rows, columns, leading;
+    integer rows, columns, leading;
     bool flipped;
 } layout;
 
@@ -54,19 +60,19 @@ static layout layout_of(matrix m) {
 static int step_of(matrix vector) { return vector.rows > 1 ? vector.down : vector.columns > 1 ? vector.across : 1; }
 
 static void add_dot(matrix c, matrix a, matrix b, double sign) {
-    typedef double wide_dot(int *, void *, int *, void *, int *);
-    typedef float narrow_dot(int *, void *, int *, void *, int *);
-    int length = a.columns, a_step = step_of(a), b_step = step_of(b);
+    typedef double wide_dot(integer *, void *, integer *, void *, integer *);
+    typedef float narrow_dot(integer *, void *, integer *, void *, integer *);
+    integer length = a.columns, a_step = step_of(a), b_step = step_of(b);
     if (is_wide(c))
         *(double *)c.data += sign * ((wide_dot *)blas(c)->dot)(&length, a.data, &a_step, b.data, &b_step);
     else
         *(float *)c.data += sign * ((narrow_dot *)blas(c)->dot)(&length, a.data, &a_step, b.data, &b_step);
 }
 
-void blas_multiply(matrix c, matrix a, matrix b, double sign) {
+static void multiply(matrix c, matrix a, matrix b, double sign) {
     if (c.rows == 1 && c.columns == 1) return add_dot(c, a, b, sign);
     if (c.rows == 1 || (c.columns > 1 && !is_by_columns(c)))
-        return blas_multiply(transposed(c), transposed(b), transposed(a), sign);
+        return multiply(transposed(c), transposed(b), transposed(a), sign);
     layout x = layout_of(a), y = layout_of(b), z = layout_of(c);
     if (c.columns == 1)
         blas(c)->gemv(x.transposition, &x.rows, &x.columns, REAL(c, sign), a.data, &x.leading, b.data, INT(step_of(b)),
@@ -79,28 +85,47 @@ void blas_multiply(matrix c, matrix a, matrix b, double sign) {
                       &x.leading, b.data, &y.leading, REAL(c, 1), c.data, &z.leading);
 }
 
+void blas_multiply(matrix c, matrix a, matrix b, double sign) {
+    int team = leave_team();
+    multiply(c, a, b, sign);
+    rejoin_team(team);
+}
+
 void blas_solve(matrix b, matrix t, triangle part) {
     layout x = layout_of(t), y = layout_of(b);
     char *stored = is_upper(part) != x.flipped ? "U" : "L", *diagonal = is_unit(part) ? "U" : "N";
+    int team = leave_team();
     if (b.columns == 1)
         blas(b)->trsv(stored, x.transposition, diagonal, &x.rows, t.data, &x.leading, b.data, INT(step_of(b)));
     else /* A transposed `b` is solved from the right, by the transpose of `t`. */
         blas(b)->trsm(y.flipped ? "R" : "L", stored, x.flipped != y.flipped ? "T" : "N", diagonal, &y.rows, &y.columns,
                       REAL(b, 1), t.data, &x.leading, b.data, &y.leading);
+    rejoin_team(team);
 }
 
 bool blas_cholesky(matrix a) {
     layout x = layout_of(a);
-    int problem;
+    integer problem = 0;
+    int team = leave_team();
     blas(a)->potrf(x.flipped ? "U" : "L", &x.rows, a.data, &x.leading, &problem);
+    rejoin_team(team);
     return problem == 0;
 }
 
 bool blas_factor(matrix a, pivots p) {
     layout x = layout_of(a);
-    int problem, rows[PANEL];
-    blas(a)->getrf(&x.rows, &x.columns, a.data, &x.leading, rows, &problem);
+    integer problem = 0;
+    union {
+        int32_t narrow[PANEL];
+        int64_t wide[PANEL];
+    } rows;
+    int team = leave_team();
+    blas(a)->getrf(&x.rows, &x.columns, a.data, &x.leading, rows.wide, &problem);
+    rejoin_team(team);
     /* LAPACK counts from 1. Among NaNs its search for a pivot can end anywhere. */
-    for (int k = 0; k < x.columns; k++) *pivot(p, k) = rows[k] > k && rows[k] <= x.rows ? rows[k] - 1 : k;
+    for (int k = 0; k < x.columns; k++) {
+        integer row = has_wide_ints ? rows.wide[k] : rows.narrow[k];
+        *pivot(p, k) = row > k && row <= x.rows ? row - 1 : k;
+    }
     return problem == 0;
 }

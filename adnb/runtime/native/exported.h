@@ -2,8 +2,9 @@
 int adnb_complete_module(void);
 void adnb_forget_settings(void);
 size_t adnb_held_bytes(void);
-void adnb_use_blas(void **addresses);
-void adnb_control_blas(void *get_threads, void *set_threads);
+void adnb_use_blas(void **addresses, int int_bits);
+void adnb_control_blas(void *get_threads, void *set_threads, const int *is_obeyed);
+void adnb_control_openmp(void *get_threads, void *set_threads);
 
 /* See sparsity.c and colouring.c. */
 int32_t adnb_colour_greedily(int32_t rows, int32_t columns, const int32_t *starts, const int32_t *indices,
