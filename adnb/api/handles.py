@@ -156,10 +156,13 @@ class Function(Caller):
 
     def _refresh(self) -> None:
         """Follows any change to the Python objects that the workspace has definitions from."""
-        if link := self.workspace.link:
+        link = self.workspace.link
+        if not link or (self._guards is link.capture.guards.frozen and self._generation == link.generation):
+            return
+        with build_lock():
             guards = link.capture.guards
             if self._generation != link.generation and self._generic:
-                self._shortcut, self._shortcuts = None, ()
+                self._drop_shortcuts()
             self._guards, self._generation = guards.frozen, link.generation
 
     @property
@@ -200,7 +203,7 @@ class Function(Caller):
         if self._latest_typed and any(
             x and any(name in affected for name in names(x.spec)) for x in self._typed.values()
         ):
-            self._shortcut, self._shortcuts = None, ()
+            self._drop_shortcuts()
         if any(name in affected for name in names(self.spec)):
             self._current_binding.last_revision = earlier
             self._bind()
@@ -267,14 +270,16 @@ class Function(Caller):
             return other(*arguments, **keywords or {})
         if not awaits_call(recipe, signature):
             return super()._call_in_full(arguments, keywords)
-        function, values = self.for_call(arguments, keywords or {})
+        with build_lock():
+            function, values = self.for_call(arguments, keywords or {})
+            epoch = self._epoch
         result = function(*values)
         shortcut, generic = function._shortcut, self._generic
         if shortcut and generic and generic.is_positional and len(values) == len(signature.parameters):
             known = function.resolved().signature.parameters
             if exact := exact_shortcut(shortcut, signature.parameters, known, values, generic.defaults):
                 others = [each for each in self._shortcuts if each != exact]
-                self._shortcut, self._shortcuts = exact, (exact, *others)[:_MOST_SHORTCUTS]
+                self._keep_shortcuts(epoch, exact, (exact, *others)[:_MOST_SHORTCUTS])
         return result
 
     def with_defaults(self, count: int, keywords: Collection[str] = ()) -> Function:
@@ -293,7 +298,7 @@ class Function(Caller):
         """A shortcut of a generic function is borrowed, so the handle that it came from repeats the call."""
         if not awaits_call(*self.resolved()):
             return getattr(super(), name)(arguments)
-        self._shortcut, self._shortcuts = None, ()
+        self._drop_shortcuts()
         return self._call_in_full(arguments, None)
 
     _call_guarded = partialmethod(_call_again, "_call_guarded")

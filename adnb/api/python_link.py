@@ -28,12 +28,19 @@ class PythonLink:
     @property
     def capture(self) -> Capture:
         """The current reading. If Python's objects have changed, this replaces the definitions that came from them."""
-        if self._capture is None or not guards_hold(self._capture.guards.frozen):
-            with build_lock():
+        if capture := self._current():
+            return capture
+        with build_lock():
+            # Another thread may have read them while this one waited.
+            if not (capture := self._current()):
                 capture = self._read(())
                 self._workspace.replace(capture.changes())
                 self._capture, self.generation = capture, self.generation + 1
-        return self._capture
+        return capture
+
+    def _current(self) -> Capture | None:
+        capture = self._capture
+        return capture if capture and guards_hold(capture.guards.frozen) else None
 
     def forget(self) -> None:
         self._capture = None

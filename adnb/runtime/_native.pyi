@@ -32,11 +32,22 @@ class Entry:
 class Dispatcher:
     """When called, it tries `_shortcut`, `_shortcuts`, and then `self._call_in_full(arguments, keywords or None)`."""
 
-    _shortcut: Shortcut | None
-    """The one that was taken last."""
     _guards: tuple[tuple[Any, ...], ...]
     """Unless these hold, no shortcut is tried."""
-    _shortcuts: tuple[Shortcut, ...]
+    @property
+    def _shortcut(self) -> Shortcut | None:
+        """The one that was taken last."""
+
+    @property
+    def _shortcuts(self) -> tuple[Shortcut, ...]: ...
+    @property
+    def _epoch(self) -> int:
+        """Read it before looking for a shortcut, so that one which another thread has made stale is not kept."""
+
+    def _keep_shortcuts(self, epoch: int, latest: Shortcut | None, all: tuple[Shortcut, ...] = ..., /) -> None:
+        """Does nothing if the shortcuts have been dropped since `epoch`."""
+
+    def _drop_shortcuts(self) -> None: ...
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any: ...
 
 class Stretched(Exception):

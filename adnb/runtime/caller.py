@@ -74,7 +74,7 @@ class Caller(Dispatcher):
     def __forget_artefacts(self) -> None:
         self.__layouts: dict[tuple[int, ...], _Layout] = {}
         self.__latest: Variant | None = None
-        self._shortcut, self._shortcuts = None, ()
+        self._drop_shortcuts()
 
     def _latest_variant(self) -> Variant | None:
         """The one that made the last call."""
@@ -91,7 +91,7 @@ class Caller(Dispatcher):
         )
 
     def _call_in_full(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
-        layouts, ragged = self.__layouts, tuple[int, ...]()
+        epoch, layouts, ragged = self._epoch, self.__layouts, tuple[int, ...]()
         if not keywords and (layout := layouts.get(())) and (filled := layout.default_outputs.filled(arguments)):
             result = Dispatcher.__call__(self, *filled[0])
             return layout.returned(result, [cells if cells.ndim else cells.item() for cells in filled[1]])
@@ -106,7 +106,7 @@ class Caller(Dispatcher):
                 finally:
                     # A redefinition during the call may have made all this stale.
                     if layouts is self.__layouts and layout.latest:
-                        self.__note(*layout.latest)
+                        self.__note(epoch, *layout.latest)
             except Stretched:
                 again = self._call_stretched
             except MemoryError:
@@ -125,10 +125,11 @@ class Caller(Dispatcher):
                 continue
             return again(tuple(values))
 
-    def __note(self, variant: Variant, shortcut: Shortcut | None) -> None:
-        self.__latest, self._shortcut = variant, shortcut
-        if shortcut and shortcut not in self._shortcuts:
-            self._shortcuts = (shortcut, *self._shortcuts)[:_MOST_SHORTCUTS]
+    def __note(self, epoch: int, variant: Variant, shortcut: Shortcut | None) -> None:
+        self.__latest, known = variant, self._shortcuts
+        if shortcut and shortcut not in known:
+            known = (shortcut, *known)[:_MOST_SHORTCUTS]
+        self._keep_shortcuts(epoch, shortcut, known)
 
     def _call_guarded(self, arguments: tuple[Any, ...]) -> Any:
         """Repeats a call that gave a NaN, with guards. They change no other result, so later calls keep them."""
@@ -151,7 +152,8 @@ class Caller(Dispatcher):
             return fallback(*arguments)
         finally:
             if fallbacks is self.__fallbacks:
-                self.__latest, self._shortcut = fallback._latest_variant(), None
+                self.__latest = fallback._latest_variant()
+                self._keep_shortcuts(self._epoch, None)
 
 
 class _Artefact(NamedTuple):
@@ -180,7 +182,8 @@ class _Layout:
         self._artefacts: dict[tuple[FixedLength, ...] | None, _Artefact] = {}
         """The aliased one is under None."""
         self._shortcuts: dict[Choice, Shortcut] = {}
-        self._only_reads = False
+        self._may_write = False
+        """Whether any artefact so far does. Like `capped` and `speculative` it is only ever set, so threads agree."""
         scratch_axes = partial(binding.scratch_axes, base.ragged)
         self.chooser = LengthChooser(self._signature, binding.source_signature(base.ragged), scratch_axes)
         self.default_outputs = FastDefaultOutputs(self._parameters)
@@ -210,12 +213,12 @@ class _Layout:
         return parameter.origin if helps else None
 
     def call(self, values: Sequence[Any]) -> Any:
-        splitter = Splitter(only_reads := self._only_reads)
+        splitter = Splitter(only_reads := bool(self._artefacts) and not self._may_write)
         given, made = self._split(values, splitter)
         shapes = [leaf.array.shape if isinstance(leaf, ArgumentBuffer) else () for leaf in given]
         choice = self.chooser.choose(shapes)
         artefact = self.artefact(choice, shapes)
-        if only_reads and not self._only_reads:
+        if only_reads and self._may_write:
             return self.call(values)
         self.latest = artefact.variant, self._shortcut(artefact, choice)
         transfer, strides = CopyInOut(given, artefact.accesses), self._strides
@@ -295,9 +298,12 @@ class _Layout:
             flags = zip(accesses, attributes.exclusive, strict=True)
             exclusive = [access._replace(written=alone and not access.private) for access, alone in flags]
         only_reads = not any(access.written for access in accesses) and not exclusive
-        self._only_reads = only_reads and (self._only_reads or not self._artefacts)
-        self.capped |= attributes.capped
-        self.speculative |= attributes.speculative
+        if not only_reads:
+            self._may_write = True
+        if attributes.capped:
+            self.capped = True
+        if attributes.speculative:
+            self.speculative = True
         entry = Entry(
             library,
             library.address,

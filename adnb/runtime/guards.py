@@ -19,21 +19,20 @@ _MISSING = NotImplemented
 class Guards:
     def __init__(self) -> None:
         self._all: dict[object, tuple[Any, ...]] = {}
-        self._frozen: tuple[tuple[Any, ...], ...] | None = None
+        self._frozen: tuple[tuple[Any, ...], ...] = ()
 
     @property
     def frozen(self) -> tuple[tuple[Any, ...], ...]:
-        """The form that C takes."""
-        if self._frozen is None:
-            self._frozen = tuple(self._all.values())
-        return self._frozen
+        """The form that C takes. Guards are only ever added, perhaps by another thread meanwhile."""
+        if len(frozen := self._frozen) != len(self._all):
+            frozen = self._frozen = tuple(self._all.copy().values())
+        return frozen
 
     def _add(self, kind: int, holder: object, key: object, expected: object) -> None:
-        if (kind, id(holder), key) not in self._all:
-            self._all[kind, id(holder), key], self._frozen = (kind, holder, key, expected), None
+        self._all.setdefault((kind, id(holder), key), (kind, holder, key, expected))
 
     def include(self, other: Guards) -> None:
-        self._all, self._frozen = other._all | self._all, None
+        self._all = other._all | self._all
 
     def item(self, mapping: Mapping[str, object], key: str) -> None:
         self._add(ITEM, mapping, key, mapping.get(key, _MISSING))

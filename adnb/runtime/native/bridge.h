@@ -1,4 +1,4 @@
-/* The half of the runtime that speaks to Python and NumPy. All of it runs with the GIL held. */
+/* The half of the runtime that speaks to Python and NumPy. All of it runs with the GIL held, if there is one. */
 #ifndef ADNB_BRIDGE_H
 #define ADNB_BRIDGE_H
 
@@ -14,6 +14,12 @@
 #include <numpy/arrayobject.h>
 
 #include "runtime.h"
+
+/* Before Python 3.13 the GIL is always there. After it, too, these do nothing in a build that has one. */
+#ifndef Py_BEGIN_CRITICAL_SECTION
+#define Py_BEGIN_CRITICAL_SECTION(object) {
+#define Py_END_CRITICAL_SECTION() }
+#endif
 
 enum { SCALAR = -1 };
 

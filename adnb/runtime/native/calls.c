@@ -106,7 +106,7 @@ static call *new_call(void) {
     return c;
 }
 
-/* The state for one call, or NULL. This and `return_call` are not thread-safe: the host holds a lock, the GIL. */
+/* The state for one call, or NULL. This and `return_call` are not thread-safe: the host holds a lock. */
 call *take_call(void) {
     read_settings();
     call *c = unused_calls;

@@ -2,8 +2,6 @@
    On any doubt it goes to `_call_in_full` instead, so no rule about arguments and no message lives here. */
 #include "bridge.h"
 
-#include <structmember.h>
-
 enum { MOST_LEAVES = 64, MOST_WORDS = 384 };
 
 /* The items of a `Shortcut` and of a `Form`: see shortcuts.py. */
@@ -11,8 +9,14 @@ enum { ENTRY, PARAMETER_FORMS, DEFAULTS, RESULT_FORM, BOUNDS, VARIANT, SHORTCUT_
 enum { KIND, KEYS, PARTS, IS_FOREIGN };
 
 typedef struct {
-    PyObject_HEAD
     PyObject *shortcut, *shortcuts, *guards;
+    size_t epoch; /* Counts the times that the shortcuts were dropped. */
+} state;
+
+/* Any thread may change the state, so it is read and written only in a critical section. */
+typedef struct {
+    PyObject_HEAD
+    state state;
 } dispatcher;
 
 /* The leaves collected so far. This holds references, since another thread may rebind a struct's member during the call. */
@@ -75,9 +79,13 @@ static bool is_constant(PyObject *value, PyObject *constant) {
 /* The order of a dict's keys is part of its type. */
 static bool has_keys(PyObject *dict, PyObject *keys) {
     PyObject *key;
-    for (Py_ssize_t at = 0, k = 0; PyDict_Next(dict, &at, &key, NULL); k++)
-        if (!is_constant(key, PyTuple_GET_ITEM(keys, k))) return false;
-    return true;
+    bool same;
+    Py_BEGIN_CRITICAL_SECTION(dict);
+    same = PyDict_GET_SIZE(dict) == PyTuple_GET_SIZE(keys);
+    for (Py_ssize_t at = 0, k = 0; same && PyDict_Next(dict, &at, &key, NULL); k++)
+        same = is_constant(key, PyTuple_GET_ITEM(keys, k));
+    Py_END_CRITICAL_SECTION();
+    return same;
 }
 
 /* So is an attribute that an instance has gained, since it hides that of its class. */
@@ -183,8 +191,6 @@ static bool take_shortcut(PyObject *shortcut, PyObject *arguments, PyObject **re
 /* As `take_shortcut`, but another variant makes the call again if it broke an assumption of this one. */
 static bool try_shortcut(dispatcher *self, PyObject *shortcut, PyObject *arguments, PyObject **result) {
     if (!shortcut || !PyTuple_Check(shortcut) || PyTuple_GET_SIZE(shortcut) != SHORTCUT_ITEMS) return false;
-    /* This reference keeps the machine code loaded, should the function be redefined meanwhile. */
-    Py_INCREF(shortcut);
     bool applied = take_shortcut(shortcut, arguments, result);
     const entry *e = (entry *)PyTuple_GET_ITEM(shortcut, ENTRY);
     const char *again = !applied || *result ? NULL
@@ -192,7 +198,6 @@ static bool try_shortcut(dispatcher *self, PyObject *shortcut, PyObject *argumen
                         : e->capped && PyErr_ExceptionMatches(PyExc_MemoryError)             ? "_call_recomputing"
                         : e->speculative && PyErr_ExceptionMatches(PyExc_FloatingPointError) ? "_call_guarded"
                                                                                              : NULL;
-    Py_DECREF(shortcut);
     if (again) {
         PyErr_Clear();
         *result = PyObject_CallMethod((PyObject *)self, again, "(O)", arguments);
@@ -200,42 +205,110 @@ static bool try_shortcut(dispatcher *self, PyObject *shortcut, PyObject *argumen
     return applied;
 }
 
-/* Each shortcut becomes the latest before it is tried, so that a redefinition during the call has the last word. */
-static bool try_other_shortcuts(dispatcher *self, PyObject *arguments, PyObject **result) {
-    if (!self->shortcuts || !PyTuple_Check(self->shortcuts)) return false;
-    PyObject *all = Py_NewRef(self->shortcuts), *tried = Py_XNewRef(self->shortcut);
-    bool applied = false;
-    for (Py_ssize_t k = 0; !applied && k < PyTuple_GET_SIZE(all) && all == self->shortcuts; k++) {
-        if (PyTuple_GET_ITEM(all, k) == tried) continue;
-        Py_XSETREF(self->shortcut, Py_NewRef(PyTuple_GET_ITEM(all, k)));
-        applied = try_shortcut(self, self->shortcut, arguments, result);
+/* Its references keep the machine code loaded, should the function be redefined during the call. */
+static state copy_state(dispatcher *self) {
+    state copy;
+    Py_BEGIN_CRITICAL_SECTION(self);
+    copy = self->state;
+    Py_XINCREF(copy.shortcut);
+    Py_XINCREF(copy.shortcuts);
+    Py_XINCREF(copy.guards);
+    Py_END_CRITICAL_SECTION();
+    return copy;
+}
+
+static void clear_state(state *s) {
+    Py_CLEAR(s->shortcut);
+    Py_CLEAR(s->shortcuts);
+    Py_CLEAR(s->guards);
+}
+
+/* Whether the shortcuts have not been dropped since `epoch`. If so, it sets the latest, and `all` unless that is NULL. */
+static bool keep_shortcuts(dispatcher *self, size_t epoch, PyObject *latest, PyObject *all) {
+    state old = {0}, *s = &self->state;
+    bool is_current;
+    Py_BEGIN_CRITICAL_SECTION(self);
+    is_current = s->epoch == epoch;
+    if (is_current) old.shortcut = s->shortcut, s->shortcut = Py_XNewRef(latest);
+    if (is_current && all) old.shortcuts = s->shortcuts, s->shortcuts = Py_NewRef(all);
+    Py_END_CRITICAL_SECTION();
+    clear_state(&old);
+    return is_current;
+}
+
+/* Each shortcut becomes the latest before it is tried, so that a variant which makes the call again has the last word. */
+static bool try_other_shortcuts(dispatcher *self, const state *s, PyObject *arguments, PyObject **result) {
+    if (!s->shortcuts) return false;
+    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(s->shortcuts); k++) {
+        PyObject *shortcut = PyTuple_GET_ITEM(s->shortcuts, k);
+        if (shortcut == s->shortcut) continue;
+        if (!keep_shortcuts(self, s->epoch, shortcut, NULL)) return false;
+        if (try_shortcut(self, shortcut, arguments, result)) return true;
     }
-    if (!applied && all == self->shortcuts) Py_XSETREF(self->shortcut, Py_XNewRef(tried));
-    Py_XDECREF(tried);
-    Py_DECREF(all);
-    return applied;
+    keep_shortcuts(self, s->epoch, s->shortcut, NULL);
+    return false;
 }
 
 static PyObject *dispatcher_call(dispatcher *self, PyObject *arguments, PyObject *keywords) {
     PyObject *result = NULL;
     bool positional = !keywords || !PyDict_GET_SIZE(keywords);
-    bool direct = positional && guards_hold(self->guards);
-    if (direct && try_shortcut(self, self->shortcut, arguments, &result)) return result;
-    if (direct && try_other_shortcuts(self, arguments, &result)) return result;
+    state s = copy_state(self);
+    bool applied = positional && guards_hold(s.guards) &&
+                   (try_shortcut(self, s.shortcut, arguments, &result) || try_other_shortcuts(self, &s, arguments, &result));
+    clear_state(&s);
+    if (applied) return result;
     return PyObject_CallMethod((PyObject *)self, "_call_in_full", "OO", arguments, positional ? Py_None : keywords);
 }
 
+static PyObject *dispatcher_keep_shortcuts(dispatcher *self, PyObject *arguments) {
+    Py_ssize_t epoch;
+    PyObject *latest, *all = NULL;
+    if (!PyArg_ParseTuple(arguments, "nO|O!", &epoch, &latest, &PyTuple_Type, &all)) return NULL;
+    keep_shortcuts(self, epoch, latest, all);
+    Py_RETURN_NONE;
+}
+
+static PyObject *dispatcher_drop_shortcuts(dispatcher *self, PyObject *Py_UNUSED(arguments)) {
+    state old;
+    Py_BEGIN_CRITICAL_SECTION(self);
+    old = self->state;
+    self->state = (state){.guards = Py_XNewRef(old.guards), .epoch = old.epoch + 1};
+    Py_END_CRITICAL_SECTION();
+    clear_state(&old);
+    Py_RETURN_NONE;
+}
+
+static int set_guards(dispatcher *self, PyObject *guards, void *Py_UNUSED(closure)) {
+    PyObject *old;
+    Py_BEGIN_CRITICAL_SECTION(self);
+    old = self->state.guards;
+    self->state.guards = Py_XNewRef(guards);
+    Py_END_CRITICAL_SECTION();
+    Py_XDECREF(old);
+    return 0;
+}
+
+#define GETTER(field, value) \
+    static PyObject *get_##field(dispatcher *self, void *Py_UNUSED(closure)) { \
+        state s = copy_state(self); \
+        PyObject *result = value; \
+        clear_state(&s); \
+        return result; \
+    }
+GETTER(shortcut, Py_NewRef(s.shortcut ? s.shortcut : Py_None))
+GETTER(shortcuts, s.shortcuts ? Py_NewRef(s.shortcuts) : PyTuple_New(0))
+GETTER(guards, s.guards ? Py_NewRef(s.guards) : PyTuple_New(0))
+GETTER(epoch, PyLong_FromSize_t(s.epoch))
+
 static int dispatcher_traverse(dispatcher *self, visitproc visit, void *arg) {
-    Py_VISIT(self->shortcut);
-    Py_VISIT(self->shortcuts);
-    Py_VISIT(self->guards);
+    Py_VISIT(self->state.shortcut);
+    Py_VISIT(self->state.shortcuts);
+    Py_VISIT(self->state.guards);
     return 0;
 }
 
 static int dispatcher_clear(dispatcher *self) {
-    Py_CLEAR(self->shortcut);
-    Py_CLEAR(self->shortcuts);
-    Py_CLEAR(self->guards);
+    clear_state(&self->state);
     return 0;
 }
 
@@ -245,10 +318,17 @@ static void dispatcher_dealloc(dispatcher *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyMemberDef dispatcher_members[] = {
-    {"_shortcut", T_OBJECT, offsetof(dispatcher, shortcut), 0, NULL},
-    {"_shortcuts", T_OBJECT, offsetof(dispatcher, shortcuts), 0, NULL},
-    {"_guards", T_OBJECT, offsetof(dispatcher, guards), 0, NULL},
+static PyGetSetDef dispatcher_attributes[] = {
+    {"_shortcut", (getter)get_shortcut},
+    {"_shortcuts", (getter)get_shortcuts},
+    {"_guards", (getter)get_guards, (setter)set_guards},
+    {"_epoch", (getter)get_epoch},
+    {0},
+};
+
+static PyMethodDef dispatcher_methods[] = {
+    {"_keep_shortcuts", (PyCFunction)dispatcher_keep_shortcuts, METH_VARARGS, NULL},
+    {"_drop_shortcuts", (PyCFunction)dispatcher_drop_shortcuts, METH_NOARGS, NULL},
     {0},
 };
 
@@ -262,5 +342,6 @@ PyTypeObject dispatcher_type = {
     .tp_dealloc = (destructor)dispatcher_dealloc,
     .tp_traverse = (traverseproc)dispatcher_traverse,
     .tp_clear = (inquiry)dispatcher_clear,
-    .tp_members = dispatcher_members,
+    .tp_getset = dispatcher_attributes,
+    .tp_methods = dispatcher_methods,
 };

@@ -1,6 +1,16 @@
 /* `Entry`: calls an artefact with leaves that are ready for it, and turns its output and failures over to Python. */
 #include "bridge.h"
 
+/* The GIL guards the unused calls, or else this lock. Its holder stays attached to the interpreter, and `os.fork` waits
+   for all threads to detach, so a child never finds it locked. */
+#ifdef Py_GIL_DISABLED
+#include <pthread.h>
+static pthread_mutex_t calls_lock = PTHREAD_MUTEX_INITIALIZER;
+#define WITH_CALLS_LOCKED(statement) (pthread_mutex_lock(&calls_lock), statement, pthread_mutex_unlock(&calls_lock))
+#else
+#define WITH_CALLS_LOCKED(statement) statement
+#endif
+
 static PyObject *values_as_bytes(const adnb_word *values, Py_ssize_t count) {
     return PyBytes_FromStringAndSize((const char *)values, count * sizeof *values);
 }
@@ -120,7 +130,8 @@ static bool collect_results(entry *e, PyObject *const *arguments, const adnb_wor
 
 /* `words` holds the `arguments`, and has room for the results. False means that an exception is set. */
 bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject **results) {
-    call *c = take_call();
+    call *c;
+    WITH_CALLS_LOCKED(c = take_call());
     if (!c) return PyErr_NoMemory();
     host h = {.reporter = e->reporter};
     c->host = &h;
@@ -134,7 +145,7 @@ bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject 
     if (spoilt) PyErr_SetNone(PyExc_FloatingPointError);
     bool well = !spoilt && result != INTERRUPTED && write_log(c, e->reporter);
     if (well && result != SUCCEEDED) raise_failure(&c->caller.failure, e->reporter);
-    return_call(c);
+    WITH_CALLS_LOCKED(return_call(c));
     return result == SUCCEEDED && collect_results(e, arguments, words + e->parameter_words, results, well);
 }
 

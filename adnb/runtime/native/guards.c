@@ -12,7 +12,7 @@ static bool is_expected(PyObject *found, PyObject *expected) {
 }
 
 /* `expected` is the items of a list, or each key and value of a dict. */
-static bool has_contents(PyObject *holder, PyObject *expected) {
+static bool compare_contents(PyObject *holder, PyObject *expected) {
     Py_ssize_t count = PyTuple_GET_SIZE(expected), at = 0;
     if (PyList_Check(holder))
         return PyList_GET_SIZE(holder) == count &&
@@ -22,6 +22,21 @@ static bool has_contents(PyObject *holder, PyObject *expected) {
     for (; PyDict_Next(holder, &at, &key, &value); next += 2)
         if (key != next[0] || value != next[1]) return false;
     return true;
+}
+
+static bool has_contents(PyObject *holder, PyObject *expected) {
+    bool same;
+    Py_BEGIN_CRITICAL_SECTION(holder);
+    same = compare_contents(holder, expected);
+    Py_END_CRITICAL_SECTION();
+    return same;
+}
+
+/* Another thread may free what a dict lends, so only its address is used. */
+static bool has_item(PyObject *holder, PyObject *key, PyObject *expected) {
+    if (!PyDict_CheckExact(holder)) return is_expected(PyObject_GetItem(holder, key), expected);
+    PyObject *found = PyDict_GetItem(holder, key);
+    return (found ? found : Py_NotImplemented) == expected;
 }
 
 static PyObject *last_key(PyObject *mapping) {
@@ -42,10 +57,7 @@ static bool holds(PyObject *guard) {
     PyObject *holder = PyTuple_GET_ITEM(guard, 1), *key = PyTuple_GET_ITEM(guard, 2);
     PyObject *expected = PyTuple_GET_ITEM(guard, 3);
     switch (PyLong_AsLong(PyTuple_GET_ITEM(guard, 0))) {
-    case ITEM:
-        return is_expected(PyDict_CheckExact(holder) ? Py_XNewRef(PyDict_GetItem(holder, key))
-                                                     : PyObject_GetItem(holder, key),
-                           expected);
+    case ITEM: return has_item(holder, key, expected);
     case ATTRIBUTE: return is_expected(PyObject_GetAttr(holder, key), expected);
     case CONTENTS: return has_contents(holder, expected);
     case LAST: return is_expected(last_key(holder), expected);
@@ -54,11 +66,10 @@ static bool holds(PyObject *guard) {
     }
 }
 
+/* The caller holds a reference to `guards`. */
 bool guards_hold(PyObject *guards) {
     if (!guards || !PyTuple_Check(guards)) return true;
     bool all = true;
-    Py_INCREF(guards);
     for (Py_ssize_t k = 0; all && k < PyTuple_GET_SIZE(guards); k++) all = holds(PyTuple_GET_ITEM(guards, k));
-    Py_DECREF(guards);
     return all;
 }
