@@ -3,6 +3,7 @@
 PYTHON ?= python3
 BENCHMARKS ?= gradients modules library second_order batching odes algebra sparse_solves sparse_derivatives checkpointing waits compile_time passes batch
 BENCH_FLAGS ?=
+PLATFORMS ?=
 
 DEMO := 01-first-gradient
 # The install builds the C extension, so a change to its source installs again.
@@ -17,7 +18,7 @@ EMPTY_CACHE = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && export 
 NBVAL = .venv/bin/python -m pytest notebooks -q -n 2 --dist loadfile --nbval --nbval-current-env --nbval-sanitize-with
 REWRITE = .venv/bin/python -m nbconvert --log-level WARN --inplace
 
-.PHONY: demo test test-notebooks notebooks bench
+.PHONY: demo test test-notebooks test-platforms notebooks bench
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python -m nbconvert --log-level WARN --execute --to notebook --output-dir out notebooks/$(DEMO).ipynb
@@ -39,6 +40,10 @@ test-notebooks: .venv/installed
 		cat notebooks/sanitize.cfg notebooks/sanitize-warm.cfg > "$$scratch/warm.cfg" && \
 		export OMP_NUM_THREADS=1 && $(NBVAL) "$$scratch/warm.cfg" && \
 		ls notebooks/*.ipynb | xargs -n 1 -P 2 .venv/bin/python -m adnb run --require-cached -o "$$scratch"
+
+# Not part of CI. It needs micromamba and several gigabytes. PLATFORMS picks some of those in tests/platforms/__main__.py.
+test-platforms:
+	$(PYTHON) -m tests.platforms $(PLATFORMS)
 
 # Renews the stored outputs, after a change to a tutorial or to what the compiler shows.
 notebooks: .venv/installed
