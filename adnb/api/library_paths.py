@@ -45,4 +45,6 @@ def path_of(value: object) -> str | None:
 
 
 def _public_name(value: object, module: str) -> str | None:
-    return next((name for name, each in vars(sys.modules[module]).items() if each is value and name[0] != "_"), None)
+    return next(
+        (name for name, each in vars(sys.modules[module]).copy().items() if each is value and name[0] != "_"), None
+    )

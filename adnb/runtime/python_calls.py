@@ -14,7 +14,6 @@ from __future__ import annotations
 
 import importlib
 import json
-import sys
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
@@ -33,7 +32,8 @@ def call_state() -> dict[str, Any]:
 def call_python(path: str, layout: str, operands: list[Any], state: dict[str, Any]) -> None:
     outputs, positional, keywords = _parsed(layout)
     module, _, name = path.rpartition(".")
-    function = getattr(sys.modules.get(module) or importlib.import_module(module), name)
+    # Unlike a look in `sys.modules`, this waits for another thread that is importing the module.
+    function = getattr(importlib.import_module(module), name)
     options = {keyword: _value(each, operands) for keyword, each in keywords.items()}
     token = _state.set(state)
     try:

@@ -90,7 +90,7 @@ def check(name: str, scratch: Path) -> None:
         # Older pips want a host.
         package = ROOT.as_uri().replace("file://", "git+file://localhost")
     python(*pip, "uninstall", "--yes", "--quiet", "adnb")
-    python(*pip, "install", package, *platform.pip, *["pytest", "threadpoolctl"] * bool(platform.tests))
+    python(*pip, "install", "--no-compile", package, *platform.pip, *["pytest", "threadpoolctl"] * bool(platform.tests))
     python(ROOT / "tests" / "platforms" / "main_job.py")
     if platform.tests:
         shutil.copytree(ROOT / "tests", scratch / "tests", ignore=shutil.ignore_patterns("__pycache__"))

@@ -88,6 +88,13 @@ def test_a_shortcut_that_was_found_before_a_redefinition_is_not_kept():
     assert (f._shortcut, f._shortcuts) == (None, ())
 
 
+def test_a_call_of_python_waits_for_another_thread_s_import(monkeypatch, tmp_path):
+    (tmp_path / "slow_module.py").write_text("import time\ntime.sleep(0.2)\ndef twice(x): return 2 * x")
+    monkeypatch.syspath_prepend(tmp_path)
+    twice = adnb.compile('@extern(python="slow_module.twice")\ndef twice(x: float) -> float: ...').twice
+    assert together(*[twice] * THREADS) == [0, 2, 4, 6]
+
+
 @only_without_the_gil
 def test_threads_take_turns_at_the_shortcuts_of_a_python_function():
     f = adnb.jit(scaled)
