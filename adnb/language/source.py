@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -22,11 +22,22 @@ class Source:
     precision: int = 64
 
 
-class Site(NamedTuple):
-    """A place in a program: a definition, and the ordinal of a node in `Definition.nodes`."""
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A place in a program: a definition, and the ordinal of a node in `Definition.nodes`.
+
+    The other fields are only for messages. They take no part in comparisons, so no pass can depend on them.
+    """
 
     definition: str
     node: int
+    callers: tuple[tuple[str, int], ...] = field(default=(), compare=False, repr=False)
+    """The places of the inlined calls that lead here, outermost first."""
+
+    @property
+    def frames(self) -> list[Site]:
+        """Its callers, and then itself."""
+        return [*(Site(*caller) for caller in self.callers), self]
 
 
 class Value(NamedTuple):

@@ -8,6 +8,7 @@ A call goes through `caller`, unless it can take the fast path in C that `shortc
     default_outputs               make zeros for an `Out` that is given None
     copy_in_out                   give C each leaf, in place or as a copy
     results, reports              turn what comes out into values, text and exceptions
+    tracebacks                    give an exception the frames of loma lines
 
 `library` loads an artefact, `structs` makes the classes of structs, and `shapes` gives types their NumPy form.
 """

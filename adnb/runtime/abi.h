@@ -56,6 +56,7 @@ enum { ADNB_BLOCK = 16 };
 typedef struct {
     /* `site` is JSON: {"error": "IndexError", "text": "index {0} is ...", "values": "ii", "definition": "f", "node": 7}.
        `text` is for str.format, and `values` has a letter for each word: i, b, d (float64) or f (float32).
+       Inlined code adds "callers", a list of [definition, node], outermost first.
        Unwinds to the nearest `parallel_for`, or else ends the call, whose blocks and tapes are then freed. */
     void (*fail)(adnb_thread *t, const char *site, const adnb_word *values) __attribute__((noreturn));
     /* Writes `text`, formatted likewise, to sys.stdout. Only the calling thread prints. */
@@ -116,6 +117,13 @@ enum {
 /* Flags of `allocate`. Under ADNB_REFERENCES the elements are buffers, whose owners are released with the block. */
 enum { ADNB_ZEROED = 1, ADNB_REFERENCES = 2 };
 
+/* A call or a loop that is running. Only `find_nan` sets a loop's `index`, which counts from 0, and its `variable`. */
+typedef struct {
+    const char *site;
+    adnb_int index, variable;
+} adnb_scope;
+enum { ADNB_SCOPES = 64 };
+
 struct adnb_thread {
     const adnb_services *services;
     /* Set from outside about every 50 ms while a call runs. Loops test it, and call `attend`. */
@@ -129,6 +137,13 @@ struct adnb_thread {
     double thread_work;
     /* The bytes that tapes may hold before loops recompute instead, unless the transform was given its own figure. */
     adnb_int tape_budget;
+    /* The site that an interrupt is reported at. It is set just before `attend`, `parallel_for` and `algebra`. */
+    const char *place;
+    /* The sites of the calls of other artefacts that have not returned, outermost first, for a traceback. The last
+       entry is shared by all deeper ones. Code that may reach a recursion notes none, since its calls may be tiny.
+       A build for a tool notes every call, and its loops too. */
+    adnb_int depth;
+    adnb_scope scopes[ADNB_SCOPES];
 };
 
 typedef struct adnb_artefact {

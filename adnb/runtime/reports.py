@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import json
 import struct
 import sys
-from collections.abc import Callable
 from functools import lru_cache
+from types import TracebackType
 from typing import Any
 
 import numpy as np
 
 from adnb.language.errors import InternalError
 from adnb.language.recipes import STRETCHED
-from adnb.language.source import Site
 from adnb.runtime._native import Stretched
 from adnb.runtime.python_calls import call_python
+from adnb.runtime.tracebacks import Locate, site_of, traceback_at
 
 _NEGATIVE_INDEX = "; in a classic function only a literal counts from the end, so write `% len(a)` to wrap around"
 
@@ -25,7 +24,7 @@ _NEGATIVE_INDEX = "; in a classic function only a literal counts from the end, s
 class Reporter:
     """C calls these methods with sites and values as abi.h describes them."""
 
-    def __init__(self, locate: Callable[[Site], tuple[str, int, str]]) -> None:
+    def __init__(self, locate: Locate) -> None:
         self._locate = locate
 
     def write(self, messages: list[tuple[bytes, bytes]]) -> None:
@@ -50,10 +49,16 @@ class Reporter:
     def call_python(self, site: bytes, operands: list[Any], state: dict[str, Any] | None = None) -> None:
         call_python(_parsed(site)["path"], _parsed(site)["layout"], operands, {} if state is None else state)
 
+    def traceback(self, site: bytes, inner: TracebackType | None) -> TracebackType | None:
+        """The frames of a site, and then `inner`."""
+        return self._traceback(_parsed(site), inner)
+
     def _placed(self, error: BaseException, fields: dict[str, Any]) -> BaseException:
-        if not fields.get("definition"):
-            return error
-        return _raised_at(error, *self._locate(Site(fields["definition"], fields["node"])))
+        return error.with_traceback(self._traceback(fields, None))
+
+    def _traceback(self, fields: dict[str, Any], inner: TracebackType | None) -> TracebackType | None:
+        site = site_of(fields)
+        return traceback_at(site.frames if site else [], self._locate, inner)
 
 
 @lru_cache(maxsize=256)
@@ -86,19 +91,3 @@ def _exception_class(name: str) -> type[BaseException]:
         return np.linalg.LinAlgError
     kind = getattr(builtins, name, None)
     return kind if isinstance(kind, type) and issubclass(kind, BaseException) else InternalError
-
-
-def _raised_at(error: BaseException, file: str, line: int, function: str) -> BaseException:
-    """Gives `error` a traceback of one frame, by raising it from code that claims to stand on that line."""
-    # Without columns, a traceback underlines nothing.
-    position: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": -1, "end_col_offset": -1}
-    module = ast.Module([ast.Raise(ast.Name("error", ast.Load(), **position), **position)], [])
-    code = compile(module, file, "exec").replace(co_name=function, co_qualname=function)
-    variables = {"error": error}
-    try:
-        exec(code, variables)
-    except type(error) as raised:
-        assert raised.__traceback__ is not None
-        error.__traceback__ = raised.__traceback__.tb_next
-    variables.clear()
-    return error

@@ -68,10 +68,10 @@ class Code:
         self.line("}")
 
     @contextmanager
-    def function(self, hint: str, parameters: str, is_cold: bool = False) -> Iterator[Draft]:
+    def function(self, hint: str, parameters: str, is_cold: bool = False, frame: str = "") -> Iterator[Draft]:
         """Writes a piece, in which every value is named afresh. One that is being written is put aside meanwhile."""
         outer = self._draft, self._indent, self._names, self._count
-        draft = Draft(_identifier(hint), f"adnb_thread *t, {parameters}", is_cold or self._draft.is_cold)
+        draft = Draft(_identifier(hint), f"adnb_thread *t, {parameters}", is_cold or self._draft.is_cold, frame)
         self._draft, self._indent, self._names, self._count = draft, "    " * self.pieces.is_for_reading, {}, 0
         yield draft
         self._draft, self._indent, self._names, self._count = outer
@@ -87,7 +87,17 @@ class Code:
         return self.pieces.constant(self._draft, type, initialiser)
 
     def site(self, site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:
-        return self.constant("const char *", site_string(site, values, **fields))
+        return self.pieces.site(self._draft, site_string(site, values, **fields))
+
+    def pass_sites(self, frame: str, callee: Draft) -> None:
+        """Puts a piece's table of sites in the frame that it is about to be called with."""
+        if callee.sites:
+            table = self.pieces.site(self._draft, f"(const void *const[]){{{', '.join(callee.sites)}}}")
+            self.line(f"IN({frame}, 0, const void *) = {table};")
+
+    def placed(self, site: Site | None, call: str) -> str:
+        """A call of a service that may be interrupted, after a note of where it stands. A listing has no such notes."""
+        return call if self.pieces.is_for_reading else f"(t->place = {self.site(site)}, {call})"
 
     def table_entry(self, type: str, table: str, place: int) -> str:
         """An entry of one of the artefact's tables, which are filled after it is loaded."""
@@ -223,5 +233,6 @@ def string(text: str) -> str:
 def site_string(site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:
     """The JSON that tells the runtime where something happened, and how to word it."""
     letters = "".join({32: "f", 64: "d"}[v.scalar.bits] if member(v.type) == "f" else v.scalar.kind[0] for v in values)
-    definition, node = site or ("", 0)
-    return string(json.dumps({**fields, "values": letters, "definition": definition, "node": node}))
+    site = site or Site("", 0)
+    place = {"definition": site.definition, "node": site.node} | ({"callers": site.callers} if site.callers else {})
+    return string(json.dumps({**fields, "values": letters, **place}))

@@ -86,7 +86,8 @@ class Frame:
         """For each block."""
         self._places: dict[Value, list[tuple[int, str, str]]] = {}
         """For each value, the part, the field and the place of each C variable in it."""
-        self._length, whole = 0, set(outputs)
+        self._length = int(not code.pieces.is_for_reading)  # The first word is for the callee's table of sites.
+        whole = set(outputs)
         for value in dict.fromkeys([*(value for values in self.taken for value in values), *outputs]):
             fields = {"": code.type(value.type, value.lanes)}
             if isinstance(value.type, Buffer) and value not in whole:
@@ -134,10 +135,11 @@ def outline(
     frame.save(name, dict.fromkeys(value for values in frame.taken for value in values if value not in made))
     for group, taken in zip(groups, frame.taken, strict=True):
         own = [result for op in group for result in op.results]
-        with code.function("piece", "adnb_word *frame", all(map(is_cold, group))) as piece:
+        with code.function("piece", "adnb_word *frame", all(map(is_cold, group)), "frame") as piece:
             frame.load("frame", [value for value in taken if value not in own])
             write(group)
             frame.save("frame", [value for value in own if value in frame])
+        code.pass_sites(name, piece)
         code.line(f"{code.constant('adnb_function *', piece.symbol)}(t, {name});")
     frame.load(name, outputs, declare)
 

@@ -1,13 +1,16 @@
 """Pieces: C functions that can be compiled and cached apart, and the one unit that ties them into an artefact.
 
 A piece's text holds nothing that an edit elsewhere could change. Its variables are numbered from 1, and its float
-literals, source positions and callees are *constants*, which it reads from a struct that the tying unit defines:
+literals and callees are *constants*, which it reads from a struct that the tying unit defines:
 
     extern const struct { f64 k0; adnb_function *k1; } p9f_0_k;       const struct { ... } p9f_0_k = {9.81, p3c_0};
     void p9f_0(...) { f64 v3 = v1 * p9f_0_k.k0; p9f_0_k.k1(t, v2); }
 
 Its symbol is a hash of that text. So nests that repeat are one piece, and a changed number changes no piece at all.
 The C compiler would have loaded a float literal from memory in any case.
+
+Its source positions are in a table that its caller passes in the first word of its frame, so copies of a nest that
+differ only in where they were written, or inlined, share their machine code too. Only an error reads that word.
 """
 
 from __future__ import annotations
@@ -31,6 +34,10 @@ class Draft:
     hint: str
     parameters: str
     is_cold: bool = False
+    frame: str = ""
+    """The parameter that holds its frame. An artefact's entry has none, so its sites are constants."""
+    sites: dict[str, str] = field(default_factory=dict)
+    """For the initialiser of each entry in its table of sites, the expression that reads it."""
     lines: list[str] = field(default_factory=list)
     constants: dict[tuple[str, str], str] = field(default_factory=dict)
     """For each C type and initialiser, the expression that reads it."""
@@ -60,6 +67,12 @@ class Pieces:
         if key not in draft.constants:
             draft.constants[key] = f"{constants_symbol(_OWN_SYMBOL)}.k{len(draft.constants)}"
         return draft.constants[key]
+
+    def site(self, draft: Draft, initialiser: str) -> str:
+        """An expression for a site's string, or for the table of a piece that this one calls."""
+        if not draft.frame or self.is_for_reading:
+            return self.constant(draft, "const void *", initialiser)
+        return draft.sites.setdefault(initialiser, f"IN({draft.frame}, 0, const void *const *)[{len(draft.sites)}]")
 
     def add(self, draft: Draft, preamble: tuple[str, ...], libraries: tuple[str, ...]) -> str:
         """Returns its symbol. Drafts with the same text and other constants are separate pieces."""

@@ -26,6 +26,7 @@ from adnb.compiler.backend.memory import (
     write_view,
 )
 from adnb.compiler.backend.outlining import Frame, groups_of, outline, outlined_nests
+from adnb.compiler.backend.pieces import Draft
 from adnb.compiler.backend.summation import block_work
 from adnb.compiler.backend.tapes import write_pops, write_pushes
 from adnb.compiler.ir.folding import made_by
@@ -270,7 +271,7 @@ class Statements:
         code.define(op.index, f"{limit} - 1" if op.backward else "0")
         with code.braces(f"for (; {test}; {index}{'--' if op.backward else '++'})"):
             if _may_run_long(op, self.affine):
-                code.line("ATTEND;")
+                self._poll(op)
             following = fresh(state)
             # A buffer that is carried on exactly once, as in a swap, keeps its reference: no retain and no release.
             moved = [value for value in state if nexts.count(value) == 1]
@@ -288,6 +289,11 @@ class Statements:
             code.define(op.trips, limit if op.backward else index)
         self._assign(op.finals, op.carried, declare=True, move=True)
 
+    def _poll(self, op: Op) -> None:
+        code = self.code
+        attend = code.placed(op.site, "t->services->attend(t)")
+        code.line("ATTEND;" if code.pieces.is_for_reading else f"if (RARELY(t->attention)) {attend};")
+
     def _call(self, op: Call) -> None:
         code, array = self.code, self.code.unique("words")
         if self.recursive:
@@ -295,20 +301,26 @@ class Statements:
             code.line(
                 f"if (RARELY((char *)__builtin_frame_address(0) < t->stack_limit)) fail_with_ints(t, {site}, 0, 0);"
             )
-        code.line("ATTEND;")
+        self._poll(op)
         code.line(f"adnb_word {array}[{_words(op.args + op.results) or 1}];")
         self._pack(op.args, array)
         half = int(isinstance(op.callee, Half) and op.callee.backward)
         callee = code.table_entry("const adnb_artefact *", "links", self.links[op])
-        code.line(f"{callee}->functions[{half}](t, {array});")
+        code.line(self._for_tracebacks(op, f"{callee}->functions[{half}](t, {array});"))
         self._unpack(op.results, array, _words(op.args))
+
+    def _for_tracebacks(self, op: Call, call: str) -> str:
+        if self.recursive or self.code.pieces.is_for_reading or not (op.site and op.site.node):
+            return call
+        scope = "t->scopes[min_int(t->depth, ADNB_SCOPES - 1)]"
+        return f"{scope}.site = {self.code.site(op.site)}; t->depth++; {call} t->depth--;"
 
     def _algebra(self, op: Algebra, operands: list[Value]) -> None:
         code, array = self.code, self.code.unique("operands")
         code.line(f"adnb_word {array}[{_words(operands)}];")
         self._pack(operands, array)
         call = f"t->services->algebra(t, ADNB_{op.name.upper()}, {scalar_of(op.args[0].buffer).bits}, {array})"
-        self._evaluate(op, call)
+        self._evaluate(op, code.placed(op.site, call))
 
     def _evaluate(self, op: Op, call: str) -> None:
         if op.results:
@@ -355,19 +367,22 @@ class Statements:
             code.width = outer_width
             return
         frame, blocks = Frame(code, [op.body]), block_work(op, code.lane_sums)
-        run = self._kernel(op, frame)
-        code.width = outer_width
+        piece = self._kernel(op, frame)
+        run, code.width = piece.symbol, outer_width
         sums, partials, captured = code.unique("sums"), code.unique("partials"), frame.declare()
         code.line(f"adnb_word {sums}[{_words(op.sums) or 1}], {partials}[{len(totals) or 1}];")
         self._pack(op.sums, sums)
         frame.save(captured, frame.taken[0])
+        code.pass_sites(captured, piece)
         combine = "".join(_COMBINE[v.scalar.kind][how] for v, how in zip(op.body.yields, op.combine, strict=True))
         description = (
             f'{run}, {string(self._leaves(op.sums))}, "{combine}", {op.banded:d}, {not op.threads:d}, {blocks}'
         )
         kernel = code.constant("const adnb_kernel *", f"&(const adnb_kernel){{{description}}}")
         amounts = ", ".join(map(code.name, (count, work, setup)))
-        call = f"t->services->parallel_for(t, {kernel}, {captured}, {amounts}, {sums}, {partials})"
+        call = code.placed(
+            op.site, f"t->services->parallel_for(t, {kernel}, {captured}, {amounts}, {sums}, {partials})"
+        )
         if not _may_fail(op):
             small = [f"{code.name(work)} < t->thread_work"] * op.threads
             small += [f"ADNB_IS_ONE_BLOCK({blocks}, {amounts})"] * bool(blocks)
@@ -378,17 +393,17 @@ class Statements:
         code.define(done, call)
         self._unpack(totals, partials)
 
-    def _kernel(self, op: ParallelFor, frame: Frame) -> str:
-        """Writes the body of a `ParallelFor` as an `adnb_kernel.run`, and gives its symbol."""
+    def _kernel(self, op: ParallelFor, frame: Frame) -> Draft:
+        """Writes the body of a `ParallelFor` as an `adnb_kernel.run`."""
         code, (begin, end, *sums) = self.code, op.body.params
         parameters = "const void *captured, i64 begin, i64 end, const adnb_word *sums, adnb_word *partials"
-        with code.function("kernel", parameters) as kernel:
+        with code.function("kernel", parameters, frame="captured") as kernel:
             code.define(begin, "begin")
             code.define(end, "end")
             frame.load("captured", frame.taken[0])
             self._unpack(sums, "sums")
             self._block(op.body, lambda: self._pack(op.body.yields, "partials"))
-        return kernel.symbol
+        return kernel
 
 
 def _may_fail(op: ParallelFor) -> bool:

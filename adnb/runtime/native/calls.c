@@ -16,6 +16,7 @@ static void print(adnb_thread *t, const char *site, const adnb_word *values) {
     runner *r = runner_of(t);
     call *c = r->call;
     if (r != &c->caller) return;
+    t->place = site;
     int count = count_values(site);
     size_t bytes = sizeof(message) + count * sizeof *values;
     if (c->log_bytes + bytes > c->log_room) {
@@ -41,6 +42,7 @@ static void attend(adnb_thread *t) {
 
 static void call_python(adnb_thread *t, const char *site, const char *leaves, const adnb_word *operands) {
     runner *r = runner_of(t);
+    t->place = site;
     r->call->waiting = &(python_call){site, leaves, operands};
     bool returned = consult_host(r);
     r->call->waiting = NULL;
@@ -135,6 +137,7 @@ static void invoke(runner *r, void *argument) {
 outcome run_call(call *c, adnb_function *function, adnb_word *words, bool recursive, bool capped) {
     runner *r = &c->caller;
     join_call(r, c);
+    r->public.place = NULL, r->public.depth = 0;
     c->recursive = recursive;
     atomic_store_explicit(&c->block_bytes, 0, memory_order_relaxed);
     c->most_bytes = capped ? (size_t)r->public.tape_budget : SIZE_MAX;

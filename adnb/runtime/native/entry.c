@@ -67,6 +67,22 @@ static void raise_failure(const failure *f, PyObject *reporter) {
     Py_DECREF(error);
 }
 
+/* Puts the loma frames of a site in front of the traceback of the exception that is set. */
+static void add_frames(const char *site, PyObject *reporter) {
+    PyObject *type, *error, *trace;
+    PyErr_Fetch(&type, &error, &trace);
+    PyObject *longer = PyObject_CallMethod(reporter, "traceback", "yO", site, trace ? trace : Py_None);
+    if (longer && PyTraceBack_Check(longer)) Py_XSETREF(trace, Py_NewRef(longer));
+    Py_XDECREF(longer);
+    PyErr_Restore(type, error, trace);
+}
+
+/* A failure has the frames of its own site already. What Python raised, as for Ctrl-C, has none. */
+static void complete_traceback(const adnb_thread *t, outcome result, PyObject *reporter) {
+    if (result == INTERRUPTED && t->place) add_frames(t->place, reporter);
+    for (adnb_int k = Py_MIN(t->depth, ADNB_SCOPES); k > 0; k--) add_frames(t->scopes[k - 1].site, reporter);
+}
+
 typedef int64_t mask __attribute__((vector_size(16)));
 
 #define HAS_NAN(type, data, count, stride) ({ \
@@ -134,6 +150,7 @@ bool run_entry(entry *e, PyObject *const *arguments, adnb_word *words, PyObject 
     if (spoilt) PyErr_SetNone(PyExc_FloatingPointError);
     bool well = !spoilt && result != INTERRUPTED && write_log(c, e->reporter);
     if (well && result != SUCCEEDED) raise_failure(&c->caller.failure, e->reporter);
+    if (result != SUCCEEDED) complete_traceback(&c->caller.public, result, e->reporter);
     return_call(c);
     return result == SUCCEEDED && collect_results(e, arguments, words + e->parameter_words, results, well);
 }

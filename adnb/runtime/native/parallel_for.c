@@ -242,6 +242,7 @@ int parallel_for(adnb_thread *t, const adnb_kernel *kernel, const void *captured
     j.failed_chunk = j.chunks;
 
     outcome result;
+    adnb_int depth = t->depth;
     if (r->job) {
         result = attempt(r, run_kernel, &(chunk){&j, 0});
     } else if (j.chunks == 1) {
@@ -251,5 +252,6 @@ int parallel_for(adnb_thread *t, const adnb_kernel *kernel, const void *captured
         result = run_in_chunks(r, &j);
     }
     if (result != SUCCEEDED && result != FAILED) unwind(r, result);
+    t->depth = depth;
     return result == SUCCEEDED;
 }

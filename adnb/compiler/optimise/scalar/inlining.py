@@ -24,6 +24,14 @@ def inline(function: Function, choose: Choice, final: bool, redirect: Redirectio
     return _Inliner(choose, final, redirect).function(function)
 
 
+def _called_from(site: Site, call: Site) -> Site:
+    if is_library(site.definition):
+        return call
+    # A transform's own call of its function stands at the whole definition, which is no line of the user's.
+    own = ((call.definition, call.node),) if call.node and not is_library(call.definition) else ()
+    return Site(site.definition, site.node, call.callers + own + site.callers)
+
+
 class _Inliner(Rewriter):
     def __init__(self, choose: Choice, final: bool, redirect: Redirection) -> None:
         super().__init__()
@@ -35,8 +43,8 @@ class _Inliner(Rewriter):
         """The innermost call that is not in the library. Messages about the library's code point there."""
 
     def op(self, op: Op) -> Sequence[Value]:
-        if op.site and is_library(op.site.definition):
-            self.b.site = self.caller or op.site
+        if op.site and self.caller:
+            self.b.site = _called_from(op.site, self.caller)
         if isinstance(op, Call):
             op = replace(op, callee=self.redirect(op.callee))
         if isinstance(op, Call) and (callee := self.choose(op, self.loops > 0)):
