@@ -52,10 +52,13 @@ class Record:
 class Report(list[Record]):
     HEADINGS = ("artefact", "status", "time", "key", "for", "pieces reused", "reason")
 
-    def __init__(self, records: Iterable[Record] = (), outdated: Iterable[Record] = ()) -> None:
-        super().__init__(records)
-        self.outdated = list(outdated)
-        """What an edit has put out of date. Each is built again when it is next called."""
+    outdated: Sequence[Record] = ()
+    """What an edit has put out of date. Each is built again when it is next called."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        records = list(records)
+        super().__init__(each for each in records if each.status != "outdated")
+        self.outdated = [each for each in records if each.status == "outdated"]
 
     def rows(self) -> list[tuple[str, ...]]:
         return [_row(each) for each in (*self, *self.outdated)]
@@ -66,14 +69,14 @@ class Report(list[Record]):
 
     def totals(self) -> list[str]:
         """The lines below the table."""
-        lines = [self.summary() + f", {len(self.outdated)} outdated" * bool(self.outdated)]
+        lines = []
         if efforts := [each.effort for each in self if each.effort]:
             spent = [_milliseconds(sum(getattr(each, x) for each in efforts)) for x in ("passes", "compiler", "linker")]
             lines.append("{} in adnb, {} waiting for the C compiler, {} linking".format(*spent))
-        return lines
+        return [*lines, self.summary() + f", {len(self.outdated)} outdated" * bool(self.outdated)]
 
     def __reduce__(self) -> Reduction:
-        return reduction("report", tuple(self))
+        return reduction("report", (*self, *self.outdated))
 
     def __repr__(self) -> str:
         table = [text_table([self.HEADINGS, *rows])] if (rows := self.rows()) else []

@@ -67,7 +67,7 @@ class Revision:
 
     @property
     def report(self) -> Report:
-        return Report((artefact.record for artefact in self._artefacts.values()), self._outdated_records())
+        return Report([*(artefact.record for artefact in self._artefacts.values()), *self._outdated_records()])
 
     def _outdated_records(self) -> Iterator[Record]:
         rebuilt = {artefact.record.label for artefact in self._artefacts.values()}
