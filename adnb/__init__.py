@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from adnb.api.find_nan import find_nan as find_nan
     from adnb.api.gradcheck import gradcheck as gradcheck
     from adnb.api.handles import Function as Function
     from adnb.api.jit import jit as jit
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from adnb.api.modules import compile as compile
     from adnb.api.modules import load as load
     from adnb.api.pickling import _unpickle as _unpickle
+    from adnb.api.profile import profile as profile
     from adnb.api.solvers import fixed_point as fixed_point
     from adnb.api.solvers import implicit as implicit
     from adnb.api.solvers import root as root
@@ -54,6 +56,7 @@ __version__ = "0.1.0"
 
 # Each is imported on first use, so that one folder of adnb can be imported without the rest, and without NumPy.
 _EXPORTS = {
+    "api.find_nan": "find_nan",
     "api.gradcheck": "gradcheck",
     "api.handles": "Function",
     "api.jit": "jit",
@@ -63,6 +66,7 @@ _EXPORTS = {
     "language.errors": "CompileError DerivativeWarning InternalError ToolchainError",
     "api.modules": "Module compile load",
     "api.pickling": "_unpickle",
+    "api.profile": "profile",
     "api.solvers": "fixed_point implicit root",
     "runtime.structs": "flatten StructClass",
     "api.transforms": "fwd_diff grad hessian hvp jacobian jvp rev_diff value_and_grad vjp vmap",

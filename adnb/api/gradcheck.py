@@ -17,7 +17,7 @@ from adnb.language.layout import leaves, scalar_of
 from adnb.language.pickling import public
 from adnb.language.recipes import Transform
 from adnb.language.signatures import dense_rank
-from adnb.language.types import F32, Array, Struct, Tuple, Type, has_floats, is_complex
+from adnb.language.types import F32, Array, Scalar, Struct, Tuple, Type, has_floats, is_complex
 from adnb.runtime.shapes import axes
 from adnb.runtime.sparse_matrices import is_scipy_sparse, sparse_members
 from adnb.runtime.structs import flatten, struct_class
@@ -186,8 +186,23 @@ class _Check:
         return (
             f"gradcheck of {self._f.__name__}: {np.count_nonzero(excess > 1)} of {excess.size} entries differ. "
             f"The worst is the derivative of {output} by {entry}: {mode} mode gives {found[row, column]:.10g}, "
-            f"and finite differences give {expected[row, column]:.10g}"
+            f"and finite differences give {expected[row, column]:.10g}{self._advice(mode, found)}"
         )
+
+    def _advice(self, mode: str, found: Floats) -> str:
+        name = self._f.__name__
+        wrt = f", {self._parameter.name!r}" * bool(self._position)
+        if not np.isfinite(self._output.vector).all():
+            call = f"{name}, *args"
+        elif np.isfinite(found).all():
+            return ""
+        elif mode == "forward":
+            call = f"adnb.jvp({name}{wrt}), *args, tangent"
+        elif isinstance(self._signature.result, Scalar) and len(self._signature.outputs) == 1:
+            call = f"adnb.grad({name}{wrt}), *args"
+        else:
+            call = f"adnb.vjp({name}{wrt}), *args, cotangent"
+        return f". To see where a NaN or an infinity is made, call adnb.find_nan({call})"
 
 
 def _modes(f: Function, wrt: int | str) -> dict[str, Function]:

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 _MOST_SHORTCUTS = 8
 
 
-class _Binding:
+class SpecBinding:
     """Implements the runtime's `Binding` for one spec. A handle gets a new one whenever it is redefined."""
 
     def __init__(self, workspace: Workspace, spec: HandleSpec) -> None:
@@ -143,7 +143,7 @@ class Function(Caller):
             workspace.observers.add(self)
 
     def _bind(self) -> None:
-        self._current_binding = _Binding(self.workspace, self.spec)
+        self._current_binding = SpecBinding(self.workspace, self.spec)
         self._specialised: dict[PartialSpec, tuple[SourceBundle | None, Function]] = {}
         self._with_defaults: dict[tuple[int, ...], Function] = {}
         self._generic: GenericCall | None = None

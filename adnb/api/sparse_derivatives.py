@@ -128,6 +128,15 @@ class SparseDerivative:
         result = _blocks(handles, matrix.astype(np.float32) if layout.is_single else matrix, layout)
         return (result, *outs) if outs else result
 
+    def compiled_call(self, /, *arguments: Any, **keywords: Any) -> tuple[Function, tuple[Any, ...]]:
+        """For `find_nan` and `profile`: the product of the matrix with ones, which every entry goes into."""
+        handles = self._handles()
+        arguments = handles.f.bind_arguments(arguments, keywords)
+        returned = self._columns(*arguments, _NO_SEEDS)
+        layout = _Layout.of((returned[0] if isinstance(returned[0], tuple) else returned)[1].tolist())
+        function, sizes = (handles.columns, layout.inputs) if layout.has_forward else (handles.rows, layout.outputs)
+        return function, (*arguments, np.ones((1, sum(sizes))))
+
     def _recover(self, layout: _Layout, products: Products) -> Any:
         plan = self._plans.get(layout)
         matrix = plan.recover(products) if plan else None

@@ -33,6 +33,7 @@ def label(request: Request, source_signature: Callable[[Recipe], Signature]) -> 
         "guarded": request.guarded,
         "stretched": request.stretched,
         "recomputing": recomputes(recipe),
+        f"for {request.tool}": bool(request.tool),
     }
     return ", ".join([_spelling(recipe), *shapes, *(name for name, applies in variants.items() if applies)])
 

@@ -13,7 +13,7 @@ from adnb.incremental.keys import disabled_passes
 from adnb.incremental.manifests import Description
 from adnb.language.diagnostics import compile_error
 from adnb.language.errors import BUG_ADVICE, CompileError, Finding, InternalError, Refusal, ToolchainError
-from adnb.language.recipes import Axis, Recipe, Request, Transform, Written, artefact_name, written
+from adnb.language.recipes import Axis, Recipe, Request, Tool, Transform, Written, artefact_name, written
 from adnb.language.signatures import Signature, TransformError
 from adnb.language.target import Taker, Target, Translation
 from adnb.language.types import Callable, Type
@@ -34,13 +34,14 @@ class _Memos:
         self._graph = graph
         self._compilers: dict[tuple[Graph, Target, tuple[str, ...]], Compiler] = {}
 
-    def compiler(self, recipe: Recipe) -> Compiler:
+    def compiler(self, recipe: Recipe, tool: Tool = "") -> Compiler:
         """A compiler that sees only the definitions that the recipe's cache key covers."""
         from adnb.compiler.driver.compiler import Compiler
         from adnb.compiler.frontend.program import Program
 
         graph, target = self._graph.seen_by(recipe), current_machine().target
-        verify, disabled = bool(os.environ.get("ADNB_VERIFY")), disabled_passes()
+        # Without the optimiser, each operation stays at its own line and in its own loops.
+        verify, disabled = bool(os.environ.get("ADNB_VERIFY")), ("all",) if tool == "find_nan" else disabled_passes()
         if (graph, target, disabled) not in self._compilers:
             program = self.program if graph is self._graph else Program(graph.definitions)
             self._compilers[graph, target, disabled] = Compiler(program, target, verify, disabled)
@@ -83,12 +84,13 @@ class Passes:
     def translate(self, request: Request, take: Taker) -> Translation:
         with self._running(f"compiling {artefact_name(request.recipe)}") as memos:
             reached = self._graph.reach(roots(request.recipe))
-            return memos.compiler(request.recipe).translate(request, take, lambda each: reached.issuperset(roots(each)))
+            compiler = memos.compiler(request.recipe, request.tool)
+            return compiler.translate(request, take, lambda each: reached.issuperset(roots(each)))
 
     def refilled(self, request: Request, earlier: Translation) -> Translation | None:
         # A template may name a function for arguments that only another artefact gave it, and that it now refuses.
         with suppress(CompileError), self._running(f"compiling {artefact_name(request.recipe)}") as memos:
-            return memos.compiler(request.recipe).refilled(request, earlier)
+            return memos.compiler(request.recipe, request.tool).refilled(request, earlier)
         return None
 
     def scratch_axes(self, recipe: Written) -> tuple[Axis, ...]:

@@ -66,10 +66,14 @@ class HessianProduct:
     f: Function
 
     def __call__(self, x: object, vector: object, /, *args: object) -> Any:
+        product, arguments = self.compiled_call(x, vector, *args)
+        return product(*arguments)
+
+    def compiled_call(self, x: object, vector: object, /, *args: object) -> tuple[Function, tuple[Any, ...]]:
         # The vector comes last in `hvp`, which therefore has no defaults.
         signature = self.f.resolved().signature
         rest = () if signature.is_generic else signature.parameters[1 + len(args) :]
-        return self.product(x, *args, *(p.default for p in rest if p.default is not None), vector)
+        return self.product, (x, *args, *(p.default for p in rest if p.default is not None), vector)
 
     def __reduce__(self) -> Reduction:
         return reduction("hessp", self.product, self.f)

@@ -35,6 +35,7 @@ COMPRESSED: dict[str, TransformKind] = {
 """The kinds behind `sparse=True`, and the matrix that each multiplies: see compiler/autodiff/compression.py."""
 PATH_MODULUS = 2_147_483_629
 """The prime by which `Tangent.counts_paths` reduces its counts. sparsity.c has it too."""
+Tool = Literal["", "find_nan", "profile"]
 Axes = int | None | tuple[Any, ...]
 """Where a value has the batch axis of a `vmap`. A container may have one for each part: in a tuple, or as
 `("dict", keys, axes)`."""
@@ -144,6 +145,8 @@ class Request:
     """Products in the chain rule must guard against zero times infinity: see `CallAttributes.speculative`."""
     stretched: bool = False
     """The compiler must not make it `Written.unstretched`: see `CallAttributes.unstretched`."""
+    tool: Tool = ""
+    """What it is instrumented for. Its callees are as well."""
 
 
 def written(recipe: Recipe) -> Written:

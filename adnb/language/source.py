@@ -11,6 +11,8 @@ from typing import Any, Literal, NamedTuple
 from adnb.language.types import Type
 
 Kind = Literal["function", "struct", "class", "constant", "derivative", "import", "module", "value"]
+Purpose = Literal["", "derivative", "reverse", "tape"]
+"""What differentiation added an operation for: a partial or a tangent, the reverse sweep, or storage for that sweep."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,19 @@ class Site:
     node: int
     callers: tuple[tuple[str, int], ...] = field(default=(), compare=False, repr=False)
     """The places of the inlined calls that lead here, outermost first."""
+    purpose: Purpose = field(default="", compare=False, repr=False)
 
     @property
     def frames(self) -> list[Site]:
         """Its callers, and then itself."""
         return [*(Site(*caller) for caller in self.callers), self]
+
+
+def with_purpose(site: Site | None, purpose: Purpose) -> Site | None:
+    """What is added to the reverse sweep, by a further differentiation, stays a part of it."""
+    if site is None or site.purpose in (purpose, "reverse"):
+        return site
+    return Site(site.definition, site.node, site.callers, purpose)
 
 
 class Value(NamedTuple):

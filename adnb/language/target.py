@@ -10,6 +10,8 @@ from adnb.language.types import Scalar
 
 SPECIAL = "scipy.special."
 """How the name of one of SciPy's special functions starts, as a primitive and in `CallAttributes.bound`."""
+TOOLS = "adnb tools"
+"""The name in `CallAttributes.bound` of the runtime's `adnb_tools`."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
-"""`%%loma`, `%loma_report`, `%loma_show` and `%loma_cache`."""
+"""`%%loma`, `%loma_report`, `%loma_show`, `%loma_profile` and `%loma_cache`."""
 
 from __future__ import annotations
 
+import ast
 import sys
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
-from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, needs_local_scope, no_var_expand
 from IPython.display import display
 
+import adnb
 from adnb.api import options
 from adnb.api.cache_actions import ACTIONS
 from adnb.api.cells import LomaCell, loma_cell
@@ -98,6 +101,22 @@ class LomaMagics(Magics):
                 raise NameError(f"%loma_show: `{chosen.name}` is not a loma function")
             function = Function(self._workspace, chosen.name)
         display(Listing(function.show(chosen.stage), chosen.stage))
+
+    @no_var_expand
+    @needs_local_scope
+    @line_magic
+    def loma_profile(self, line: str, local_ns: dict[str, Any] | None = None) -> object:
+        """Shows the source of a function or a derivative, with each loop's time, tape, lanes and threads in one call.
+
+        %loma_profile adnb.grad(loss)(w, x)
+        """
+        match ast.parse(line.strip(), "<%loma_profile>").body:
+            case [ast.Expr(ast.Call(function, arguments, keywords))]:
+                call = ast.Call(ast.Name("_adnb_profile", ast.Load()), [function, *arguments], keywords)
+            case _:
+                raise ValueError("%loma_profile needs a call, as in `%loma_profile adnb.grad(loss)(w, x)`")
+        code = compile(ast.fix_missing_locations(ast.Expression(call)), "<%loma_profile>", "eval")
+        return eval(code, {**self.shell.user_global_ns, **(local_ns or {}), "_adnb_profile": adnb.profile})
 
     @line_magic
     def loma_cache(self, line: str) -> None:

@@ -11,6 +11,7 @@ A call goes through `caller`, unless it can take the fast path in C that `shortc
     tracebacks                    give an exception the frames of loma lines
 
 `library` loads an artefact, `structs` makes the classes of structs, and `shapes` gives types their NumPy form.
+`nans` and `profiler` read what the builds for `find_nan` and `profile` leave behind.
 """
 
 try:

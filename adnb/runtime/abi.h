@@ -139,12 +139,40 @@ struct adnb_thread {
     adnb_int tape_budget;
     /* The site that an interrupt is reported at. It is set just before `attend`, `parallel_for` and `algebra`. */
     const char *place;
+    /* 0 for the calling thread, and another number for each worker. */
+    int number;
     /* The sites of the calls of other artefacts that have not returned, outermost first, for a traceback. The last
        entry is shared by all deeper ones. Code that may reach a recursion notes none, since its calls may be tiny.
        A build for a tool notes every call, and its loops too. */
     adnb_int depth;
     adnb_scope scopes[ADNB_SCOPES];
 };
+
+/* What one thread has counted at a probe. It fills a cache line. */
+typedef struct {
+    adnb_int iterations, bytes, unused[6];
+} adnb_counts;
+
+/* A step of a build for `profile`. Its `site` is described in compiler/backend/tools/profiling.py. */
+typedef struct adnb_probe {
+    const char *site;
+    adnb_counts *counts; /* By the number of the thread, or 0 until it is enlisted. */
+    struct adnb_probe *next;
+} adnb_probe;
+
+/* A tagged float64 is a NaN. After its sign come 16 bits of a mark, and then a digit. Both survive in a float32. */
+enum { ADNB_MARK_SHIFT = 47, ADNB_MARK_MASK = 0xffff, ADNB_DIGIT_BITS = 18 };
+enum { ADNB_MARK_NAN = 0xfff9, ADNB_MARK_INFINITY, ADNB_MARK_MINUS_INFINITY };
+
+/* The services of builds for a tool, whose address is in `adnb_bound`. See native/nans.c and native/profiler.c. */
+typedef struct {
+    /* A result that is not finite, with the tag of the operand that passed it on, or else with a new one. */
+    double (*tag)(adnb_thread *t, const char *site, double result, int count, const double *operands);
+    /* These stand around a routine that knows of no tags. Its operands are as for `call_python`. */
+    void (*untag_operands)(adnb_thread *t, const char *leaves, const adnb_word *operands);
+    void (*tag_outputs)(adnb_thread *t, const char *site, const char *leaves, const adnb_word *operands, int outputs);
+    adnb_counts *(*enlist)(adnb_thread *t, adnb_probe *probe);
+} adnb_tools;
 
 typedef struct adnb_artefact {
     /* The function; for a callee in reverse mode, its forward half and then its backward half. */

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from adnb.language.source import Site
-from adnb.language.target import SPECIAL, CallAttributes
+from adnb.language.target import SPECIAL, TOOLS, CallAttributes
 from adnb.runtime._native import ffi, lib
 
 ABI_HEADER = os.path.join(os.path.dirname(__file__), "abi.h")
@@ -71,6 +71,8 @@ class Library:
                 from adnb.runtime.capsules import special_function
 
                 table[position] = special_function(name.removeprefix(SPECIAL), number)
+            elif name == TOOLS:
+                table[position] = lib.adnb_tools_address()
             else:
                 self._bound.append(array := array_at(name, number))
                 table[position] = ffi.cast("void *", array.__array_interface__["data"][0])

@@ -51,7 +51,9 @@ class Reporter:
 
     def traceback(self, site: bytes, inner: TracebackType | None) -> TracebackType | None:
         """The frames of a site, and then `inner`."""
-        return self._traceback(_parsed(site), inner)
+        fields = _parsed(site)
+        # A build for a tool notes its loops as well as its calls.
+        return self._traceback(fields, inner) if fields.get("step", "call") == "call" else inner
 
     def _placed(self, error: BaseException, fields: dict[str, Any]) -> BaseException:
         return error.with_traceback(self._traceback(fields, None))

@@ -131,15 +131,15 @@ def test_a_rule_that_cannot_express_its_function_fails_in_its_own_cell():
 
 def test_a_call_under_way_keeps_the_code_that_fits_its_signature(monkeypatch):
     book = Notebook(function("f", "2 * x"))
-    handle, library = book.f, handles._Binding.library
+    handle, library = book.f, handles.SpecBinding.library
 
     def redefine_first(*arguments):
-        monkeypatch.setattr(handles._Binding, "library", library)
+        monkeypatch.setattr(handles.SpecBinding, "library", library)
         thread = threading.Thread(target=book.run, args=(function("f", "x[0]", "x: Array[float]"),))
         thread.start(), thread.join()
         return library(*arguments)
 
-    monkeypatch.setattr(handles._Binding, "library", redefine_first)
+    monkeypatch.setattr(handles.SpecBinding, "library", redefine_first)
     assert handle(3.0) == 6 and handle([7.0]) == 7
 
 

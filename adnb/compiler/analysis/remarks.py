@@ -9,6 +9,8 @@ from adnb.compiler.analysis.proofs import Test
 from adnb.compiler.ir.names import in_words
 from adnb.language.source import Site
 
+INNER_IS_BETTER = "an inner loop suits them better"
+
 
 @dataclass
 class Remark:
@@ -18,6 +20,11 @@ class Remark:
     text: str = ""
     advice: str = ""
     """What to change, where neither the loop nor any within it is on lanes."""
+
+    @property
+    def is_off_lanes(self) -> bool:
+        """Whether it says why a loop is not on lanes, other than to leave them to a loop within."""
+        return (self.text.startswith("serial") or "not on lanes" in self.text) and INNER_IS_BETTER not in self.text
 
 
 def why_skipped(failed: Test | None) -> str:

@@ -21,6 +21,7 @@ from adnb.compiler.ir.values import Value, is_float
 from adnb.language.layout import leaves
 from adnb.language.recipes import Recipe, Tangent
 from adnb.language.signatures import Signature
+from adnb.language.source import with_purpose
 
 Leaves = list[Value]
 Partial = list[Value | None]
@@ -119,7 +120,7 @@ class Callee:
             sweeps.add(adjoints, value, seed)
         site = b.site
         yields = sweeps.forward_in_scope(body, adjoints)
-        b.site = site
+        b.site = site = with_purpose(site, "reverse")
         buffers = [seed for seed in seeds if seed and is_memory(seed) and is_float(seed)]
         for shadow, seed in zip(yields[len(seeds) :], buffers, strict=True):
             check_shapes(b, seed, shadow, "the adjoint of the result must be shaped like the result")

@@ -18,6 +18,7 @@ from adnb.compiler.analysis.aliases import is_memory
 from adnb.compiler.autodiff.buffers import copy_back, each_number, private_copy
 from adnb.compiler.autodiff.payloads import Checkpoints
 from adnb.compiler.ir.builder import constant
+from adnb.compiler.ir.names import Iteration
 from adnb.compiler.ir.operations import Block, Held, Loop, Pop, Push
 from adnb.compiler.ir.rewriter import fresh
 from adnb.compiler.ir.values import FOREVER, TRUE, ZERO, Value
@@ -48,6 +49,11 @@ class Checkpointer:
         with self.b.inside(Block([Value(I64, "k"), *fresh(inits)])) as block:
             block.yields = body(*block.params)
         return self.b.loop_(limit, go, inits, block)
+
+    def _index(self, start: Value, offset: Value) -> Value:
+        index = self.b.add(start, offset)
+        index.name = Iteration(self.loop.index.name)
+        return index
 
     def _iteration(self, index: Value, state: Sequence[Value], recording: bool) -> Values:
         sweeps, body = self.sweeps, self.loop.body
@@ -91,7 +97,7 @@ class Checkpointer:
         else:
 
             def unrecorded(index: Value, *carried: Value) -> Values:
-                return self._iteration(b.add(window, index), carried, recording=False)
+                return self._iteration(self._index(window, index), carried, recording=False)
 
             more, *finals = self._while(b.sub(limit, window), go, state, unrecorded)
             trips = b.add(window, more)
@@ -121,7 +127,9 @@ class Checkpointer:
                 lambda: self._record(end, stride, free, shadows),
                 lambda: [ZERO, free, *shadows],
             )
-            after = b.repeat(b.sub(end, start), state, lambda k, *now: reverse(b.add(start, k), *now), backward=True)
+            after = b.repeat(
+                b.sub(end, start), state, lambda k, *now: reverse(self._index(start, k), *now), backward=True
+            )
             return [b.prim("gt", start, 0), start, free, *shadows, *after]
 
         finals = self._while(FOREVER, b.prim("gt", trips, 0), [trips, room, *holders, *adjoints], segment)
@@ -149,7 +157,7 @@ class Checkpointer:
 
     def _run(self, start: Value, count: Value, state: Sequence[Value], recording: bool) -> Values:
         def iteration(k: Value, *carried: Value) -> Values:
-            return self._iteration(self.b.add(start, k), carried, recording)[1:]
+            return self._iteration(self._index(start, k), carried, recording)[1:]
 
         return self.b.repeat(count, state, iteration)
 

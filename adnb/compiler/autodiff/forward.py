@@ -37,17 +37,20 @@ class Forward(ShadowRewriter):
             return self._call(op)
         results = super().op(op)
         if isinstance(op, Algebra) and op.name in RULES and self.activity.has(op.args[0]):
-            RULES[op.name].forward(self.b, self.values(op.args), self.active_shadows(op.args))
+            with self.b.working_for("derivative"):
+                RULES[op.name].forward(self.b, self.values(op.args), self.active_shadows(op.args))
         if isinstance(op, Prim) and self.activity.has(op.result):
-            total = None
-            for position, arg in enumerate(op.args):
-                if arg in self.shadows and (
-                    factor := partial(self.b, op.name, position, self.values(op.args), *results)
-                ):
-                    total = plus(self.b, total, times(self.b, self.b.cast(self.shadows[arg], op.result.scalar), factor))
-            if total is not None:
-                self.pair(op.results, [total])
+            with self.b.working_for("derivative"):
+                self._tangent(op, *results)
         return results
+
+    def _tangent(self, op: Prim, result: Value) -> None:
+        total = None
+        for position, arg in enumerate(op.args):
+            if arg in self.shadows and (factor := partial(self.b, op.name, position, self.values(op.args), result)):
+                total = plus(self.b, total, times(self.b, self.b.cast(self.shadows[arg], op.result.scalar), factor))
+        if total is not None:
+            self.pair(op.results, [total])
 
     def _call(self, op: Call) -> Sequence[Value]:
         args, floats = self.values(op.args), list(filter(is_float, op.results))

@@ -82,7 +82,8 @@ class _Expander(Rewriter):
             for old, new, is_shared in zip(op.args, args, shared, strict=True)
         ]
         results = _stopped(b, self.copy(op, stopped)) if any(shared) else self.copy(op, stopped)
-        changes = _AtOnePlace(b, reads.found).splice(rule.body, [*results, *stopped, *args])
+        with b.working_for("derivative"):
+            changes = _AtOnePlace(b, reads.found).splice(rule.body, [*results, *stopped, *args])
         return [
             mapped(b, "follow_once", *pair) if is_float(pair[0]) else pair[0]
             for pair in zip(results, changes, strict=True)

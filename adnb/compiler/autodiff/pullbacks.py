@@ -141,10 +141,11 @@ class _Lineariser(ShadowRewriter):
             new = Prim(op.name, args=args, pinned=op.pinned)
             (result,) = self.b.emit(new, [op.result.type])
         if self.activity.has(op.result):
-            partials = [
-                partial(self.b, op.name, position, args, result) if self.activity.has(arg) else None
-                for position, arg in enumerate(op.args)
-            ]
+            with self.b.working_for("derivative"):
+                partials = [
+                    partial(self.b, op.name, position, args, result) if self.activity.has(arg) else None
+                    for position, arg in enumerate(op.args)
+                ]
             self.result.pullbacks[new] = Pullback(partials)
         if is_decision(op):
             self.result.decisions.add(new)
@@ -168,7 +169,8 @@ class _Lineariser(ShadowRewriter):
         for k in sorted(needed):
             kept[k] = operand = self[op.args[k]]
             if self.overwrites.changes(op.args[k], op, afterwards=True):
-                kept[k] = copy = self.b.copy(operand)
+                with self.b.working_for("tape"):
+                    kept[k] = copy = self.b.copy(operand)
                 copy.name = Derived("saved", base(operand).name)
         copied = [k for k in sorted(needed) if kept[k] is not self[op.args[k]]]
         self.result.pullbacks[new] = Pullback([*kept, *shadows], copied=copied)
@@ -185,7 +187,8 @@ class _Lineariser(ShadowRewriter):
         if self.library.is_opaque(op.callee):
             if any(self.overwrites.changes(result, op, afterwards=True) for result in buffers):
                 refuse_if_returns_argument(self.library, op)
-            kept = [private_copy(self.b, arg) if flag else arg for arg, flag in zip(args, changed, strict=True)]
+            with self.b.working_for("tape"):
+                kept = [private_copy(self.b, arg) if flag else arg for arg, flag in zip(args, changed, strict=True)]
             results = self.b.call(op.callee, args, types)
             call = self.b.block.ops[-1]
             seeds = [zeros_like(self.b, result) if is_memory(result) else None for result in results]

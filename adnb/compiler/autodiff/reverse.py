@@ -44,6 +44,7 @@ from adnb.compiler.ir.rewriter import Rewriter, fresh
 from adnb.compiler.ir.uses import free_values
 from adnb.compiler.ir.values import Tape, Value, is_float, is_zero
 from adnb.language.recipes import Quiet
+from adnb.language.source import with_purpose
 
 _FEWEST_SKIPPED, _MOST_SKIPPED = 6, 200
 
@@ -126,7 +127,8 @@ class Sweeps(Rewriter):
             trace = self.plan.traces.get(op)
             if isinstance(op, If | Loop) and trace and trace.how == "at once":
                 self.b.site = op.site
-                seeds = self._known_adjoints(op.results, self.plan.early[block], adjoints, known)
+                with self.b.working_for("reverse"):
+                    seeds = self._known_adjoints(op.results, self.plan.early[block], adjoints, known)
                 self.bind(op.results, self._at_once(op, seeds))
             else:
                 self.ops([op])
@@ -195,7 +197,8 @@ class Sweeps(Rewriter):
     def _forward_loop(self, op: Loop) -> Sequence[Value]:
         trace = self.plan.traces[op]
         for snapshot in trace.snapshots:
-            self.env[snapshot.copy] = write_snapshot(self, self.plan.tree.affine, snapshot)
+            with self.b.working_for("tape"):
+                self.env[snapshot.copy] = write_snapshot(self, self.plan.tree.affine, snapshot)
         if trace.how == "replay" and not trace.state:
             with self.not_recording():
                 return super().op(op)
@@ -204,7 +207,8 @@ class Sweeps(Rewriter):
         for array in trace.arrays:
             # The check of a scratch array's length is still to come.
             shape = [self.b.prim("max", length, 0) for length in self.values(array.shape)]
-            self.bind([array.value], [self.b.alloc(array.value.buffer.element, shape, array.zeroed)])
+            with self.b.working_for("tape"):
+                self.bind([array.value], [self.b.alloc(array.value.buffer.element, shape, array.zeroed)])
         with self.b.inside(Block(fresh(op.body.params))) as body:
             self.bind(op.body.params, body.params)
             body.yields = self.forward(trace.state or op.body)
@@ -245,9 +249,10 @@ class Sweeps(Rewriter):
 
     def _ahead(self, value: Value) -> Value:
         """A pure value, or that of a cell which never changes, that the forward sweep may not have come to yet."""
-        pending = [value]
+        pending, site = [value], self.b.site
         while pending:
             op = pending[-1].op
+            self.b.site = op.site if op else site
             if op is None or pending[-1] in self.env:
                 pending.pop()
             elif missing := [arg for arg in op.args if arg.op and arg not in self.env]:
@@ -256,6 +261,7 @@ class Sweeps(Rewriter):
                 self.bind(op.results, self._load_ahead(self[op.buffer], self.values(op.indices)))
             else:
                 self.bind(op.results, self.copy(op, self.values(op.args)))
+        self.b.site = site
         return self[value]
 
     def _load_ahead(self, buffer: Value, at: list[Value]) -> list[Value]:
@@ -291,14 +297,13 @@ class Sweeps(Rewriter):
             assert self.tape is not None
             for k, value in reversed(list(enumerate(payload.saved))):
                 self.bind([value], self.b.emit(Pop(f"{self.slot(block)}.{k}", args=[self.tape]), [value.type]))
-        for op in payload.recomputed:
-            self.bind(op.results, Rewriter(self.b, self.env).op(op))
+        Rewriter(self.b, self.env).ops(payload.recomputed)
         self._pull_back_all([op for op in block.ops if op in self.pullbacks], adjoints)
 
     def _pull_back_all(self, ops: list[Op], adjoints: Adjoints) -> None:
         while ops:
             op = ops.pop()
-            self.b.site = op.site
+            self.b.site = with_purpose(op.site, "reverse")
             self._pull_back(op, self.pullbacks[op], adjoints)
             if isinstance(op, If) and _FEWEST_SKIPPED <= len(ops) <= _MOST_SKIPPED:
                 seeds = [adjoints[result] for each in ops for result in each.results if result in adjoints]

@@ -111,7 +111,8 @@ class ShadowRewriter(Rewriter):
                 self.pair(op.results, self.copy(replace(op, slot=f"d_{op.slot}"), args))
         elif isinstance(op, Write):
             if self.takes_shadow(op.value) and self.activity.has(op.buffer):
-                self.copy(op, [self.shadow(op.buffer), *args[1:-1], self.shadow(op.value)])
+                with self.b.working_for("derivative"):
+                    self.copy(op, [self.shadow(op.buffer), *args[1:-1], self.shadow(op.value)])
         elif isinstance(op, Call):
             made = [(old, new) for old, new in zip(op.results, results, strict=True) if self.has_shadow(old)]
             self.pair([old for old, _ in made], [zeros_like(self.b, new) for _, new in made])

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from adnb.compiler.backend.code import Code, header, literal, string
 from adnb.compiler.backend.statements import Statements
-from adnb.compiler.backend.summation import compensate_sums, lane_sums
-from adnb.compiler.ir.operations import Call, Function
+from adnb.compiler.ir.operations import Block, Call, Function
 from adnb.compiler.ir.values import Const
 
+Writer = Callable[[Code, Block, dict[Call, int], bool], Statements]
 
-def write_artefact(code: Code, functions: Sequence[Function], links: dict[Call, int], recursive: bool) -> str:
+
+def write_artefact(
+    code: Code, functions: Sequence[Function], links: dict[Call, int], recursive: bool, writer: Writer | None = None
+) -> str:
     """Gives the pieces to `code.pieces`, and returns the unit that ties them together, with holes for numbers.
 
     `functions` is one function, or the forward and backward halves of one. Their IR is changed in place.
     """
     entries = []
     for function in functions:
-        code.lane_sums = lane_sums(function.body)
-        compensate_sums(function.body)
         with code.function(function.name, "adnb_word *words") as entry:
-            Statements(code, function.body, links, recursive).write()
+            (writer or Statements)(code, function.body, links, recursive).write()
         entries.append(entry.symbol)
     lines = [
         f"static const adnb_artefact *links[{max(links.values(), default=0) + 1}];",

@@ -78,6 +78,10 @@ class Code:
         preamble = (f"#define VECTOR_BYTES {self.target.vector_bytes}", *map(header, self.headers), *self.declarations)
         draft.symbol = self.pieces.add(draft, preamble, tuple(self.libraries))
 
+    def skip_optimisation(self) -> None:
+        """For the piece that is being written, and all that it outlines."""
+        self._draft.is_cold = True
+
     def declare(self, text: str) -> None:
         """For what means the same in any piece."""
         self.declarations[text] = None
@@ -86,7 +90,7 @@ class Code:
         """An expression for a C constant, which keeps it out of the piece's text."""
         return self.pieces.constant(self._draft, type, initialiser)
 
-    def site(self, site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:
+    def site(self, site: Site | None, values: Sequence[Value] = (), /, **fields: object) -> str:
         return self.pieces.site(self._draft, site_string(site, values, **fields))
 
     def pass_sites(self, frame: str, callee: Draft) -> None:
@@ -230,9 +234,12 @@ def string(text: str) -> str:
     return f'"{text.encode().decode("latin-1").translate(_ESCAPES)}"'
 
 
-def site_string(site: Site | None, values: Sequence[Value] = (), **fields: str) -> str:
+def site_string(site: Site | None, values: Sequence[Value] = (), /, **fields: object) -> str:
     """The JSON that tells the runtime where something happened, and how to word it."""
     letters = "".join({32: "f", 64: "d"}[v.scalar.bits] if member(v.type) == "f" else v.scalar.kind[0] for v in values)
+    return string(json.dumps({**fields, "values": letters, **place_fields(site)}))
+
+
+def place_fields(site: Site | None) -> dict[str, object]:
     site = site or Site("", 0)
-    place = {"definition": site.definition, "node": site.node} | ({"callers": site.callers} if site.callers else {})
-    return string(json.dumps({**fields, "values": letters, **place}))
+    return {"definition": site.definition, "node": site.node} | ({"callers": site.callers} if site.callers else {})

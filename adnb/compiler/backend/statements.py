@@ -27,7 +27,7 @@ from adnb.compiler.backend.memory import (
 )
 from adnb.compiler.backend.outlining import Frame, groups_of, outline, outlined_nests
 from adnb.compiler.backend.pieces import Draft
-from adnb.compiler.backend.summation import block_work
+from adnb.compiler.backend.summation import block_work, compensate_sums, lane_sums
 from adnb.compiler.backend.tapes import write_pops, write_pushes
 from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import (
@@ -80,11 +80,17 @@ class Statements:
         self.body = body
         self.links = links
         self.recursive = recursive
+        self._prepare()
         self.users = users(body)
         self.affine = Affine(body)
         self.escaping = escaping(body)
         shorten_lifetimes(body)
         self.outlined = outlined_nests(body, recursive, self._is_kernel)
+
+    def _prepare(self) -> None:
+        """The last changes to the IR."""
+        self.code.lane_sums = lane_sums(self.body)
+        compensate_sums(self.body)
 
     def write(self) -> None:
         """Writes the body of a C function whose arguments and results are in the array `words`."""
@@ -109,6 +115,10 @@ class Statements:
             else:
                 self.code.line(f"{array}[{start}].{member(value.type)} = {name};")
             start += _words([value])
+
+    def _declare_words(self, array: str, values: Sequence[Value]) -> None:
+        self.code.line(f"adnb_word {array}[{_words(values) or 1}];")
+        self._pack(values, array)
 
     def _storage(self, op: Alloc, outlined: bool) -> str:
         if op.result in self.escaping or holds_references(op.result.type):
@@ -140,7 +150,7 @@ class Statements:
                     continue
                 for op in run:
                     if isinstance(op, Alloc):
-                        write_alloc(code, op, storage[op], self.users[op.result])
+                        self._alloc(op, storage[op])
                     elif op in self.outlined:
                         self._outline(op)
                     elif op not in swallowed:
@@ -156,6 +166,9 @@ class Statements:
             code.line(f"RELEASE({name});" if isinstance(value.type, Buffer) else f"t->services->close_tape(t, {name});")
         if mark:
             code.line(f"t->arena = {mark};")
+
+    def _alloc(self, op: Alloc, storage: str) -> None:
+        write_alloc(self.code, op, storage, self.users[op.result])
 
     def _outline(self, op: Op) -> None:
         code = self.code
@@ -317,8 +330,7 @@ class Statements:
 
     def _algebra(self, op: Algebra, operands: list[Value]) -> None:
         code, array = self.code, self.code.unique("operands")
-        code.line(f"adnb_word {array}[{_words(operands)}];")
-        self._pack(operands, array)
+        self._declare_words(array, operands)
         call = f"t->services->algebra(t, ADNB_{op.name.upper()}, {scalar_of(op.args[0].buffer).bits}, {array})"
         self._evaluate(op, code.placed(op.site, call))
 
@@ -337,8 +349,7 @@ class Statements:
 
     def _python_call(self, op: PythonCall) -> None:
         code, array = self.code, self.code.unique("operands")
-        code.line(f"adnb_word {array}[{_words(op.args) or 1}];")
-        self._pack(op.args, array)
+        self._declare_words(array, op.args)
         site = code.site(op.site, path=op.path, layout=op.layout)
         code.line(f"t->services->call_python(t, {site}, {string(self._leaves(op.args))}, {array});")
 

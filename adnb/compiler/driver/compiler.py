@@ -11,12 +11,13 @@ from adnb.compiler.analysis.activity import Activity
 from adnb.compiler.analysis.aliases import Aliases
 from adnb.compiler.analysis.context import Context
 from adnb.compiler.analysis.contraction import fusable_products
-from adnb.compiler.analysis.remarks import describe_loops
+from adnb.compiler.analysis.remarks import Remark, describe_loops
 from adnb.compiler.autodiff.rules import by_parameter
 from adnb.compiler.autodiff.trace_report import describe_plan
 from adnb.compiler.backend.artefact import filled, whole_unit, write_artefact
 from adnb.compiler.backend.code import Code
 from adnb.compiler.backend.pieces import Listing, Pieces
+from adnb.compiler.backend.tools import writer_for
 from adnb.compiler.driver.call_attributes import (
     can_run_twice,
     exclusive,
@@ -168,12 +169,14 @@ class Compiler:
         links: dict[Request, int] = {}
         calls: dict[Call, int] = {}
         fusable: set[Op] = set()
+        remarks: list[Remark] = []
         for each in recipes:
             given = request.strides * (len(self._functions.body(each).body.params) if isinstance(each, Half) else 1)
             context = self._optimised(each, given, request.aliased)
             function, aliases = context.function, context.aliases
             functions.append(function)
             strides |= context.strides
+            remarks += context.remarks
             fusable |= fusable_products(function.body, aliases)
             can_retry = not request.guarded and can_run_twice(self._functions, each)
             speculative = can_retry and self._pipeline.run(context, [SPECULATION])
@@ -185,13 +188,13 @@ class Compiler:
         bodies = [entry.function for entry in reached] if links else functions
         algebra = any(isinstance(op, Algebra) for function in bodies for op in walk(function.body))
         code = Code(self._target, strides, fusable, pieces)
-        ties = write_artefact(code, functions, calls, recursive)
+        ties = write_artefact(code, functions, calls, recursive, writer_for(request.tool, remarks))
         libraries, bound = tuple(dict.fromkeys(library for library, *_ in code.externs)), tuple(code.bound)
         written_to, unshared = writes(self._functions, recipe), exclusive(self._functions, recipe)
         ops = (op for function in functions for op in walk(function.body))
         unstretched = any(isinstance(op, Check) and op.error in (STRETCHED, ASSUMED_INDEX) for op in ops)
         attributes = CallAttributes(written_to, unshared, recursive, capped, algebra, speculative, unstretched, bound)
-        return ties, tuple(links), libraries, attributes
+        return ties, tuple(replace(link, tool=request.tool) for link in links), libraries, attributes
 
     def _callee_request(self, call: Call, strides: dict[Value, int], aliases: Aliases) -> Request:
         """Nothing repeats a call between artefacts, so the callee may not speculate."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -34,7 +35,7 @@ from adnb.compiler.ir.semantics import effect, is_barrier
 from adnb.compiler.ir.values import FALSE, ONE, TRUE, ZERO, Const, Number, Value, ValueType, is_zero
 from adnb.language.layout import Buffer
 from adnb.language.recipes import Recipe
-from adnb.language.source import Site
+from adnb.language.source import Purpose, Site, with_purpose
 from adnb.language.types import BOOL, F64, I64, Scalar
 
 Operand = Value | Number
@@ -81,6 +82,13 @@ class Builder:
     def inside(self, block: Block) -> _Inside:
         """Appends to `block` for a while. It may be entered again later, to add what was not yet known."""
         return _Inside(self, block)
+
+    @contextmanager
+    def working_for(self, purpose: Purpose) -> Iterator[None]:
+        """Marks the site of what is written meanwhile."""
+        outer, self.site = self.site, with_purpose(self.site, purpose)
+        yield
+        self.site = outer
 
     def emit(self, op: Op, types: Sequence[ValueType] = (), lanes: Sequence[int] | None = None) -> list[Value]:
         """Appends `op` as it is, with new results of these types."""

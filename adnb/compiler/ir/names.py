@@ -18,3 +18,7 @@ class Derived(str):
 
 def in_words(name: str) -> str:
     return name.words if isinstance(name, Derived) else f"`{name}`" if name else "a temporary"
+
+
+class Iteration(str):
+    """The name of an int that says which iteration of the user's loop is running, where the loop's own index does not."""

@@ -70,7 +70,7 @@ bool prepare_runner(runner *r, int number) {
     if (!(r->public.arena = aligned_alloc(CACHE_LINE, ARENA_BYTES))) return false;
     r->public.arena_end = r->public.arena + ARENA_BYTES;
     r->public.services = &services;
-    r->number = number;
+    r->public.number = number;
     r->open_tape = &r->no_tape;
     return true;
 }

@@ -9,10 +9,10 @@ from cffi import FFI
 HERE = Path("adnb/runtime/native")
 
 builder = FFI()
-builder.cdef((HERE / "loader.h").read_text() + (HERE / "exported.h").read_text())
+builder.cdef("".join((HERE / name).read_text() for name in ("loader.h", "exported.h", "tools.h")))
 builder.set_source(
     "adnb.runtime._native",
-    "".join(f"#include <{header}>\n" for header in ("dlfcn.h", "abi.h", "native/exported.h")),
+    "".join(f"#include <{header}>\n" for header in ("dlfcn.h", "abi.h", "native/exported.h", "native/tools.h")),
     sources=sorted(map(str, HERE.glob("*.c"))),
     depends=sorted(map(str, HERE.parent.rglob("*.h"))),
     include_dirs=[str(HERE.parent), numpy.get_include()],

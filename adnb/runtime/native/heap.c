@@ -137,7 +137,7 @@ adnb_block *allocate(adnb_thread *t, const char *site, int rank, const adnb_int 
     b->buffers = *data;
     b->buffer_count = flags & ADNB_REFERENCES ? payload / element_bytes : 0;
     b->buffer_words = element_bytes / sizeof(adnb_word);
-    enter_in_ledger(&r->call->ledgers[r->number % LEDGERS], b);
+    enter_in_ledger(&r->call->ledgers[r->public.number % LEDGERS], b);
     if (flags & (ADNB_ZEROED | ADNB_REFERENCES) && !zeroed) clear(r, *data, payload);
     return &b->public;
 }

@@ -94,7 +94,7 @@ static int claim(const runner *r) {
     do {
         if (left == 0) return -1;
     } while (!atomic_compare_exchange_weak(&pool.unclaimed, &left, left - 1));
-    for (int k = r->number * pool.chunks / pool.threads;; k++) {
+    for (int k = r->public.number * pool.chunks / pool.threads;; k++) {
         atomic_bool *taken = &pool.taken[k % pool.chunks];
         if (!*taken && !atomic_exchange(taken, true)) return k % pool.chunks;
     }
@@ -111,7 +111,7 @@ static void run_chunks(runner *r) {
     for (int number; (number = claim(r)) >= 0;) {
         wake_helpers();
         run_chunk(r, pool.job, number);
-        if (r->number) trim_tapes(r);
+        if (r->public.number) trim_tapes(r);
         if (--pool.unfinished == 0) ring(&pool.work_finished);
     }
 }

@@ -57,7 +57,6 @@ typedef struct {
 /* A thread that runs generated code: a caller, or a worker of the pool. */
 typedef struct {
     _Alignas(CACHE_LINE) adnb_thread public;
-    int number; /* 0 for a caller. */
     call *call;
     job *job; /* The outermost `parallel_for` that it is in. */
     jmp_buf *handler;
@@ -185,6 +184,11 @@ void merge_private_sum(const char *sum, const adnb_word *buffer, const adnb_word
 void fold_private_sums(const char *sums, const adnb_word *buffers, const adnb_word *copies);
 void free_private_sums(runner *, const char *sums, const adnb_word *copies);
 void merge_partials(const char *letters, adnb_word *totals, const adnb_word *partials, double *errors);
+
+/* nans.c */
+double tag(adnb_thread *, const char *site, double result, int count, const double *operands);
+void untag_operands(adnb_thread *, const char *leaves, const adnb_word *operands);
+void tag_outputs(adnb_thread *, const char *site, const char *leaves, const adnb_word *operands, int outputs);
 
 /* algebra.c */
 int algebra(adnb_thread *, int routine, int bits, const adnb_word *operands);

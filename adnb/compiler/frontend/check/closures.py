@@ -23,7 +23,7 @@ def defined(scope: Scope, node: Function) -> tree.Expr:
     label = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
     site = scope.context.site(node)
     return containers.made(
-        scope, node, list(defaults.values()), "nested", tuple(defaults), f"{site[0]}.{label}@{site[1]}"
+        scope, node, list(defaults.values()), "nested", tuple(defaults), f"{site.definition}.{label}@{site.node}"
     )
 
 

@@ -17,6 +17,7 @@ from adnb.compiler.ir.folding import made_by
 from adnb.compiler.ir.operations import Access, Alloc, Block, Dim, Function, Load, Loop, Op, Store, View, walk
 from adnb.compiler.ir.uses import defined_in, holds_references, substitute
 from adnb.compiler.ir.values import ZERO, Value
+from adnb.language.source import with_purpose
 
 
 def merge_allocations(context: Context) -> Function:
@@ -71,7 +72,7 @@ def _stays(buffer: Value, tree: LoopTree, but: Op | None = None) -> bool:
 def _join(holder: Alloc, store: Store, tree: LoopTree) -> None:
     row, home, b = store.value.op, tree.block_of[holder], Builder()
     assert isinstance(row, Alloc)
-    b.site = row.site
+    b.site = with_purpose(row.site, holder.site.purpose if holder.site else "")
     joined = b.alloc(row.result.buffer.element, [*holder.args, *(b.prim("max", n, 0) for n in row.args)], row.zeroed)
     joined.name = holder.result.name
     loop = tree.holder(store, home)

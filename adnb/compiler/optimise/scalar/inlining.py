@@ -25,11 +25,12 @@ def inline(function: Function, choose: Choice, final: bool, redirect: Redirectio
 
 
 def _called_from(site: Site, call: Site) -> Site:
+    purpose = site.purpose or call.purpose
     if is_library(site.definition):
-        return call
+        return call if purpose == call.purpose else replace(call, purpose=purpose)
     # A transform's own call of its function stands at the whole definition, which is no line of the user's.
     own = ((call.definition, call.node),) if call.node and not is_library(call.definition) else ()
-    return Site(site.definition, site.node, call.callers + own + site.callers)
+    return Site(site.definition, site.node, call.callers + own + site.callers, purpose)
 
 
 class _Inliner(Rewriter):

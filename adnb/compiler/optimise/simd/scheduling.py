@@ -10,7 +10,7 @@ from adnb.compiler.analysis.dependence import Independence, Serial, independence
 from adnb.compiler.analysis.loop_tree import LoopNode
 from adnb.compiler.analysis.polynomials import Polynomial
 from adnb.compiler.analysis.proofs import Condition, Proof, Prover
-from adnb.compiler.analysis.remarks import Remark
+from adnb.compiler.analysis.remarks import INNER_IS_BETTER, Remark
 from adnb.compiler.analysis.tolerances import CANNOT_CONTINUE
 from adnb.compiler.analysis.uniformity import varying_values
 from adnb.compiler.ir.costs import is_very_slow
@@ -149,7 +149,7 @@ class Schedule:
             return None
         if kernel.lanes > 1 and self._is_better_off_lanes(node, kernel):
             kernel.width, kernel.lanes, kernel.tail = 1, 1, False
-            kernel.no_lanes = Serial("an inner loop suits them better") if node.children else Serial(*_SCATTERED)
+            kernel.no_lanes = Serial(INNER_IS_BETTER) if node.children else Serial(*_SCATTERED)
         long = bool(node.children) or depth - short_loops_around(node) <= 1 or kernel.lanes == 1
         too_small = why_no_threads(node, kernel.width, kernel.lanes) if around is None and long else ""
         kernel.threads = around is None and long and not too_small
