@@ -15,9 +15,9 @@ from adnb.incremental.passes import awaits_call
 from adnb.language import types
 from adnb.language.recipes import Request, Tool, written
 from adnb.language.source import Definition, Site
+from adnb.language.variants import Variant
 from adnb.runtime.caller import Caller
 from adnb.runtime.library import Library
-from adnb.runtime.variants import Variant
 
 tool_lock = threading.RLock()
 """The runtime has one state for the tools."""
