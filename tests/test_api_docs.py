@@ -8,20 +8,11 @@ import pytest
 from tests.incremental.notebook import ROOT
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/arguments.md",
-        "docs/solvers.md",
-        "docs/jacobians.md",
-        "docs/sparse.md",
-        *(
-            f"docs/{name}.md"
-            for name in ("language", "python", "library", "notebooks", "interface", "libraries", "cache", "derivatives")
-        ),
-    ],
-)
+# tests/batch runs those of batch.md, which need files.
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md") if path.name != "batch.md")]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in (ROOT / page).read_text()])
 def test_examples(shell, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert blocks
