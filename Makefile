@@ -13,6 +13,8 @@ INSTALL_INPUTS := pyproject.toml setup.py adnb/runtime/abi.h $(wildcard adnb/run
 # Use this checkout and each environment's own kernel, whatever the user has set up.
 unexport PYTHONPATH
 export JUPYTER_PREFER_ENV_PATH := 1
+# Without bytecode, each of the many processes that the tests start would compile adnb's source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 EMPTY_CACHE = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && export ADNB_CACHE_DIR="$$scratch/cache"
 NBVAL = .venv/bin/python -m pytest notebooks -q -n 2 --dist loadfile --nbval --nbval-current-env --nbval-sanitize-with

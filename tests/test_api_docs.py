@@ -7,7 +7,6 @@ import pytest
 
 from tests.incremental.notebook import ROOT
 
-
 # tests/batch runs those of batch.md, which need files.
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md") if path.name != "batch.md")]
 

@@ -39,7 +39,7 @@ class ReportView:
         records = [*self.report, *self.report.outdated]
         return (
             f'<table style="margin-left:0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-            f"<p>{'<br>'.join(self.report.totals())}</p>{_figure(picture(records, self.graph))}"
+            f"<p>{'<br/>'.join(self.report.totals())}</p>{_figure(picture(records, self.graph))}"
         )
 
 

@@ -24,7 +24,8 @@ _FAST_MATH = (
 def gradient_calls(program: Program) -> dict[str, Call]:
     arguments = tuple(map(numbers, program.arguments()))
     arrays = tuple(argument for argument in arguments if isinstance(argument, np.ndarray))
-    shapes = [jax.core.ShapedArray(arguments[position].shape, arguments[position].dtype) for position in program.wrt]
+    active = [np.atleast_1d(arguments[position]) for position in program.wrt]
+    shapes = [jax.core.ShapedArray(each.shape, each.dtype) for each in active]
     source = gradient_source(program, arguments)
 
     def call(flags: str) -> Call:

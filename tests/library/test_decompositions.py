@@ -66,7 +66,7 @@ CASES = {
         edges=[(TALL, array(4))],
     ),
     "scipy.linalg.lu_factor scipy.linalg.lu_solve": case(
-        solved_thrice, SQUARE, array(3, 2), edges=[(SQUARE, array(2, 2))]
+        solved_thrice, SQUARE, array(9, 2), edges=[(SQUARE, array(2, 2))]
     ),
     "scipy.linalg.solve_banded": case(
         lambda ab, b: (sl.solve_banded((2, 1), ab, b * ab[0]), sl.solve_banded((1, 1), ab[:3], ab.T)),

@@ -40,7 +40,7 @@ class Cost(ctypes.Structure):
 
 _COST = Cost()
 # The C holds an address of this process. Flags are part of a cache key, so this one keeps that code from all others.
-_FLAGS = (*c_compiler._FLAGS, "-O0", f"-DCOUNTED_BY={uuid.uuid4().hex}")
+_FLAGS = (*c_compiler.OWN_FLAGS, "-O0", f"-DCOUNTED_BY={uuid.uuid4().hex}")
 # Amounts are doubles, so that the size of an absurd array cannot wrap around.
 _MACROS = f"""
 #define COST ((struct {{ i64 {", ".join(name for name, _ in Cost._fields_)}; }} *){ctypes.addressof(_COST)})
@@ -139,7 +139,7 @@ def counted(budget=2**62):
         mock.patch.multiple(statements, **writers),
         mock.patch.object(outlining, "needed_fields", _all_fields),
         mock.patch.object(artefact, "Statements", _CountedStatements),
-        mock.patch.object(c_compiler, "_FLAGS", _FLAGS),
+        mock.patch.object(c_compiler, "OWN_FLAGS", _FLAGS),
     ):
         try:
             yield cost

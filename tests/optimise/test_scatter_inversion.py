@@ -1,5 +1,7 @@
 """The adjoints of stencils and convolutions: parallel where the index can be inverted, and right in any case."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -59,8 +61,8 @@ def f(u: Array[Array[float]], v: Out[Array[Array[float]]]):
             v[i, j] = u[max(i - 1, 0), j] * u[i, j] + u[min(i + 1, n - 1), (j + 1) % m]
 """).f
     )
-    assert '_run, "", ""' in gradient.show("c")
-    assert '_run, "d2"' not in gradient.show("c")
+    private_sums = re.findall(r'adnb_kernel\)\{\w+, "(\w*)"', gradient.show("c"))
+    assert private_sums and not any(private_sums)
     random = np.random.default_rng(0)
     u, seed = random.normal(size=(2, 19, 37))
     above, below = np.maximum(np.arange(19) - 1, 0), np.minimum(np.arange(19) + 1, 18)
