@@ -11,6 +11,7 @@ SWEEPS = ("forward", "reverse", "both")
 _LONGEST_GAP, _WORTH_A_REMARK, _FEW_SAMPLES = 12, 0.05, 100
 _NEGLIGIBLE = 0.005
 _CELL = "padding:0 0.6em;white-space:nowrap;border:0"
+_SOURCE = "text-align:left;white-space:pre-wrap;font-family:monospace"
 
 
 @dataclass(eq=False)
@@ -84,7 +85,7 @@ class Profile:
                 f'<{tag} style="{_CELL};text-align:{side}">{escape(cell)}</{tag}>'
                 for cell, side in zip(cells, sides, strict=True)
             ]
-            code = f'<{tag} style="{_CELL};text-align:left;white-space:pre-wrap;font-family:monospace">{escape(source)}</{tag}>'
+            code = f'<{tag} style="{_CELL};{_SOURCE}">{escape(source)}</{tag}>'
             return f'<tr style="{style}">{"".join(parts)}{code}</tr>'
 
         headings, rows = self._headings(), []
@@ -95,7 +96,8 @@ class Profile:
                 row("td", self._cells(x), x.text, f"background:rgba(230,120,30,{0.6 * sum(x.shares.values()):.2f})")
                 for x in lines
             ]
-        table = f'<table style="margin-left:0"><thead>{row("th", headings, "")}</thead><tbody>{"".join(rows)}</tbody></table>'
+        head, body = row("th", headings, ""), "".join(rows)
+        table = f'<table style="margin-left:0"><thead>{head}</thead><tbody>{body}</tbody></table>'
         return f"<p>{escape(self._title())}</p>{table}{''.join(f'<p>{escape(note)}</p>' for note in self._notes())}"
 
     def _title(self) -> str:

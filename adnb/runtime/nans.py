@@ -42,7 +42,7 @@ class Event(NamedTuple):
     is_narrow: bool
     result: float
     operands: list[float]
-    """With their tags. For a read they are its indices, and for a routine the first NaN and infinity that it was given."""
+    """With their tags. For a read they are its indices, and for a routine the first NaN and infinity given to it."""
     scopes: list[Scope]
     number: int
 

@@ -21,4 +21,4 @@ def in_words(name: str) -> str:
 
 
 class Iteration(str):
-    """The name of an int that says which iteration of the user's loop is running, where the loop's own index does not."""
+    """The name of an int that says which iteration of the user's loop is running, where the index does not."""

@@ -1,4 +1,4 @@
-"""The C of builds for `find_nan` and `profile`. Each tool has a writer of its own, so other builds have none of this."""
+"""The C of builds for `find_nan` and `profile`. Each tool has a writer of its own, so other builds pay nothing."""
 
 from __future__ import annotations
 
