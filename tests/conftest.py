@@ -1,11 +1,14 @@
 """Every test runs with the verifier on, and away from the user's own cache."""
 
+import os
 import signal
 import sys
 
 import pytest
 
+from adnb.runtime import caller
 from adnb.runtime._native import lib
+from tests.sizes import size
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,6 +19,17 @@ def _test_environment(tmp_path_factory):
         # A shell starts its background jobs deaf to Ctrl-C, which some tests press.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _less_compiling(request, monkeypatch):
+    """The quick tests leave out work that says nothing of their subject, and the long ones do it all."""
+    folder = request.path.parent.name
+    if size(folder != "incremental", False):
+        # A small call also builds the general artefact, for later calls.
+        monkeypatch.setattr(caller, "is_small", lambda shapes: False)
+    if size(folder in ("library", "frontend", "solvers"), False):
+        monkeypatch.setenv("ADNB_CFLAGS", f"{os.environ.get('ADNB_CFLAGS', '')} -O0")
 
 
 @pytest.fixture

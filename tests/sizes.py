@@ -3,5 +3,5 @@
 import os
 
 
-def size(quick: int, long: int) -> int:
+def size(quick, long):
     return long if os.environ.get("ADNB_LONG_TESTS") else quick

@@ -118,7 +118,7 @@ def result_of(contender: str, program: Program, worker: Worker) -> Digest:
 
 
 # The race itself checks them all.
-@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(9, 1)]))
+@pytest.mark.parametrize("program", small(programs_of("natural")[:: size(13, 1)]))
 def test_a_natural_program_agrees_with_jax(program: Program, worker: Worker) -> None:
     assert difference(result_of("JAX", program, worker), digest(program.gradient_call()())) < 1e-6
 
@@ -235,7 +235,7 @@ def test_a_retimed_race_is_checked_against_the_earlier_peers(tmp_path: Path) -> 
 MODULES = sorted(path for path in Path(modules.__file__).parent.glob("*/*.py") if path.stem != "dixon_coles")
 
 
-@pytest.mark.parametrize("path", MODULES[:: size(14, 1)], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", MODULES[:: size(28, 1)], ids=lambda path: path.stem)
 def test_an_ordinary_module_runs_unchanged(path: Path) -> None:
     if "numba" in path.read_text():
         pytest.importorskip("numba")

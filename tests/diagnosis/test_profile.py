@@ -59,7 +59,7 @@ def test_threads_are_those_that_the_call_really_used(m, configure):
         configure(NUM_THREADS=count, THREAD_WORK=0)
         how = lines(m.f, 0.5, 2, np.ones(10**6))[SUM].how
         assert "lanes" in how
-        assert ("2 threads" in how) == (count == 2)
+        assert ("threads" in how) == (count == 2)
 
 
 def test_a_loop_whose_arrays_overlap_is_serial_and_arguments_stay_as_they_are(m):

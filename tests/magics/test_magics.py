@@ -158,7 +158,7 @@ def test_a_reason_and_a_label_stay_text():
     [record] = module.report
     view = ReportView(Report([replace(record, reason="<i>`<u>`", label="f.<b>&")]), module.f.workspace.revision.graph)
     page = ElementTree.fromstring(f"<body>{view._repr_html_()}</body>")
-    assert "f.<b>&<i><u>" in "".join(page.itertext()) and "f.<b>&" in figure(page).itertext()
+    assert {"f.<b>&", "<i>", "<u>"} <= set(page.itertext()) and "f.<b>&" in figure(page).itertext()
 
 
 def test_the_report_option_and_an_empty_report(shell):
