@@ -5,6 +5,7 @@ import pytest
 
 import adnb
 from tests.frontend.against_numpy import as_python, source
+from tests.incremental.notebook import run_python
 from tests.mutation.counting import counted
 
 from .agreement import assert_agrees, wave
@@ -144,13 +145,14 @@ def test_pairwise_broadcasting_makes_no_square_array():
         assert cost.heap_bytes + cost.tape_bytes < 8 * n * n / 4
 
 
-def test_an_array_is_freed_after_its_last_use(configure):
-    """Each array is read from both ends, so all ten are made."""
+def test_an_array_is_freed_after_its_last_use(monkeypatch):
+    """Each array is read from both ends, so all ten are made. The limit counts all that a process holds."""
     steps = [f"a{k + 1} = sin(a{k}) * tanh(a{k}[::-1])" for k in range(10)]
     arguments = {"a0": wave(200_000)}
     text = source("; ".join([*steps, "sum(a10)"]), arguments, "float")
-    configure(MEMORY_LIMIT=4 * arguments["a0"].nbytes)
-    assert adnb.compile(text).f(**arguments) == pytest.approx(as_python(text)["f"](**arguments))
+    monkeypatch.setenv("ADNB_MEMORY_LIMIT", str(4 * arguments["a0"].nbytes))
+    printed = run_python(f"import adnb; from {__name__} import wave; print(adnb.compile({text!r}).f(wave(200_000)))")
+    assert float(printed) == pytest.approx(as_python(text)["f"](**arguments))
 
 
 def test_stages_that_are_allocated_last_first_give_code_in_proportion_to_their_number():
