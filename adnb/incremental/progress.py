@@ -6,10 +6,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 
 DELAY_SECONDS = 1.0
 _REFRESH_SECONDS = 0.5
+is_shown = ContextVar("is_shown", default=True)
 
 Line = Callable[[str], None]
 """Shows a text in place of the last. An empty one removes the line."""
@@ -41,7 +42,7 @@ class Progress:
         self._thread.join()
 
     def _show(self) -> None:
-        if self._finished.wait(DELAY_SECONDS):
+        if not is_shown.get() or self._finished.wait(DELAY_SECONDS):
             return
         line = Progress.open_line()
         while True:

@@ -29,6 +29,9 @@ from adnb.runtime.library import Library
 
 
 class Revision:
+    defer: Callable[[Callable[[], None]], bool] | None = None
+    """Is offered a build that no call waits for, and says whether it will make it. The IPython extension sets this."""
+
     def __init__(self, graph: Graph, open_store: Callable[[], Store], history: History) -> None:
         self.graph = graph
         self.passes = Passes(graph)
@@ -160,7 +163,9 @@ class Revision:
         request = self.serving(request)
         if request not in self._libraries:
             if written(request.recipe).lengths and (small or ledger.is_kept()) and self._new_build().may_compile:
-                self._build_with_general(request)
+                both = partial(self._build_with_general, request)
+                if not (Revision.defer and Revision.defer(both)):
+                    both()
             new = {each: load(self._artefacts[each]) for each in self.build([request]) if each not in self._libraries}
             libraries = self._libraries | new
             for each, library in new.items():

@@ -24,7 +24,7 @@ from adnb.incremental.progress import Progress
 from adnb.incremental.workspace import Workspace, build_lock
 from adnb.language.errors import CompileError
 from adnb.language.source import Source
-from adnb.magics import completion, inspection, messages, tooltips
+from adnb.magics import between_cells, completion, inspection, messages, tooltips
 from adnb.magics.listing import Listing
 from adnb.magics.progress_line import cell_line
 from adnb.magics.report import ReportView
@@ -42,6 +42,7 @@ def install(shell: InteractiveShell) -> None:
     if hasattr(getattr(shell, "kernel", None), "session"):
         Progress.open_line = partial(cell_line, shell)
         tooltips.install(shell, workspace)
+        between_cells.install(shell)
 
 
 @magics_class

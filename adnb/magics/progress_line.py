@@ -8,11 +8,15 @@ from typing import Any
 from adnb.incremental.progress import Line
 
 
+def is_watched(shell: Any) -> bool:
+    """Tools that run notebooks headless can be recognised by not allowing input."""
+    return bool(shell.get_parent().get("content", {}).get("allow_stdin", True))
+
+
 def cell_line(shell: Any) -> Line:
-    request = shell.get_parent()
-    # Show no line in headless runs. Tools that run notebooks can be recognised by not allowing input.
-    if not request.get("content", {}).get("allow_stdin", True):
+    if not is_watched(shell):
         return lambda text: None
+    request = shell.get_parent()
     identity, kind = {"display_id": uuid.uuid4().hex}, "display_data"
 
     def show(text: str) -> None:

@@ -103,6 +103,15 @@ def test_a_cache_that_cannot_be_written_is_warned_of_once(client, tmp_path):
     assert outputs(client, cell, watched=False) == ([], False)
 
 
+@pytest.mark.parametrize(("watched", "in_the_cell"), [(True, 1), (False, 2)])
+def test_a_small_call_s_general_artefact_is_there_for_the_next_cell(client, tmp_path, watched, in_the_cell):
+    source = "def f(a: Array[Array[float]]) -> float: return sum(a * a)"
+    cell = f"import adnb, numpy; m = adnb.compile({source!r}, cache_dir={str(tmp_path)!r}); m.f(numpy.ones((20, 3)))"
+    assert outputs(client, f"{cell}; len(m.report)", watched)[0][-1] == ("execute_result", str(in_the_cell))
+    labels = "[each.label for each in m.report if each.status == 'compiled']"
+    assert outputs(client, f"sorted({labels})") == ([("execute_result", "['f', 'f, a: (?, 3)']")], False)
+
+
 EARLIER = """%%loma
 from scipy import stats
 class Vec:
