@@ -37,6 +37,8 @@ class Program:
     """Or, for a natural program, "loops" or "arrays"."""
     group: str = ""
     """The set that it races in. Programs of different sets may share a name."""
+    tolerance: float = 0.0
+    """How far a peer's gradient may be from adnb's, if that is further than rounding."""
 
     @property
     def source(self) -> str:

@@ -64,7 +64,7 @@ class Heats:
 
     def _agreeing(self, digests: Mapping[Entry, Digest], row: Row) -> list[Entry]:
         """A peer that differs from adnb is dropped. If no peer agrees with adnb, or its own runs differ, adnb is."""
-        tolerance = _FLOAT32_TOLERANCE if self._program.is_float32 else _TOLERANCE
+        tolerance = max(_FLOAT32_TOLERANCE if self._program.is_float32 else _TOLERANCE, self._program.tolerance)
         kept = dict.fromkeys(digests, True)
         for ours in (ADNB, FUNCTION):
             checkers = [entry for entry in digests if CONTENDERS[entry[0]].checks == ours]

@@ -10,6 +10,7 @@ NAME.py             ACTIVE: how many of the leading arguments it is differentiat
                     0.01, 1 and 10 at the small, medium and large size.
                     in_jax(*arguments): JAX's fastest form.
                     EDITS, optional: for "objective" and "helper", a line of NAME.loma and what a user might make of it.
+                    TOLERANCE, optional: see `Program.tolerance`.
 NAME.cpp            Optional: the loops for Enzyme, which follow peers/natural.hpp. The template `run` takes the
                     gradients and then the array arguments, and finds their lengths with `sizeof`. A scalar argument is
                     the macro `ARG_<parameter>`.
@@ -85,6 +86,7 @@ def _program(path: Path) -> NaturalProgram:
         wrt=tuple(range(module["ACTIVE"])),
         style=module["STYLE"],
         group=path.parent.name,
+        tolerance=module.get("TOLERANCE", 0.0),
         path=path,
     )
 

@@ -3,6 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 
 ACTIVE, STYLE, UNIT = 3, "loops", "60 operating points of 30 sections"
+# The loop stops at 1e-6. The peers differentiate its steps, and adnb its limit.
+TOLERANCE = 1e-4
 
 
 def inputs(scale=1.0):
