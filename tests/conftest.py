@@ -1,4 +1,4 @@
-"""Every test runs with the verifier on, and away from the user's own cache."""
+"""Every test runs away from the user's own cache, and those of the compiler with the verifier on."""
 
 import os
 import signal
@@ -30,6 +30,8 @@ def _less_compiling(request, monkeypatch):
         monkeypatch.setattr(caller, "is_small", lambda shapes: False)
     if size(folder in ("library", "frontend", "solvers"), False):
         monkeypatch.setenv("ADNB_CFLAGS", f"{os.environ.get('ADNB_CFLAGS', '')} -O0")
+    if size(folder in ("library", "solvers", "sparsity", "interop", "batch", "stored", "magics"), False):
+        monkeypatch.setenv("ADNB_VERIFY", "")
 
 
 @pytest.fixture

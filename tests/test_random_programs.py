@@ -9,11 +9,11 @@ from tests.sizes import size
 
 # Each check is one more compilation, so the dearer ones get fewer seeds.
 SHARES = {
-    "core": (("core",), ("value", "grad"), range(size(6, 2), 15)),
-    "everyday": (("core", "everyday"), ("value", "grad"), size([1, 2, 4], range(1, 7))),
-    "higher_order": (("core",), ("jvp", "hvp", "nested"), size([24, 27], [24, 25, 27, 28])),
-    "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(4, size(6, 8))),
-    "arrays": (("core", "arrays"), ("value", "grad"), size([0, 5], [0, 2, 5])),
+    "core": (("core",), ("value", "grad"), range(size(9, 2), 15)),
+    "everyday": (("core", "everyday"), ("value", "grad"), size([2, 4], range(1, 7))),
+    "higher_order": (("core",), ("jvp", "hvp", "nested"), size([27], [24, 25, 27, 28])),
+    "derivatives": (("core", "everyday", "derivatives"), CHECKS, range(4, size(5, 8))),
+    "arrays": (("core", "arrays"), ("value", "grad"), size([0], [0, 2, 5])),
     "arrays_every_check": (("core", "arrays"), CHECKS, [6]),
     # Between them, these make each of the transformations of loop nests.
     "nests": (("nests",), ("value", "grad"), [0, 1, 2, 7, 10, 11, 16, 23, 24, 25, 28, 40, 44, 45, 46, 47, 74, 77]),

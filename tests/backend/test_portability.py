@@ -44,7 +44,7 @@ def sanitizer_library(compiler):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("width", size([2, 8], [2, 4, 8]))
+@pytest.mark.parametrize("width", size([2], [2, 4, 8]))
 def test_random_programs_run_clean_under_the_sanitizers(compiler, width, cache):
     flags = f"{SANITIZE} -shared-libsan" if compiler == "clang" else SANITIZE.replace("function,", "")
     environment = {

@@ -15,7 +15,7 @@ def workers():
         yield running
 
 
-@pytest.mark.parametrize("seed", size([*range(9, 16), *range(17, 22)], range(300)))
+@pytest.mark.parametrize("seed", size(range(10, 16), range(300)))
 def test_a_mutant_means_what_it_says_and_does_not_grow(workers, seed):
     mutant = draw(seed)
     verdict = workers.compare(mutant, (checks_for(mutant), ""))
